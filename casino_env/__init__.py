@@ -1,0 +1,41 @@
+"""The card game Casino, Finnish and classic, as a reinforcement-learning environment."""
+
+from casino_env.cards import Card, format_cards, parse_cards
+from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
+from casino_env.envs.aec import CasinoAECEnv, env
+from casino_env.envs.batch import BatchEnv, BatchStep
+from casino_env.envs.returns import SeatReturns, seat_returns
+from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
+from casino_env.game import Build, Game, RoundResult
+from casino_env.moves import Move, Verb
+from casino_env.rules import PRESETS, Rules
+from casino_env.view import View
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ENCODING_VERSION",
+    "PRESETS",
+    "BatchEnv",
+    "BatchStep",
+    "Build",
+    "Card",
+    "CasinoAECEnv",
+    "CasinoError",
+    "Encoding",
+    "Field",
+    "Game",
+    "IllegalMove",
+    "Layout",
+    "Move",
+    "ResetNeeded",
+    "RoundResult",
+    "Rules",
+    "SeatReturns",
+    "Verb",
+    "View",
+    "env",
+    "format_cards",
+    "parse_cards",
+    "seat_returns",
+]

@@ -1,0 +1,62 @@
+"""Checks of users' arguments, so that nothing unchecked reaches a kernel."""
+
+import difflib
+import operator
+import reprlib
+import secrets
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from casino_env.errors import CasinoError
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+
+
+def shown(value: object) -> str:
+    """A user's value as an error quotes it: on one line, and cut when long."""
+    return " ".join(_SHORT.repr(value).splitlines())
+
+
+def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """``value`` as an int from ``low`` to ``high``. Bools and floats are refused."""
+    if isinstance(value, bool | np.bool_):
+        raise CasinoError(f"{name} must be an integer, not {shown(value)}")
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise CasinoError(f"{name} must be an integer, not {shown(value)}") from None
+    if number < low or (high is not None and number > high):
+        span = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise CasinoError(f"{name} must be {span}, not {shown(number)}")
+    return number
+
+
+def flag(name: str, value: object) -> bool:
+    """``value`` as a bool. Truthy things, such as the text "false", are refused."""
+    if not isinstance(value, bool | np.bool_):
+        raise CasinoError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: object, known: Collection[str]) -> str:
+    """``value``, if it is among the ``known`` names."""
+    if not isinstance(value, str) or value not in known:
+        raise unknown(name, value, known)
+    return str(value)
+
+
+def unknown(kind: str, value: object, known: Iterable[str]) -> CasinoError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(value)[:80], names, n=1)
+    hint = f"did you mean {nearest[0]!r}? Choose from" if nearest else "choose from"
+    return CasinoError(f"unknown {kind} {shown(value)}: {hint} {', '.join(names)}")
+
+
+def seed_bits(seed: object) -> int:
+    """A seed's low 64 bits as the signed integer that kernels hold. ``None`` draws one."""
+    bits = secrets.randbits(64) if seed is None else integer("seed", seed, 0) % 2**64
+    return bits - 2**64 if bits >= 2**63 else bits

@@ -1,0 +1,73 @@
+"""Where compiled code is kept between processes."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import config
+from numba.core.caching import FunctionCache
+
+_HERE = Path(__file__).parent
+
+
+@functools.cache
+def cache_folder(sources: Path) -> Path | None:
+    """The folder for code compiled from ``sources``, or ``None`` if nowhere is writable.
+
+    numba notices a change only in an entry's own file, so the name hashes all that it may use.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {vars(config)['BOUNDSCHECK']}".encode())
+    for path in sorted({*_HERE.glob("*.py"), *sources.glob("*.py"), _HERE.parent / "rules.py"}):
+        digest.update(path.read_bytes())
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for root in (os.environ.get("NUMBA_CACHE_DIR"), sources / "__pycache__", user_cache):
+        if root:
+            folder = Path(root).absolute() / "casino-env" / digest.hexdigest()[:16]
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
+                return folder
+    return None
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, in a given folder and quick to load."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        settings = vars(config)
+        users_folder, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            settings["CACHE_DIR"] = users_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler and runtime, which kernels never call.
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # a damaged cache is only a miss
+            self.flush()
+            return None
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs the next process a compile
+            super().save_overload(signature, data)
+
+
+@contextlib.contextmanager
+def exclusively(lock: Path) -> Iterator[None]:
+    """Let one of the processes that start together compile, while the rest wait for its result."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(stack.enter_context(lock.open("a")), fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,37 @@
+"""Between friendly objects and the integers and records that kernels work on."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from casino_env._kernels.bits import ALL_CARDS
+from casino_env._kernels.state import CARD_SHIFT, VALUE_SHIFT, Array
+from casino_env.cards import DECK, from_bits, to_bits
+from casino_env.moves import Move, Verb
+
+
+def pack(move: Move) -> int:
+    """A move's integer. Its value must be below 16."""
+    return to_bits(move.table_cards) | (move.value or 0) << VALUE_SHIFT | move.card << CARD_SHIFT
+
+
+@functools.lru_cache(maxsize=4096)
+def unpack(code: int) -> Move:
+    """The move that a kernel gave."""
+    cards, value = code & ALL_CARDS, code >> VALUE_SHIFT & 15
+    verb = Verb.BUILD if value else Verb.CAPTURE if cards else Verb.TRAIL
+    move = object.__new__(Move)
+    move._fill(DECK[code >> CARD_SHIFT], verb, value or None, from_bits(cards))
+    return move
+
+
+def records_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
+    """A new array of records from their bytes. Far quicker than numpy's copy, field by field."""
+    return np.frombuffer(bytearray(raw), dtype)
+
+
+def select(records: Array, indexes: Array) -> Array:
+    """A new array of some of the records."""
+    rows = records.view(np.uint8).reshape(len(records), records.itemsize)
+    return rows[indexes].reshape(-1).view(records.dtype)

@@ -1,0 +1,247 @@
+"""What every seat knows of a game: the part that ``Game`` and ``View`` share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from casino_env._kernels import game_calls
+from casino_env._kernels.bits import ALL_CARDS
+from casino_env._kernels.legality import Verdict
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import (
+    CATEGORIES,
+    MULTIPLE_SHIFT,
+    NOBODY,
+    OWNER_SHIFT,
+    STATE,
+    VALUE_SHIFT,
+    Array,
+)
+from casino_env._packing import pack, records_from, unpack
+from casino_env.cards import Card, format_cards, from_bits
+from casino_env.moves import Move, MoveLike, as_move
+from casino_env.rules import MAX_BUILD_VALUE, Rules
+
+_FIRST_LISTING = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """A pile on the table, with its announced value and the seat that owns it."""
+
+    cards: tuple[Card, ...]
+    value: int
+    owner: int
+    is_multiple: bool
+
+    def __str__(self) -> str:
+        return f"{format_cards(self.cards)} ({self.value}, seat {self.owner})"
+
+
+@dataclass(frozen=True, slots=True)
+class RoundResult:
+    """A finished round. Everything in it is by side."""
+
+    points: tuple[int, ...]
+    breakdown: dict[str, tuple[int, ...]]
+    """The points for ``most_cards``, ``most_spades``, ``card_points``, ``sweeps``, ``leftovers``."""
+    piles: tuple[tuple[Card, ...], ...]
+
+
+@dataclass(slots=True)
+class Past:
+    """A game's public past, kept packed until somebody asks for it."""
+
+    moves: list[int]
+    movers: list[int]
+    rounds: list[bytes]
+    """For each finished round, its sheet and then its piles."""
+
+    def copy(self) -> "Past":
+        return Past(self.moves.copy(), self.movers.copy(), self.rounds.copy())
+
+
+class Position:
+    """The public facts of a game, and its legal moves."""
+
+    def __init__(self, rules: Rules, states: Array, past: Past, tables: Array = None) -> None:
+        self._rules = rules
+        self._tables = rule_table(rules) if tables is None else tables
+        self._states = states
+        self._past = past
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_states": self._states.tobytes(), "_tables": None}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._tables = rule_table(self._rules)
+        self._states = records_from(fields["_states"], STATE)
+        self._past = self._past.copy()
+
+    def _number(self, field: str) -> int:
+        return int(self._states[field][0])
+
+    def _numbers(self, field: str, length: int) -> tuple[int, ...]:
+        return tuple(self._states[field][0].tolist()[:length])
+
+    def _card_sets(self, field: str, length: int) -> tuple[tuple[Card, ...], ...]:
+        return tuple(map(from_bits, self._numbers(field, length)))
+
+    @property
+    def rules(self) -> Rules:
+        """The rules played."""
+        return self._rules
+
+    @property
+    def to_move(self) -> int:
+        """The seat whose turn it is. Meaningless once the game is over."""
+        return self._number("to_move")
+
+    @property
+    def leader(self) -> int:
+        """The seat that leads this round."""
+        return self._number("leader")
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the match has ended."""
+        return bool(self._number("over"))
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """The totals from finished rounds, by side."""
+        return self._numbers("totals", self._rules.sides)
+
+    @property
+    def winner(self) -> int | None:
+        """The side that won; ``None`` before the end, and after a shared highest total."""
+        best = max(scores := self.scores)
+        return scores.index(best) if self.is_over and scores.count(best) == 1 else None
+
+    @property
+    def table(self) -> tuple[Card, ...]:
+        """The loose cards."""
+        return from_bits(self._number("loose"))
+
+    @property
+    def builds(self) -> tuple[Build, ...]:
+        """The builds, by their lowest cards."""
+        found = (
+            Build(
+                from_bits(build & ALL_CARDS),
+                build >> VALUE_SHIFT & 15,
+                build >> OWNER_SHIFT & 3,
+                bool(build >> MULTIPLE_SHIFT),
+            )
+            for build in self._numbers("builds", self._number("build_count"))
+        )
+        return tuple(sorted(found, key=lambda build: build.cards))
+
+    @property
+    def piles(self) -> tuple[tuple[Card, ...], ...]:
+        """The cards captured in this round, by side."""
+        return self._card_sets("piles", self._rules.sides)
+
+    @property
+    def played(self) -> tuple[tuple[Card, ...], ...]:
+        """The cards played in this deal, by seat."""
+        return self._card_sets("played", self._rules.players)
+
+    @property
+    def promised(self) -> tuple[tuple[int, ...], ...]:
+        """By seat, the values that its builds have shown it still to hold."""
+        return tuple(
+            tuple(map(int, bits)) for bits in self._card_sets("promised", self._rules.players)
+        )
+
+    @property
+    def sweeps(self) -> tuple[int, ...]:
+        """The sweeps held in this round, by side."""
+        return self._numbers("sweeps", self._rules.sides)
+
+    @property
+    def carried(self) -> tuple[int, ...]:
+        """The points carried over for most cards, and for most spades."""
+        return self._numbers("carried", 2)
+
+    @property
+    def last_capturer(self) -> int | None:
+        """The seat that captured last in this round."""
+        seat = self._number("last_capturer")
+        return None if seat == NOBODY else seat
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        """How many cards each seat holds."""
+        return tuple(hand.bit_count() for hand in self._numbers("hands", self._rules.players))
+
+    @property
+    def deck_size(self) -> int:
+        """How many cards are not dealt yet."""
+        return self._number("stock").bit_count()
+
+    @property
+    def sweep_counts(self) -> bool:
+        """Whether clearing the table now would earn a sweep."""
+        return bool(game_calls.would_earn_sweep(self._states, self._tables))
+
+    @property
+    def history(self) -> tuple[Move, ...]:
+        """The match's moves so far."""
+        return tuple(map(unpack, self._past.moves))
+
+    @property
+    def movers(self) -> tuple[int, ...]:
+        """The seat that made each move of ``history``."""
+        return tuple(self._past.movers)
+
+    @property
+    def rounds(self) -> tuple[RoundResult, ...]:
+        """The finished rounds."""
+        return tuple(map(self._round_result, self._past.rounds))
+
+    def _round_result(self, raw: bytes) -> RoundResult:
+        sides, sheet_type = self._rules.sides, STATE["sheet"]
+        sheet = np.frombuffer(raw, sheet_type, count=1)[0, :, :sides]
+        piles = np.frombuffer(raw, np.int64, count=sides, offset=sheet_type.itemsize)
+        return RoundResult(
+            tuple(sheet.sum(axis=0).tolist()),
+            dict(zip(CATEGORIES, map(tuple, sheet.tolist()), strict=True)),
+            tuple(map(from_bits, piles.tolist())),
+        )
+
+    def _may_move(self) -> bool:
+        return not self.is_over
+
+    def legal_moves(self) -> Iterator[Move]:
+        """Every legal move, each once. Lazy, because a crowded table has millions.
+
+        The moves are those of the position at this call, whatever is played meanwhile.
+        """
+        if not self._may_move():
+            return iter(())
+        return _list_lazily(records_from(self._states.tobytes(), STATE), self._tables)
+
+    def is_legal(self, move: MoveLike) -> bool:
+        """Whether the move may be made now. Unreadable notation raises ``CasinoError``."""
+        return self._verdict(as_move(move)) == Verdict.LEGAL and self._may_move()
+
+    def _verdict(self, move: Move) -> int:
+        if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
+            return Verdict.VALUE_OUT_OF_RANGE if self._rules.building else Verdict.NO_BUILDING
+        return game_calls.judge_move(self._states, self._tables, pack(move))
+
+
+def _list_lazily(states: Array, tables: Array) -> Iterator[Move]:
+    given, room = 0, _FIRST_LISTING
+    while True:
+        codes = np.empty(room, np.int64)
+        size = game_calls.legal_moves(states, tables, codes, np.zeros(2 * room, np.int64))
+        for start in range(given, size, 4096):
+            yield from map(unpack, codes[start : min(start + 4096, size)].tolist())
+        if size < room:
+            return
+        given, room = size, 4 * room

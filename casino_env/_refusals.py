@@ -1,0 +1,83 @@
+"""Why a move is illegal, in the game's own words."""
+
+from typing import TYPE_CHECKING
+
+from casino_env._kernels.legality import Verdict
+from casino_env.cards import format_cards
+from casino_env.moves import Move, Verb
+
+if TYPE_CHECKING:
+    from casino_env._position import Position
+
+
+def refusal(position: "Position", move: Move, verdict: Verdict) -> str:
+    """The message of an ``IllegalMove``."""
+    cards = format_cards(move.table_cards)
+    attempt = {
+        Verb.TRAIL: "trail",
+        Verb.CAPTURE: f"take {cards}",
+        Verb.BUILD: f"build {move.value} on {cards}",
+    }[move.verb]
+    return f"{move.card} cannot {attempt}: {_reason(position, move, verdict)}"
+
+
+def _reason(position: "Position", move: Move, verdict: Verdict) -> str:
+    rules, seat, named = position.rules, position.to_move, set(move.table_cards)
+    held = rules.hand_values[move.card]
+    value = move.value or held
+    touched = [build for build in position.builds if named & set(build.cards)]
+    others = [build for build in touched if build.value != value]
+    match verdict:
+        case Verdict.GAME_OVER:
+            return "the game is over"
+        case Verdict.NOT_IN_HAND:
+            return f"it is not in the hand of seat {seat}, who is to move"
+        case Verdict.OWNER_TRAILS:
+            owned = next(build for build in position.builds if build.owner == seat)
+            return f"you own a build of {owned.value}"
+        case Verdict.MUST_PLAY:
+            options = "capture or build" if rules.building else "capture"
+            return f"you can {options}, and these rules have no free trail"
+        case Verdict.NO_BUILDING:
+            return "these rules have no building"
+        case Verdict.VALUE_OUT_OF_RANGE:
+            return "a build's value is from 1 to 10"
+        case Verdict.NOT_ON_TABLE:
+            absent = named.difference(position.table, *(build.cards for build in touched))
+            return f"{min(absent)} is not on the table"
+        case Verdict.PART_OF_BUILD:
+            broken = next(build for build in touched if not named >= set(build.cards))
+            return f"a build is only used whole, and this one is {format_cards(broken.cards)}"
+        case Verdict.OTHER_RANK:
+            return "a face card takes only cards of its own rank"
+        case Verdict.SEVERAL_FACES:
+            return "a face card takes exactly one card under these rules"
+        case Verdict.FACE_IN_SUM:
+            return "a face card has no value, and is never part of a sum or a build"
+        case Verdict.OTHER_BUILD_VALUE:
+            return (
+                f"a build of {others[0].value} falls only to a card of that value,"
+                " and is never added to anything"
+            )
+        case Verdict.VALUE_NOT_HELD:
+            return f"you must still hold a card of value {value} after building"
+        case Verdict.BAD_RAISE if len(others) > 1:
+            return "a move raises only one build"
+        case Verdict.BAD_RAISE if others[0].is_multiple:
+            return f"the build of {others[0].value} is multiple, so its value cannot change"
+        case Verdict.BAD_RAISE:
+            raised = others[0].value
+            return f"a raise adds only the card played, and {held} on {raised} is {held + raised}"
+        case Verdict.ABANDONS_BUILD:
+            return f"you would own a build of {held} without holding a card of that value"
+    return _why_no_split(position, move, value)
+
+
+def _why_no_split(position: "Position", move: Move, value: int) -> str:
+    if move.verb is Verb.CAPTURE and [card.rank for card in move.table_cards] == [move.card.rank]:
+        name = "an ace" if move.card.rank == "A" else str(move.card)
+        laid = position.rules.table_values[move.table_cards[0]]
+        return f"{name} is {value} in the hand but {laid} on the table"
+    if move.verb is Verb.BUILD:
+        return f"the card played and the loose cards do not split into groups of {value}"
+    return f"the loose cards do not split into groups of {value}"

@@ -1,0 +1,127 @@
+"""Checking a position that a user describes, and making its record."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from casino_env._checks import integer, shown
+from casino_env._kernels import game_calls
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import NOBODY, STATE, Array
+from casino_env._position import Build
+from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
+from casino_env.errors import CasinoError
+from casino_env.rules import MAX_BUILD_VALUE, MAX_TOTAL, Rules
+
+
+def check_rules(rules: object) -> Rules:
+    """``rules``, or the preset that it names."""
+    if isinstance(rules, str):
+        return Rules.preset(rules)
+    if not isinstance(rules, Rules):
+        raise CasinoError(f"rules must be a Rules or a preset's name, not {shown(rules)}")
+    return rules
+
+
+def listed(name: str, items: Any, length: int | None = None) -> list[Any]:
+    """The items of a sequence, which must have ``length`` of them if that is given."""
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise CasinoError(f"{name} must be a list, not {shown(items)}")
+    found = list(items)
+    if length is not None and len(found) != length:
+        raise CasinoError(f"{name} must have {length} entries, not {len(found)}")
+    return found
+
+
+def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
+    """A stacked deck, which must hold exactly the rules' cards."""
+    try:
+        cards = parse_cards(deck)
+    except CasinoError as error:
+        raise CasinoError(f"deck {number}: {error}") from None
+    if strangers := sorted(set(cards) - set(rules.deck)):
+        raise CasinoError(f"deck {number}: {strangers[0]} is not a card of these rules")
+    if missing := sorted(set(rules.deck) - set(cards)):
+        raise CasinoError(f"deck {number} lacks {format_cards(missing)}")
+    return cards
+
+
+def position_record(
+    rules: Rules,
+    *,
+    hands: Sequence[CardsLike],
+    table: CardsLike,
+    builds: Iterable[Mapping[str, Any] | Build],
+    to_move: int,
+    deck: CardsLike,
+    piles: Sequence[CardsLike] | None,
+    counts: Mapping[str, Sequence[int] | None],
+    last_capturer: int | None,
+) -> Array:
+    """The record of a position, once everything about it is checked."""
+    held = [parse_cards(hand) for hand in listed("hands", hands, rules.players)]
+    taken = [] if piles is None else list(map(parse_cards, listed("piles", piles, rules.sides)))
+    piled = [_read_build(rules, build) for build in listed("builds", builds)]
+    loose, stock = parse_cards(table), parse_cards(deck)
+    groups = [*held, *taken, *(cards for cards, _, _ in piled), loose, stock]
+    if strangers := set(parse_cards(card for group in groups for card in group)) - set(rules.deck):
+        raise CasinoError(f"{min(strangers)} is not a card of these rules")
+    if len(stock) % rules.players not in (0, (len(rules.deck) - rules.table_size) % rules.players):
+        raise CasinoError(f"a deck of {len(stock)} cannot be shared among {rules.players} players")
+
+    states = np.zeros(1, STATE)
+    state, last_seat = states[0], rules.players - 1
+    state.to_move = integer("to_move", to_move, 0, last_seat)
+    state.leader = _leader(rules, [len(hand) for hand in held], int(state.to_move))
+    state.hands[: len(held)] = [to_bits(hand) for hand in held]
+    state.piles[: len(taken)] = [to_bits(pile) for pile in taken]
+    state.loose, state.stock = to_bits(loose), to_bits(stock)
+    state.deck[: len(stock)] = stock
+    state.last_capturer = (
+        NOBODY if last_capturer is None else integer("last_capturer", last_capturer, 0, last_seat)
+    )
+    for name, field, length, high in (
+        ("sweeps", "sweeps", rules.sides, 26),
+        ("scores", "totals", rules.sides, MAX_TOTAL),
+        ("carried", "carried", 2, MAX_TOTAL),
+    ):
+        if counts[name] is not None:
+            numbers = listed(name, counts[name], length)
+            state[field][:length] = [integer(name, number, 0, high) for number in numbers]
+    for cards, value, owner in piled:
+        written = format_cards(cards)
+        if not game_calls.place_build(states, rule_table(rules), to_bits(cards), value, owner):
+            raise CasinoError(f"the build {written} does not split into groups of {value}")
+        if rules.build_duty and all(rules.hand_values[card] != value for card in held[owner]):
+            raise CasinoError(f"seat {owner} owns the build {written} but holds no {value}")
+    return states
+
+
+def _read_build(rules: Rules, build: object) -> tuple[tuple[Card, ...], int, int]:
+    if not rules.building:
+        raise CasinoError("these rules have no building, so the table cannot hold a build")
+    if isinstance(build, Build):
+        build = {"cards": build.cards, "value": build.value, "owner": build.owner}
+    if not isinstance(build, Mapping) or set(build) != {"cards", "value", "owner"}:
+        raise CasinoError(f"a build has cards, a value and an owner, unlike {shown(build)}")
+    cards = parse_cards(build["cards"])
+    if len(cards) < 2:
+        raise CasinoError(f"a build has at least two cards, unlike {shown(format_cards(cards))}")
+    return (
+        cards,
+        integer("a build's value", build["value"], 1, MAX_BUILD_VALUE),
+        integer("a build's owner", build["owner"], 0, rules.players - 1),
+    )
+
+
+def _leader(rules: Rules, sizes: list[int], to_move: int) -> int:
+    """The leader: from it up to the mover, seats have played one card more than the rest."""
+    most = sizes[to_move]
+    if max(sizes) > rules.hand_size:
+        raise CasinoError(f"a hand holds at most {rules.hand_size} cards, not {max(sizes)}")
+    in_turn = sizes[to_move:] + sizes[:to_move]
+    waiting = in_turn.count(most)
+    if most == 0 or in_turn != [most] * waiting + [most - 1] * (rules.players - waiting):
+        raise CasinoError(f"no leader could produce hand sizes {sizes} with seat {to_move} to move")
+    return (to_move + waiting) % rules.players

@@ -1,0 +1,232 @@
+"""How positions become observations, and actions become moves."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from casino_env._checks import flag, integer, one_of, shown
+from casino_env._kernels import agent_calls, batch_calls, draft, env_calls
+from casino_env._kernels import fields as slots
+from casino_env._kernels.menu import MAX_MENU, menu_record
+from casino_env._kernels.spec import PLACED, SPEC
+from casino_env._kernels.state import NO_MOVE, Array
+from casino_env._packing import select, unpack
+from casino_env._setup import check_rules
+from casino_env._views import Views
+from casino_env.encoding.layout import Layout
+from casino_env.errors import CasinoError, IllegalMove
+from casino_env.moves import Move
+from casino_env.rules import Rules
+from casino_env.view import View
+
+__all__ = ["ENCODING_VERSION", "Encoding"]
+
+ENCODING_VERSION = 0
+"""The newest version of the observations, actions, rewards and seeding."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The observations and actions of an environment, usable without one."""
+
+    rules: Rules
+    actions: Literal["steps", "menu"] = "steps"
+    _: KW_ONLY
+    menu_size: int = 32
+    lookahead: bool = True
+    version: int = 0
+
+    def __post_init__(self) -> None:
+        rules = check_rules(self.rules)
+        one_of("action encoding", self.actions, ("steps", "menu"))
+        # A cut menu keeps a trail, a capture and a build for each card.
+        least = rules.hand_size * (3 if rules.building else 2) if self.actions == "menu" else 1
+        object.__setattr__(self, "rules", rules)
+        object.__setattr__(self, "menu_size", integer("menu_size", self.menu_size, least, MAX_MENU))
+        object.__setattr__(self, "lookahead", flag("lookahead", self.lookahead))
+        object.__setattr__(self, "version", integer("version", self.version, 0))
+        if self.version > ENCODING_VERSION:
+            raise CasinoError(
+                f"unknown version {self.version}: the newest in this release is {ENCODING_VERSION}"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @functools.cached_property
+    def action_count(self) -> int:
+        """How many actions there are."""
+        if self.actions == "menu":
+            return self.menu_size
+        return draft.END if self.rules.building else draft.BUILD
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """The slices of an observation."""
+        rules = self.rules
+        layout = Layout()._with_slots(slots.POSITION + slots.BUILDS * rules.building, rules)
+        if self.actions == "steps":
+            return layout._with_slots(slots.DRAFT, rules)
+        summary = Layout()._with_slots(slots.SUMMARY, rules)
+        row = Layout()._with_slots(slots.MOVE + slots.LOOKAHEAD * self.lookahead, rules)
+        meaning = "The standing, in the same form under all rules."
+        layout = layout._with("summary", (summary.size,), slots.MAX_COUNT, meaning, summary)
+        meaning = "A row for each move on the menu, then rows of zeros."
+        return layout._with("rows", (self.menu_size, row.size), slots.MAX_COUNT, meaning, row)
+
+    @functools.cached_property
+    def state_layout(self) -> Layout:
+        """The slices of ``state()``: the mover's observation, then what it cannot see."""
+        return self.layout._with_slots(slots.HIDDEN, self.rules)
+
+    def observation_space(self) -> spaces.Box:
+        """A new space of flat observations."""
+        return spaces.Box(0, self.layout.high, dtype=np.int8)
+
+    def state_space(self) -> spaces.Box:
+        """A new space of states."""
+        return spaces.Box(0, self.state_layout.high, dtype=np.int8)
+
+    def action_space(self) -> "spaces.Discrete[Any]":
+        """A new space of actions."""
+        return spaces.Discrete(self.action_count)
+
+    def observe(self, view: View) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+        """A seat's observation and action mask, before any action of the turn."""
+        self._check_rules_of(view.rules)
+        turns = self._new_turns(1)
+        if view._may_move():
+            batch_calls.open_turns(view._tables, turns, view._states)
+        observations, masks = self._observe(view._tables, turns, view._states, [view.seat])
+        return observations[0], masks[0]
+
+    def menu(self, view: View) -> tuple[Move, ...]:
+        """The moves that the ``menu`` actions stand for, in a view of the mover."""
+        if self.actions != "menu":
+            raise CasinoError("only the menu encoding has a menu")
+        return menu_moves(self._open(Views.of_view(view)))
+
+    def _check_rules_of(self, rules: Rules) -> None:
+        if rules is not self.rules and rules != self.rules:
+            raise CasinoError(f"this encoding is for {self.rules}, but the game is {rules}")
+
+    @functools.cached_property
+    def _specs(self) -> Array:
+        specs = np.zeros(1, SPEC)
+        for name in self.state_layout.keys() & PLACED:
+            specs[name] = self.state_layout[name].start
+        if self.actions == "menu":
+            specs["row_size"] = self.layout.field("rows").shape[1]
+        specs["lookahead"] = self.lookahead
+        return specs
+
+    @property
+    def _turn_type(self) -> np.dtype[Any]:
+        return draft.DRAFT if self.actions == "steps" else menu_record(self.menu_size)
+
+    def _new_turns(self, games: int) -> Array:
+        turns = np.zeros(games, self._turn_type)
+        if self.actions == "menu":
+            turns["limit"] = self.menu_size
+        return turns
+
+    def _open(self, views: Views) -> Array:
+        self._check_rules_of(views.rules)
+        turns = self._new_turns(len(views))
+        batch_calls.open_turns(views.tables, turns, views.states)
+        return turns
+
+    def _observe(
+        self, tables: Array, turns: Array, states: Array, seats: Any = None, *, hidden: bool = False
+    ) -> tuple[Array, Array]:
+        """New observations and masks, of the movers unless ``seats`` says otherwise."""
+        layout = self.state_layout if hidden else self.layout
+        observations = np.empty((len(states), layout.size), np.int8)
+        masks = np.empty((len(states), self.action_count), np.int8)
+        seats = np.array(states["to_move"] if seats is None else seats, np.int64)
+        batch_calls.observe_games(tables, self._specs, turns, states, seats, observations, masks)
+        if hidden:
+            batch_calls.add_hidden(tables, self._specs, states, observations)
+        return observations, masks
+
+    def _check_actions(self, actions: Any, turns: Array, *, masked_too: bool) -> Array:
+        """A batch of actions as kernels take them. Each is in range and, if asked, legal."""
+        try:
+            given = np.asarray(actions)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise CasinoError(f"actions must be an array of integers: {error}") from None
+        if given.dtype.kind not in "iu":
+            raise CasinoError(f"actions must be integers, not {given.dtype}: {shown(actions)}")
+        if given.shape != turns.shape:
+            raise CasinoError(f"actions must have shape {turns.shape}, not {given.shape}")
+        checked = given
+        if not (given.dtype == np.int64 and given.flags.carray):
+            checked = given.astype(np.int64, order="C")
+        game = batch_calls.first_refused(turns, checked, self.action_count, masked_too)
+        if game >= 0:
+            integer(f"the action of game {game}", given[game], 0, self.action_count - 1)
+            raise IllegalMove(f"action {given[game]} is outside the mask of game {game}")
+        return checked
+
+    def _choose_moves(self, views: Views, act: Callable[[Array, Array], Any]) -> Array:
+        """The packed move in each view that ``act(observations, masks)`` makes, step by step."""
+        turns, states = self._open(views), views.states
+        moves, games = np.empty(len(views), np.int64), np.arange(len(views))
+        while True:
+            chosen = act(*self._observe(views.tables, turns, states))
+            actions, made = (
+                self._check_actions(chosen, turns, masked_too=True),
+                np.empty_like(games),
+            )
+            unfinished = agent_calls.take_actions(views.tables, turns, states, actions, made)
+            moves[games] = made
+            if not unfinished:
+                return moves
+            going = np.flatnonzero(made == NO_MOVE)
+            turns, states, games = select(turns, going), select(states, going), games[going]
+
+    def _move_odds(self, view: View, odds: Callable[[Array, Array], Array]) -> dict[Move, float]:
+        """The chance of each move, given those of the actions: ``odds(observations, masks)``."""
+        views = Views.of_view(view)
+        turns, reach = self._open(views), np.ones(1)
+        found: dict[Move, float] = {}
+        while len(turns):
+            states = select(views.states, np.zeros(len(turns), np.int64))
+            observations, masks = self._observe(views.tables, turns, states)
+            chances = odds(observations, masks) * masks
+            parents, actions = (index.copy() for index in np.nonzero(chances))
+            if len(parents) > _MAX_PATHS:
+                raise CasinoError("this table has too many moves to give each one's probability")
+            turns, reach = select(turns, parents), reach[parents] * chances[parents, actions]
+            made = np.empty_like(actions)
+            agent_calls.take_actions(views.tables, turns, select(states, parents), actions, made)
+            ended = made != NO_MOVE
+            for code, chance in zip(made[ended].tolist(), reach[ended].tolist(), strict=True):
+                found[unpack(code)] = found.get(unpack(code), 0.0) + chance
+            turns, reach = select(turns, np.flatnonzero(~ended)), reach[~ended]
+        return found
+
+    def _actions_to(self, tables: Array, turns: Array, states: Array, code: int) -> list[int]:
+        """The actions that take one turn on to a legal move."""
+        if self.actions == "menu":
+            if unpack(code) not in (menu := menu_moves(turns)):
+                raise CasinoError(f"{unpack(code)} is legal, but did not fit on the menu")
+            return [menu.index(unpack(code))]
+        actions = np.empty(draft.ADD, np.int64)
+        size = env_calls.steps_to(select(turns, [0]), states, tables, code, actions)
+        if not size:
+            raise CasinoError(f"{unpack(code)} does not go on from the actions already taken")
+        return list(actions[:size].tolist())
+
+
+_MAX_PATHS = 200_000
+
+
+def menu_moves(turns: Array) -> tuple[Move, ...]:
+    """The moves on the first of some menus."""
+    return tuple(map(unpack, turns["moves"][0, : turns["length"][0]].tolist()))

@@ -1,0 +1,99 @@
+"""The names of an observation's slices."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_env._checks import unknown
+from casino_env._kernels.fields import Slot
+from casino_env.rules import Rules
+
+__all__ = ["Field", "Layout"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """A run of values from 0 to ``high``. A field with ``parts`` holds one or more of that layout."""
+
+    name: str
+    start: int
+    shape: tuple[int, ...]
+    high: int
+    meaning: str
+    parts: "Layout | None" = None
+
+    @property
+    def size(self) -> int:
+        """How many values it has."""
+        return math.prod(self.shape)
+
+    @property
+    def slice(self) -> slice:
+        """Where it lies."""
+        return slice(self.start, self.start + self.size)
+
+
+class Layout(Mapping[str, slice]):
+    """Maps each field's name to its slice: ``observation[layout["hand"]]``."""
+
+    def __init__(self, fields: Iterable[Field] = ()) -> None:
+        self.fields = {field.name: field for field in fields}
+        self.size: int = sum(field.size for field in self.fields.values())
+
+    def _with_slots(self, slots: Iterable[Slot], rules: Rules) -> "Layout":
+        repeats = {"seat": rules.players, "other seat": rules.players - 1, "side": rules.sides}
+        layout = self
+        for slot in slots:
+            shape, meaning = (slot.size,), slot.meaning
+            if slot.per:
+                meaning = f"By {slot.per}: {meaning[0].lower()}{meaning[1:]}"
+            per = (repeats[slot.per],) if slot.per else ()
+            layout = layout._with(
+                slot.name, per if per and shape == (1,) else per + shape, slot.high, meaning
+            )
+        return layout
+
+    def _with(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        high: int,
+        meaning: str,
+        parts: "Layout | None" = None,
+    ) -> "Layout":
+        return Layout([*self.fields.values(), Field(name, self.size, shape, high, meaning, parts)])
+
+    def field(self, name: str) -> Field:
+        """The field of a name."""
+        if name not in self.fields:
+            raise unknown("field", name, self.fields)
+        return self.fields[name]
+
+    def read(self, observations: Any, name: str) -> Any:
+        """A field of one observation or of a batch, in its own shape."""
+        field = self.field(name)
+        return observations[..., field.slice].reshape(*observations.shape[:-1], *field.shape)
+
+    @property
+    def high(self) -> NDArray[np.int8]:
+        """The greatest value at each place. The least is 0."""
+        high = np.empty(self.size, np.int8)
+        for field in self.fields.values():
+            self.read(high, field.name)[...] = field.parts.high if field.parts else field.high
+        return high
+
+    def __getitem__(self, name: str) -> slice:
+        return self.fields[name].slice
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __repr__(self) -> str:
+        return f"<Layout of {self.size} values: {', '.join(self.fields)}>"

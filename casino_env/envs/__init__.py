@@ -1,0 +1,3 @@
+"""The environments. Import them from ``casino_env``."""
+
+__all__: list[str] = []

@@ -1,0 +1,172 @@
+"""The PettingZoo environment."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from casino_env._checks import one_of, unknown
+from casino_env._kernels.episode import TERMINATED
+from casino_env.envs.episode import Episode, PlaysEpisode
+from casino_env.envs.settings import Settings
+from casino_env.errors import ResetNeeded
+from casino_env.render.modes import RENDER_MODES, render
+from casino_env.rules import Rules
+
+__all__ = ["CasinoAECEnv", "env"]
+
+
+class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
+    """Casino for all seats. It makes the checks of PettingZoo's wrappers itself, so needs none."""
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": "casino_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self, rules: Rules | str = "finnish", *, render_mode: str | None = None, **arguments: Any
+    ) -> None:
+        self._settings = Settings.of(rules, **arguments)
+        self._episode = Episode(self._settings)
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        encoding = self.encoding
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=encoding.observation_space(),
+                action_mask=spaces.Box(0, 1, (encoding.action_count,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: encoding.action_space() for agent in self.possible_agents}
+        self.state_space = encoding.state_space()
+        self.agents: list[str] = []
+        self._rewards_shown = False
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise unknown("agent", agent, self.possible_agents) from None
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        """A dict of the flat ``observation`` and the ``action_mask``."""
+        return self.observation_spaces[self.possible_agents[self._seat_of(agent)]]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        """The actions, most of which are masked at any time."""
+        return self.action_spaces[self.possible_agents[self._seat_of(agent)]]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game, or begin from a copy of ``options["game"]``."""
+        self._episode.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[self._episode.to_move]
+        self._skip_agent_selection = None
+        self._rewards_shown = False
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        """What an agent knows. Unless it is to move, its mask is empty."""
+        observation, mask = self._episode.observe(self._seat_of(agent))
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> Any:
+        """The selected agent's observation, reward since it acted, flags and info."""
+        if not self.agents:
+            self._refuse_without_episode()
+        return AECEnv.last(self, observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to step next, until all have left."""
+        self.game  # noqa: B018 - raises before the first reset
+        return self._agents_in_turn(max_iter)
+
+    def _agents_in_turn(self, limit: int) -> Iterator[str]:
+        while self.agents and limit > 0:
+            limit -= 1
+            yield self.agent_selection
+
+    def _refuse_without_episode(self) -> None:
+        self.game  # noqa: B018 - raises before the first reset
+        raise ResetNeeded("the episode has ended: call reset() to begin another")
+
+    def step(self, action: Any) -> None:
+        """Take the selected agent's action. Once the episode has ended, each steps with ``None``."""
+        episode = self._episode
+        if episode.ended or not self.agents:
+            self._leave(action)
+            return
+        moved = episode.step(action)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        paid = episode.rewards.tolist()
+        if (is_paid := any(paid)) or self._rewards_shown:
+            self._rewards_shown = is_paid
+            self.rewards = dict(zip(self.agents, paid, strict=True))
+            self._accumulate_rewards()
+            episode.rewards.fill(0.0)
+        if moved:
+            self.agent_selection = self.possible_agents[episode.to_move]
+            if episode.ended:
+                flags = self.terminations if episode.ended == TERMINATED else self.truncations
+                flags.update(dict.fromkeys(self.agents, True))
+            if self.render_mode == "human":
+                self.render()
+
+    def _leave(self, action: Any) -> None:
+        if not self.agents:
+            self._refuse_without_episode()
+        if action is not None:
+            raise ResetNeeded("the episode has ended: step each agent with None, or call reset()")
+        self._was_dead_step(None)
+
+    def render(self) -> Any:
+        """The game with all hands face up, in the form of ``render_mode``."""
+        if self.render_mode is None:
+            warnings.warn("render() does nothing without a render_mode", stacklevel=2)
+            return None
+        return render(self.game, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def env(
+    rules: Rules | str = "finnish",
+    *,
+    actions: str = "steps",
+    episode: str = "match",
+    reward: str = "win",
+    illegal: str = "forfeit",
+    max_rounds: int = 50,
+    menu_size: int = 32,
+    lookahead: bool = True,
+    render_mode: str | None = None,
+    version: int = 0,
+    **switches: Any,
+) -> CasinoAECEnv:
+    """A PettingZoo AEC environment. docs/environments.md explains each argument."""
+    return CasinoAECEnv(
+        rules,
+        actions=actions,
+        episode=episode,
+        reward=reward,
+        illegal=illegal,
+        max_rounds=max_rounds,
+        menu_size=menu_size,
+        lookahead=lookahead,
+        render_mode=render_mode,
+        version=version,
+        **switches,
+    )

@@ -1,0 +1,134 @@
+"""Thousands of games stepped in one compiled call."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_env._checks import flag, integer
+from casino_env._kernels import batch_calls
+from casino_env._kernels.state import STATE
+from casino_env._packing import select
+from casino_env.envs.games import Games
+from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
+from casino_env.errors import CasinoError
+from casino_env.game import Game
+from casino_env.rules import Rules
+
+__all__ = ["BatchEnv", "BatchStep"]
+
+
+class BatchStep(NamedTuple):
+    """The games after a step. Where one has ended, the first three are of its successor."""
+
+    observation: NDArray[np.int8]
+    """Games × values, each as its mover sees it."""
+    action_mask: NDArray[np.int8]
+    """Games × actions."""
+    seat: NDArray[np.int64]
+    """Each game's mover."""
+    rewards: NDArray[np.float32]
+    """Games × seats: what this step paid, on whoever's turn."""
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+
+
+class BatchEnv(Configured):
+    """Many games, with every seat played by the caller. Finished games restart by themselves.
+
+    It takes the arguments of :func:`casino_env.env`. Each step overwrites the arrays of the last,
+    unless ``copy`` is set. Results depend neither on ``threads`` nor on the number of games.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        rules: Rules | str = "finnish",
+        *,
+        threads: int = 1,
+        copy: bool = False,
+        **arguments: Any,
+    ) -> None:
+        self._settings = Settings.of(rules, **arguments)
+        self._games = Games(num_games, self._settings, threads)
+        self._copy = flag("copy", copy)
+        self.num_games = self._games.count
+        self.observation_space = self.encoding.observation_space()
+        self.action_space = self.encoding.action_space()
+        self.state_space = self.encoding.state_space()
+        self._finals = np.zeros(self.num_games, STATE)
+        self._step = self._new_step()
+
+    def _new_step(self) -> BatchStep:
+        games = self.num_games
+        return BatchStep(
+            np.zeros((games, self.layout.size), np.int8),
+            np.zeros((games, self.encoding.action_count), np.int8),
+            np.zeros(games, np.int64),
+            np.zeros((games, self.rules.players), np.float32),
+            np.zeros(games, np.bool_),
+            np.zeros(games, np.bool_),
+        )
+
+    def __len__(self) -> int:
+        return self.num_games
+
+    def reset(self, seed: int | None = None) -> BatchStep:
+        """Deal every game anew."""
+        games = self._games
+        games.deal(seed)
+        step = self._step = self._new_step() if self._copy else self._step
+        step.seat[:] = games.states["to_move"]
+        step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
+        games.run(batch_calls.open_turns, (games.tables,), games.turns, games.states)
+        games.run(
+            batch_calls.observe_games, (games.tables, games.specs),
+            games.turns, games.states, step.seat, step.observation, step.action_mask,
+        )  # fmt: skip
+        return step
+
+    def step(self, actions: Any) -> BatchStep:
+        """Take one action in each game. If any is refused, no game changes."""
+        games = self._games
+        actions = games.check(actions)
+        step = self._step = self._new_step() if self._copy else self._step
+        forfeits = games.run(
+            batch_calls.step_games, (games.tables, games.specs),
+            games.turns, games.states, games.episodes, self._finals, actions, *step,
+        )  # fmt: skip
+        if any(forfeits):
+            warn_of_forfeit("A game of the batch got an action")
+        return step
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        """A legal action for each game, each as likely, from the game's own stream."""
+        return self._games.sample_actions()  # type: ignore[no-any-return]
+
+    def state(self) -> NDArray[np.int8]:
+        """For a centralised critic: each mover's observation, then all that it cannot see."""
+        return self._games.state()  # type: ignore[no-any-return]
+
+    def game(self, index: int) -> Game:
+        """A copy of a game as it stands, without its history."""
+        return self._games.game(self._games.states, index)
+
+    def final_game(self, index: int) -> Game:
+        """A game that the last step ended, as it stood then."""
+        return self._games.game(self._finals, self._just_ended(index))
+
+    def final_observation(self, index: int) -> NDArray[np.int8]:
+        """Each seat's last observation (seats × values) of a game that the last step ended.
+
+        After a truncation it is the start of the round not played, to bootstrap values from.
+        """
+        seats, tables = np.arange(self.rules.players), self._games.tables
+        states = select(self._finals, np.full_like(seats, self._just_ended(index)))
+        turns = self.encoding._new_turns(len(seats))
+        batch_calls.open_turns(tables, turns, states)
+        return self.encoding._observe(tables, turns, states, seats)[0]  # type: ignore[no-any-return]
+
+    def _just_ended(self, index: int) -> int:
+        index = integer("a game's index", index, 0, self.num_games - 1)
+        if not (self._step.terminated[index] or self._step.truncated[index]):
+            raise CasinoError(f"game {index} did not end in the last step")
+        return index

@@ -1,0 +1,191 @@
+"""One game played through actions: the core of the AEC and the single-agent environments."""
+
+from typing import Any
+
+import numpy as np
+
+from casino_env._checks import integer, seed_bits, shown
+from casino_env._kernels import env_calls
+from casino_env._kernels.episode import EPISODE, RUNNING, TERMINATED
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import NO_MOVE, STATE, Array
+from casino_env._packing import records_from
+from casino_env._position import Past
+from casino_env.encoding.encoding import menu_moves
+from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
+from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
+from casino_env.game import Game
+from casino_env.moves import Move, MoveLike
+
+__all__: list[str] = []
+
+
+class Episode:
+    """A game, its unfinished move, and the rewards not yet collected."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.rewards = np.zeros(settings.rules.players)
+        self.to_move = 0
+        self.ended = RUNNING
+        self._game: Game | None = None
+        self._moves_made = 0
+        self._turns = settings.encoding._new_turns(1)
+        self._episodes = np.zeros(1, EPISODE)
+        self._look_up()
+
+    def _look_up(self) -> None:
+        encoding = self.settings.encoding
+        self._tables, self._specs = rule_table(encoding.rules), self.settings.specs()
+        self._size, self._action_count = encoding.layout.size, encoding.action_count
+
+    def __getstate__(self) -> dict[str, Any]:
+        records = {"_turns": self._turns.tobytes(), "_episodes": self._episodes.tobytes()}
+        return vars(self) | records | {"_tables": None, "_specs": None}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._turns = records_from(fields["_turns"], self.settings.encoding._turn_type)
+        self._episodes = records_from(fields["_episodes"], EPISODE)
+        self._look_up()
+
+    @property
+    def game(self) -> Game:
+        if self._game is None:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._game
+
+    @property
+    def learner(self) -> int:
+        """The seat drawn for a single agent."""
+        return int(self._episodes["learner"][0])
+
+    def _current_game(self) -> Game:
+        game = self._game or self.game
+        if len(game._past.moves) != self._moves_made:
+            raise ResetNeeded(
+                "the game was played on outside the environment:"
+                ' go on from it with reset(options={"game": game})'
+            )
+        return game
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        """Deal a new game, or begin from a copy of ``options["game"]``."""
+        if options is not None and not isinstance(options, dict):
+            raise CasinoError(f"options must be a dict, not {shown(options)}")
+        follows = seed is None and self._game is not None
+        bits = int(self._episodes["next_seed"][0]) if follows else seed_bits(seed)
+        given = options.get("game") if options else None
+        if given is None:
+            game = Game._of(self.settings.rules, np.zeros(1, STATE), Past([], [], []), self._tables)
+            game._dealt_from_start = True
+        else:
+            game = self._adopt(given)
+        env_calls.reset(
+            game._states, self._episodes, self._tables, self._specs, bits, given is None
+        )
+        env_calls.begin_turn(self._turns, game._states, self._tables)
+        self._game, self._moves_made = game, len(game._past.moves)
+        self.to_move, self.ended = game.to_move, RUNNING
+        self.rewards.fill(0.0)
+
+    def _adopt(self, given: object) -> Game:
+        rules = self.settings.rules
+        if not isinstance(given, Game):
+            raise CasinoError(f'options["game"] must be a Game, not {shown(given)}')
+        one_round = self.settings.episode == "round"
+        if (given.rules.replace(rounds=1) if one_round else given.rules) != rules:
+            raise CasinoError(f"the game is {given.rules}, but this environment plays {rules}")
+        if given.is_over:
+            raise CasinoError("the game is over, so no episode can begin from it")
+        game = given.copy()
+        game._rules, game._tables = rules, self._tables
+        return game
+
+    def step(self, action: Any) -> bool:
+        """Take the mover's action. Say whether that ended the move or the episode."""
+        game = self._current_game()
+        if self.ended:
+            raise ResetNeeded("the episode has ended: call reset() to begin another")
+        if type(action) is not int or not 0 <= action < self._action_count:
+            action = integer("an action", action, 0, self._action_count - 1)
+        move = env_calls.act(self._turns, game._states, self._tables, action)
+        if move == NO_MOVE:
+            return False
+        if move == env_calls.REFUSED:
+            self._refuse(game, action)
+        else:
+            self._make(game, move)
+        return True
+
+    def play(self, move: MoveLike) -> None:
+        """Make a whole move for the mover."""
+        game = self._current_game()
+        self._make(game, game._checked(move))
+
+    def _make(self, game: Game, move: int) -> None:
+        mover = self.to_move
+        round_ended, ended, to_move = env_calls.make_move(
+            game._states, self._episodes, self._tables, self._specs, move, self.rewards
+        )
+        self.ended, self.to_move = int(ended), int(to_move)
+        game._note(int(move), mover, round_ended)
+        self._moves_made += 1
+        env_calls.begin_turn(self._turns, game._states, self._tables)
+
+    def _refuse(self, game: Game, action: int) -> None:
+        if self.settings.illegal == "raise":
+            legal = np.flatnonzero(self.observe(self.to_move)[1]).tolist()
+            raise IllegalMove(
+                f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
+            )
+        warn_of_forfeit(f"Seat {self.to_move} took action {action},")
+        env_calls.give_up(game._states, self._episodes, self._tables, self._specs, self.rewards)
+        self.ended = TERMINATED
+
+    def observe(self, seat: int) -> tuple[Array, Array]:
+        """A seat's observation and mask, as new arrays."""
+        observation, mask = np.empty(self._size, np.int8), np.empty(self._action_count, np.int8)
+        may_act = seat == self.to_move and not self.ended
+        env_calls.observe(
+            self._turns, self._current_game()._states, self._tables, self._specs,
+            seat, may_act, observation, mask,
+        )  # fmt: skip
+        return observation, mask
+
+    def state(self) -> Array:
+        states = self._current_game()._states
+        return self.settings.encoding._observe(self._tables, self._turns, states, hidden=True)[0][0]
+
+    def actions_for(self, move: MoveLike) -> list[int]:
+        game = self._current_game()
+        encoding = self.settings.encoding
+        return encoding._actions_to(self._tables, self._turns, game._states, game._checked(move))
+
+    def menu(self) -> tuple[Move, ...]:
+        if self.settings.encoding.actions != "menu":
+            raise CasinoError("only the menu encoding has a menu")
+        return () if self._current_game().is_over or self.ended else menu_moves(self._turns)
+
+
+class PlaysEpisode(Configured):
+    """What the environments of one game offer beyond their library's interface."""
+
+    _episode: Episode
+
+    @property
+    def game(self) -> Game:
+        """The live game. It changes only when a move ends."""
+        return self._episode.game
+
+    def actions_for(self, move: MoveLike) -> list[int]:
+        """The actions that make a move from here, forced steps left out, or a ``ValueError``."""
+        return self._episode.actions_for(move)
+
+    def menu(self) -> tuple[Move, ...]:
+        """The moves that the ``menu`` actions stand for."""
+        return self._episode.menu()
+
+    def state(self) -> Array:
+        """For a centralised critic: the mover's observation, then all that it cannot see."""
+        return self._episode.state()

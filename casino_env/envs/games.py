@@ -1,0 +1,101 @@
+"""The records of many games, and the threads that work on them."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from casino_env._checks import integer, seed_bits
+from casino_env._kernels import batch_calls
+from casino_env._kernels.chance import BATCH, derive_seeds
+from casino_env._kernels.episode import EPISODE
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import STATE, Array
+from casino_env._packing import select
+from casino_env._position import Past
+from casino_env.envs.settings import Settings
+from casino_env.errors import ResetNeeded
+from casino_env.game import Game
+
+__all__: list[str] = []
+
+MAX_GAMES = 2**22
+MAX_THREADS = 256
+
+Result = TypeVar("Result")
+
+
+@functools.cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    # One pool for each process, since threads do not survive a fork. It starts them as needed.
+    return ThreadPoolExecutor(MAX_THREADS, "casino-env")
+
+
+class Games:
+    """Games side by side. Each has its own random streams, so none depends on the others."""
+
+    def __init__(self, count: int, settings: Settings, threads: int) -> None:
+        self.count = integer("the number of games", count, 1, MAX_GAMES)
+        self.settings = settings
+        threads = min(integer("threads", threads, 1, MAX_THREADS), self.count)
+        edges = (self.count * part // threads for part in range(threads + 1))
+        self._shares = [slice(*pair) for pair in pairwise(edges)]
+        self.tables, self.specs = rule_table(settings.rules), settings.specs()
+        self.states = np.zeros(self.count, STATE)
+        self.episodes = np.zeros(self.count, EPISODE)
+        self.turns = settings.encoding._new_turns(self.count)
+        self.dealt = False
+
+    def run(
+        self, call: Callable[..., Result], shared: tuple[Any, ...], *arrays: Array
+    ) -> list[Result]:
+        """Call an entry with ``shared`` and, in each thread, a share of the ``arrays``."""
+        if len(self._shares) == 1:
+            return [call(*shared, *arrays)]
+        own, *others = ([array[share] for array in arrays] for share in self._shares)
+        pending = [_workers(os.getpid()).submit(call, *shared, *parts) for parts in others]
+        try:
+            first = call(*shared, *own)
+        finally:
+            rest = [future.result() for future in pending]
+        return [first, *rest]
+
+    def deal(self, seed: int | None) -> None:
+        """Begin new episodes: from a seed, or else the next ones of each game's own series."""
+        seeds = self.episodes["next_seed"].copy()
+        if seed is not None or not self.dealt:
+            derive_seeds(seed_bits(seed), BATCH, 0, seeds)
+        self.run(
+            batch_calls.deal_games, (self.tables, self.specs), self.states, self.episodes, seeds
+        )
+        self.dealt = True
+
+    def require_dealt(self) -> None:
+        if not self.dealt:
+            raise ResetNeeded("there are no games yet: call reset() first")
+
+    def check(self, actions: Any) -> Array:
+        """Actions that are safe for a kernel. If any is refused, no game has changed."""
+        self.require_dealt()
+        masked_too = self.settings.illegal == "raise"
+        return self.settings.encoding._check_actions(actions, self.turns, masked_too=masked_too)
+
+    def sample_actions(self) -> Array:
+        self.require_dealt()
+        actions = np.empty(self.count, np.int64)
+        self.run(batch_calls.sample_actions, (), self.turns, self.episodes, actions)
+        return actions
+
+    def state(self) -> Array:
+        self.require_dealt()
+        return self.settings.encoding._observe(self.tables, self.turns, self.states, hidden=True)[0]
+
+    def game(self, states: Array, index: int) -> Game:
+        """A copy of one of ``states``, without its history."""
+        self.require_dealt()
+        index = integer("a game's index", index, 0, self.count - 1)
+        return Game._of(self.settings.rules, select(states, [index]), Past([], [], []), self.tables)

@@ -1,0 +1,86 @@
+"""Returns and advantages for self-play, where each seat's turns form a trajectory of their own."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from casino_env.errors import CasinoError
+
+__all__ = ["SeatReturns", "seat_returns"]
+
+
+class SeatReturns(NamedTuple):
+    """Each array is steps × games, and speaks for the seat that acted."""
+
+    returns: NDArray[np.float32]
+    advantages: NDArray[np.float32]
+    known: NDArray[np.bool_]
+    """False where the rollout ends before the seat acts again. The advantage there is 0."""
+
+
+def seat_returns(
+    seats: ArrayLike,
+    rewards: ArrayLike,
+    dones: ArrayLike,
+    values: ArrayLike | None = None,
+    *,
+    last_seats: ArrayLike | None = None,
+    last_values: ArrayLike | None = None,
+    gamma: float = 1.0,
+    gae_lambda: float = 1.0,
+) -> SeatReturns:
+    """Generalised advantage estimation over a ``BatchEnv`` rollout, seat by seat.
+
+    An action earns all that its seat is paid until it acts again, on whoever's turn, and ``gamma``
+    discounts once for each of the seat's own actions.
+
+    ``seats`` acted, and ``values`` are their estimates before acting (0 if left out); ``rewards``
+    (steps × games × seats) and ``dones`` are what each step gave. ``last_seats`` and
+    ``last_values`` are the movers after the rollout, and their estimates. To bootstrap a truncated
+    game, add the value of each seat's final observation to that step's rewards.
+    """
+    paid = np.asarray(rewards, np.float64)
+    if paid.ndim != 3:
+        raise CasinoError(f"rewards must be steps × games × seats, not of shape {paid.shape}")
+    if not (0 <= gamma <= 1 and 0 <= gae_lambda <= 1):
+        raise CasinoError(f"gamma and gae_lambda must be from 0 to 1, not {gamma} and {gae_lambda}")
+    if (last_seats is None) != (last_values is None):
+        raise CasinoError("last_seats and last_values go together")
+    steps, count, players = paid.shape
+    movers = _seats("seats", seats, (steps, count), players)
+    ended = _shaped("dones", dones, (steps, count)).astype(bool)
+    estimates = (
+        np.zeros((steps, count)) if values is None else _shaped("values", values, (steps, count))
+    )
+
+    # By game and seat, looking forward: the return that the seat's previous action leads to.
+    games = np.arange(count)
+    ahead, reached = np.zeros((count, players)), np.zeros((count, players), bool)
+    if last_seats is not None:
+        last = games, _seats("last_seats", last_seats, (count,), players)
+        ahead[last], reached[last] = gamma * _shaped("last_values", last_values, (count,)), True
+    returns, known = np.empty((steps, count), np.float32), np.empty((steps, count), bool)
+    for step in reversed(range(steps)):
+        ahead[ended[step]], reached[ended[step]] = 0.0, True
+        ahead += paid[step]
+        acted = games, movers[step]
+        known[step] = reached[acted]
+        returns[step] = target = np.where(known[step], ahead[acted], estimates[step])
+        ahead[acted] = gamma * (gae_lambda * target + (1 - gae_lambda) * estimates[step])
+        reached[acted] = True
+    return SeatReturns(returns, returns - estimates.astype(np.float32), known)
+
+
+def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.shape != shape:
+        raise CasinoError(f"{name} must have shape {shape} to match rewards, not {array.shape}")
+    return array
+
+
+def _seats(name: str, values: Any, shape: tuple[int, ...], players: int) -> NDArray[Any]:
+    array = _shaped(name, values, shape)
+    if array.dtype.kind not in "iu" or (array < 0).any() or (array >= players).any():
+        raise CasinoError(f"{name} must be integers from 0 to {players - 1}")
+    return array

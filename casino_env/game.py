@@ -1,0 +1,177 @@
+"""A match of Casino."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from casino_env._checks import integer, seed_bits
+from casino_env._kernels import game_calls
+from casino_env._kernels.legality import Verdict
+from casino_env._kernels.state import STATE, Array
+from casino_env._packing import pack, records_from
+from casino_env._position import Build, Past, Position, RoundResult
+from casino_env._refusals import refusal
+from casino_env._setup import check_deck, check_rules, listed, position_record
+from casino_env.cards import DECK, Card, CardsLike
+from casino_env.errors import CasinoError, IllegalMove
+from casino_env.moves import MoveLike, as_move
+from casino_env.render.text import describe
+from casino_env.rules import Rules
+from casino_env.view import View
+
+__all__ = ["Build", "Game", "RoundResult"]
+
+
+class Game(Position):
+    """A whole match, hidden cards and all. Agents get a :meth:`view` of it.
+
+    ``leader`` leads the first round. ``decks`` stacks the first rounds, top card first; later ones
+    are shuffled from ``seed``, which is drawn at random if not given.
+    """
+
+    _stacked: tuple[tuple[Card, ...], ...] = ()
+    _dealt_from_start = False
+
+    def __init__(
+        self,
+        rules: Rules | str = "finnish",
+        seed: int | None = None,
+        leader: int = 0,
+        decks: Iterable[CardsLike] | None = None,
+    ) -> None:
+        rules = check_rules(rules)
+        super().__init__(rules, np.zeros(1, STATE), Past([], [], []))
+        if decks is not None:
+            stacked = enumerate(listed("decks", decks), 1)
+            self._stacked = tuple(check_deck(rules, deck, number) for number, deck in stacked)
+        leader = integer("leader", leader, 0, rules.players - 1)
+        game_calls.new_match(self._states, self._tables, seed_bits(seed), leader)
+        self._dealt_from_start = True
+        self._stack_deck()
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules | str,
+        hands: Sequence[CardsLike],
+        table: CardsLike = (),
+        builds: Iterable[Mapping[str, Any] | Build] = (),
+        to_move: int = 0,
+        *,
+        deck: CardsLike = (),
+        piles: Sequence[CardsLike] | None = None,
+        sweeps: Sequence[int] | None = None,
+        scores: Sequence[int] | None = None,
+        carried: Sequence[int] | Mapping[str, int] | None = None,
+        last_capturer: int | None = None,
+        seed: int | None = None,
+    ) -> "Game":
+        """A game in the middle of its first round. The cards not named are out of play.
+
+        ``hands`` is by seat; ``piles``, ``sweeps`` and ``scores`` are by side. A build is
+        ``{"cards": "3H 5C", "value": 8, "owner": 1}``. ``carried`` is the points for most cards and
+        for most spades, as a pair or as ``{"cards": 1, "spades": 2}``. ``last_capturer`` is a seat.
+        Later rounds use the whole deck, shuffled from ``seed``.
+        """
+        rules = check_rules(rules)
+        if isinstance(carried, Mapping):
+            if not set(carried) <= {"cards", "spades"}:
+                raise CasinoError("carried names 'cards' and 'spades', and nothing else")
+            carried = (carried.get("cards", 0), carried.get("spades", 0))
+        states = position_record(
+            rules,
+            hands=hands,
+            table=table,
+            builds=builds,
+            to_move=to_move,
+            deck=deck,
+            piles=piles,
+            counts={"sweeps": sweeps, "scores": scores, "carried": carried},
+            last_capturer=last_capturer,
+        )
+        states["seed"] = seed_bits(seed)
+        return cls._of(rules, states, Past([], [], []))
+
+    @classmethod
+    def _of(cls, rules: Rules, states: Array, past: Past, tables: Array = None) -> "Game":
+        game = cls.__new__(cls)
+        Position.__init__(game, rules, states, past, tables)
+        return game
+
+    @property
+    def seed(self) -> int:
+        """The seed of the shuffles."""
+        return self._number("seed") % 2**64
+
+    @property
+    def hands(self) -> tuple[tuple[Card, ...], ...]:
+        """Every seat's hand."""
+        return self._card_sets("hands", self._rules.players)
+
+    @property
+    def deck(self) -> tuple[Card, ...]:
+        """The cards not dealt yet, top card first."""
+        order = self._numbers("deck", self._number("dealt") + self.deck_size)
+        return tuple(DECK[card] for card in order[self._number("dealt") :])
+
+    @property
+    def decks(self) -> tuple[tuple[Card, ...], ...]:
+        """The whole deck of each round begun, top card first."""
+        if not self._dealt_from_start:
+            raise CasinoError("this game began from a position, so its first deck is not known")
+        decks = list(self._stacked[: (begun := self._number("round") + (not self.is_over))])
+        order = np.empty(len(self._rules.deck), np.int8)
+        for index in range(len(decks), begun):
+            game_calls.shuffled_deck(self._tables, self._number("seed"), index, order)
+            decks.append(tuple(DECK[card] for card in order))
+        return tuple(decks)
+
+    def play(self, move: MoveLike) -> None:
+        """Make a move, or raise ``IllegalMove`` with the rule that it breaks and change nothing."""
+        code = self._checked(move)
+        mover = self.to_move
+        self._note(code, mover, game_calls.play_move(self._states, self._tables, code))
+
+    def _checked(self, move: MoveLike) -> int:
+        move = as_move(move)
+        if verdict := self._verdict(move):
+            raise IllegalMove(refusal(self, move, Verdict(verdict)))
+        return pack(move)
+
+    def _note(self, code: int, mover: int, round_ended: bool) -> None:
+        """Keep the books for a move that a kernel has made."""
+        self._past.moves.append(code)
+        self._past.movers.append(mover)
+        if round_ended:
+            sheet, piles = self._states["sheet"], self._states["final_piles"]
+            self._past.rounds.append(sheet.tobytes() + piles.tobytes())
+            self._stack_deck()
+
+    def _stack_deck(self) -> None:
+        """Deal the round just begun again, if its deck is stacked."""
+        if (index := len(self._past.rounds)) < len(self._stacked) and not self.is_over:
+            self._states["deck"][0, : len(self._rules.deck)] = self._stacked[index]
+            game_calls.deal_stacked(self._states, self._tables)
+
+    def copy(self) -> "Game":
+        """An independent game that would play on identically."""
+        game = type(self).__new__(type(self))
+        vars(game).update(vars(self))
+        game._states = records_from(self._states.tobytes(), STATE)
+        game._past = self._past.copy()
+        return game
+
+    def view(self, seat: int) -> View:
+        """What a seat knows now. It holds no hidden card, and does not change with the game."""
+        seat = integer("seat", seat, 0, self._rules.players - 1)
+        known = np.zeros(1, STATE)
+        game_calls.copy_redacted(self._states, self._tables, seat, known)
+        return View(self._rules, known, self._past.copy(), self._tables, seat)
+
+    def __str__(self) -> str:
+        return describe(self, dict(enumerate(self.hands)))
+
+    def __repr__(self) -> str:
+        standing = "over" if self.is_over else f"seat {self.to_move} to move"
+        return f"<Game of {self._rules}: {standing}, scores {self.scores}>"

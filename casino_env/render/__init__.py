@@ -1,0 +1,3 @@
+"""Showing a game to people."""
+
+__all__: list[str] = []

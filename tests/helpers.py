@@ -1,0 +1,151 @@
+"""Cases, random rules and positions, and ways to play that several test files share."""
+
+import copy
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import casino_env
+from casino_env import Game, Rules
+from tests import reference
+
+ROOT = Path(__file__).parent.parent
+
+
+def read_cases(name):
+    lines = (ROOT / "tests" / "cases" / name).read_text().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+POSITIONS, MATCHES = read_cases("positions.jsonl"), read_cases("matches.jsonl")
+
+
+def case_id(case):
+    return case["id"]
+
+
+def case_game(case):
+    rules = Rules.from_dict(case["rules"])
+    return Game.from_position(rules, case["hands"], case["table"], case["builds"], case["to_move"])
+
+
+def random_switches(seed):
+    """A preset and switches. Consecutive seeds go through every preset and number of players."""
+    rng = random.Random(seed)
+    preset = ("classic", "finnish", "standard", "classic", "mini")[seed % 5]
+    switches = {"preset": preset, "players": 2 + seed % 3}
+    choices = {
+        "target": [1, 7, 12, 25], "rounds": [1, 2, 3], "free_trail": [False],
+        "ties": ["carry", "void"], "sweep_points": [0, 2], "sweep_limit": [None, 0, 5],
+        "final_deal_sweeps": [True, False], "sweep_cancel": ["one", "all", "never"],
+        "leftover_points": [0, 2], "building": [False], "build_duty": [False],
+        "face_capture": ["any", "one"], "teams": [False, switches["players"] == 4],
+    }  # fmt: skip
+    return switches | {name: rng.choice(of) for name, of in choices.items() if rng.random() < 0.25}
+
+
+def lively_move(game, rng):
+    """A random move that favours builds and keeps the table small."""
+    moves = list(game.legal_moves())
+    builds = [move for move in moves if move.verb == "builds"]
+    if len(game.table) + len(game.builds) > 6:
+        return max(moves, key=lambda move: len(move.table_cards))
+    return rng.choice(builds if builds and rng.random() < 0.6 else moves)
+
+
+def positions_in_play(seed, every=1):
+    """Copies of a game as it is played under random rules."""
+    rng = random.Random(seed)
+    game = Game(Rules.from_dict(random_switches(seed)), seed=seed)
+    while not game.is_over and len(game.rounds) < 2:
+        if rng.randrange(every) == 0:
+            yield game.copy()
+        game.play(lively_move(game, rng))
+
+
+def dense_position(seed, most_loose=8):
+    """Low cards and several builds, as play seldom gives: (the game, the reference's match)."""
+    rng = random.Random(seed)
+    switches = {
+        "preset": "finnish" if seed % 4 == 0 else "classic",
+        "build_duty": rng.random() < 0.75,
+        "free_trail": rng.random() < 0.6,
+    }
+    match = reference.Match([reference.CARDS], **switches)
+    pool = reference.CARDS[: 4 * rng.choice([6, 8, 10, 13])]
+    rng.shuffle(pool)
+    match.hands = [[pool.pop() for _ in range(4)] for _ in range(2)]
+    match.deck, match.builds = [], []
+    for _ in range(rng.choice([0, 30, 100]) * match.rules["building"]):
+        owner, cards = rng.randrange(2), tuple(rng.sample(pool, rng.choice([2, 2, 3])))
+        value = match.in_hand(rng.choice(match.hands[owner]))
+        if value and match.grouped(cards, value) and len(match.builds) < 3:
+            match.builds.append((cards, value, owner))
+            pool = [card for card in pool if card not in cards]
+    match.loose = pool[: rng.randint(0, most_loose)]
+    builds = [dict(zip(("cards", "value", "owner"), b, strict=True)) for b in match.builds]
+    return Game.from_position(Rules.from_dict(switches), match.hands, match.loose, builds), match
+
+
+def crowded_game(preset):
+    """Forty cards on the table."""
+    hands = (
+        ["TD 9S 8H 2S", "KS QS JS AC"] if preset == "finnish" else ["TD 9S 2H AC", "KS QS JS JH"]
+    )
+    rest = [card for card in reference.CARDS if card not in " ".join(hands)]
+    return Game.from_position(preset, hands, rest[:40])
+
+
+def reshuffled(game, seat, rng):
+    """The same game to a seat, with what it cannot see dealt again. Independent of `sample_game`."""
+    other = game.copy()
+    seats = [s for s in range(game.rules.players) if s != seat]
+    unseen = [*game.deck, *(card for s in seats for card in game.hands[s])]
+    rng.shuffle(unseen)
+    for s in seats:
+        hand = [unseen.pop() for _ in game.hands[s]]
+        other._states["hands"][0, s] = sum(1 << card for card in hand)
+    other._states["stock"] = sum(1 << card for card in unseen)
+    other._states["deck"] = unseen + [0] * (52 - len(unseen))
+    other._states["dealt"], other._states["seed"] = 0, rng.getrandbits(62)
+    return other
+
+
+def env_at(game, **arguments):
+    env = casino_env.env(game.rules, illegal="raise", **arguments)
+    env.reset(seed=0, options={"game": game})
+    return env
+
+
+def legal_actions(env):
+    return np.flatnonzero(env.observe(env.agent_selection)["action_mask"]).tolist()
+
+
+def fork(env):
+    """A quick copy of an AEC environment, which shares its spaces."""
+    shared = (env.observation_spaces, env.action_spaces, env.state_space, env._settings)
+    return copy.deepcopy(env, {id(part): part for part in (*shared, env.rules)})
+
+
+def play_out(env, rng, limit=10**9):
+    """Play at random. Gives each step's agent, observation, mask, reward and flags."""
+    trace = []
+    for agent in env.agent_iter(limit):
+        seen, reward, terminated, truncated, _ = env.last()
+        arrays = seen["observation"].tobytes(), seen["action_mask"].tobytes()
+        trace.append((agent, *arrays, reward, terminated, truncated))
+        legal = np.flatnonzero(seen["action_mask"]).tolist()
+        env.step(None if terminated or truncated else legal[int(rng.random() * len(legal))])
+    return trace
+
+
+def run_python(*arguments, env=(), cwd=ROOT):
+    """Run a new interpreter to its end."""
+    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | dict(env)
+    return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
