@@ -4,8 +4,11 @@ from casino_env.cards import Card, format_cards, parse_cards
 from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
 from casino_env.envs.aec import CasinoAECEnv, env
 from casino_env.envs.batch import BatchEnv, BatchStep
+from casino_env.envs.registration import register_environments as _register_environments
 from casino_env.envs.returns import SeatReturns, seat_returns
-from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
+from casino_env.envs.single_agent import CasinoEnv
+from casino_env.envs.vector import CasinoVectorEnv
+from casino_env.errors import AgentError, CasinoError, IllegalMove, ResetNeeded
 from casino_env.game import Build, Game, RoundResult
 from casino_env.moves import Move, Verb
 from casino_env.rules import PRESETS, Rules
@@ -16,12 +19,15 @@ __version__ = "0.1.0"
 __all__ = [
     "ENCODING_VERSION",
     "PRESETS",
+    "AgentError",
     "BatchEnv",
     "BatchStep",
     "Build",
     "Card",
     "CasinoAECEnv",
+    "CasinoEnv",
     "CasinoError",
+    "CasinoVectorEnv",
     "Encoding",
     "Field",
     "Game",
@@ -39,3 +45,5 @@ __all__ = [
     "parse_cards",
     "seat_returns",
 ]
+
+_register_environments()

@@ -20,7 +20,9 @@ from casino_env._kernels.state import (
     Array,
 )
 from casino_env._packing import pack, records_from, unpack
+from casino_env._refusals import refusal
 from casino_env.cards import Card, format_cards, from_bits
+from casino_env.errors import IllegalMove
 from casino_env.moves import Move, MoveLike, as_move
 from casino_env.rules import MAX_BUILD_VALUE, Rules
 
@@ -58,6 +60,13 @@ class Past:
     movers: list[int]
     rounds: list[bytes]
     """For each finished round, its sheet and then its piles."""
+
+    def note(self, move: int, mover: int, scored: Array = None) -> None:
+        """Add a move. If it ended a round, ``scored`` is the game's record after it."""
+        self.moves.append(move)
+        self.movers.append(mover)
+        if scored is not None:
+            self.rounds.append(scored["sheet"].tobytes() + scored["final_piles"].tobytes())
 
     def copy(self) -> "Past":
         return Past(self.moves.copy(), self.movers.copy(), self.rounds.copy())
@@ -228,6 +237,12 @@ class Position:
     def is_legal(self, move: MoveLike) -> bool:
         """Whether the move may be made now. Unreadable notation raises ``CasinoError``."""
         return self._verdict(as_move(move)) == Verdict.LEGAL and self._may_move()
+
+    def _checked(self, move: MoveLike) -> int:
+        move = as_move(move)
+        if verdict := self._verdict(move):
+            raise IllegalMove(refusal(self, move, Verdict(verdict)))
+        return pack(move)
 
     def _verdict(self, move: Move) -> int:
         if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:

@@ -1,6 +1,6 @@
 """The errors that bad input raises."""
 
-__all__ = ["CasinoError", "IllegalMove", "ResetNeeded"]
+__all__ = ["AgentError", "CasinoError", "IllegalMove", "ResetNeeded"]
 
 
 class CasinoError(ValueError):
@@ -13,3 +13,10 @@ class IllegalMove(CasinoError):
 
 class ResetNeeded(CasinoError, RuntimeError):
     """An environment was used before its first reset, or after its episode ended."""
+
+
+class AgentError(CasinoError):
+    """An agent raised an error, or chose an illegal move."""
+
+    record: str | None = None
+    """From an evaluation: the game up to that turn, as a line of a record file."""

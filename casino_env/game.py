@@ -7,15 +7,13 @@ import numpy as np
 
 from casino_env._checks import integer, seed_bits
 from casino_env._kernels import game_calls
-from casino_env._kernels.legality import Verdict
 from casino_env._kernels.state import STATE, Array
-from casino_env._packing import pack, records_from
+from casino_env._packing import records_from
 from casino_env._position import Build, Past, Position, RoundResult
-from casino_env._refusals import refusal
 from casino_env._setup import check_deck, check_rules, listed, position_record
 from casino_env.cards import DECK, Card, CardsLike
-from casino_env.errors import CasinoError, IllegalMove
-from casino_env.moves import MoveLike, as_move
+from casino_env.errors import CasinoError
+from casino_env.moves import MoveLike
 from casino_env.render.text import describe
 from casino_env.rules import Rules
 from casino_env.view import View
@@ -133,19 +131,10 @@ class Game(Position):
         mover = self.to_move
         self._note(code, mover, game_calls.play_move(self._states, self._tables, code))
 
-    def _checked(self, move: MoveLike) -> int:
-        move = as_move(move)
-        if verdict := self._verdict(move):
-            raise IllegalMove(refusal(self, move, Verdict(verdict)))
-        return pack(move)
-
     def _note(self, code: int, mover: int, round_ended: bool) -> None:
         """Keep the books for a move that a kernel has made."""
-        self._past.moves.append(code)
-        self._past.movers.append(mover)
+        self._past.note(code, mover, self._states if round_ended else None)
         if round_ended:
-            sheet, piles = self._states["sheet"], self._states["final_piles"]
-            self._past.rounds.append(sheet.tobytes() + piles.tobytes())
             self._stack_deck()
 
     def _stack_deck(self) -> None:

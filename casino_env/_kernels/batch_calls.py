@@ -58,11 +58,11 @@ def add_hidden(tables: Array, specs: Array, states: Array, out: Array) -> None:
 
 
 @entry
-def first_refused(turns: Array, actions: Array, limit: int, masked_too: bool) -> int:
-    """The first game whose action is out of range, or if asked outside its mask; else -1."""
+def first_refused(turns: Array, actions: Array, limit: int, bound: Array) -> int:
+    """The first game whose action is out of range, or if ``bound`` outside its mask; else -1."""
     for game in range(len(actions)):
         if not 0 <= actions[game] < limit or (
-            masked_too and not allows(turns[game], actions[game])
+            bound[game] and not allows(turns[game], actions[game])
         ):
             return game
     return -1
@@ -72,7 +72,8 @@ def first_refused(turns: Array, actions: Array, limit: int, masked_too: bool) ->
 def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
     for game in range(len(turns)):
         turn, episode = turns[game], episodes[game]
-        actions[game] = nth_action(turn, draw(episode.sampler, 0, count_actions(turn)))
+        choices = count_actions(turn)  # none in a game that is over
+        actions[game] = nth_action(turn, draw(episode.sampler, 0, choices)) if choices else 0
         episode.sampler = derive(episode.sampler, 1)
 
 

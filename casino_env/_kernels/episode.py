@@ -51,7 +51,7 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
     """Begin an episode from a game as it stands."""
     episode.sampler, episode.opponent = derive(seed, SAMPLER), derive(seed, OPPONENT)
     episode.next_seed = derive(seed, NEXT_EPISODE)
-    episode.learner = draw(seed, LEARNER, rules.players)
+    episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
     episode.last_round = state.round + spec.max_rounds
     episode.ended = RUNNING
     rounds = min(spec.max_rounds, rules.rounds - state.round)

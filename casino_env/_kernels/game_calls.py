@@ -7,7 +7,7 @@ from casino_env._kernels.dealing import deal_round, start_match
 from casino_env._kernels.groups import splits
 from casino_env._kernels.hidden import imagine, redact
 from casino_env._kernels.jit import entry
-from casino_env._kernels.legality import judge
+from casino_env._kernels.legality import Verdict, judge
 from casino_env._kernels.listing import list_moves
 from casino_env._kernels.play import add_build, play
 from casino_env._kernels.scoring import sweep_counts
@@ -70,3 +70,14 @@ def imagine_hidden(states: Array, tables: Array, seat: int, seed: int) -> None:
 @entry
 def shuffled_deck(tables: Array, seed: int, round_index: int, deck: Array) -> None:
     shuffle(deck, tables[0].deck, derive(seed, round_index))
+
+
+@entry
+def replay_round(states: Array, tables: Array, moves: Array) -> tuple[int, bool]:
+    """Make moves until one is illegal or a round ends. Give how many, and whether it ended."""
+    for index in range(len(moves)):
+        if judge(states[0], tables[0], moves[index]) != Verdict.LEGAL:
+            return index, False
+        if play(states[0], tables[0], moves[index]):
+            return index + 1, True
+    return len(moves), False

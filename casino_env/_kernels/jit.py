@@ -7,6 +7,7 @@ code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
 import functools
 import inspect
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -38,7 +39,16 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 
 class _Entry(CPUDispatcher):  # type: ignore[misc]
+    seconds_compiling = 0.0
+
     def compile(self, signature: Any) -> Any:
+        started = time.perf_counter()
+        try:
+            return self._load_or_compile(signature)
+        finally:
+            _Entry.seconds_compiling += time.perf_counter() - started
+
+    def _load_or_compile(self, signature: Any) -> Any:
         folder = cache_folder(Path(inspect.getfile(self.py_func)).parent)
         if folder is None:
             _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
@@ -59,6 +69,11 @@ class _AnnouncingCache(KernelCache):
 @functools.cache
 def _announce(note: str) -> None:
     print(f"casino-env: compiling the engine on first use. {note}", file=sys.stderr, flush=True)
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still while entries are compiled or loaded."""
+    return time.perf_counter() - _Entry.seconds_compiling
 
 
 def kernel(function: Function) -> Function:

@@ -21,5 +21,6 @@ SPEC = record(
     ("reward", "i8"),
     ("max_rounds", "i8"),
     ("random_leader", "i8"),
+    ("learner", "i8"),  # the single agent's seat, or NOBODY to draw it
     ("round_bound", "i8"),  # no side scores more in a round, carried points aside
 )

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -84,6 +84,10 @@ class Encoding:
         """The slices of ``state()``: the mover's observation, then what it cannot see."""
         return self.layout._with_slots(slots.HIDDEN, self.rules)
 
+    def with_rules(self, rules: Rules) -> "Encoding":
+        """The same encoding for other rules."""
+        return self if rules == self.rules else _with_rules(self, rules)
+
     def observation_space(self) -> spaces.Box:
         """A new space of flat observations."""
         return spaces.Box(0, self.layout.high, dtype=np.int8)
@@ -154,8 +158,8 @@ class Encoding:
             batch_calls.add_hidden(tables, self._specs, states, observations)
         return observations, masks
 
-    def _check_actions(self, actions: Any, turns: Array, *, masked_too: bool) -> Array:
-        """A batch of actions as kernels take them. Each is in range and, if asked, legal."""
+    def _check_actions(self, actions: Any, turns: Array, bound: Any) -> Array:
+        """A batch of actions as kernels take them. Each is in range, and legal where ``bound``."""
         try:
             given = np.asarray(actions)
         except (ValueError, TypeError, RuntimeError) as error:
@@ -167,10 +171,15 @@ class Encoding:
         checked = given
         if not (given.dtype == np.int64 and given.flags.carray):
             checked = given.astype(np.int64, order="C")
-        game = batch_calls.first_refused(turns, checked, self.action_count, masked_too)
+        game = batch_calls.first_refused(
+            turns, checked, self.action_count, np.full(len(turns), bound)
+        )
         if game >= 0:
-            integer(f"the action of game {game}", given[game], 0, self.action_count - 1)
-            raise IllegalMove(f"action {given[game]} is outside the mask of game {game}")
+            in_range = 0 <= given[game] < self.action_count
+            bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
+            refused = _ActionRefused(f"action {given[game]} is outside {bounds}, in game {game}")
+            refused.game = game
+            raise refused
         return checked
 
     def _choose_moves(self, views: Views, act: Callable[[Array, Array], Any]) -> Array:
@@ -179,10 +188,12 @@ class Encoding:
         moves, games = np.empty(len(views), np.int64), np.arange(len(views))
         while True:
             chosen = act(*self._observe(views.tables, turns, states))
-            actions, made = (
-                self._check_actions(chosen, turns, masked_too=True),
-                np.empty_like(games),
-            )
+            try:
+                actions = self._check_actions(chosen, turns, True)
+            except _ActionRefused as refused:
+                refused.game = games[refused.game]
+                raise
+            made = np.empty_like(games)
             unfinished = agent_calls.take_actions(views.tables, turns, states, actions, made)
             moves[games] = made
             if not unfinished:
@@ -225,6 +236,17 @@ class Encoding:
 
 
 _MAX_PATHS = 200_000
+
+
+class _ActionRefused(IllegalMove):
+    """An action of a batch that its game's mask or range rules out."""
+
+    game = 0
+
+
+@functools.lru_cache(maxsize=64)
+def _with_rules(encoding: Encoding, rules: Rules) -> Encoding:
+    return replace(encoding, rules=rules)
 
 
 def menu_moves(turns: Array) -> tuple[Move, ...]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from casino_env._checks import unknown
 from casino_env._kernels.fields import Slot
+from casino_env.errors import CasinoError
 from casino_env.rules import Rules
 
 __all__ = ["Field", "Layout"]
@@ -72,6 +73,12 @@ class Layout(Mapping[str, slice]):
         if name not in self.fields:
             raise unknown("field", name, self.fields)
         return self.fields[name]
+
+    def parts(self, name: str) -> "Layout":
+        """The layout within the menu's ``summary``, or within each of its ``rows``."""
+        if (parts := self.field(name).parts) is None:
+            raise CasinoError(f"the field {name} has no parts")
+        return parts
 
     def read(self, observations: Any, name: str) -> Any:
         """A field of one observation or of a batch, in its own shape."""

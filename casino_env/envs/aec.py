@@ -1,6 +1,5 @@
 """The PettingZoo environment."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from casino_env._checks import one_of, unknown
+from casino_env._checks import unknown
 from casino_env._kernels.episode import TERMINATED
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
-from casino_env.render.modes import RENDER_MODES, render
+from casino_env.render.modes import RENDER_MODES, check_mode, render
 from casino_env.rules import Rules
 
 __all__ = ["CasinoAECEnv", "env"]
@@ -34,7 +33,7 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
     ) -> None:
         self._settings = Settings.of(rules, **arguments)
         self._episode = Episode(self._settings)
-        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = check_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         encoding = self.encoding
@@ -133,9 +132,6 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         """The game with all hands face up, in the form of ``render_mode``."""
-        if self.render_mode is None:
-            warnings.warn("render() does nothing without a render_mode", stacklevel=2)
-            return None
         return render(self.game, self.render_mode)
 
     def close(self) -> None:

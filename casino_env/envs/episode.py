@@ -60,6 +60,10 @@ class Episode:
         """The seat drawn for a single agent."""
         return int(self._episodes["learner"][0])
 
+    @property
+    def opponent_seed(self) -> int:
+        return int(self._episodes["opponent"][0]) % 2**64
+
     def _current_game(self) -> Game:
         game = self._game or self.game
         if len(game._past.moves) != self._moves_made:
@@ -118,10 +122,9 @@ class Episode:
             self._make(game, move)
         return True
 
-    def play(self, move: MoveLike) -> None:
-        """Make a whole move for the mover."""
-        game = self._current_game()
-        self._make(game, game._checked(move))
+    def play(self, move: int) -> None:
+        """Make a whole legal move, packed, for the mover."""
+        self._make(self._current_game(), move)
 
     def _make(self, game: Game, move: int) -> None:
         mover = self.to_move

@@ -78,11 +78,11 @@ class Games:
         if not self.dealt:
             raise ResetNeeded("there are no games yet: call reset() first")
 
-    def check(self, actions: Any) -> Array:
-        """Actions that are safe for a kernel. If any is refused, no game has changed."""
+    def check(self, actions: Any, running: Array = None) -> Array:
+        """Actions that are safe for a kernel. Masks bind only the games that are ``running``."""
         self.require_dealt()
-        masked_too = self.settings.illegal == "raise"
-        return self.settings.encoding._check_actions(actions, self.turns, masked_too=masked_too)
+        bound = self.settings.illegal == "raise" and (True if running is None else running)
+        return self.settings.encoding._check_actions(actions, self.turns, bound)
 
     def sample_actions(self) -> Array:
         self.require_dealt()

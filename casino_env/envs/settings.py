@@ -7,7 +7,7 @@ from typing import Any
 
 from casino_env._checks import integer, one_of, unknown
 from casino_env._kernels.spec import REWARDS, SPEC
-from casino_env._kernels.state import Array
+from casino_env._kernels.state import NOBODY, Array
 from casino_env._packing import records_from
 from casino_env._setup import check_rules
 from casino_env.encoding import Encoding, Layout
@@ -25,6 +25,7 @@ class Settings:
     reward: str
     illegal: str
     max_rounds: int
+    seat: int = NOBODY
 
     @classmethod
     def of(
@@ -62,6 +63,12 @@ class Settings:
     def rules(self) -> Rules:
         return self.encoding.rules
 
+    def for_seat(self, seat: int | None) -> "Settings":
+        """With a single agent's seat fixed, unless it is ``None``."""
+        if seat is None:
+            return self
+        return dataclasses.replace(self, seat=integer("seat", seat, 0, self.rules.players - 1))
+
     def specs(self) -> Array:
         """The record that kernels read."""
         rules = self.rules
@@ -69,6 +76,7 @@ class Settings:
         specs["reward"] = REWARDS.index(self.reward)
         specs["max_rounds"] = self.max_rounds
         specs["random_leader"] = self.episode == "round"
+        specs["learner"] = self.seat
         specs["round_bound"] = (
             sum(rules.card_points[card] for card in rules.deck)
             + rules.most_cards_points

@@ -1,0 +1,47 @@
+"""The base of agents that score each row of the menu."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from casino_agents.agent import ObservingAgent
+from casino_env import CasinoError, Encoding, View
+from casino_env._kernels.state import Array
+from casino_env._views import Views
+
+
+class RowScoringAgent(ObservingAgent):
+    """It reads only the summary and the rows, which end the observation under any rules."""
+
+    def __init__(
+        self, encoding: Encoding, *, sample: bool = False, seed: int | None = None
+    ) -> None:
+        super().__init__(encoding, sample=sample, seed=seed)
+        self._summary, self._row = encoding.layout.parts("summary"), encoding.layout.parts("rows")
+
+    @abstractmethod
+    def _scores(self, summaries: Array, rows: Array, games: Array) -> Array:
+        """The logit of each legal row. ``games`` says which summary goes with each."""
+
+    def _weights(self, observations: Array, masks: Array) -> Array:
+        menu_size = masks.shape[-1]
+        start = observations.shape[-1] - menu_size * self._row.size
+        if observations.ndim != 2 or masks.ndim != 2 or start < self._summary.size:
+            raise CasinoError(
+                f"this agent acts on batches in the menu encoding with lookahead="
+                f"{self.encoding.lookahead}, not on shapes {observations.shape} and {masks.shape}"
+            )
+        games, places = np.nonzero(masks)
+        rows = observations[:, start:].reshape(len(masks), menu_size, -1)[games, places]
+        logits = np.full((len(masks), menu_size), -1e30, np.float32)
+        summaries = observations[:, start - self._summary.size : start]
+        logits[games, places] = self._scores(summaries, rows, games)
+        return np.exp(logits - logits.max(axis=1, keepdims=True))
+
+    def _encoding_for(self, views: Views | View) -> Encoding:
+        if (
+            least := 3 * views.rules.hand_size
+        ) > self.encoding.menu_size and views.rules != self.encoding.rules:
+            return replace(self.encoding, rules=views.rules, menu_size=least)
+        return super()._encoding_for(views)

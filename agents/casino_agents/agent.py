@@ -1,0 +1,63 @@
+"""What an agent is, and the base of those that act on observations."""
+
+from abc import abstractmethod
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_env import Encoding, Move, View
+from casino_env._agents import BatchAgent, generator
+from casino_env._checks import flag
+from casino_env._kernels.state import Array
+from casino_env._views import Views
+
+__all__ = ["Agent"]
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything with ``choose``. docs/agents.md lists the optional methods."""
+
+    def choose(self, view: View) -> Move | str:
+        """The move to make, in a view of the seat to move."""
+
+
+class ObservingAgent(BatchAgent):
+    """An agent that weighs the actions of an encoding, and takes the likeliest or samples one."""
+
+    def __init__(
+        self, encoding: Encoding, *, sample: bool = False, seed: int | None = None
+    ) -> None:
+        self.encoding = encoding
+        self._sample = flag("sample", sample)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._rng = generator(seed)
+
+    @abstractmethod
+    def _weights(self, observations: Array, masks: Array) -> Array:
+        """A weight for each action: 0 for a masked one, and not 0 for all."""
+
+    def _odds(self, observations: Array, masks: Array) -> Array:
+        weights = self._weights(observations, masks).astype(np.float64)
+        if self._sample:
+            return weights / weights.sum(axis=1, keepdims=True)
+        return np.arange(weights.shape[1]) == weights.argmax(axis=1)[:, None]
+
+    def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
+        """An action for each observation and mask of a batch in this agent's ``encoding``."""
+        weights = self._weights(np.asarray(observations), np.asarray(masks))
+        if self._sample:  # the first of a race of exponential clocks is a sample
+            weights = weights / self._rng.standard_exponential(weights.shape)
+        return np.asarray(weights.argmax(axis=1), np.int64)
+
+    def _encoding_for(self, views: Views | View) -> Encoding:
+        return self.encoding.with_rules(views.rules)
+
+    def _choose_all(self, views: Views) -> Array:
+        return self._encoding_for(views)._choose_moves(views, self.act_batch)
+
+    def policy(self, view: View) -> dict[Move, float]:
+        return self._encoding_for(view)._move_odds(view, self._odds)

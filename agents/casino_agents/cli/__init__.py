@@ -1,0 +1,58 @@
+"""The ``casino`` command. Each command imports what it needs only when it runs."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from casino_agents.cli.evaluate import eval_command
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Train and evaluate agents for the card game Casino.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+app.command("eval")(eval_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. A user's mistake gets one line on standard error, and status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            status = app(arguments, prog_name="casino", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except Exception as error:
+        if (message := _users_mistake(error)) is None:
+            raise
+        _say(f"error: {message}")
+        status = 2
+    sys.exit(status or 0)
+
+
+def _users_mistake(error: Exception) -> str | None:
+    if hasattr(error, "format_message"):  # a usage error, of click or of typer's own copy of it
+        return " ".join(error.format_message().split())
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    from casino_env import AgentError, CasinoError
+
+    if isinstance(error, AgentError):
+        return (
+            f"{error}\nThis record reproduces it:\n{error.record}" if error.record else str(error)
+        )
+    return " ".join(str(error).splitlines()) if isinstance(error, CasinoError) else None
+
+
+def _say(message: str) -> None:
+    print(f"casino: {message}", file=sys.stderr)

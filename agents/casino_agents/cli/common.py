@@ -1,0 +1,71 @@
+"""The options and the output that commands share."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+if TYPE_CHECKING:
+    from casino_env import Rules
+
+__all__: list[str] = []
+
+SPEC_HELP = "A name, a run's folder, a policy file or package.module:factory."
+
+RulesOption = Annotated[str, typer.Option("--rules", help="finnish, classic, standard or mini.")]
+PlayersOption = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.  [default: 2]")]
+SwitchOption = Annotated[
+    list[str] | None,
+    typer.Option("--switch", metavar="NAME=VALUE", help="A rule switch, such as teams=true."),
+]
+SeedOption = Annotated[int, typer.Option("--seed", help="Fixes the deals and the agents' chance.")]
+RoundsOption = Annotated[
+    int | None, typer.Option("--rounds", help="Deals of one round, each played from every seat.")
+]
+MatchesOption = Annotated[
+    int | None, typer.Option("--matches", help="Whole matches instead, each from every seat.")
+]
+WorkersOption = Annotated[
+    int | None, typer.Option("--workers", help="Processes to play in.  [default: all cores]")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+PickleOption = Annotated[
+    bool, typer.Option("--allow-pickle", help="Load Stable-Baselines3 .zip files, which run code.")
+]
+
+
+def chosen_rules(preset: str, players: int | None, switches: list[str] | None) -> "Rules":
+    """The rules that ``--rules``, ``--players`` and ``--switch`` give."""
+    from casino_agents.specs import read_pairs
+    from casino_env import Rules
+
+    seats = [] if players is None else [f"players={players}"]
+    return Rules.preset(preset, **read_pairs(seats + (switches or [])))
+
+
+def console() -> Console:
+    """Standard output, where users' text is never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+@contextlib.contextmanager
+def working(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function that shows work done out of a total: on a terminal, and never in a pipe.
+
+    Meanwhile, what users' agents print goes to standard error, so that results stay clean.
+    """
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    shown = Console(stderr=True, markup=False, highlight=False)
+    bar = Progress(*columns, console=shown, transient=True, disable=not sys.stderr.isatty())
+    with contextlib.redirect_stdout(sys.stderr), bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

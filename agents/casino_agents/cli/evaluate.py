@@ -1,0 +1,102 @@
+"""``casino eval``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Column, Table
+
+from casino_agents.cli import common
+
+if TYPE_CHECKING:
+    from casino_agents.evaluation import Evaluation, Interval
+
+__all__: list[str] = []
+
+
+def eval_command(
+    a: Annotated[str, typer.Argument(help=common.SPEC_HELP)],
+    b: Annotated[str, typer.Argument(help="Its opponent, who plays all the other sides.")],
+    rules: common.RulesOption = "finnish",
+    players: common.PlayersOption = None,
+    switch: common.SwitchOption = None,
+    rounds: common.RoundsOption = None,
+    matches: common.MatchesOption = None,
+    seed: common.SeedOption = 0,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop once a sequential test names a winner.")
+    ] = False,
+    max_rounds: Annotated[int, typer.Option(help="Cut a match off after so many rounds.")] = 50,
+    workers: common.WorkersOption = None,
+    record: Annotated[Path | None, typer.Option(help="Write every game to this file.")] = None,
+    per_deal: Annotated[Path | None, typer.Option(help="Write each game's result as CSV.")] = None,
+    allow_pickle: common.PickleOption = False,
+    json: common.JsonOption = False,
+) -> None:
+    """Compare two agents on duplicate deals, with 95% intervals."""
+    from casino_agents.evaluation import evaluate
+    from casino_env._files import check_writable
+
+    if until_decided and rounds is None and matches is None:
+        rounds = 100_000
+    if per_deal:
+        check_writable(per_deal)
+    with common.working("Playing") as progress:
+        result = evaluate(
+            a,
+            b,
+            common.chosen_rules(rules, players, switch),
+            rounds=rounds,
+            matches=matches,
+            seed=seed,
+            until_decided=until_decided,
+            workers=workers,
+            max_rounds=max_rounds,
+            record=record,
+            allow_pickle=allow_pickle,
+            progress=progress,
+        )
+    if json:
+        common.print_json(result.to_dict())
+    else:
+        _print_report(result)
+    if per_deal:
+        result.save_deals(per_deal)
+
+
+def _cells(interval: "Interval", form: str) -> tuple[str, str]:
+    return f"{interval.mean:{form}}", f"{interval.low:{form}} to {interval.high:{form}}"
+
+
+def _table(*headers: str) -> Table:
+    figures = (Column(header, justify="right", overflow="fold") for header in headers)
+    return Table(Column(overflow="fold"), *figures, box=None, pad_edge=False)
+
+
+def _print_report(result: "Evaluation") -> None:
+    (a, b), console = result.names, common.console()
+    console.print(f"{a} against {b}: {result.deals:,} duplicate {result.unit} of {result.rules}\n")
+    table = _table("Margin", "95% interval", "Win rate", "95% interval")
+    table.add_row(
+        "All", *_cells(result.margin, "+.2f"), *_cells(result.win_rate, ".1%"), style="bold"
+    )
+    for side, seat in enumerate(result.by_seat):
+        label = f"  as {'side' if result.rules.teams else 'seat'} {side}"
+        table.add_row(label, *_cells(seat["margin"], "+.2f"), *_cells(seat["win_rate"], ".1%"))
+    for category, part in result.by_category.items():
+        table.add_row(f"  from {category.replace('_', ' ')}", *_cells(part, "+.2f"))
+    console.print(table, "")
+    table = _table("Sweeps a round", "Builds a round", "ms a move")
+    for agent in result.agents:
+        counts = (f"{agent[name]:.2f}" for name in ("sweeps_per_round", "builds_per_round"))
+        table.add_row(agent["name"], *counts, f"{1000 * agent['seconds_per_move']:.4f}")
+    console.print(table, "")
+    if cut_off := result.to_dict()["games_cut_off"]:
+        console.print(f"{cut_off:,} matches were cut off at {result.max_rounds} rounds, as ties.")
+    basis = "margin, in points a round" if result.unit == "rounds" else "win rate"
+    if result.stronger is None:
+        console.print(f"The difference is not significant (by the {basis}).", soft_wrap=True)
+    else:
+        console.print(
+            f"{result.names[result.stronger]} is stronger (by the {basis}).", soft_wrap=True
+        )

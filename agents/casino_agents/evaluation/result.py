@@ -1,0 +1,181 @@
+"""The result of an evaluation, as figures, as JSON and as a table of deals."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_agents.evaluation.arena import Outcomes
+from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
+from casino_env import Rules
+from casino_env._files import replacing
+from casino_env._kernels.state import CATEGORIES, Array
+
+__all__ = ["PROTOCOL", "Evaluation"]
+
+PROTOCOL = "casino-duplicate-v1"
+"""Names the deals that a seed gives, the seating, and how the figures are counted."""
+FORMAT_VERSION = 1
+
+
+def _own(by_side: Array) -> Array:
+    """A's entries of an array that is deals × seatings × ... × sides."""
+    return np.moveaxis(np.diagonal(by_side, axis1=1, axis2=-1), -1, 1)
+
+
+def _rivals(by_side: Array) -> Array:
+    """The mean of the other sides' entries."""
+    return (by_side.sum(axis=-1) - _own(by_side)) / (by_side.shape[-1] - 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """How agent A did against agent B. Margins are in points a round; intervals are over deals."""
+
+    names: tuple[str, ...]
+    hashes: tuple[str | None, ...]
+    """The SHA-256 of each agent's file, if it came from one."""
+    rules: Rules
+    unit: str
+    """``rounds`` or ``matches``."""
+    seed: int
+    max_rounds: int
+    error_rate: float
+    """That of each interval: 0.05, or each look's share of it in a sequential test."""
+    _outcomes: Outcomes = field()
+
+    @property
+    def deals(self) -> int:
+        """How many deals were played, each from every side."""
+        return len(self._outcomes.rounds)
+
+    @property
+    def margins(self) -> NDArray[np.float64]:
+        """A's points less the other sides' mean in each game: deals × A's sides."""
+        points = self._outcomes.sheets.sum(axis=2)
+        return np.asarray(_own(points) - _rivals(points))
+
+    @property
+    def wins(self) -> NDArray[np.float64]:
+        """A's share of each game's win: deals × A's sides. A tie, or a match cut off, is shared."""
+        points = self._outcomes.sheets.sum(axis=2)
+        best = (points == points.max(axis=-1, keepdims=True)) | ~self._outcomes.finished[..., None]
+        return np.asarray(_own(best) / best.sum(axis=-1))
+
+    def _per_round(self, amounts: Array, seatings: Any = slice(None)) -> Interval:
+        rounds = self._outcomes.rounds[:, seatings].sum(axis=1)
+        return ratio_interval(amounts[:, seatings].sum(axis=1), rounds, self.error_rate)
+
+    @property
+    def margin(self) -> Interval:
+        """A's points less B's, per round."""
+        return self._per_round(self.margins)
+
+    @property
+    def win_rate(self) -> Interval:
+        """A's share of the wins. Equal agents get one over the number of sides."""
+        return rate_interval(self.wins.mean(axis=1), self.error_rate)
+
+    @property
+    def stronger(self) -> int | None:
+        """0 for A or 1 for B, or ``None`` if the difference is not significant.
+
+        Rounds are judged by the margin, and matches by the win rate.
+        """
+        by_margin = self.unit == "rounds"
+        _, low, high = self.margin if by_margin else self.win_rate
+        even = 0.0 if by_margin else 1 / self.rules.sides
+        return 0 if low > even + 1e-12 else 1 if high < even - 1e-12 else None
+
+    @property
+    def by_seat(self) -> list[dict[str, Interval]]:
+        """A's ``margin`` and ``win_rate`` from each side. Seat 0 leads the first round."""
+        margins, wins = self.margins, self.wins
+        return [
+            {
+                "margin": self._per_round(margins, [side]),
+                "win_rate": rate_interval(wins[:, side], self.error_rate),
+            }
+            for side in range(self.rules.sides)
+        ]
+
+    @property
+    def by_category(self) -> dict[str, Interval]:
+        """The part of the margin that each line of the score sheet gave."""
+        margins = _own(self._outcomes.sheets) - _rivals(self._outcomes.sheets)
+        return {name: self._per_round(margins[..., line]) for line, name in enumerate(CATEGORIES)}
+
+    @property
+    def agents(self) -> list[dict[str, Any]]:
+        """For A and for B: name, hash, a side's sweeps and builds per round, and time per move."""
+        outcomes = self._outcomes
+        rounds = outcomes.rounds.sum()
+        seconds = outcomes.seconds.sum(axis=0) / outcomes.moves.sum(axis=(0, 1))
+        return [
+            {
+                "name": self.names[agent],
+                "sha256": self.hashes[agent],
+                "sweeps_per_round": float(share(outcomes.sweeps).sum() / rounds),
+                "builds_per_round": float(share(outcomes.builds).sum() / rounds),
+                "seconds_per_move": float(seconds[agent]),
+            }
+            for agent, share in enumerate((_own, _rivals))
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``casino eval --json`` prints."""
+        stronger = self.stronger
+        return {
+            "format": "casino-evaluation",
+            "version": FORMAT_VERSION,
+            "protocol": PROTOCOL,
+            "rules": self.rules.to_dict(),
+            "unit": self.unit,
+            "deals": self.deals,
+            "seed": self.seed,
+            "max_rounds": self.max_rounds,
+            "games": int(self._outcomes.rounds.size),
+            "rounds_played": int(self._outcomes.rounds.sum()),
+            "games_cut_off": int((~self._outcomes.finished).sum()),
+            "error_rate": self.error_rate,
+            "margin": self.margin._asdict(),
+            "win_rate": self.win_rate._asdict(),
+            "significant": stronger is not None,
+            "stronger": None if stronger is None else "AB"[stronger],
+            "by_seat": [{k: v._asdict() for k, v in seat.items()} for seat in self.by_seat],
+            "by_category": {name: part._asdict() for name, part in self.by_category.items()},
+            "agents": self.agents,
+        }
+
+    def save_deals(self, path: str | os.PathLike[str]) -> None:
+        """Write a CSV file with a row for each game."""
+        outcomes, points = self._outcomes, self._outcomes.sheets.sum(axis=2)
+        deals, seatings = np.indices(outcomes.rounds.shape)
+        columns = {
+            "version": np.full_like(deals, FORMAT_VERSION),
+            "deal": deals,
+            "side_of_a": seatings,
+            "rounds": outcomes.rounds,
+            "points_a": _own(points),
+            "points_b": _rivals(points),
+            "margin": self.margins,
+            "win": self.wins,
+        }
+        table = np.column_stack([column.ravel() for column in columns.values()])
+        with replacing(path) as file:
+            np.savetxt(file, table, "%.10g", ",", header=",".join(columns), comments="")
+
+    def __str__(self) -> str:
+        (a, b), margin, wins, stronger = self.names, self.margin, self.win_rate, self.stronger
+        verdict = "The difference is not significant."
+        if stronger is not None:
+            verdict = f"{self.names[stronger]} is stronger."
+        return (
+            f"{a} against {b}, {self.deals:,} duplicate {self.unit}:"
+            f" margin {margin.mean:+.2f} ({margin.low:+.2f} to {margin.high:+.2f}) points a round,"
+            f" win rate {wins.mean:.1%} ({wins.low:.1%} to {wins.high:.1%}). {verdict}"
+        )
+
+    __repr__ = __str__

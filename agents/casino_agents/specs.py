@@ -1,0 +1,143 @@
+"""Agent specs: the text that names an agent on the command line and in ``load``."""
+
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
+from casino_agents.neural import Network, NetworkAgent
+from casino_env import CasinoError
+from casino_env._checks import seed_bits, shown, unknown
+from casino_env._choosing import check_agent
+
+__all__ = ["load"]
+
+POLICY_FILE = "policy.safetensors"
+
+# Those that need an extra are imported only when asked for.
+_NAMED: dict[str, Callable[..., Any] | str] = {
+    "random": RandomAgent,
+    "greedy": GreedyAgent,
+    "counter": CounterAgent,
+    "ismcts": "casino_agents.search.ismcts:IsmctsAgent",
+}
+_SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"
+_OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=[^:]*)")
+_FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
+
+
+def load(
+    spec: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False
+) -> Any:
+    """The agent that a spec names. ``seed`` begins its own random stream.
+
+    A spec is a name, a run's folder, a policy file or checkpoint, or ``package.module:factory``,
+    with any options after a colon: ``runs/a:sample=true``. A Stable-Baselines3 ``.zip`` holds
+    pickles, which run code when read, so it needs ``allow_pickle``.
+    """
+    if not isinstance(spec, str | os.PathLike):
+        raise CasinoError(f"an agent spec is a name or a path, not {shown(spec)}")
+    seed_bits(seed)
+    text = os.fspath(spec)
+    target, options = split_options(text)
+    if target in _NAMED and isinstance(spec, str):
+        factory = _NAMED[target]
+        return _call(
+            text, _imported(factory) if isinstance(factory, str) else factory, options, seed
+        )
+    if os.path.exists(target):
+        return _from_path(text, Path(target), options, seed, allow_pickle)
+    if _FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED:
+        return check_agent(_call(text, _imported(target), options, seed))
+    if ":" in target and target.partition(":")[0] in _NAMED:
+        raise CasinoError(
+            f"cannot read the options of {shown(text)}: write name:key=value,key=value"
+        )
+    if os.sep in target or "." in target:
+        raise CasinoError(f"there is no run folder or policy file at {shown(target)}")
+    error = unknown("agent", target, _NAMED)
+    raise CasinoError(f"{error}; or give a run's folder, a policy file or package.module:factory")
+
+
+def split_options(spec: str) -> tuple[str, dict[str, Any]]:
+    """What a spec names, and its options."""
+    parts = _OPTIONS.fullmatch(spec)
+    if parts is None or os.path.exists(spec):
+        return spec, {}
+    return parts["target"], read_pairs(parts["options"].split(","))
+
+
+def read_pairs(pairs: list[str]) -> dict[str, Any]:
+    """Read ``key=value`` texts. A value is a number, true, false or none if it looks like one."""
+    found: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise CasinoError(f"cannot read {shown(pair)}: write key=value")
+        if key in found:
+            raise CasinoError(f"{key} is given twice")
+        words = {"true": True, "false": False, "none": None}
+        try:
+            found[key] = words[text.lower()] if text.lower() in words else json.loads(text)
+        except (ValueError, RecursionError):
+            found[key] = text
+    return found
+
+
+def _from_path(
+    spec: str, path: Path, options: dict[str, Any], seed: int | None, allow_pickle: bool
+) -> Any:
+    if path.is_dir():
+        path /= POLICY_FILE
+        if not path.exists():
+            raise CasinoError(f"{path.parent} is not a run's folder: it has no {POLICY_FILE}")
+    if path.suffix.lower() != ".zip":
+        return _call(spec, NetworkAgent, options, seed, Network.load(path))
+    if not allow_pickle:
+        raise CasinoError(
+            f"{path} holds pickles, which run code when read."
+            " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+        )
+    return _call(spec, _imported(_SB3_LOADER), options, seed, path)
+
+
+def _imported(name: str) -> Any:
+    module, _, attributes = name.partition(":")
+    # As with `python -m`, a module in the current folder is found too, though last.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = importlib.import_module(module)
+        for attribute in attributes.split("."):
+            found = getattr(found, attribute)
+    except CasinoError:
+        raise
+    except Exception as error:
+        raise CasinoError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+    return found
+
+
+def _call(spec: str, factory: Any, options: dict[str, Any], seed: int | None, *given: Any) -> Any:
+    """Call a factory with the options, and with the seed if it takes one."""
+    if not callable(factory):
+        raise CasinoError(f"{spec} is not a function or class that makes an agent")
+    parameters = list(inspect.signature(factory).parameters.values())[len(given) :]
+    names = [parameter.name for parameter in parameters]
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    for name in options:
+        if name not in names and not takes_any:
+            raise unknown(f"option of {spec}", name, names or ["(it has none)"])
+    try:
+        return factory(*given, **({"seed": seed} if "seed" in names else {}) | options)
+    except CasinoError:
+        raise
+    except Exception as error:
+        raise CasinoError(
+            f"{spec} failed to make an agent: {type(error).__name__}: {error}"
+        ) from error

@@ -1,0 +1,94 @@
+"""The Gymnasium environment: one seat against an opponent."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_env._checks import integer
+from casino_env._choosing import as_opponent, choose_all
+from casino_env._kernels.episode import TERMINATED, TRUNCATED
+from casino_env._views import Views
+from casino_env.envs.episode import Episode, PlaysEpisode
+from casino_env.envs.settings import Settings
+from casino_env.errors import ResetNeeded
+from casino_env.render.modes import RENDER_MODES, check_mode, render
+from casino_env.rules import Rules
+
+__all__ = ["CasinoEnv"]
+
+
+class CasinoEnv(PlaysEpisode, gymnasium.Env[NDArray[np.int8], Any]):
+    """One seat of a game whose other seats, a partner's included, ``opponent`` plays.
+
+    It takes the arguments of :func:`casino_env.env`. The learner's seat is drawn for each episode,
+    unless ``seat`` fixes it. ``info`` holds that ``seat`` and the ``action_mask``.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        rules: Rules | str = "finnish",
+        *,
+        opponent: Any = "greedy",
+        seat: int | None = None,
+        render_mode: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        self._settings = Settings.of(rules, **arguments).for_seat(seat)
+        self._episode = Episode(self._settings)
+        self._opponent = as_opponent(opponent)
+        self._seat = 0
+        self._mask: NDArray[np.int8] | None = None
+        self.render_mode = check_mode(render_mode)
+        self.observation_space = self.encoding.observation_space()
+        self.action_space = self.encoding.action_space()
+        self.state_space = self.encoding.state_space()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+        """Deal, or begin from a copy of ``options["game"]``, and play on to the learner's turn."""
+        episode = self._episode
+        episode.reset(seed, options)
+        super().reset(seed=None if seed is None else integer("seed", seed, 0))
+        self._seat = episode.learner
+        if self._settings.seat < 0 and not episode.game.hand_sizes[self._seat]:
+            self._seat = episode.to_move  # in a given game, the seat drawn might never move
+        if hasattr(self._opponent, "reseed"):
+            self._opponent.reseed(episode.opponent_seed)
+        return self._play_on()
+
+    def step(self, action: Any) -> tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]:
+        """Take an action. The reward is all that the learner is paid until it acts again."""
+        episode = self._episode
+        if episode.to_move != self._seat and not episode.ended:
+            raise ResetNeeded("the opponent failed to move: call reset() to begin again")
+        episode.step(action)
+        observation, info = self._play_on()
+        reward = float(episode.rewards[self._seat])
+        episode.rewards.fill(0.0)
+        return observation, reward, episode.ended == TERMINATED, episode.ended == TRUNCATED, info
+
+    def _play_on(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+        episode = self._episode
+        while episode.to_move != self._seat and not episode.ended:
+            views = Views.of_view(episode.game.view(episode.to_move))
+            episode.play(int(choose_all(self._opponent, views, self.encoding)[0]))
+        if self.render_mode == "human":
+            self.render()
+        observation, mask = episode.observe(self._seat)
+        self._mask = mask.copy()
+        return observation, {"action_mask": mask, "seat": self._seat}
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal, as sb3-contrib asks for them."""
+        if self._mask is None:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._mask.astype(np.bool_)
+
+    def render(self) -> Any:
+        """What the learner sees, in the form of ``render_mode``."""
+        return render(self.game.view(self._seat), self.render_mode)
