@@ -13,9 +13,10 @@ import numpy as np
 from casino_env._checks import flag, integer, shown
 from casino_env._files import replacing
 from casino_env._kernels import game_calls
+from casino_env._kernels.state import CARD_SHIFT
 from casino_env._packing import pack, unpack
 from casino_env._setup import check_deck, listed
-from casino_env.cards import DECK, Card, format_cards
+from casino_env.cards import DECK, Card, format_cards, to_bits
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.moves import Move
@@ -383,6 +384,11 @@ class _Memo(dict[str, _Value]):
 
 
 def _code(text: Any) -> int:
+    if isinstance(text, str) and text[2:9] == " takes ":
+        # Captures are too many to remember, so their usual spelling has a short cut.
+        cards = [_CARDS.get(name, -1) for name in (text[:2], *text[9:].split(" ", len(DECK)))]
+        if min(cards) >= 0 and len(set(cards)) == len(cards):
+            return to_bits(cards[1:]) | cards[0] << CARD_SHIFT
     move = Move.parse(text)
     if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
         raise CasinoError(f"{move}: a build's value is from 1 to {MAX_BUILD_VALUE}")

@@ -1,0 +1,5 @@
+"""Results as files for people: HTML pages, charts and CSV, in which users' text stays text."""
+
+from casino_agents.reports.text import csv_text, printable
+
+__all__ = ["csv_text", "printable"]

@@ -1,0 +1,29 @@
+"""Users' text, made harmless for terminals, charts and spreadsheets."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+__all__ = ["csv_text", "printable"]
+
+_FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters written as escapes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A CSV file. Text is quoted, and gets an apostrophe where a spreadsheet would compute it."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(_cell, row) for row in (header, *rows))
+    return text.getvalue()

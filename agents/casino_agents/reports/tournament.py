@@ -1,0 +1,155 @@
+"""A tournament's files, all made from the dict that its JSON holds."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from casino_agents.reports.charts import interval_chart, label
+from casino_agents.reports.page import Html, figure, page, table, tag
+from casino_agents.reports.text import csv_text
+from casino_env import Rules
+from casino_env._files import write_file
+
+__all__ = ["describe", "notes", "spread", "write_reports"]
+
+REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
+_PARTS = ("mean", "low", "high")
+
+Results = Mapping[str, Any]
+
+
+def write_reports(results: Results, folder: Path) -> None:
+    """Write the JSON, the two CSV files and the page."""
+    contents = (
+        json.dumps(results, indent=2, allow_nan=False) + "\n",
+        _csv(results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")),
+        _csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
+        _html(results),
+    )
+    for name, content in zip(REPORT_FILES, contents, strict=True):
+        write_file(folder / name, content)
+
+
+def describe(settings: Results) -> str:
+    """What was played, in a line."""
+    return (
+        f"{len(settings['agents'])} agents, {settings['deals']:,} duplicate {settings['unit']}"
+        f" a pairing of {Rules.from_dict(settings['rules'])}, seed {settings['seed']}"
+    )
+
+
+def notes(results: Results) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    found = []
+    if results["separated"]:
+        found.append(
+            "Some agents took no win from the rest. The games put no bound on that gap,"
+            " so its size and its interval only reflect how many were played."
+        )
+    if cut_off := results["games_cut_off"]:
+        found.append(
+            f"{cut_off:,} matches were cut off at {results['max_rounds']} rounds, as ties."
+        )
+    return found
+
+
+def spread(interval: Mapping[str, float], form: str) -> str:
+    """An interval's two ends."""
+    return f"{interval['low']:{form}} to {interval['high']:{form}}"
+
+
+def _csv(results: Results, rows: str, plain: tuple[str, ...], measured: tuple[str, ...]) -> str:
+    suffixes = ("", "_low", "_high")
+    header = ["version", *plain, *(name + suffix for name in measured for suffix in suffixes)]
+    cells = (
+        [
+            results["version"],
+            *(row[name] for name in plain),
+            *(row[name] and round(row[name][part], 6) for name in measured for part in _PARTS),
+        ]
+        for row in results[rows]
+    )
+    return csv_text(header, cells)
+
+
+def _figures(interval: Mapping[str, float], form: str, remark: str = "", **attributes: str) -> Html:
+    ends = tag("small", spread(interval, form) + remark)
+    return tag("td", f"{interval['mean']:{form}}", ends, **attributes)
+
+
+def _standings(results: Results) -> Html:
+    rows = []
+    for row in results["standings"]:
+        remark = "" if row["lead_significant"] else ", not significant"
+        lead = _figures(row["lead"], "+.0f", remark) if row["lead"] else ""
+        figures = _figures(row["rating"], ".0f"), _figures(row["win_rate"], ".1%")
+        rows.append([row["name"], str(row["rank"]), *figures, lead])
+    return table(["Agent", "Rank", "Rating", "Win rate", "Lead over the next"], rows)
+
+
+def _cross_table(results: Results, measure: str, form: str, even: float) -> Html:
+    names = [row["name"] for row in results["standings"]]
+    cells = {(cell["agent"], cell["opponent"]): cell[measure] for cell in results["cross_table"]}
+    widest = max(abs(interval["mean"] - even) for interval in cells.values()) or 1.0
+
+    def shaded(interval: Mapping[str, float]) -> Html:
+        if interval["low"] - 1e-12 <= even <= interval["high"] + 1e-12:
+            return _figures(interval, form)
+        colour = "31, 102, 168" if interval["mean"] > even else "214, 110, 20"
+        depth = 0.1 + 0.35 * abs(interval["mean"] - even) / widest
+        return _figures(interval, form, style=f"background: rgba({colour}, {depth:.2f})")
+
+    rows = ([a, *("" if a == b else shaded(cells[a, b]) for b in names)] for a in names)
+    return table(["", *names], rows)
+
+
+def _html(results: Results) -> str:
+    standings, sides = results["standings"], Rules.from_dict(results["rules"]).sides
+    names, ratings = [row["name"] for row in standings], [row["rating"] for row in standings]
+    mean_rating = sum(rating["mean"] for rating in ratings) / len(ratings)
+    leader = label(names[0])
+    margins = {c["opponent"]: c["margin"] for c in results["cross_table"] if c["agent"] == names[0]}
+    opponents = "the column's agent" + (f" on the other {sides - 1} seats" if sides > 2 else "")
+    files = [
+        [agent["name"], tag("code", agent["sha256"] or agent["source_sha256"])]
+        for agent in results["agents"]
+        if agent["sha256"] or agent["source_sha256"]
+    ]
+    return page(
+        "Casino tournament",
+        tag("p", f"{describe(results)}. Every range is a 95% interval over deals."),
+        *(tag("p", tag("strong", note)) for note in notes(results)),
+        tag("h2", "Standings"),
+        _standings(results),
+        figure(
+            interval_chart(names, ratings, "Rating (Elo scale)", mean_rating),
+            "Ratings with their intervals. The dashed line is the field's mean.",
+        ),
+        tag("h2", "Cross table: win rate"),
+        tag(
+            "p",
+            f"The row's agent against {opponents}. Equal agents win {1 / sides:.1%}."
+            " Blue is significantly better, orange significantly worse, and white neither.",
+        ),
+        _cross_table(results, "win_rate", ".1%", 1 / sides),
+        tag("h2", "Cross table: margin"),
+        tag("p", "The row's points less the column's, per round."),
+        _cross_table(results, "margin", "+.2f", 0.0),
+        figure(
+            interval_chart(names[1:], [margins[name] for name in names[1:]], "Points a round", 0.0),
+            f"The margin of the highest rated agent, {leader}, over each opponent.",
+        ),
+        tag("h2", "Method"),
+        tag(
+            "p",
+            f"Protocol {results['protocol']}: every pairing plays the same deals, each from every"
+            " side. Ratings are a Bradley-Terry fit to the wins, with ties shared and one more tied"
+            " game in each pairing; a lead of 400 means ten times the odds. Their intervals come"
+            f" from {results['resamples']:,} resamplings of the deals, each applied to all"
+            " pairings at once. No interval is adjusted for the number of comparisons.",
+        ),
+        table(["Agent", "SHA-256 of its file"], files) if files else "",
+        kind=f"{results['format']}-report",
+        version=results["version"],
+    )

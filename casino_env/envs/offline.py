@@ -1,0 +1,207 @@
+"""Records as arrays, for offline reinforcement learning and imitation."""
+
+import numbers
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_env._checks import one_of, shown
+from casino_env._kernels.state import Array
+from casino_env._packing import unpack
+from casino_env.encoding import Encoding
+from casino_env.envs.episode import Episode
+from casino_env.envs.settings import Settings
+from casino_env.errors import CasinoError
+from casino_env.game import Game
+from casino_env.records import Record, read_records
+from casino_env.rules import MAX_TOTAL
+
+__all__ = ["OfflineData", "records_to_arrays"]
+
+Source = str | os.PathLike[str] | Record | Game | Iterable[Record | Game]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OfflineData:
+    """Arrays with a row for each action, in the order of play. Each speaks for the acting seat."""
+
+    observations: NDArray[np.int8]
+    masks: NDArray[np.int8]
+    actions: NDArray[np.int64]
+    rewards: NDArray[np.float32]
+    """All that the seat is paid from this action until its next one, on whoever's turn."""
+    returns: NDArray[np.float32]
+    """The seat's rewards from here on, discounted once for each of its own actions."""
+    seats: NDArray[np.int8]
+    episodes: NDArray[np.int64]
+    """Which record the row is from, counted from 0."""
+    finished: NDArray[np.bool_]
+    """Whether that match was played to its end. If not, the return stops where the record does."""
+    encoding: Encoding
+    skipped: int
+    """How many moves have no row, because a cut menu lacked them."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        return f"<OfflineData: {len(self):,} {self.encoding.actions} actions>"
+
+
+_COLUMNS: dict[str, Any] = {
+    "observations": np.int8,
+    "masks": np.int8,
+    "actions": np.int64,
+    "rewards": np.float32,
+    "returns": np.float32,
+    "seats": np.int8,
+    "episodes": np.int64,
+    "finished": np.bool_,
+}
+
+
+@dataclass(slots=True)
+class _Step:
+    """An action of a replayed match. One that the menu lacked has ``None`` for it."""
+
+    seat: int
+    action: int | None
+    seen: tuple[Array, Array] | None
+    paid: list[float] = field(default_factory=list)
+
+
+def records_to_arrays(
+    records: Source,
+    *,
+    actions: str = "steps",
+    reward: str = "win",
+    gamma: float = 1.0,
+    agent: str | None = None,
+    off_menu: str = "skip",
+    menu_size: int = 32,
+    lookahead: bool = True,
+    version: int = 0,
+) -> OfflineData:
+    """What the AEC environment would show, take and pay while the recorded games were played.
+
+    ``records`` is a file, or records or games that share their rules. ``agent`` keeps only the
+    seats of that name. A legal move that a cut menu lacks has no action: with ``off_menu="skip"``
+    it is played and paid but gets no row, and a warning counts such moves; ``"raise"`` refuses it.
+    Unfinished games are kept as truncated episodes, and ``finished`` marks their rows.
+    """
+    one_of("way to handle a move off the menu", off_menu, ("skip", "raise"))
+    if isinstance(gamma, bool) or not isinstance(gamma, numbers.Real) or not 0 <= float(gamma) <= 1:
+        raise CasinoError(f"gamma must be from 0 to 1, not {shown(gamma)}")
+    if agent is not None and not isinstance(agent, str):
+        raise CasinoError(f"agent must be a name from the records, not {shown(agent)}")
+    # Growing buffers become the arrays themselves, so the data is never held twice.
+    buffers = {name: bytearray() for name in _COLUMNS}
+    episode, skipped, names = None, 0, set[str]()
+    for index, record in enumerate(_each_record(records)):
+        if episode is None:
+            episode = Episode(
+                Settings.of(
+                    record.rules, actions=actions, reward=reward, illegal="raise",
+                    max_rounds=MAX_TOTAL, menu_size=menu_size, lookahead=lookahead, version=version,
+                )
+            )  # fmt: skip
+        if record.rules != episode.settings.rules:
+            raise CasinoError(
+                f"record {index + 1} is of {record.rules}, but the first is of"
+                f" {episode.settings.rules}: convert each set of rules on its own"
+            )
+        names.update(record.agents or ())
+        seats = {seat for seat, name in enumerate(record.agents or ()) if name == agent}
+        if agent is None:
+            seats = set(range(record.rules.players))
+        try:
+            steps = _replay(episode, record, seats, off_menu) if seats else []
+        except CasinoError as error:
+            raise CasinoError(f"record {index + 1}, {error}") from None
+        skipped += sum(step.action is None and step.seat in seats for step in steps)
+        columns = _columns(steps, record, float(gamma))
+        columns["episodes"] = [index] * len(columns["actions"])
+        for name, kind in _COLUMNS.items():
+            buffers[name] += np.array(columns[name], kind).tobytes()
+    if episode is None:
+        raise CasinoError("there is no record to convert")
+    if agent is not None and agent not in names:
+        raise CasinoError(
+            f"no record has an agent {shown(agent)}; they name {shown(sorted(names))}"
+        )
+    if skipped:
+        warnings.warn(
+            f"{skipped:,} moves did not fit on a menu of {menu_size}, and have no row."
+            ' Raise menu_size, or use actions="steps", which holds every move.',
+            stacklevel=2,
+        )
+    return _assembled(buffers, episode.settings.encoding, skipped)
+
+
+def _each_record(source: Source) -> Iterator[Record]:
+    if isinstance(source, str | os.PathLike):
+        return read_records(source)
+    if isinstance(source, Record | Game):
+        source = [source]
+    if not isinstance(source, Iterable):
+        raise CasinoError(f"give a record file, or records or games, not {shown(source)}")
+    return (each if isinstance(each, Record) else Record(each) for each in source)
+
+
+def _replay(episode: Episode, record: Record, seats: set[int], off_menu: str) -> list[_Step]:
+    """Play a record through the environment's own core, observing for some seats."""
+    episode.reset(0, {"game": record.start()})
+    steps = []
+    for number, code in enumerate(record.game._past.moves, 1):
+        seat = episode.to_move
+        actions: list[Any] = [None]  # another seat's move is made whole, for its rewards alone
+        if seat in seats:
+            try:
+                actions = episode.actions_for(unpack(code))
+            except CasinoError as error:
+                if off_menu == "raise" or episode.settings.encoding.actions != "menu":
+                    raise CasinoError(f"move {number}: {error}") from None
+        for action in actions:
+            steps.append(_Step(seat, action, None if action is None else episode.observe(seat)))
+            if action is None:
+                episode.play(code)
+            else:
+                episode.step(action)
+            steps[-1].paid = episode.rewards.tolist()
+            episode.rewards.fill(0.0)
+    return steps
+
+
+def _columns(steps: list[_Step], record: Record, gamma: float) -> dict[str, list[Any]]:
+    """One match's rows, worked out from its end backwards."""
+    columns: dict[str, list[Any]] = {name: [] for name in _COLUMNS}
+    since, later = [0.0] * record.rules.players, [0.0] * record.rules.players
+    finished = record.finished
+    for step in reversed(steps):
+        if any(step.paid):
+            since = [owed + paid for owed, paid in zip(since, step.paid, strict=True)]
+        reward, since[step.seat] = since[step.seat], 0.0
+        later[step.seat] = reward + gamma * later[step.seat]
+        if step.seen is not None:
+            columns["observations"].append(step.seen[0])
+            columns["masks"].append(step.seen[1])
+            columns["actions"].append(step.action)
+            columns["rewards"].append(reward)
+            columns["returns"].append(later[step.seat])
+            columns["seats"].append(step.seat)
+            columns["finished"].append(finished)
+    return {name: column[::-1] for name, column in columns.items()}
+
+
+def _assembled(buffers: dict[str, bytearray], encoding: Encoding, skipped: int) -> OfflineData:
+    arrays: dict[str, Array] = {
+        name: np.frombuffer(buffers[name], kind) for name, kind in _COLUMNS.items()
+    }
+    arrays["observations"] = arrays["observations"].reshape(-1, encoding.layout.size)
+    arrays["masks"] = arrays["masks"].reshape(-1, encoding.action_count)
+    return OfflineData(**arrays, encoding=encoding, skipped=skipped)
