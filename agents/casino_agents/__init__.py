@@ -1,7 +1,8 @@
 """Everything that plays, learns or measures Casino."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from casino_agents._lazy import lazy_names
 
 if TYPE_CHECKING:
     from casino_agents.adapters import from_function
@@ -22,9 +23,4 @@ _HOMES = {
     "from_sb3": "training.sb3_agent",
     "load": "specs",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

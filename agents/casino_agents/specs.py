@@ -1,6 +1,5 @@
 """Agent specs: the text that names an agent on the command line and in ``load``."""
 
-import importlib
 import inspect
 import json
 import os
@@ -10,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
 from casino_agents.neural import Network, NetworkAgent
 from casino_env import CasinoError
@@ -113,7 +113,7 @@ def _imported(name: str) -> Any:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
-        found = importlib.import_module(module)
+        found = imported(module)
         for attribute in attributes.split("."):
             found = getattr(found, attribute)
     except CasinoError:

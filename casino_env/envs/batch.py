@@ -121,11 +121,13 @@ class BatchEnv(Configured):
 
         After a truncation it is the start of the round not played, to bootstrap values from.
         """
-        seats, tables = np.arange(self.rules.players), self._games.tables
-        states = select(self._finals, np.full_like(seats, self._just_ended(index)))
-        turns = self.encoding._new_turns(len(seats))
-        batch_calls.open_turns(tables, turns, states)
-        return self.encoding._observe(tables, turns, states, seats)[0]  # type: ignore[no-any-return]
+        seats = np.arange(self.rules.players)
+        return self._final_observations(np.full_like(seats, self._just_ended(index)), seats)
+
+    def _final_observations(self, indexes: Any, seats: Any) -> NDArray[np.int8]:
+        states, turns = select(self._finals, indexes), self.encoding._new_turns(len(seats))
+        batch_calls.open_turns(self._games.tables, turns, states)
+        return self.encoding._observe(self._games.tables, turns, states, seats)[0]  # type: ignore[no-any-return]
 
     def _just_ended(self, index: int) -> int:
         index = integer("a game's index", index, 0, self.num_games - 1)

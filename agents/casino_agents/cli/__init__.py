@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from casino_agents.cli.evaluate import eval_command
+from casino_agents.cli.train import train_command
 
 __all__ = ["main"]
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(lambda: None)
+app.command("train")(train_command)
 app.command("eval")(eval_command)
 
 

@@ -66,8 +66,9 @@ class Network:
             hidden += weights[f"layers.{layer}.bias"]
         return hidden[:, 0]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file, atomically."""
+    def save(self, path: str | os.PathLike[str], training: dict[str, Array] | None = None) -> None:
+        """Write the file, atomically. A checkpoint adds the learner's state as ``training``."""
+        state = {f"training.{name}": array for name, array in (training or {}).items()}
         encoding = self.encoding
         header = {
             "format": FORMAT,
@@ -80,7 +81,7 @@ class Network:
             },
             "about": self.about,
         }
-        write_file(path, save(self.weights, {"casino": json.dumps(header)}))
+        write_file(path, save(self.weights | state, {"casino": json.dumps(header)}))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":

@@ -1,0 +1,33 @@
+"""Importing a package's public names on first use."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+_TRAIN_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tqdm")
+
+
+def imported(module: str) -> Any:
+    """A module of ours. If it needs the ``train`` extra, the error says so."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+            raise
+        from casino_env import CasinoError
+
+        raise CasinoError(
+            f"this needs {error.name}: install casino-env with its train extra,"
+            " as in pip install '.[train]'"
+        ) from error
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A module's ``__getattr__``, which finds each name in its home within the package."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(imported(f"{package}.{homes[name]}"), name)
+
+    return find

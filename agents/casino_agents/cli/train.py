@@ -1,0 +1,79 @@
+"""``casino train``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from casino_agents.cli import common
+
+__all__: list[str] = []
+
+
+def train_command(
+    rules: Annotated[
+        str | None, typer.Option(help="finnish, classic, standard or mini.  [default: finnish]")
+    ] = None,
+    players: common.PlayersOption = None,
+    switch: common.SwitchOption = None,
+    algo: Annotated[str | None, typer.Option(help="The algorithm.  [default: ppo]")] = None,
+    opponent: Annotated[
+        str | None, typer.Option(help="An agent spec to train against.  [default: self]")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the whole run.  [default: 0]")] = None,
+    steps: Annotated[int | None, typer.Option(help="The learner's moves, in all.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any other setting, as in a config file."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder.  [default: in runs/]")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a run that is already in --out.")
+    ] = False,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on with this run. --steps may make it longer.")
+    ] = None,
+    json: common.JsonOption = False,
+) -> None:
+    """Train an agent by self-play, or against an opponent. Ctrl-C saves it."""
+    import contextlib
+    import shlex
+    import sys
+
+    from casino_agents import training
+    from casino_agents.specs import read_pairs
+    from casino_env import CasinoError
+
+    flags = {"rules": rules, "players": players, "algo": algo, "opponent": opponent, "seed": seed}
+    given: dict[str, Any] = read_pairs(settings or [])
+    given |= {key: value for key, value in (flags | {"steps": steps}).items() if value is not None}
+    with contextlib.redirect_stdout(sys.stderr):
+        if resume is not None:
+            if (
+                given.keys() - {"steps"}
+                or switch
+                or config
+                or overwrite
+                or out not in (None, resume)
+            ):
+                raise CasinoError("a resumed run keeps its settings: only --steps may change")
+            run = training.resume(resume, steps=given.get("steps"), progress=True)
+        else:
+            stored = training.read_config(config) if config else {}
+            if switch and isinstance(switches := stored.get("switches", {}), dict):
+                given["switches"] = switches | read_pairs(switch)
+            chosen = training.TrainConfig.from_dict(stored | given)
+            run = training.train(chosen, out, overwrite=overwrite, progress=True)
+    if json:
+        common.print_json(run.to_dict())
+    else:
+        folder = shlex.quote(str(run.folder))
+        print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
+        for name, (mean, low, high) in run.margins.items():
+            print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
+        print(f"Saved in {folder}")
+        if run.interrupted:
+            print(f"Go on with: casino train --resume {folder}")
+    if run.interrupted:
+        raise typer.Exit(130)

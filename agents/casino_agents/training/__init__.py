@@ -1,0 +1,37 @@
+"""Training. This package alone imports torch, and only when a name that needs it is used."""
+
+from typing import TYPE_CHECKING
+
+from casino_agents._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from casino_agents.training.config import TrainConfig, read_config
+    from casino_agents.training.policy import MoveScoringPolicy
+    from casino_agents.training.ppo import SelfPlayPPO
+    from casino_agents.training.trainer import RunSummary, resume, train
+    from casino_agents.training.vec_env import CasinoVecEnv, SelfPlayVecEnv
+
+__all__ = [
+    "CasinoVecEnv",
+    "MoveScoringPolicy",
+    "RunSummary",
+    "SelfPlayPPO",
+    "SelfPlayVecEnv",
+    "TrainConfig",
+    "read_config",
+    "resume",
+    "train",
+]
+
+_HOMES = {
+    "CasinoVecEnv": "vec_env",
+    "MoveScoringPolicy": "policy",
+    "RunSummary": "trainer",
+    "SelfPlayPPO": "ppo",
+    "SelfPlayVecEnv": "vec_env",
+    "TrainConfig": "config",
+    "read_config": "config",
+    "resume": "trainer",
+    "train": "trainer",
+}
+__getattr__ = lazy_names(__name__, _HOMES)

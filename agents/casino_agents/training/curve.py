@@ -1,0 +1,33 @@
+"""The picture of a run's progress against the baselines."""
+
+import io
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+__all__: list[str] = []
+
+BASELINES = ("random", "greedy", "counter")
+
+
+def draw_curve(metrics: list[dict[str, float]], rules: str) -> bytes:
+    """A PNG of the margin against each baseline, with its 95% interval."""
+    figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.axhline(0, color="0.4", linewidth=0.8)
+    for name in BASELINES:
+        rows = [row for row in metrics if f"margin_{name}" in row]
+        steps = [row["steps"] for row in rows]
+        mean, low, high = (
+            [row[f"margin_{name}{end}"] for row in rows] for end in ("", "_low", "_high")
+        )
+        axes.plot(steps, mean, marker="o", markersize=3, label=f"{name}: {mean[-1]:+.2f}")
+        axes.fill_between(steps, low, high, alpha=0.2)
+    axes.set(xlabel="Training steps", ylabel="Margin, points a round (95% interval)")
+    axes.set_title(rules, wrap=True, parse_math=False)
+    axes.xaxis.set_major_formatter(EngFormatter())
+    axes.grid(alpha=0.25)
+    figure.legend(title="Against", loc="outside right upper", frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()

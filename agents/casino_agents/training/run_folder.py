@@ -1,0 +1,149 @@
+"""A run's folder. Every file is replaced atomically, so a kill leaves each whole."""
+
+import contextlib
+import csv
+import io
+import json
+import platform
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from safetensors.numpy import load_file
+
+from casino_agents.neural import Network
+from casino_agents.specs import POLICY_FILE
+from casino_agents.training.config import TrainConfig, read_config
+from casino_agents.training.curve import draw_curve
+from casino_env import CasinoError
+from casino_env._files import write_file
+from casino_env._kernels.state import Array
+
+__all__: list[str] = []
+
+Metrics = list[dict[str, float]]
+
+_FILES = ("versions.json", "metrics.csv", "learning_curve.png", POLICY_FILE)
+_FOLDERS = ("checkpoints", "tensorboard")
+_LIBRARIES = (
+    "casino-env",
+    "numpy",
+    "numba",
+    "gymnasium",
+    "torch",
+    "stable-baselines3",
+    "sb3-contrib",
+)
+
+
+class RunFolder:
+    """The version in ``config.toml`` is that of the whole folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.tensorboard = path / "tensorboard"
+        self._config, self._checkpoints = path / "config.toml", path / "checkpoints"
+
+    def check_free(self, *, overwrite: bool) -> None:
+        """Refuse a folder that holds anything, unless it is a run and may be overwritten."""
+        if self.path.exists() and not self.path.is_dir():
+            raise CasinoError(f"{self.path} is a file, not a folder")
+        if not self.path.exists() or all(file.name == ".lock" for file in self.path.iterdir()):
+            return
+        if not (self._config.exists() and (self.path / "versions.json").exists()):
+            raise CasinoError(f"{self.path} holds other files: choose a new or empty folder")
+        if not overwrite:
+            raise CasinoError(
+                f"{self.path} already holds a run: go on with --resume, replace it with"
+                " --overwrite, or choose another --out"
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep a second trainer out."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / ".lock").open("a") as lock:
+            if sys.platform != "win32":
+                import fcntl
+
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise CasinoError(f"another process is training in {self.path}") from None
+                except OSError:  # some network file systems have no locks
+                    pass
+            yield
+
+    def clear(self) -> None:
+        """Remove an earlier run's files, and no others."""
+        for name in _FOLDERS:
+            if (self.path / name).exists():
+                shutil.rmtree(self.path / name)
+        for name in _FILES[1:]:
+            (self.path / name).unlink(missing_ok=True)
+
+    def write_config(self, config: TrainConfig, steps: int) -> None:
+        """Store the settings, and the versions of the libraries that train from ``steps`` on."""
+        write_file(self._config, config.to_toml())
+        path, versions = self.path / "versions.json", {}
+        if steps:
+            with contextlib.suppress(OSError, ValueError):
+                versions = dict(json.loads(path.read_bytes()))
+        now = {name: metadata.version(name) for name in _LIBRARIES}
+        now |= {"python": platform.python_version(), "platform": platform.platform()}
+        if now not in versions.values():
+            versions[f"from step {steps}"] = now
+        write_file(path, json.dumps(versions, indent=2) + "\n")
+
+    def read_config(self) -> TrainConfig:
+        if not self._config.is_file():
+            raise CasinoError(f"{self.path} is not a run's folder: it has no config.toml")
+        return TrainConfig.from_dict(read_config(self._config))
+
+    def save(self, steps: int, network: Network, state: dict[str, Array], metrics: Metrics) -> None:
+        """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list({name: None for row in metrics for name in row}))
+        writer.writeheader()
+        writer.writerows(metrics)
+        write_file(self.path / "metrics.csv", text.getvalue())
+        network.save(self._checkpoints / f"step-{steps:012}.safetensors", training=state)
+        network.save(self.path / POLICY_FILE)
+        write_file(
+            self.path / "learning_curve.png", draw_curve(metrics, str(network.encoding.rules))
+        )
+
+    def last_checkpoint(self) -> tuple[int, dict[str, Array]]:
+        """The steps and the learner's state in the newest checkpoint that can be read."""
+        paths = sorted(self._checkpoints.glob("step-*.safetensors"), reverse=True)
+        for path in paths:
+            try:
+                steps = int(Network.load(path).about["steps"])
+            except CasinoError as error:
+                if path == paths[-1] or "upgrade casino-env" in str(error):
+                    raise
+                warnings.warn(f"going on from an earlier checkpoint: {error}", stacklevel=1)
+                continue
+            tensors = load_file(path).items()
+            return steps, {
+                k.removeprefix("training."): v for k, v in tensors if k.startswith("training.")
+            }
+        if (self.path / POLICY_FILE).exists():
+            raise CasinoError(f"{self.path} has a policy, but no checkpoint to go on from")
+        return 0, {}
+
+    def read_metrics(self, steps: int) -> Metrics:
+        """The rows up to a checkpoint's steps."""
+        path = self.path / "metrics.csv"
+        try:
+            rows = csv.DictReader(io.StringIO(path.read_text("utf-8-sig") if path.exists() else ""))
+            metrics = [
+                {name: json.loads(text) for name, text in row.items() if text and text != "nan"}
+                for row in rows
+            ]
+            return [row for row in metrics if row["steps"] <= steps]
+        except (ValueError, KeyError, TypeError, csv.Error) as error:
+            raise CasinoError(f"cannot read {path}: restore it, or move it away") from error

@@ -1,0 +1,100 @@
+"""A user's Stable-Baselines3 model as an agent."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from casino_agents.agent import ObservingAgent
+from casino_env import CasinoError, Encoding, Rules, View
+from casino_env._kernels.state import Array
+from casino_env._views import Views
+
+__all__ = ["from_sb3"]
+
+
+class Sb3Agent(ObservingAgent):
+    """An agent made by :func:`from_sb3`. Its encoding is the one that fits the model's spaces."""
+
+    name = "sb3"
+    sha256: str | None = None
+
+    def __init__(self, policy: Any, version: int, **options: Any) -> None:
+        super().__init__(Encoding(Rules(), version=version), **options)
+        self._policy = policy
+        self._fitted: Rules | None = None
+
+    def _encoding_for(self, views: Views | View) -> Encoding:
+        if views.rules != self._fitted:
+            self.encoding, self._fitted = self._fitting(views.rules), views.rules
+        return self.encoding
+
+    def _fitting(self, rules: Rules) -> Encoding:
+        spaces, version = (
+            (self._policy.observation_space, self._policy.action_space),
+            self.encoding.version,
+        )
+        size = int(getattr(spaces[1], "n", 0))
+        for actions, menu_size, lookahead in (
+            ("steps", 32, True),
+            ("menu", size, True),
+            ("menu", size, False),
+        ):
+            try:
+                encoding = Encoding(
+                    rules, actions, menu_size=menu_size, lookahead=lookahead, version=version
+                )  # type: ignore[arg-type]
+            except CasinoError:
+                continue
+            if (spaces[0].shape, size) == ((encoding.layout.size,), encoding.action_count):
+                return encoding
+        raise CasinoError(
+            f"the model takes observations of shape {spaces[0].shape} and has {size} actions,"
+            f" which fits no encoding of {rules}: was it trained on other rules?"
+        )
+
+    def _weights(self, observations: Array, masks: Array) -> Array:
+        policy = self._policy
+        policy.set_training_mode(False)
+        with torch.no_grad():
+            inputs = policy.obs_to_tensor(observations)[0]
+            if hasattr(policy, "q_net"):
+                logits = policy.q_net(inputs)
+            else:
+                logits = policy.get_distribution(inputs).distribution.logits
+        scores = np.where(masks != 0, logits.cpu().numpy().astype(np.float64), -np.inf)
+        return np.exp(scores - scores.max(axis=1, keepdims=True))
+
+
+def from_sb3(
+    model: Any, *, sample: bool = False, seed: int | None = None, version: int = 0
+) -> Sb3Agent:
+    """An agent from a MaskablePPO, PPO, A2C or DQN model, or its policy. Illegal actions are masked.
+
+    ``version`` is that of the environment that it was trained in.
+    """
+    policy = getattr(model, "policy", model)
+    if not (hasattr(policy, "get_distribution") or hasattr(policy, "q_net")):
+        raise CasinoError(
+            f"{type(model).__name__} is no Stable-Baselines3 model of discrete actions"
+        )
+    return Sb3Agent(policy, version, sample=sample, seed=seed)
+
+
+def load_sb3(
+    path: Path, *, sample: bool = False, seed: int | None = None, version: int = 0
+) -> Sb3Agent:
+    """An agent from a saved model, whose pickles this runs. Global random streams are left alone."""
+    data, parameters, _ = load_from_zip_file(path, device="cpu")
+    if not data:
+        raise CasinoError(f"{path} is not a saved Stable-Baselines3 model")
+    spaces = data["observation_space"], data["action_space"]
+    with torch.random.fork_rng(devices=[]):
+        policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+    policy.load_state_dict(parameters["policy"])
+    agent = from_sb3(policy, sample=sample, seed=seed, version=version)
+    agent.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    return agent
