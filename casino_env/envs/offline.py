@@ -136,7 +136,7 @@ def records_to_arrays(
         )
     if skipped:
         warnings.warn(
-            f"{skipped:,} moves did not fit on a menu of {menu_size}, and have no row."
+            f"Moves that did not fit on a menu of {menu_size}, and so have no row: {skipped:,}."
             ' Raise menu_size, or use actions="steps", which holds every move.',
             stacklevel=2,
         )
