@@ -1,0 +1,60 @@
+"""A lower bound on exploitability, from a response trained against the agent."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from casino_agents.evaluation import evaluate
+from casino_agents.evaluation.duel import MAX_DEALS
+from casino_agents.evaluation.entrants import Entrant
+from casino_agents.evaluation.exploit import ExploitabilityBound
+from casino_agents.training.config import TrainConfig
+from casino_agents.training.trainer import train
+from casino_env import CasinoError, Rules
+from casino_env._checks import integer, shown
+from casino_env._setup import check_rules
+
+__all__ = ["exploitability_bound"]
+
+
+def exploitability_bound(
+    agent: str | os.PathLike[str],
+    rules: Rules | str = "finnish",
+    *,
+    steps: int = 2_000_000,
+    rounds: int = 10_000,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> ExploitabilityBound:
+    """Train a response to an agent's spec for ``steps``, then play it on ``rounds`` new deals.
+
+    The response plays one side of a single round, and the agent all others. Its mean margin over
+    the sides is at most the best response's, which is the exploitability. ``out`` keeps its run.
+    """
+    rules = check_rules(rules)
+    if not isinstance(agent, str | os.PathLike):
+        raise CasinoError(f"training takes an agent's spec, not {shown(agent)}")
+    # All is checked before the training, which may be long.
+    steps, rounds = integer("steps", steps, 1), integer("rounds", rounds, 2, MAX_DEALS)
+    workers = None if workers is None else integer("workers", workers, 1, 1024)
+    sha256 = Entrant.of(agent).sha256
+    switches = rules.to_dict()
+    config = TrainConfig(
+        rules=switches.pop("preset"),
+        players=switches.pop("players", rules.players),
+        switches=switches,
+        opponent=os.fspath(agent),
+        steps=steps,
+        seed=seed,
+        evaluations=1,
+    )
+    with tempfile.TemporaryDirectory(prefix="casino-response-") as spare:
+        run = train(config, Path(spare, "run") if out is None else out, progress=progress)
+        if run.interrupted:
+            raise KeyboardInterrupt
+        played = evaluate(run.folder, agent, rules, rounds=rounds, seed=seed, workers=workers)
+    if played.hashes[1] != sha256:
+        raise CasinoError(f"{os.fspath(agent)} changed while its response was being trained")
+    return ExploitabilityBound(played, run.steps)
