@@ -61,7 +61,7 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
     try:
         if isinstance(agent, BatchAgent):
             return agent._choose_all(views)
-        own: Encoding = getattr(agent, "encoding", encoding)
+        own: Any = getattr(agent, "encoding", encoding)
         return own.with_rules(views.rules)._choose_moves(views, agent.act_batch)
     except Exception as error:
         if len(views) == 1:

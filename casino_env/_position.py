@@ -48,7 +48,7 @@ class RoundResult:
 
     points: tuple[int, ...]
     breakdown: dict[str, tuple[int, ...]]
-    """The points for ``most_cards``, ``most_spades``, ``card_points``, ``sweeps``, ``leftovers``."""
+    """Points for ``most_cards``, ``most_spades``, ``card_points``, ``sweeps``, ``leftovers``."""
     piles: tuple[tuple[Card, ...], ...]
 
 

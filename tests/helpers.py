@@ -102,7 +102,7 @@ def crowded_game(preset):
 
 
 def reshuffled(game, seat, rng):
-    """The same game to a seat, with what it cannot see dealt again. Independent of `sample_game`."""
+    """The game with what a seat cannot see dealt again, without the help of `sample_game`."""
     other = game.copy()
     seats = [s for s in range(game.rules.players) if s != seat]
     unseen = [*game.deck, *(card for s in seats for card in game.hands[s])]
@@ -117,7 +117,7 @@ def reshuffled(game, seat, rng):
 
 
 def env_at(game, **arguments):
-    env = casino_env.env(game.rules, illegal="raise", **arguments)
+    env = casino_env.env(game.rules, **{"illegal": "raise"} | arguments)
     env.reset(seed=0, options={"game": game})
     return env
 

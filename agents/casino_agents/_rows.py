@@ -10,6 +10,9 @@ from casino_env import CasinoError, Encoding, View
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
+# Rounding differs with a row's place in its batch, and must not decide between equal moves.
+_TIED = 1e-4
+
 
 class RowScoringAgent(ObservingAgent):
     """It reads only the summary and the rows, which end the observation under any rules."""
@@ -37,7 +40,8 @@ class RowScoringAgent(ObservingAgent):
         logits = np.full((len(masks), menu_size), -1e30, np.float32)
         summaries = observations[:, start - self._summary.size : start]
         logits[games, places] = self._scores(summaries, rows, games)
-        return np.exp(logits - logits.max(axis=1, keepdims=True))
+        logits -= logits.max(axis=1, keepdims=True)
+        return np.where(logits > -_TIED, 1, np.exp(logits))
 
     def _encoding_for(self, views: Views | View) -> Encoding:
         if (

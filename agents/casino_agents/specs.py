@@ -1,5 +1,6 @@
 """Agent specs: the text that names an agent on the command line and in ``load``."""
 
+import contextlib
 import inspect
 import json
 import os
@@ -127,7 +128,9 @@ def _call(spec: str, factory: Any, options: dict[str, Any], seed: int | None, *g
     """Call a factory with the options, and with the seed if it takes one."""
     if not callable(factory):
         raise CasinoError(f"{spec} is not a function or class that makes an agent")
-    parameters = list(inspect.signature(factory).parameters.values())[len(given) :]
+    parameters = []
+    with contextlib.suppress(ValueError):  # some compiled functions have no signature
+        parameters = list(inspect.signature(factory).parameters.values())[len(given) :]
     names = [parameter.name for parameter in parameters]
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     for name in options:

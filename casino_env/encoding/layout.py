@@ -18,7 +18,7 @@ __all__ = ["Field", "Layout"]
 
 @dataclass(frozen=True)
 class Field:
-    """A run of values from 0 to ``high``. A field with ``parts`` holds one or more of that layout."""
+    """A run of values from 0 to ``high``, which may hold one or more of the layout ``parts``."""
 
     name: str
     start: int

@@ -102,7 +102,7 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         raise ResetNeeded("the episode has ended: call reset() to begin another")
 
     def step(self, action: Any) -> None:
-        """Take the selected agent's action. Once the episode has ended, each steps with ``None``."""
+        """Take the selected agent's action. After the end, each steps with ``None``."""
         episode = self._episode
         if episode.ended or not self.agents:
             self._leave(action)

@@ -97,7 +97,7 @@ class BatchEnv(Configured):
             games.turns, games.states, games.episodes, self._finals, actions, *step,
         )  # fmt: skip
         if any(forfeits):
-            warn_of_forfeit("A game of the batch got an action")
+            warn_of_forfeit(depth=1)
         return step
 
     def sample_actions(self) -> NDArray[np.int64]:

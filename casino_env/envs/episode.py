@@ -142,7 +142,7 @@ class Episode:
             raise IllegalMove(
                 f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
             )
-        warn_of_forfeit(f"Seat {self.to_move} took action {action},")
+        warn_of_forfeit(depth=3)
         env_calls.give_up(game._states, self._episodes, self._tables, self._specs, self.rewards)
         self.ended = TERMINATED
 

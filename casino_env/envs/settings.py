@@ -87,12 +87,12 @@ class Settings:
         return specs
 
 
-def warn_of_forfeit(what: str) -> None:
-    """Tell the user that an illegal action ended an episode."""
+def warn_of_forfeit(depth: int) -> None:
+    """Tell the user, whose code is ``depth`` calls up, that an illegal action ended an episode."""
     warnings.warn(
-        f"{what} outside the action mask, which forfeits the episode."
+        "An action outside the mask forfeits the episode."
         ' Choose among the legal actions, or pass illegal="raise" to stop here.',
-        stacklevel=4,
+        stacklevel=depth + 2,
     )
 
 

@@ -19,7 +19,7 @@ from casino_env.rules import Rules
 __all__ = ["CasinoEnv"]
 
 
-class CasinoEnv(PlaysEpisode, gymnasium.Env[NDArray[np.int8], Any]):
+class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
     """One seat of a game whose other seats, a partner's included, ``opponent`` plays.
 
     It takes the arguments of :func:`casino_env.env`. The learner's seat is drawn for each episode,

@@ -27,7 +27,7 @@ __all__ = ["CasinoVectorEnv"]
 _MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)
 
 
-class CasinoVectorEnv(Configured, VectorEnv):  # type: ignore[type-arg]
+class CasinoVectorEnv(Configured, VectorEnv):
     """Many ``CasinoEnv`` games in compiled calls, as ``gymnasium.make_vec`` makes them.
 
     ``random`` and ``greedy`` play inside those calls, and an agent with ``act_batch`` is asked once
@@ -107,7 +107,7 @@ class CasinoVectorEnv(Configured, VectorEnv):  # type: ignore[type-arg]
         finals = self._restart_at_once() if self._same_step and ended.any() else {}
         observations, info = self._observe()
         if any(forfeits):
-            warn_of_forfeit("A game of the batch got an action")
+            warn_of_forfeit(depth=1)
         return observations, rewards, terminated, truncated, info | finals
 
     def _restart(self, indexes: Array) -> None:

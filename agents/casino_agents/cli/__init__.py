@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import typer
 
 from casino_agents.cli.evaluate import eval_command
+from casino_agents.cli.exploit import exploit_command
+from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
 
 __all__ = ["main"]
@@ -20,6 +22,8 @@ app = typer.Typer(
 app.callback()(lambda: None)
 app.command("train")(train_command)
 app.command("eval")(eval_command)
+app.command("tournament")(tournament_command)
+app.command("exploit")(exploit_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -87,7 +87,7 @@ class Network:
     def load(cls, path: str | os.PathLike[str]) -> "Network":
         """Read a file. It holds only numbers and JSON, so nothing in it runs."""
         try:
-            with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+            with safe_open(path, "numpy") as file:
                 header = json.loads((file.metadata() or {})["casino"])
                 _check_versions(header)
                 names = [name for name in file.keys() if not name.startswith("training.")]  # noqa: SIM118

@@ -35,7 +35,8 @@ class SelfPlayPPO(MaskablePPO):
         games = env.unwrapped
         if not isinstance(games, SelfPlayVecEnv):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
-        games._log = log = []
+        log: list[Any] = []
+        games._log = log
         try:
             if not super().collect_rollouts(env, callback, rollout_buffer, *args, **kwargs):
                 return False

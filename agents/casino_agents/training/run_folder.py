@@ -86,14 +86,17 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
 
     def write_config(self, config: TrainConfig, steps: int) -> None:
-        """Store the settings, and the versions of the libraries that train from ``steps`` on."""
+        """Store the settings, and the libraries that train from ``steps`` on."""
         write_file(self._config, config.to_toml())
         path, versions = self.path / "versions.json", {}
         if steps:
             with contextlib.suppress(OSError, ValueError):
                 versions = dict(json.loads(path.read_bytes()))
         now = {name: metadata.version(name) for name in _LIBRARIES}
-        now |= {"python": platform.python_version(), "platform": platform.platform()}
+        now |= {
+            "python": platform.python_version(),
+            "platform": f"{platform.system()} {platform.machine()}",
+        }
         if now not in versions.values():
             versions[f"from step {steps}"] = now
         write_file(path, json.dumps(versions, indent=2) + "\n")

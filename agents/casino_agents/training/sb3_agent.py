@@ -1,5 +1,7 @@
 """A user's Stable-Baselines3 model as an agent."""
 
+import contextlib
+import dataclasses
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -38,17 +40,11 @@ class Sb3Agent(ObservingAgent):
             self.encoding.version,
         )
         size = int(getattr(spaces[1], "n", 0))
-        for actions, menu_size, lookahead in (
-            ("steps", 32, True),
-            ("menu", size, True),
-            ("menu", size, False),
-        ):
-            try:
-                encoding = Encoding(
-                    rules, actions, menu_size=menu_size, lookahead=lookahead, version=version
-                )  # type: ignore[arg-type]
-            except CasinoError:
-                continue
+        encodings = [Encoding(rules, version=version)]
+        with contextlib.suppress(CasinoError):  # no menu may be of that size
+            menu = Encoding(rules, "menu", menu_size=size, version=version)
+            encodings += [menu, dataclasses.replace(menu, lookahead=False)]
+        for encoding in encodings:
             if (spaces[0].shape, size) == ((encoding.layout.size,), encoding.action_count):
                 return encoding
         raise CasinoError(
@@ -72,7 +68,7 @@ class Sb3Agent(ObservingAgent):
 def from_sb3(
     model: Any, *, sample: bool = False, seed: int | None = None, version: int = 0
 ) -> Sb3Agent:
-    """An agent from a MaskablePPO, PPO, A2C or DQN model, or its policy. Illegal actions are masked.
+    """An agent from a MaskablePPO, PPO, A2C or DQN model. Illegal actions are masked.
 
     ``version`` is that of the environment that it was trained in.
     """
@@ -87,7 +83,7 @@ def from_sb3(
 def load_sb3(
     path: Path, *, sample: bool = False, seed: int | None = None, version: int = 0
 ) -> Sb3Agent:
-    """An agent from a saved model, whose pickles this runs. Global random streams are left alone."""
+    """An agent from a saved model, whose pickles this runs. It reseeds nothing global."""
     data, parameters, _ = load_from_zip_file(path, device="cpu")
     if not data:
         raise CasinoError(f"{path} is not a saved Stable-Baselines3 model")

@@ -57,7 +57,7 @@ def train(
     overwrite: bool = False,
     progress: bool = False,
 ) -> RunSummary:
-    """Train into the folder ``out``, a new one in ``runs/`` by default. Ctrl-C saves and returns."""
+    """Train into ``out``, by default a new folder in ``runs/``. Ctrl-C saves and returns."""
     config = config or TrainConfig()
     default = f"runs/{config.rules}-{time.strftime('%Y%m%d-%H%M%S')}-seed{config.seed}"
     folder = RunFolder(Path(default if out is None else out))
@@ -108,7 +108,8 @@ def _stopping_gently() -> Iterator[threading.Event]:
 
 
 def _margins(learner: PPOLearner, config: TrainConfig) -> dict[str, float]:
-    agent, found = NetworkAgent(learner.network()), {}
+    agent = NetworkAgent(learner.network())
+    found: dict[str, float] = {}
     for name in BASELINES:
         margin = evaluate(
             agent, name, config.game_rules(),

@@ -97,7 +97,7 @@ class CasinoVecEnv(_BatchVecEnv):
 class SelfPlayVecEnv(_BatchVecEnv):
     """Every seat of a ``BatchEnv``, whose arguments it takes. Train on it with ``SelfPlayPPO``.
 
-    Consecutive steps belong to different seats, so a single-agent algorithm would mix their returns.
+    Consecutive steps belong to different seats, whose returns a single-agent algorithm would mix.
     A step's reward is that of the seat that acted. ``seats`` holds the seats to move, and
     ``seat_rewards`` what the last step paid to every seat. Episodes are reported for seat 0.
     """

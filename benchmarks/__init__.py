@@ -1,0 +1,1 @@
+"""Measurements of speed and memory. Run each with ``python -m benchmarks.NAME``."""

@@ -1,0 +1,151 @@
+"""The loops that are timed: random legal actions, with observation and mask at every step."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+import casino_env
+from benchmarks.timing import Loop
+from casino_env._kernels.agent_calls import greedy_playouts
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import STATE
+
+
+def aec(env: Any) -> Loop:
+    """PettingZoo's own loop, for ours and theirs alike. Steps of finished agents do not count."""
+    rng = random.Random(0)
+    env.reset(seed=0)
+
+    def episodes() -> int:
+        steps = 0
+        while steps < 500:
+            env.reset()
+            for _ in env.agent_iter():
+                seen, _, terminated, truncated, _ = env.last()
+                if terminated or truncated:
+                    env.step(None)
+                else:
+                    env.step(rng.choice(seen["action_mask"].nonzero()[0].tolist()))
+                    steps += 1
+        return steps
+
+    return episodes
+
+
+def batch(games: int, rules: str, **arguments: Any) -> Loop:
+    env = casino_env.BatchEnv(games, rules, **arguments)
+    env.reset(seed=0)
+
+    def step() -> int:
+        env.step(env.sample_actions())
+        return games
+
+    for _ in range(60):  # past the first round, so that games are no longer in step
+        step()
+    return step
+
+
+def vector(games: int, rules: str) -> Loop:
+    env = casino_env.CasinoVectorEnv(games, rules)
+    env.reset(seed=0)
+
+    def step() -> int:
+        env.step(env.sample_actions())
+        return games
+
+    return step
+
+
+def writing_alone(games: int, rules: str, **arguments: Any) -> Loop:
+    """Only filling a batch's output arrays."""
+    arrays = casino_env.BatchEnv(games, rules, **arguments).reset(seed=0)
+
+    def fill() -> int:
+        for array in arrays:
+            array.fill(0)
+        return games
+
+    return fill
+
+
+def moves_per_step(rules: str) -> float:
+    """The share of random ``steps`` actions that end a move."""
+    env = casino_env.BatchEnv(1024, rules)
+    env.reset(seed=0)
+    steps = (env.step(env.sample_actions()).observation for _ in range(1000))
+    return 1 - float(np.mean([env.layout.read(seen, "move_verb").any(axis=1) for seen in steps]))
+
+
+def playouts() -> Loop:
+    """Whole rounds under ``greedy``, each with its own shuffle."""
+    tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
+    rng = np.random.default_rng(0)
+    return lambda: greedy_playouts(tables, states, rng.integers(2**63, size=1000))
+
+
+def rlcard_uno() -> Loop:
+    import rlcard
+
+    env, rng = rlcard.make("uno", config={"seed": 0}), random.Random(0)
+
+    def episode() -> int:
+        state, steps = env.reset()[0], 0
+        while not env.is_over():
+            state = env.step(rng.choice(list(state["legal_actions"])))[0]
+            steps += 1
+        return steps
+
+    return episode
+
+
+def tictactoe() -> Loop:
+    import pettingzoo
+
+    return aec(pettingzoo.make("aec", "classic/tictactoe-v3"))
+
+
+def pgx_batch(name: str, games: int = 1024) -> Loop:
+    """Sampling, stepping and restarting in one jitted call."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make(name)
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> Any:
+        key, choosing, stepping = jax.random.split(key, 3)
+        actions = jax.random.categorical(choosing, jax.numpy.log(state.legal_action_mask))
+        return step_all(state, actions, jax.random.split(stepping, games)), key
+
+    key = jax.random.PRNGKey(0)
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
+
+    def step() -> int:
+        nonlocal carried
+        carried = advance(*carried)
+        carried[0].observation.block_until_ready()
+        return games
+
+    return step
+
+
+def open_spiel_hearts() -> Loop:
+    """Random playouts in C++. Each card dealt counts as a move too, which favours the peer."""
+    import pyspiel
+
+    game, rng, lengths = pyspiel.load_game("hearts"), random.Random(0), []
+    for _ in range(400):
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            state.apply_action(rng.choice(state.legal_actions()))
+        lengths.append(len(state.history()))
+    evaluator, moves = pyspiel.RandomRolloutEvaluator(200, 0), round(200 * np.mean(lengths))
+
+    def rollouts() -> int:
+        evaluator.evaluate(game.new_initial_state())
+        return moves
+
+    return rollouts

@@ -1,0 +1,62 @@
+"""Measurements that need a new process: starting up, and memory."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from benchmarks.timing import REPEATS, Rate
+
+BARE = "import numba, gymnasium, pettingzoo"
+FIRST_STEP = """
+import casino_env
+env = casino_env.env(actions={actions!r})
+env.reset(seed=0)
+env.step(env.last()[0]["action_mask"].argmax())
+"""
+MEMORY = """
+import json, resource, sys, casino_env
+def peak():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+def run(batch, steps):
+    for _ in range(steps // len(batch)):
+        batch.step(batch.sample_actions())
+    return peak()
+def started(games):
+    batch = casino_env.BatchEnv(games, "classic", actions={actions!r}, episode="round")
+    batch.reset(seed=0)
+    return batch
+before, batch = run(started(1), 100), started(65_536)
+early = run(batch, {first})
+print(json.dumps([(early - before) / len(batch), early, run(batch, {more})]))
+"""
+
+
+def _run(script: str, **environment: str) -> tuple[float, str]:
+    started = time.perf_counter()
+    command, variables = [sys.executable, "-c", script], os.environ | environment
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    return time.perf_counter() - started, done.stdout
+
+
+def warm_start() -> tuple[Rate, Rate]:
+    """The seconds to import, reset and step, and those of the bare imports."""
+    ours = FIRST_STEP.format(actions="steps")
+    _run(ours)
+    pairs = [(_run(ours)[0], _run(BARE)[0]) for _ in range(REPEATS)]
+    return Rate([pair[0] for pair in pairs]), Rate([pair[1] for pair in pairs])
+
+
+def cold_start(script: str) -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        return _run(script, NUMBA_CACHE_DIR=cache)[0]
+
+
+def memory(actions: str, more_steps: int) -> list[float]:
+    """Bytes a game, and the process's peak bytes once every game has ended and after more steps."""
+    script = MEMORY.format(actions=actions, first=100 * 65_536, more=more_steps)
+    _run(MEMORY.format(actions=actions, first=0, more=0))  # compiling would raise the peak
+    return list(json.loads(_run(script)[1]))

@@ -1,0 +1,270 @@
+"""Measure casino-env beside its peers in one run, and write docs/performance.md.
+
+``python -m benchmarks.speed`` takes about ten minutes. Name sections to print only those.
+"""
+
+import argparse
+import io
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import casino_env
+from benchmarks import crowded, loops, processes
+from benchmarks.timing import REPEATS, Rate, measure, one_core
+from casino_env._files import write_file
+
+DOCS = Path(__file__).parent.parent / "docs"
+GAMES = ("finnish", "classic")
+ENCODINGS = ("steps", "menu")
+SECONDS = 0.4
+
+UNO, TICTACTOE = "RLCard `uno`", "PettingZoo `tictactoe_v3`"
+LEDUC, MAHJONG = "pgx `leduc_holdem`", "pgx `sparrow_mahjong`"
+HEARTS, PLAYOUTS = "OpenSpiel `hearts`, C++", "Playouts under `greedy`, `finnish`"
+TARGETS = [
+    *(
+        (f"AEC, `{game}`", peer, least)
+        for peer, least in ((UNO, 2), (TICTACTOE, 6))
+        for game in GAMES
+    ),
+    ("Batch, `finnish`, `steps`", LEDUC, 2.5),
+    ("Batch, `classic`, `steps`", LEDUC, 1.5),
+    *((f"Batch, `{game}`, `menu`", MAHJONG, 5) for game in GAMES),
+    (PLAYOUTS, HEARTS, 2),
+]
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    names = list(header)
+    lines = [names, ["---"] * len(names), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def chart(rates: dict[str, Rate], peers: Iterable[str]) -> bytes:
+    figure = Figure(figsize=(8, 5), dpi=110, layout="constrained")
+    axes, names = figure.subplots(), sorted(rates, key=lambda name: rates[name].median)
+    for is_peer, label, colour in ((False, "casino-env", "#1b7f4f"), (True, "Peers", "#8a8f98")):
+        rows = [row for row, name in enumerate(names) if (name in peers) == is_peer]
+        speeds = [rates[names[row]].median for row in rows]
+        axes.plot(speeds, rows, "o", color=colour, label=label, markersize=8)
+        for speed, row in zip(speeds, rows, strict=True):
+            axes.annotate(f"{speed:,.0f}", (speed, row), (8, -3), textcoords="offset points")
+    axes.set_yticks(range(len(names)), [name.replace("`", "") for name in names])
+    axes.set(xscale="log", xlabel="Steps per CPU-second (log scale)")
+    axes.set_xlim(right=4 * rates[names[-1]].median)
+    axes.grid(axis="y", alpha=0.25)
+    axes.legend(loc="lower right")
+    figure.savefig(picture := io.BytesIO(), format="png")
+    return picture.getvalue()
+
+
+def peers_section(files: dict[str, bytes]) -> str:
+    with one_core():
+        ours = {f"AEC, `{game}`": loops.aec(casino_env.env(game)) for game in GAMES}
+        for actions in ENCODINGS:
+            for game in GAMES:
+                ours[f"Batch, `{game}`, `{actions}`"] = loops.batch(1024, game, actions=actions)
+        ours["`make_vec` against `greedy`, `finnish`"] = loops.vector(1024, "finnish")
+        ours[PLAYOUTS] = loops.playouts()
+        peers = {
+            UNO: loops.rlcard_uno(),
+            TICTACTOE: loops.tictactoe(),
+            HEARTS: loops.open_spiel_hearts(),
+        }
+        peers |= {
+            LEDUC: loops.pgx_batch("leduc_holdem"),
+            MAHJONG: loops.pgx_batch("sparrow_mahjong"),
+        }
+        rates = measure(ours | peers, SECONDS)
+    files["performance.png"] = chart(rates, peers)
+    shares = {game: loops.moves_per_step(game) for game in GAMES}
+
+    def moves(name: str) -> str:
+        if name in peers or "make_vec" in name:
+            return ""
+        share = 1.0 if "menu" in name or name == PLAYOUTS else shares[GAMES["classic" in name]]
+        return f"{rates[name].median * share:,.0f}"
+
+    speeds = ((name, f"{rate:,.0f}", moves(name)) for name, rate in rates.items())
+    ratios = ((a, b, f"{rates[a].over(rates[b]):.1f}", f"{least}") for a, b, least in TARGETS)
+    return f"""## Beside the peers
+
+![Steps per CPU-second of casino-env and its peers](performance.png)
+
+One core, two players and default arguments. Every loop takes random legal actions, makes the
+observation and the mask at each step, and restarts finished games; choosing the action is timed
+too. Batches hold 1,024 games, and pgx's are jitted. Playouts make no observations. Ours shuffle and
+deal each round. In `hearts` each card dealt counts as a step as well.
+
+{table(["Loop", "Steps per CPU-second", "Whole moves"], speeds)}
+
+{table(["Ours", "Peer", "Ratio", "Target"], ratios)}"""
+
+
+def scaling_section(files: dict[str, bytes]) -> str:
+    rows = []
+    for game, actions in ((game, actions) for actions in ENCODINGS for game in GAMES):
+        timed = {
+            "small": loops.batch(1024, game, actions=actions),
+            "writing": loops.writing_alone(1024, game, actions=actions),
+            "large": loops.batch(65_536, game, actions=actions),
+            "threads": loops.batch(65_536, game, actions=actions, threads=2),
+        }
+        small, writing, large, threads = measure(timed, SECONDS, time.perf_counter).values()
+        ratios = (
+            f"{a.over(b):.2f}" for a, b in ((writing, small), (small, large), (threads, large))
+        )
+        rows.append([f"`{game}`, `{actions}`", *ratios])
+    header = [
+        "`BatchEnv`",
+        "Step ÷ writing",
+        "Step at 65,536 ÷ at 1,024 games",
+        "Two threads ÷ one",
+    ]
+    return f"""## Scaling
+
+In wall time. *Writing* is the cost of merely filling the output arrays of 1,024 games, which no
+engine could go below. Threads are compared by throughput, at 65,536 games. Handing a share to a
+thread takes tens of microseconds, so small batches gain little from them.
+
+{table(header, rows)}"""
+
+
+def memory_section(files: dict[str, bytes]) -> str:
+    rows = []
+    for actions, steps in (("steps", 100_000_000), ("menu", 5_000_000)):
+        each, early, late = processes.memory(actions, steps)
+        rows.append(
+            [
+                f"`{actions}`",
+                f"{each:,.0f}",
+                f"{early / 1e6:.1f}",
+                f"{steps:,}",
+                f"{late / 1e6:.1f}",
+            ]
+        )
+    return f"""## Memory
+
+The peak resident memory of a process with 65,536 `classic` games, output arrays included: after 100
+steps of each game, and after many more.
+
+{table(["Encoding", "Bytes a game", "Peak, MB", "Further steps", "Peak then, MB"], rows)}"""
+
+
+def crowded_section(files: dict[str, bytes]) -> str:
+    worst = [crowded.slowest(game) for game in GAMES]
+    rows = ([name, *(f"{1000 * each[name]:.2f}" for each in worst)] for name in worst[0])
+    return f"""## Crowded tables
+
+The slowest single call over {crowded.TABLES} constructed tables of 12 to 50 cards for each game, in
+milliseconds. Twelve low cards are the most that a menu searches exhaustively. Each call is the
+best of three tries.
+
+{table(["Call", *(f"`{game}`" for game in GAMES)], rows)}"""
+
+
+def starting_section(files: dict[str, bytes]) -> str:
+    ours, bare = processes.warm_start()
+    scripts = (processes.FIRST_STEP.format(actions=actions) for actions in ENCODINGS)
+    steps, menu = map(processes.cold_start, scripts)
+    rows = [
+        ["Bare import of numba, gymnasium and pettingzoo", f"{bare:.2f}"],
+        ["Import, reset and step, with a warm cache", f"{ours:.2f}"],
+        ["The same the first time ever, `steps`", f"{steps:.1f}"],
+        ["The same the first time ever, `menu`", f"{menu:.1f}"],
+    ]
+    return f"""## Starting up
+
+{table(["A new process", "Seconds"], rows)}
+
+A warm start costs {ours.over(bare):.2f} times the bare import. Each part of the engine is compiled
+when first used. The code is cached in `NUMBA_CACHE_DIR` if that is set, else beside the package,
+else in the user's cache folder. If none is writable, each process compiles for itself. Processes
+that start together wait for one of them to compile."""
+
+
+def training_section(files: dict[str, bytes]) -> str:
+    from benchmarks import training
+
+    seconds, ours, share = training.ours()
+    stock = training.stock(os.cpu_count() or 1)
+    rows = [
+        ["`train.py` with its defaults, evaluations and checkpoints included", f"{ours:,.0f}"],
+        ["MaskablePPO's defaults, `MlpPolicy`, 64 `Finnish-v0`, one iteration", f"{stock:,.0f}"],
+    ]
+    return f"""## Training
+
+One run of each, in wall time with a warm cache.
+
+{table(["Trainer", "Steps a second"], rows)}
+
+`train.py` is {ours / stock:.1f} times as fast, and its run takes {seconds:.0f} seconds.
+The environment takes {share:.0%} of that."""
+
+
+SECTIONS: dict[str, Callable[[dict[str, bytes]], str]] = {
+    "peers": peers_section,
+    "scaling": scaling_section,
+    "memory": memory_section,
+    "crowded": crowded_section,
+    "starting": starting_section,
+    "training": training_section,
+}
+
+
+def introduction() -> str:
+    info = Path("/proc/cpuinfo")
+    models = (
+        [line for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    processor = models[0].partition(":")[2].strip() if models else platform.processor()
+    libraries = (
+        "numba",
+        "numpy",
+        "pettingzoo",
+        "rlcard",
+        "pgx",
+        "jax",
+        "open-spiel",
+        "sb3-contrib",
+    )
+    versions = ", ".join(f"{name} {version(name)}" for name in libraries)
+    return f"""# Performance
+
+`make benchmark` measures all of this in one run and writes this page. A figure with a range is the
+median of {REPEATS} repeats, with the least and the greatest. Loops take turns within each
+repeat, and ratios are taken repeat by repeat.
+
+Measured on {processor}, {os.cpu_count()} cores, {platform.system()},
+Python {platform.python_version()}, {versions}."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    chosen = parser.parse_args().sections
+    if unknown := set(chosen) - set(SECTIONS):
+        parser.error(f"unknown section {min(unknown)}")
+    files: dict[str, bytes] = {}
+    parts = [introduction()]
+    for name in chosen or SECTIONS:
+        print(f"Measuring {name}...", file=sys.stderr)
+        parts.append(SECTIONS[name](files))
+        print(parts[-1], end="\n\n", flush=True)
+    if not chosen:
+        files["performance.md"] = ("\n\n".join(parts) + "\n").encode()
+        for name, content in files.items():
+            write_file(DOCS / name, content)
+
+
+if __name__ == "__main__":
+    main()

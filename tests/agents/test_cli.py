@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from casino_agents.cli import main
+from tests.helpers import ROOT, run_python
+
+USERS = "tests.agents.users_agents"
+
+
+@pytest.fixture
+def casino(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exited:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        said = [line for line in output.err.splitlines() if "compiling" not in line]
+        return exited.value.code, output.out, said
+
+    return run
+
+
+def test_eval_prints_one_json_object(casino):
+    arguments = "--rules classic --players 4 --switch teams=false --rounds 20 --seed 3 --json"
+    status, out, said = casino("eval", "counter", "random", *arguments.split())
+    result = json.loads(out)
+    assert (status, said, result["games"], result["stronger"]) == (0, [], 80, "A")
+    assert result["rules"] == {"preset": "classic", "players": 4, "teams": False}
+    assert result["protocol"] == "casino-duplicate-v1"
+    for name in ("margin", "win_rate"):
+        assert result[name]["low"] < result[name]["mean"] < result[name]["high"]
+
+
+def test_eval_says_plainly_when_a_difference_is_not_significant(casino, tmp_path):
+    run = tmp_path / "[bold]run:smile:"
+    run.symlink_to(ROOT / "tests/samples/run-v1")
+    status, out, _ = casino("eval", run, run, "--matches", 5, "--per-deal", tmp_path / "deals.csv")
+    assert (status, "[bold]run:smile:" in out.replace("\n", "")) == (0, True)
+    assert "The difference is not significant" in out
+    assert len((tmp_path / "deals.csv").read_text().splitlines()) == 11
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("eval greedy", "Missing argument"),
+        ("eval greedy nobody", "unknown agent"),
+        ("eval greedy random --rules poker", "unknown preset"),
+        ("eval greedy random --players 7", "players must be"),
+        ("eval greedy random --switch teams", "write key=value"),
+        ("eval greedy random --rounds 1", "rounds must be from 2"),
+        ("eval greedy random --rounds x", "--rounds"),
+        ("eval greedy random --rounds 5 --matches 5", "not both"),
+        ("eval greedy random --record README.md/games", "cannot write"),
+        ("eval greedy random --per-deal tests", "cannot write"),
+        ("train --config missing.toml", "No such file"),
+        ("train --config LICENSE", "cannot read the config"),
+        ("train --set step=5", "did you mean 'steps'"),
+        ("train --out tests", "holds other files"),
+        ("train --out README.md/run", "Not a directory"),
+        ("train --resume tests", "not a run's folder"),
+        ("train --resume tests --seed 1", "keeps its settings"),
+        ("deal", "No such command"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(casino, arguments, cause):
+    status, out, said = casino(*arguments.split())
+    assert (status, out, len(said)) == (2, "", 1)
+    assert cause in said[0]
+
+
+def test_a_failing_agent_is_shown_with_its_position_and_record(casino):
+    status, out, said = casino("eval", f"{USERS}:Breaks", "greedy", "--rounds", 2, "--json")
+    assert (status, out) == (2, "")
+    assert any(line.startswith(f"casino: error: agent {USERS}:Breaks failed") for line in said)
+    assert json.loads(said[-1])["moves"]
+
+
+def run_main(prelude, *arguments):
+    script = f"import sys; {prelude}; from casino_agents.cli import main; main()"
+    return run_python("-c", script, *arguments)
+
+
+def test_help_imports_neither_torch_nor_numba():
+    done = run_main("sys.modules.update(torch=None, numba=None)", "--help")
+    assert (done.returncode, "eval" in done.stdout) == (0, True)
+
+
+def test_without_torch_a_run_still_plays_and_train_says_what_to_install():
+    prelude = "sys.modules.update(torch=None)"
+    assert (
+        run_main(prelude, "eval", "tests/samples/run-v1", "counter", "--rounds", 5).returncode == 0
+    )
+    done = run_main(prelude, "train")
+    assert (done.returncode, "train extra" in done.stderr) == (2, True)
