@@ -136,16 +136,15 @@ def open_spiel_hearts() -> Loop:
     """Random playouts in C++. Each card dealt counts as a move too, which favours the peer."""
     import pyspiel
 
-    game, rng, lengths = pyspiel.load_game("hearts"), random.Random(0), []
-    for _ in range(400):
-        state = game.new_initial_state()
-        while not state.is_terminal():
-            state.apply_action(rng.choice(state.legal_actions()))
-        lengths.append(len(state.history()))
-    evaluator, moves = pyspiel.RandomRolloutEvaluator(200, 0), round(200 * np.mean(lengths))
+    game, rng = pyspiel.load_game("hearts"), random.Random(0)
+    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
 
-    def rollouts() -> int:
-        evaluator.evaluate(game.new_initial_state())
+    def playouts() -> int:
+        moves = 0
+        for _ in range(100):
+            state = game.new_initial_state()
+            pyspiel.evaluate_bots(state, bots, rng.getrandbits(30))
+            moves += state.move_number()
         return moves
 
-    return rollouts
+    return playouts

@@ -4,6 +4,7 @@ from casino_env.cards import Card, format_cards, parse_cards
 from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
 from casino_env.envs.aec import CasinoAECEnv, env
 from casino_env.envs.batch import BatchEnv, BatchStep
+from casino_env.envs.offline import OfflineData, records_to_arrays
 from casino_env.envs.registration import register_environments as _register_environments
 from casino_env.envs.returns import SeatReturns, seat_returns
 from casino_env.envs.single_agent import CasinoEnv
@@ -11,6 +12,7 @@ from casino_env.envs.vector import CasinoVectorEnv
 from casino_env.errors import AgentError, CasinoError, IllegalMove, ResetNeeded
 from casino_env.game import Build, Game, RoundResult
 from casino_env.moves import Move, Verb
+from casino_env.records import Record, read_records, write_records
 from casino_env.rules import PRESETS, Rules
 from casino_env.view import View
 
@@ -34,6 +36,8 @@ __all__ = [
     "IllegalMove",
     "Layout",
     "Move",
+    "OfflineData",
+    "Record",
     "ResetNeeded",
     "RoundResult",
     "Rules",
@@ -43,7 +47,10 @@ __all__ = [
     "env",
     "format_cards",
     "parse_cards",
+    "read_records",
+    "records_to_arrays",
     "seat_returns",
+    "write_records",
 ]
 
 _register_environments()

@@ -12,7 +12,10 @@ from casino_env._packing import unpack
 from casino_env._views import Views
 from casino_env.encoding import Encoding
 from casino_env.moves import Move
+from casino_env.rules import Rules
 from casino_env.view import View
+
+_STEPS = Encoding(Rules(), "steps")
 
 
 def generator(seed: Any) -> np.random.Generator:
@@ -55,7 +58,7 @@ class RandomAgent(BatchAgent):
         return moves
 
     def policy(self, view: View) -> dict[Move, float]:
-        steps = Encoding(view.rules, "steps")
+        steps = _STEPS.with_rules(view.rules)
         return steps._move_odds(view, lambda _, masks: masks / masks.sum(axis=1, keepdims=True))
 
 

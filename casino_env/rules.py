@@ -193,7 +193,7 @@ class Rules:
 
     def _as_switches_of(self, preset: str) -> dict[str, Any]:
         fields, forms_teams = _PRESETS[preset]
-        base = vars(Rules(**fields)) | {"teams": forms_teams and self.players == 4}
+        base: dict[str, Any] = vars(Rules(**fields)) | {"teams": forms_teams and self.players == 4}
         found: dict[str, Any] = {"preset": preset}
         for name in _FIELDS:
             value = getattr(self, name)

@@ -7,11 +7,21 @@ from casino_agents._lazy import lazy_names
 if TYPE_CHECKING:
     from casino_agents.adapters import from_function
     from casino_agents.agent import Agent
-    from casino_agents.evaluation import Evaluation, Interval, evaluate
+    from casino_agents.evaluation import Evaluation, Interval, evaluate, exploitability, tournament
     from casino_agents.specs import load
     from casino_agents.training.sb3_agent import from_sb3
 
-__all__ = ["Agent", "Evaluation", "Interval", "evaluate", "from_function", "from_sb3", "load"]
+__all__ = [
+    "Agent",
+    "Evaluation",
+    "Interval",
+    "evaluate",
+    "exploitability",
+    "from_function",
+    "from_sb3",
+    "load",
+    "tournament",
+]
 
 # Names are imported on first use, so that `casino --help` loads neither numba nor torch.
 _HOMES = {
@@ -19,6 +29,8 @@ _HOMES = {
     "Evaluation": "evaluation",
     "Interval": "evaluation",
     "evaluate": "evaluation",
+    "exploitability": "evaluation",
+    "tournament": "evaluation",
     "from_function": "adapters",
     "from_sb3": "training.sb3_agent",
     "load": "specs",

@@ -21,18 +21,18 @@ _INT64 = ir.IntType(64)
 
 
 def _instructions(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Compile a function of one or two integers to what ``emit(builder, *arguments)`` builds."""
+    """Compile a function of up to three integers to what ``emit(builder, *arguments)`` builds."""
 
     def register(function: Function) -> Function:
         count = function.__code__.co_argcount
-        typer = (lambda a: types.int64) if count == 1 else (lambda a, b: types.int64)
-        type_callable(function)(lambda context: typer)
+        typers = (lambda a: types.int64), (lambda a, b: types.int64), (lambda a, b, c: types.int64)
+        type_callable(function)(lambda context: typers[count - 1])
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             pairs = zip(args, signature.args, strict=True)
             return emit(builder, *(context.cast(builder, *pair, types.int64) for pair in pairs))
 
-        lower_builtin(function, *[types.Integer] * count)(lower)
+        lower_builtin(function, *[types.Any] * count)(lower)
         return function
 
     return register
@@ -100,6 +100,14 @@ def wrapping_product(left: int, right: int) -> int:
 def wrapping_sum(left: int, right: int) -> int:
     """The sum, modulo 2⁶⁴."""
     return _wrapped(int(left) + int(right))
+
+
+@_instructions(
+    lambda builder, flag, yes, no: builder.select(cgutils.is_true(builder, flag), yes, no)
+)
+def choose(flag: int, yes: int, no: int) -> int:
+    """``yes if flag else no`` without a branch, for a flag that the processor could not predict."""
+    return int(yes if flag else no)
 
 
 def _wrapped(number: int) -> int:

@@ -54,7 +54,7 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
     episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
     episode.last_round = state.round + spec.max_rounds
     episode.ended = RUNNING
-    rounds = min(spec.max_rounds, rules.rounds - state.round)
+    rounds = min(spec.max_rounds, max(rules.rounds - state.round, 1))
     episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
     for side in range(rules.sides):
         episode.paid[side] = episode.opening[side] = points_held(state, rules, side)

@@ -123,7 +123,8 @@ def _starts(slots: Sequence[Slot]) -> Any:
     """Where each field starts, as attributes that compile to constants."""
     names = [slot.name for slot in slots]
     starts = accumulate((slot.size for slot in slots), initial=0)
-    return namedtuple("Starts", [*names, "end"])(*starts)
+    define: Any = namedtuple  # with names that a type checker cannot know
+    return define("Starts", [*names, "end"])(*starts)
 
 
 IN_SUMMARY = _starts(SUMMARY)

@@ -41,7 +41,7 @@ def cheapest(rules: RuleTable, cards: int) -> int:
 @kernel
 def richest_groups(rules: RuleTable, cards: int, value: int) -> int:
     """The set of greatest worth that splits into groups, by branch and bound."""
-    always = cards & rules.on_table[value]
+    always: int = cards & rules.on_table[value]
     cards &= rules.at_most[value - 1]
     budget = BUDGET if count(cards) > EXACT_UP_TO else -1
     groups, pools = group_stack(), group_stack()

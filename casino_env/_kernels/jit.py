@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 from numba.core import config, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 from numba.extending import overload
 
 from casino_env._kernels.cache import KernelCache, cache_folder, exclusively
@@ -32,7 +33,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compiled version for all integers, not one for each width and each constant.
         widened = (types.int64 if isinstance(arg, types.Integer) else arg for arg in args)
-        return super().get_call_template(tuple(map(types.unliteral, widened)), kws)
+        return super().get_call_template(tuple(map(unliteral, widened)), kws)
 
     def __call__(self, *args: Any) -> Any:
         raise TypeError(f"{self.__name__} is a kernel: Python calls entries only")

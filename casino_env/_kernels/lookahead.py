@@ -5,14 +5,14 @@ Chances take every deal of the unseen cards as equally likely, apart from promis
 
 from typing import Any, TypeAlias
 
-from casino_env._kernels.bits import bit, count, has, highest, lowest, scratch
+from casino_env._kernels.bits import bit, choose, count, has, highest, lowest, scratch, shift_left
 from casino_env._kernels.builds import values_built
 from casino_env._kernels.dealing import next_seat, share
 from casino_env._kernels.fields import IN_ROW, MAX_COUNT, WORTH_UNIT
-from casino_env._kernels.groups import splits, subset_sums
+from casino_env._kernels.groups import splits
 from casino_env._kernels.hidden import unseen_by
 from casino_env._kernels.jit import kernel
-from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, total_of, worth_of
+from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
 from casino_env._kernels.scoring import sweep_counts
 from casino_env._kernels.state import (
     Array,
@@ -38,13 +38,15 @@ ODDS = record(
     ("next_promised", "i8"),
     ("rivals_promised", "i8"),
     ("next_sweep_counts", "i8"),
-    ("copies", "i4", KINDS),  # in the pool, by kind
+    ("cards", "i4", KINDS),  # unseen, by kind
+    ("copies", "i4", KINDS),  # those of them in the pool
     ("card_worth", "i4", KINDS),  # of an unseen card, on average
 )
 spare_odds = scratch(ODDS, 1)
 
 _PARTIAL_SUMS = 96
-_by_kind = scratch("i8", KINDS)
+_TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
+_by_kind = scratch("i8", KINDS + 1)
 _ranks = scratch("i4", KINDS)
 _partials = scratch("i8", _PARTIAL_SUMS + 1)
 
@@ -56,7 +58,7 @@ def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
     odds.copies[0] = 0
     for kind in range(1, KINDS):
         cards = unseen & rules.in_hand[kind]
-        odds.copies[kind] = count(cards)
+        odds.cards[kind] = odds.copies[kind] = count(cards)
         odds.card_worth[kind] = worth_of(rules, cards) // count(cards) if cards else 0
     following = next_seat(rules, seat)
     dealt = 0 if state.hands[following] else share(rules, count(state.stock))
@@ -80,16 +82,10 @@ def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
 
 
 @kernel
-def next_holds(odds: Odds, rules: RuleTable, kinds: int) -> float:
-    """The chance that the next seat holds a card of any of some kinds."""
-    if kinds & odds.next_promised:
-        return 1.0
-    copies = 0
-    while kinds:
-        copies += odds.copies[lowest(kinds)]
-        kinds &= kinds - 1
+def next_holds(odds: Odds, rules: RuleTable, kinds: int, copies: int) -> float:
+    """The chance that the next seat holds any of some kinds, of which the pool has ``copies``."""
     ways = rules.ways[odds.next_free]
-    return float(1.0 - ways[odds.pool - copies] / ways[odds.pool])
+    return 1.0 if kinds & odds.next_promised else 1.0 - ways[odds.pool - copies] / ways[odds.pool]
 
 
 @kernel
@@ -104,45 +100,50 @@ def rivals_hold(odds: Odds, kind: int) -> float:
 
 
 @kernel
-def estimate_takes(takes: Array, state: State, rules: RuleTable) -> int:
-    """For each kind, the worth of table cards that it can take. Give the kinds that can.
+def estimate_takes(takes: Array, state: State, rules: RuleTable) -> tuple[int, int]:
+    """Fill in the worth that each kind can take. Give the kinds that can, and the loose total.
 
     Groups are joined as they are met, in bounded time: a legal capture, not always the richest.
     """
-    taken, sets, sums, worths = _by_kind(), _partials(), _partials(), _partials()
-    for kind in range(KINDS):
+    taken, sets, tags = _by_kind(), _partials(), _partials()  # a tag is a worth and a sum
+    for kind in range(KINDS + 1):
         takes[kind] = taken[kind] = 0
-    sets[0] = sums[0] = worths[0] = 0
-    size, kinds, cards = 1, 0, state.loose
+    sets[0] = tags[0] = table_total = 0
+    size, sums, cards = 1, 1, state.loose & rules.valued
     while cards:
         card = highest(cards)
         cards ^= bit(card)
-        value, worth = rules.table_value[card], rules.worth[card]
-        if value == 0:
-            kind = rules.table_kind[card]
-            takes[kind] = max(takes[kind], worth) if rules.one_face else takes[kind] + worth
-            kinds |= bit(kind)
-            continue
+        value = rules.table_value[card]
+        sums |= shift_left(sums, value)
+        table_total += value
+        tag = rules.worth[card] << 6 | value
         for index in range(size):
-            total = sums[index] + value
-            if total <= MAX_VALUE:
-                group, richness = sets[index] | bit(card), worths[index] + worth
-                sets[size], sums[size], worths[size] = group, total, richness
-                size += total < MAX_VALUE and size < _PARTIAL_SUMS
-                if has(rules.hand_values, total):
-                    if not taken[total] & group:
-                        group, richness = group | taken[total], richness + takes[total]
-                    if richness > takes[total]:
-                        taken[total], takes[total] = group, richness
+            group = sets[size] = sets[index] | bit(card)
+            joined = tags[size] = tags[index] + tag
+            total, worth = min(joined & 63, _TOO_HIGH), joined >> 6
+            size += (total < MAX_VALUE) & (size < _PARTIAL_SUMS)
+            held, held_worth = taken[total], takes[total]
+            apart = held & group == 0
+            group, worth = group | choose(apart, held, 0), worth + choose(apart, held_worth, 0)
+            taken[total] = choose(worth > held_worth, group, held)
+            takes[total] = max(worth, held_worth)
+    kinds = sums & rules.hand_values
+    faces = state.loose & ~rules.valued
+    while faces:
+        kind, worth = rules.table_kind[lowest(faces)], rules.worth[lowest(faces)]
+        faces &= faces - 1
+        before = takes[kind] * has(kinds, kind)
+        takes[kind] = max(before, worth) if rules.one_face else before + worth
+        kinds |= bit(kind)
     for index in range(state.build_count):
-        takes[value_of(state.builds[index])] += worth_of(rules, cards_of(state.builds[index]))
-    return int(
-        kinds | (subset_sums(rules, state.loose) | values_built(state, False)) & rules.hand_values
-    )
+        build = state.builds[index]
+        takes[value_of(build)] += worth_of(rules, cards_of(build))
+        kinds |= bit(value_of(build)) & rules.hand_values
+    return kinds, table_total
 
 
 @kernel
-def clearing_kinds(state: State, rules: RuleTable, capturing: int) -> int:
+def clearing_kinds(state: State, rules: RuleTable, capturing: int, total: int) -> int:
     """Those of the ``capturing`` kinds that could take the whole table."""
     loose, built = state.loose, values_built(state, False)
     if loose & ~rules.valued:
@@ -151,13 +152,13 @@ def clearing_kinds(state: State, rules: RuleTable, capturing: int) -> int:
         return bit(kind) if alone and not (rules.one_face and count(loose) > 1) else 0
     if built:
         capturing &= built if count(built) == 1 else 0
-    total, kinds = total_of(rules, loose), 0
+    kinds = 0
     if total < len(rules.divisors):
         capturing &= rules.divisors[total]
     while capturing:
         kind = lowest(capturing)
         capturing &= capturing - 1
-        if kind == total or splits(rules, loose, kind):
+        if kind == total or (not loose & ~rules.at_most[kind] and splits(rules, loose, kind)):
             kinds |= bit(kind)
     return kinds
 
@@ -178,36 +179,36 @@ def write_threats(
 ) -> None:
     """What the next seat could capture."""
     sweeping = clearing if odds.next_sweep_counts else 0
-    ranks = _ranks()
-    for kind in range(KINDS):
-        ranks[kind] = 0
-    capturers = sweepers = worst = certain = 0
-    kinds = capturing
-    while kinds:
-        kind = lowest(kinds)
-        kinds &= kinds - 1
-        cards = count(odds.unseen & rules.in_hand[kind])
-        loss = takes[kind] + odds.card_worth[kind]
-        loss += has(sweeping, kind) * POINT_WORTH * rules.sweep_points
-        ranks[kind] = loss << 5 | kind
-        capturers += cards
-        sweepers += has(clearing, kind) * cards
-        worst = max(worst, loss if cards else 0)
-        certain = max(certain, has(odds.next_promised, kind) * loss)
+    losses, others = _ranks(), _ranks()
+    capturers = sweepers = capturing_copies = sweeping_copies = worst = certain = 0
+    # Every loop here has a fixed length and no branch, so that it runs on vectors.
+    for kind in range(1, KINDS):
+        captures, sweeps = has(capturing, kind), has(sweeping, kind)
+        loss = (
+            takes[kind]
+            + odds.card_worth[kind]
+            + choose(sweeps, POINT_WORTH * rules.sweep_points, 0)
+        )
+        loss = losses[kind] = choose(captures, loss, 0)
+        others[kind] = odds.pool
+        capturers += choose(captures, odds.cards[kind], 0)
+        sweepers += choose(has(clearing, kind), odds.cards[kind], 0)
+        capturing_copies += choose(captures, odds.copies[kind], 0)
+        sweeping_copies += choose(sweeps, odds.copies[kind], 0)
+        worst = max(worst, choose(odds.cards[kind], loss, 0))
+        certain = max(certain, choose(has(odds.next_promised, kind), loss, 0))
     # A kind's capture is the richest in those hands that hold it and no kind ranked above it.
-    ways, expected = rules.ways[odds.next_free], 0.0
-    kinds = capturing
-    while kinds:
-        kind = lowest(kinds)
-        kinds &= kinds - 1
-        others = odds.pool
-        for other in range(1, KINDS):
-            others -= odds.copies[other] if ranks[other] > ranks[kind] else 0
-        hands = ways[others] - ways[others - odds.copies[kind]]
-        expected += float(hands) * max((ranks[kind] >> 5) - certain, 0)
+    for other in range(1, KINDS):
+        for kind in range(1, KINDS):
+            above = losses[other] + (other > kind) > losses[kind]
+            others[kind] -= choose(above, odds.copies[other], 0)
+    ways, expected = rules.ways[odds.next_free], 0
+    for kind in range(1, KINDS):
+        hands = ways[others[kind] & 63] - ways[others[kind] - odds.copies[kind] & 63]
+        expected += hands * max(losses[kind] - certain, 0)
     row[IN_ROW.capturers], row[IN_ROW.sweepers] = capturers, sweepers
-    row[IN_ROW.capture_risk] = percent(next_holds(odds, rules, capturing))
-    row[IN_ROW.sweep_risk] = percent(next_holds(odds, rules, sweeping))
+    row[IN_ROW.capture_risk] = percent(next_holds(odds, rules, capturing, capturing_copies))
+    row[IN_ROW.sweep_risk] = percent(next_holds(odds, rules, sweeping, sweeping_copies))
     row[IN_ROW.expected_loss] = observed_worth(certain + expected / ways[odds.pool])
     row[IN_ROW.worst_loss] = observed_worth(float(worst))
 
@@ -224,8 +225,11 @@ def write_build_risks(row: Array, odds: Odds, after: State, rules: RuleTable) ->
             loss += chance * worth_of(rules, cards_of(build))
             if not is_multiple(build) and odds.next_free + count(odds.next_promised) > 1:
                 for raised in range(value_of(build) + 1, MAX_BUILD_VALUE + 1):
-                    played = next_holds(odds, rules, bit(raised - value_of(build)))
-                    unraised *= 1.0 - played * next_holds(odds, rules, bit(raised))
+                    added = raised - value_of(build)
+                    played = next_holds(odds, rules, bit(added), odds.copies[added])
+                    unraised *= 1.0 - played * next_holds(
+                        odds, rules, bit(raised), odds.copies[raised]
+                    )
     row[IN_ROW.build_risk] = percent(risk)
     row[IN_ROW.build_loss] = observed_worth(loss)
     row[IN_ROW.raise_risk] = percent(1.0 - unraised)
@@ -235,8 +239,8 @@ def write_build_risks(row: Array, odds: Odds, after: State, rules: RuleTable) ->
 def write_lookahead(row: Array, odds: Odds, after: State, rules: RuleTable) -> None:
     """Fill in the lookahead of the move that led to ``after``."""
     takes = _by_kind()
-    capturing = estimate_takes(takes, after, rules)
-    clearing = clearing_kinds(after, rules, capturing)
+    capturing, total = estimate_takes(takes, after, rules)
+    clearing = clearing_kinds(after, rules, capturing, total)
     write_threats(row, odds, rules, takes, capturing, clearing)
     hand = after.hands[odds.seat]
     capturers = clears = best = 0

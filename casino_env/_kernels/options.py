@@ -20,7 +20,7 @@ from casino_env._kernels.state import State
 @kernel
 def matching_faces(state: State, rules: RuleTable, card: int) -> int:
     """The loose cards that a valueless card may take. Empty for any other card."""
-    return state.loose & rules.on_table[rules.hand_kind[card]] & ~rules.valued
+    return int(state.loose & rules.on_table[rules.hand_kind[card]] & ~rules.valued)
 
 
 @kernel

@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.ratings import fit_ratings
-from casino_agents.evaluation.tournament import tournament
+from casino_agents.evaluation.round_robin import tournament
 from casino_agents.neural import Network
 from casino_env import CasinoError, Encoding, Rules
 from tests.helpers import ROOT
@@ -220,7 +220,7 @@ def test_a_checkpoint_that_changes_is_refused_during_a_run_and_after_it(tmp_path
 
 STALLING_RUN = f"""
 import sys
-from casino_agents.evaluation.tournament import tournament
+from casino_agents.evaluation.round_robin import tournament
 
 def stall_in_the_third_pairing(done, total):
     if done == total:

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from casino_agents.cli import common
 
 if TYPE_CHECKING:
-    from casino_agents.evaluation.tournament import Tournament
+    from casino_agents.evaluation.round_robin import Tournament
 
 __all__: list[str] = []
 
@@ -31,7 +31,7 @@ def tournament_command(
     json: common.JsonOption = False,
 ) -> None:
     """Rate agents in a round robin on shared deals. Run it again to resume."""
-    from casino_agents.evaluation.tournament import tournament
+    from casino_agents.evaluation.round_robin import tournament
     from casino_agents.reports import printable
 
     with common.working("Playing") as progress:

@@ -1,7 +1,35 @@
-"""Comparing agents on duplicate deals."""
+"""Measuring agents: duels on duplicate deals, tournaments, and exploitability."""
 
+from typing import TYPE_CHECKING
+
+from casino_agents._lazy import lazy_names
 from casino_agents.evaluation.duel import evaluate
+from casino_agents.evaluation.exploit import Exploitability, ExploitabilityBound, exploitability
 from casino_agents.evaluation.intervals import Interval
 from casino_agents.evaluation.result import PROTOCOL, Evaluation
 
-__all__ = ["PROTOCOL", "Evaluation", "Interval", "evaluate"]
+if TYPE_CHECKING:
+    from casino_agents.evaluation.ratings import Ratings, fit_ratings
+    from casino_agents.evaluation.round_robin import Pairing, Tournament, tournament
+
+__all__ = [
+    "PROTOCOL",
+    "Evaluation",
+    "Exploitability",
+    "ExploitabilityBound",
+    "Interval",
+    "Pairing",
+    "Ratings",
+    "Tournament",
+    "evaluate",
+    "exploitability",
+    "fit_ratings",
+    "tournament",
+]
+
+# These bring in optimisers and charts, which a duel's workers should not wait for.
+_HOMES = {
+    **dict.fromkeys(("Ratings", "fit_ratings"), "ratings"),
+    **dict.fromkeys(("Pairing", "Tournament", "tournament"), "round_robin"),
+}
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from casino_env import AgentError, Game, Rules
+from casino_env import AgentError, Game, Record, Rules
 from casino_env._choosing import ChoiceFailed, Pasts, choose_all, plays_batches
 from casino_env._kernels import agent_calls
 from casino_env._kernels.jit import working_clock
@@ -105,8 +105,6 @@ class Arena:
         return "".join(lines)
 
     def _record(self, game: Game, index: int) -> str:
-        from casino_env.records import Record
-
         seats = range(self._rules.players)
         agents = [
             self._names[int(seat % self._rules.sides != self._seatings[index])] for seat in seats

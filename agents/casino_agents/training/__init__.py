@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from casino_agents._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from casino_agents.training.best_response import exploitability_bound
     from casino_agents.training.config import TrainConfig, read_config
     from casino_agents.training.policy import MoveScoringPolicy
     from casino_agents.training.ppo import SelfPlayPPO
@@ -18,6 +19,7 @@ __all__ = [
     "SelfPlayPPO",
     "SelfPlayVecEnv",
     "TrainConfig",
+    "exploitability_bound",
     "read_config",
     "resume",
     "train",
@@ -30,6 +32,7 @@ _HOMES = {
     "SelfPlayPPO": "ppo",
     "SelfPlayVecEnv": "vec_env",
     "TrainConfig": "config",
+    "exploitability_bound": "best_response",
     "read_config": "config",
     "resume": "trainer",
     "train": "trainer",
