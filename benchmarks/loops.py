@@ -1,6 +1,7 @@
 """The loops that are timed: random legal actions, with observation and mask at every step."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def batch(games: int, rules: str, **arguments: Any) -> Loop:
         env.step(env.sample_actions())
         return games
 
-    for _ in range(60):  # past the first round, so that games are no longer in step
+    for _ in range(60):  # past the first round
         step()
     return step
 
@@ -82,6 +83,17 @@ def playouts() -> Loop:
     tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
     rng = np.random.default_rng(0)
     return lambda: greedy_playouts(tables, states, rng.integers(2**63, size=1000))
+
+
+def two_playouts() -> Loop:
+    """Two threads that share nothing, which shows the most that the machine's cores give."""
+    pool, own, other = ThreadPoolExecutor(1), playouts(), playouts()
+
+    def both() -> int:
+        elsewhere = pool.submit(lambda: sum(other() for _ in range(10)))
+        return sum(own() for _ in range(10)) + elsewhere.result()
+
+    return both
 
 
 def rlcard_uno() -> Loop:

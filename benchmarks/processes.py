@@ -16,11 +16,16 @@ env = casino_env.env(actions={actions!r})
 env.reset(seed=0)
 env.step(env.last()[0]["action_mask"].argmax())
 """
+FIRST_BATCH = """
+import casino_env
+batch = casino_env.BatchEnv(1024, actions={actions!r})
+batch.reset(seed=0)
+batch.step(batch.sample_actions())
+"""
 MEMORY = """
-import json, resource, sys, casino_env
-def peak():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+import json, re, casino_env
+def peak():  # not getrusage, whose peak a new process inherits from its parent
+    return 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
 def run(batch, steps):
     for _ in range(steps // len(batch)):
         batch.step(batch.sample_actions())

@@ -117,11 +117,13 @@ def scaling_section(files: dict[str, bytes]) -> str:
             "large": loops.batch(65_536, game, actions=actions),
             "threads": loops.batch(65_536, game, actions=actions, threads=2),
         }
-        small, writing, large, threads = measure(timed, SECONDS, time.perf_counter).values()
+        small, writing, large, threads = measure(timed, 2 * SECONDS, time.perf_counter).values()
         ratios = (
             f"{a.over(b):.2f}" for a, b in ((writing, small), (small, large), (threads, large))
         )
         rows.append([f"`{game}`, `{actions}`", *ratios])
+    cores = {"one": loops.playouts(), "two": loops.two_playouts()}
+    one, two = measure(cores, SECONDS, time.perf_counter).values()
     header = [
         "`BatchEnv`",
         "Step ÷ writing",
@@ -132,12 +134,17 @@ def scaling_section(files: dict[str, bytes]) -> str:
 
 In wall time. *Writing* is the cost of merely filling the output arrays of 1,024 games, which no
 engine could go below. Threads are compared by throughput, at 65,536 games. Handing a share to a
-thread takes tens of microseconds, so small batches gain little from them.
+thread takes about a tenth of a millisecond, so small batches gain little from them.
 
-{table(header, rows)}"""
+{table(header, rows)}
+
+For comparison, two threads of playouts that share nothing give {two.over(one):.2f} times
+one thread's throughput on this machine."""
 
 
 def memory_section(files: dict[str, bytes]) -> str:
+    if sys.platform != "linux":
+        return "## Memory\n\nThis is measured only on Linux."
     rows = []
     for actions, steps in (("steps", 100_000_000), ("menu", 5_000_000)):
         each, early, late = processes.memory(actions, steps)
@@ -172,14 +179,14 @@ best of three tries.
 
 def starting_section(files: dict[str, bytes]) -> str:
     ours, bare = processes.warm_start()
-    scripts = (processes.FIRST_STEP.format(actions=actions) for actions in ENCODINGS)
-    steps, menu = map(processes.cold_start, scripts)
     rows = [
         ["Bare import of numba, gymnasium and pettingzoo", f"{bare:.2f}"],
         ["Import, reset and step, with a warm cache", f"{ours:.2f}"],
-        ["The same the first time ever, `steps`", f"{steps:.1f}"],
-        ["The same the first time ever, `menu`", f"{menu:.1f}"],
     ]
+    for name, script in (("AEC", processes.FIRST_STEP), ("`BatchEnv`", processes.FIRST_BATCH)):
+        for actions in ENCODINGS:
+            seconds = processes.cold_start(script.format(actions=actions))
+            rows.append([f"The same on a cold cache: {name}, `{actions}`", f"{seconds:.1f}"])
     return f"""## Starting up
 
 {table(["A new process", "Seconds"], rows)}

@@ -11,6 +11,7 @@ Loop = Callable[[], int]
 """Does a few milliseconds of work, and gives how many steps that was."""
 
 REPEATS = 7
+TURNS = 4  # that each loop takes within a repeat
 
 
 class Rate(NamedTuple):
@@ -49,14 +50,17 @@ def measure(
 ) -> dict[str, Rate]:
     """Warm each loop up, then time them in turn, so that a slow spell hits all alike."""
 
-    def rate(loop: Loop) -> float:
-        steps, started = 0, clock()
-        while (spent := clock() - started) < seconds:
-            steps += loop()
-        return steps / spent
+    def repeat() -> list[float]:
+        steps, spent = [0] * len(loops), [0.0] * len(loops)
+        for turn in range(1, TURNS + 1):
+            for index, loop in enumerate(loops.values()):
+                while spent[index] < seconds * turn / TURNS:
+                    started = clock()
+                    steps[index] += loop()
+                    spent[index] += clock() - started
+        return [made / taken for made, taken in zip(steps, spent, strict=True)]
 
     for loop in loops.values():
         loop()
-        rate(loop)
-    rounds = [[rate(loop) for loop in loops.values()] for _ in range(REPEATS)]
+    _, *rounds = (repeat() for _ in range(REPEATS + 1))
     return {name: Rate([row[index] for row in rounds]) for index, name in enumerate(loops)}

@@ -171,6 +171,10 @@ class Encoding:
         checked = given
         if not (given.dtype == np.int64 and given.flags.carray):
             checked = given.astype(np.int64, order="C")
+        # This runs before any thread starts, so the common case must be quick. Unsigned, a
+        # negative action is out of range too.
+        if bound is False and checked.view(np.uint64).max(initial=0) < self.action_count:
+            return checked
         game = batch_calls.first_refused(
             turns, checked, self.action_count, np.full(len(turns), bound)
         )

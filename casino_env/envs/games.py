@@ -1,5 +1,6 @@
 """The records of many games, and the threads that work on them."""
 
+import collections
 import functools
 import os
 from collections.abc import Callable
@@ -25,6 +26,7 @@ __all__: list[str] = []
 
 MAX_GAMES = 2**22
 MAX_THREADS = 256
+_LEAST_SHARE = 1024  # games: enough work to repay one more call
 
 Result = TypeVar("Result")
 
@@ -35,15 +37,27 @@ def _workers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, "casino-env")
 
 
+def _shares(games: int, threads: int) -> list[slice]:
+    """A large share for each thread, then ever smaller ones for whichever is free.
+
+    Threads then finish together even if one core is slower.
+    """
+    edges = [0]
+    while left := games - edges[-1]:
+        part = left if left < 4 * _LEAST_SHARE * threads else left * 2 // 3
+        start = edges[-1]
+        edges += [start + part * thread // threads for thread in range(1, threads + 1)]
+    return [slice(*pair) for pair in pairwise(edges)]
+
+
 class Games:
     """Games side by side. Each has its own random streams, so none depends on the others."""
 
     def __init__(self, count: int, settings: Settings, threads: int) -> None:
         self.count = integer("the number of games", count, 1, MAX_GAMES)
         self.settings = settings
-        threads = min(integer("threads", threads, 1, MAX_THREADS), self.count)
-        edges = (self.count * part // threads for part in range(threads + 1))
-        self._shares = [slice(*pair) for pair in pairwise(edges)]
+        self._threads = min(integer("threads", threads, 1, MAX_THREADS), self.count)
+        self._shares = _shares(self.count, self._threads)
         self.tables, self.specs = rule_table(settings.rules), settings.specs()
         self.states = np.zeros(self.count, STATE)
         self.episodes = np.zeros(self.count, EPISODE)
@@ -53,16 +67,27 @@ class Games:
     def run(
         self, call: Callable[..., Result], shared: tuple[Any, ...], *arrays: Array
     ) -> list[Result]:
-        """Call an entry with ``shared`` and, in each thread, a share of the ``arrays``."""
-        if len(self._shares) == 1:
+        """Call an entry with ``shared`` and each share of the ``arrays``, in any order."""
+        if self._threads == 1:
             return [call(*shared, *arrays)]
-        own, *others = ([array[share] for array in arrays] for share in self._shares)
-        pending = [_workers(os.getpid()).submit(call, *shared, *parts) for parts in others]
+        waiting = collections.deque([array[share] for array in arrays] for share in self._shares)
+        results = []
+
+        def work() -> None:
+            while True:
+                try:
+                    parts = waiting.popleft()
+                except IndexError:
+                    return
+                results.append(call(*shared, *parts))
+
+        pending = [_workers(os.getpid()).submit(work) for _ in range(self._threads - 1)]
         try:
-            first = call(*shared, *own)
+            work()
         finally:
-            rest = [future.result() for future in pending]
-        return [first, *rest]
+            for future in pending:
+                future.result()
+        return results
 
     def deal(self, seed: int | None) -> None:
         """Begin new episodes: from a seed, or else the next ones of each game's own series."""

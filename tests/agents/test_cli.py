@@ -81,6 +81,11 @@ def run_main(prelude, *arguments):
     return run_python("-c", script, *arguments)
 
 
+def test_what_an_agent_prints_in_a_worker_stays_out_of_the_json():
+    arguments = f"eval {USERS}:Breaks:how=never greedy --rounds 20 --workers 2 --json".split()
+    assert json.loads(run_main("pass", *arguments).stdout)["deals"] == 20
+
+
 def test_help_imports_neither_torch_nor_numba():
     done = run_main("sys.modules.update(torch=None, numba=None)", "--help")
     assert (done.returncode, "eval" in done.stdout) == (0, True)

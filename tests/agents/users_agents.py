@@ -21,7 +21,7 @@ class Breaks:
 
     def choose(self, view):
         print("thinking")
-        if view.deck_size == 24:
+        if view.deck_size == 24 and self.how != "never":
             return 1 / 0 if self.how == "raise" else f"{view.unseen[0]} trails"
         return next(view.legal_moves())
 

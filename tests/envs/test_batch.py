@@ -56,6 +56,11 @@ def test_a_game_depends_neither_on_threads_nor_on_the_games_beside_it(actions):
         assert np.array_equal(ours, theirs[:, :5])
 
 
+def test_threads_step_every_game_of_a_large_batch_once():
+    one, three = (run(BatchEnv(20_001, threads=threads), 3) for threads in (1, 3))
+    assert all(map(np.array_equal, one, three))
+
+
 def test_neighbouring_seeds_share_no_deal():
     batch, seeds = BatchEnv(50), set()
     for seed in range(4):
@@ -94,7 +99,7 @@ def test_arrays_are_reused_unless_copies_are_asked_for(copies):
     ],
 )
 def test_one_bad_action_changes_no_game(spoil, cause):
-    batch = BatchEnv(4, illegal="raise")
+    batch = BatchEnv(4, illegal="raise" if "mask" in cause else "forfeit")
     with pytest.raises(ResetNeeded):
         batch.step([0] * 4)
     batch.reset(0)

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import sys
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -53,8 +54,11 @@ class Duel:
         return arena.play(self.max_rounds), arena.records() if self.record else ""
 
     def play_quietly(self, first: int, end: int) -> tuple[Outcomes, str] | CasinoError:
-        """For a worker. The first block gave any warnings, and errors are raised in order."""
-        with warnings.catch_warnings(action="ignore"):
+        """For a worker, which must keep out of the caller's standard output.
+
+        The first block gave any warnings. An error is returned, to be raised in the blocks' order.
+        """
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
             try:
                 return self.play(first, end)
             except CasinoError as error:
