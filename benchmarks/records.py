@@ -1,6 +1,6 @@
 """Speed and peak memory of reading record files, small and large.
 
-    python benchmarks/records.py [--rounds 1000000]
+    python -m benchmarks.records [--rounds 1000000]
 
 Every round is a different one, so the reader's caches fill as they would in use. The large file
 takes about 1 GB in the temporary folder, and is removed afterwards. Needs Linux or macOS.

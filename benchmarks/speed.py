@@ -58,7 +58,7 @@ def chart(rates: dict[str, Rate], peers: Iterable[str]) -> bytes:
             axes.annotate(f"{speed:,.0f}", (speed, row), (8, -3), textcoords="offset points")
     axes.set_yticks(range(len(names)), [name.replace("`", "") for name in names])
     axes.set(xscale="log", xlabel="Steps per CPU-second (log scale)")
-    axes.set_xlim(right=4 * rates[names[-1]].median)
+    axes.set_xlim(right=8 * rates[names[-1]].median)
     axes.grid(axis="y", alpha=0.25)
     axes.legend(loc="lower right")
     figure.savefig(picture := io.BytesIO(), format="png")

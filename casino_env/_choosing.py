@@ -114,7 +114,7 @@ class Pasts:
         """Add a move just made to each of some games."""
         if not self._pasts:
             return
-        columns = (column.tolist() for column in (games, movers, moves, states["round"][games]))
+        columns = (column.tolist() for column in (games, movers, moves, states["finished"][games]))
         for game, mover, move, finished in zip(*columns, strict=True):
             past = self._pasts[game]
             past.note(move, mover, states[game : game + 1] if finished > len(past.rounds) else None)

@@ -118,7 +118,7 @@ class Game(Position):
         """The whole deck of each round begun, top card first."""
         if not self._dealt_from_start:
             raise CasinoError("this game began from a position, so its first deck is not known")
-        decks = list(self._stacked[: (begun := self._number("round") + (not self.is_over))])
+        decks = list(self._stacked[: (begun := self._number("finished") + (not self.is_over))])
         order = np.empty(len(self._rules.deck), np.int8)
         for index in range(len(decks), begun):
             game_calls.shuffled_deck(self._tables, self._number("seed"), index, order)

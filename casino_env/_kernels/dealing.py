@@ -73,7 +73,7 @@ def deal_round(state: State, rules: RuleTable) -> None:
 @kernel
 def start_round(state: State, rules: RuleTable) -> None:
     """Shuffle and deal. The deck depends on the seed and the round alone, never on play."""
-    shuffle(state.deck, rules.deck, derive(state.seed, state.round))
+    shuffle(state.deck, rules.deck, derive(state.seed, state.finished))
     deal_round(state, rules)
 
 
@@ -81,7 +81,7 @@ def start_round(state: State, rules: RuleTable) -> None:
 def start_match(state: State, rules: RuleTable, seed: int, leader: int) -> None:
     state.seed = seed
     state.leader = leader
-    state.round = state.over = 0
+    state.finished = state.over = 0
     state.carried[0] = state.carried[1] = 0
     for side in range(MAX_SEATS):
         state.totals[side] = 0

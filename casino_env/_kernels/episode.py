@@ -52,9 +52,9 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
     episode.sampler, episode.opponent = derive(seed, SAMPLER), derive(seed, OPPONENT)
     episode.next_seed = derive(seed, NEXT_EPISODE)
     episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
-    episode.last_round = state.round + spec.max_rounds
+    episode.last_round = state.finished + spec.max_rounds
     episode.ended = RUNNING
-    rounds = min(spec.max_rounds, max(rules.rounds - state.round, 1))
+    rounds = min(spec.max_rounds, max(rules.rounds - state.finished, 1))
     episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
     for side in range(rules.sides):
         episode.paid[side] = episode.opening[side] = points_held(state, rules, side)
@@ -92,7 +92,7 @@ def play_for_rewards(
         winner = leading_side(state, rules)
         if spec.reward == WIN and winner != NOBODY:
             credit(rewards, rules, winner, 1.0, True)
-    elif state.round >= episode.last_round:
+    elif state.finished >= episode.last_round:
         episode.ended = TRUNCATED
     return round_ended
 

@@ -90,7 +90,7 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
     out[spec.deck_size] = count(state.stock)
     out[spec.final_deal] = is_final_deal(state, rules)
     out[spec.sweep_counts] = sweep_counts(state, rules)
-    out[spec.rounds_left] = clipped(max(rules.rounds - state.round, 1 - state.over))
+    out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, 1 - state.over))
     if rules.building:
         write_builds(out, state, rules, spec, seat)
 

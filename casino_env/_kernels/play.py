@@ -75,7 +75,7 @@ def play_in_round(state: State, rules: RuleTable, move: int) -> bool:
         deal(state, rules, 0)
         return False
     score_round(state, rules)
-    state.round += 1
+    state.finished += 1
     state.over = match_ends(state, rules)
     return True
 

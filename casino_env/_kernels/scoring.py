@@ -98,6 +98,6 @@ def leading_side(state: State, rules: RuleTable) -> int:
 @kernel
 def match_ends(state: State, rules: RuleTable) -> bool:
     """Whether the round just scored was the last."""
-    if state.round >= rules.rounds:
+    if state.finished >= rules.rounds:
         return True
     return highest_total(state, rules) >= rules.target and leading_side(state, rules) != NOBODY

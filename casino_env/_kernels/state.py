@@ -22,6 +22,7 @@ MOST_CARDS, MOST_SPADES, CARD_POINTS, SWEEPS, LEFTOVERS = range(len(CATEGORIES))
 
 def record(*fields: Any) -> np.dtype[Any]:
     """A structured type whose fields read as attributes, compiled or not."""
+    assert not any(hasattr(np.record, name) for name, *_ in fields), "numpy's method would hide it"
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
@@ -41,7 +42,7 @@ STATE = record(
     ("to_move", "i4"),
     ("leader", "i4"),
     ("last_capturer", "i4"),  # a seat, or NOBODY
-    ("round", "i4"),  # how many are finished
+    ("finished", "i4"),  # rounds
     ("dealt", "i4"),  # where the stock begins in `deck`
     ("over", "i4"),
     ("build_count", "i4"),

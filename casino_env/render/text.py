@@ -43,7 +43,7 @@ def describe(position: Position, hands: Mapping[int, Sequence[Card]]) -> str:
 
 def _heading(position: Position) -> str:
     if not position.is_over:
-        number = position._number("round") + 1
+        number = position._number("finished") + 1
         return f"Round {number}, {position.deck_size} cards in the deck, to {position.rules.target}"
     return "Game over: " + (
         "no winner" if position.winner is None else f"side {position.winner} wins"

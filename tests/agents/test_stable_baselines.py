@@ -88,7 +88,9 @@ def test_the_move_scoring_policy_is_reusable_and_its_export_plays_the_same(looka
     assert agent._odds(step.observation, step.action_mask) == pytest.approx(
         odds.detach().numpy(), abs=1e-4
     )
-    assert (odds[:, 0] - odds[:, 1]).abs().max() > 0.01, "too even to tell anything"
+    assert (odds.detach().numpy().max(axis=1) * step.action_mask.sum(axis=1)).max() > 1.01, (
+        "too even"
+    )
     with pytest.raises(CasinoError, match='actions="menu"'):
         MaskablePPO(MoveScoringPolicy, CasinoVecEnv(2))
 

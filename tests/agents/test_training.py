@@ -125,6 +125,13 @@ def test_a_stored_run_of_version_1_plays_and_resumes(tmp_path):
     assert resume(run, steps=384).steps == 384
 
 
+def test_a_run_whose_config_is_cut_off_does_not_resume_on_defaults(tmp_path):
+    config = shutil.copytree(SAMPLE, tmp_path / "run") / "config.toml"
+    config.write_text(config.read_text().partition("games")[0])
+    with pytest.raises(CasinoError, match="is cut off"):
+        resume(config.parent)
+
+
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
     run = shutil.copytree(SAMPLE, tmp_path / "run")
     last = max((run / "checkpoints").iterdir())
@@ -170,6 +177,7 @@ def test_a_network_plays_other_rules_and_says_so_once():
         ("algo = 'ppq'", "did you mean 'ppo'"),
         ("[switches]\nbuilding = true", "building needs classic values"),
         ("version = 2", "upgrade casino-env"),
+        ("", "holds no settings"),
         ("steps = ", "cannot read the config"),
     ],
 )

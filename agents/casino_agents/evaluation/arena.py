@@ -70,7 +70,7 @@ class Arena:
         sheets = np.zeros((count, len(CATEGORIES), sides), np.int32)
         sweeps, builds = np.zeros((2, count, sides), np.int32)
         moves_made, seconds = np.zeros((count, 2), np.int32), np.zeros((1, 2))
-        while (running := (states["over"] == 0) & (states["round"] < max_rounds)).any():
+        while (running := (states["over"] == 0) & (states["finished"] < max_rounds)).any():
             movers = states["to_move"].copy()
             is_b = movers % sides != self._seatings
             for agent in (0, 1):
@@ -89,7 +89,7 @@ class Arena:
                 )
                 self._pasts.note(states, games, movers[games], moves)
                 self._plies.append((games, moves))
-        by_game = sheets, states["round"].copy(), states["over"] != 0, sweeps, builds, moves_made
+        by_game = sheets, states["finished"].copy(), states["over"] != 0, sweeps, builds, moves_made
         by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
         return Outcomes(*by_deal, seconds=seconds)  # type: ignore[misc]
 

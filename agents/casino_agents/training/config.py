@@ -148,6 +148,8 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
             raise CasinoError(f"it is larger than {_MAX_FILE:,} bytes")
         wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell writes files
         settings = tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+        if not settings:
+            raise CasinoError("it holds no settings")
         if integer("version", settings.pop("version", FORMAT_VERSION), 1) > FORMAT_VERSION:
             raise CasinoError(f"its version is newer than {FORMAT_VERSION}: upgrade casino-env")
     except (OSError, ValueError, RecursionError) as error:

@@ -104,7 +104,9 @@ class RunFolder:
     def read_config(self) -> TrainConfig:
         if not self._config.is_file():
             raise CasinoError(f"{self.path} is not a run's folder: it has no config.toml")
-        return TrainConfig.from_dict(read_config(self._config))
+        if "switches" not in (settings := read_config(self._config)):  # it is written last
+            raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
+        return TrainConfig.from_dict(settings)
 
     def save(self, steps: int, network: Network, state: dict[str, Array], metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""

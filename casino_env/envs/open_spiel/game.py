@@ -222,6 +222,6 @@ def state_from_game(game: Game) -> CasinoState:
     spiel_game = load_game(game.rules.replace(rounds=1))
     past = Past([], [], []) if game._past.rounds else game._past.copy()
     origin = Game._of(spiel_game.rules, game.copy()._states, past)
-    origin._states["round"] = origin._states["seed"] = origin._states["deck"] = 0
+    origin._states["finished"] = origin._states["seed"] = origin._states["deck"] = 0
     stack_stock(origin, from_bits(origin._number("stock")))
     return CasinoState(spiel_game, Node.at(origin))
