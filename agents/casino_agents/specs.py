@@ -12,7 +12,7 @@ from typing import Any
 
 from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
-from casino_agents.neural import Network, NetworkAgent
+from casino_agents.neural import Network, NetworkAgent, ShippedAgent
 from casino_env import CasinoError
 from casino_env._checks import seed_bits, shown, unknown
 from casino_env._choosing import check_agent
@@ -21,11 +21,13 @@ __all__ = ["load"]
 
 POLICY_FILE = "policy.safetensors"
 
-# Those that need an extra are imported only when asked for.
+# Those given as text are imported only when asked for.
 _NAMED: dict[str, Callable[..., Any] | str] = {
     "random": RandomAgent,
     "greedy": GreedyAgent,
     "counter": CounterAgent,
+    "net": ShippedAgent,
+    "search": "casino_agents.search.agent:SearchAgent",
     "ismcts": "casino_agents.search.ismcts:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"

@@ -102,6 +102,12 @@ def test_any_number_of_workers_gives_the_same_result(agent, rounds):
     assert figures(one) != figures(evaluate(agent, "random", rounds=rounds, seed=4, workers=1))
 
 
+def test_workers_follow_a_change_of_folder(monkeypatch):
+    here = evaluate("tests/samples/run-v1", "greedy", rounds=600, workers=2)
+    monkeypatch.chdir(ROOT / "tests/samples")
+    assert evaluate("run-v1", "greedy", rounds=600, workers=2).margin == here.margin
+
+
 def test_one_agent_on_both_sides_gets_two_random_streams():
     agent = load("random")
     assert np.array_equal(

@@ -53,11 +53,12 @@ class Duel:
         arena = Arena(self.rules, agents, names, seeds, record=self.record)
         return arena.play(self.max_rounds), arena.records() if self.record else ""
 
-    def play_quietly(self, first: int, end: int) -> tuple[Outcomes, str] | CasinoError:
+    def play_quietly(self, folder: str, first: int, end: int) -> tuple[Outcomes, str] | CasinoError:
         """For a worker, which must keep out of the caller's standard output.
 
         The first block gave any warnings. An error is returned, to be raised in the blocks' order.
         """
+        os.chdir(folder)  # workers outlive a call, and a spec may be a relative path
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
             try:
                 return self.play(first, end)
@@ -82,7 +83,7 @@ def _play_blocks(
         return
     import joblib
 
-    jobs = (joblib.delayed(duel.play_quietly)(*block) for block in blocks[index + 1 :])
+    jobs = (joblib.delayed(duel.play_quietly)(os.getcwd(), *block) for block in blocks[index + 1 :])
     results = joblib.Parallel(workers or -1, return_as="generator", batch_size=1)(jobs)
     try:
         for outcome in results:

@@ -2,5 +2,6 @@
 
 from casino_agents.neural.agent import NetworkAgent
 from casino_agents.neural.network import Network
+from casino_agents.neural.shipped import ShippedAgent
 
-__all__ = ["Network", "NetworkAgent"]
+__all__ = ["Network", "NetworkAgent", "ShippedAgent"]

@@ -1,0 +1,68 @@
+"""Choosing among moves by playing each out in the same sampled deals."""
+
+from casino_agents.search._kernels.values import margin_so_far, round_value
+from casino_env._kernels.bits import copy_record, count
+from casino_env._kernels.chance import derive
+from casino_env._kernels.greedy import cheapest, first_build, greedy_move
+from casino_env._kernels.groups import subset_sums
+from casino_env._kernels.hidden import imagine
+from casino_env._kernels.jit import entry, kernel
+from casino_env._kernels.options import building_cards
+from casino_env._kernels.play import play_in_round
+from casino_env._kernels.rule_table import RuleTable
+from casino_env._kernels.state import Array, State, cards_of, spare_states
+
+# Greedy's search is slow on a table of more cards than this, so such a move costs more budget.
+_ROOMY = 10
+_CROWDED_COST = 40
+
+
+@kernel
+def playout_move(state: State, rules: RuleTable) -> int:
+    """Greedy's move, but a build rather than a trail."""
+    move = greedy_move(state, rules)
+    if rules.building and not cards_of(move):
+        builds = building_cards(state, rules, subset_sums(rules, state.loose))
+        if builds:
+            return first_build(state, rules, cheapest(rules, builds))
+    return move
+
+
+@kernel
+def play_out(
+    state: State, rules: RuleTable, move: int, to_win: bool, last_stock: int
+) -> tuple[float, int]:
+    """The value of a move to its mover, and the work done, in playouts.
+
+    Play goes on to the round's end, or until a deal leaves fewer than ``last_stock`` cards.
+    """
+    side, work = rules.side_of[state.to_move], 1
+    while not play_in_round(state, rules, move):
+        if count(state.stock) < last_stock:
+            return margin_so_far(state, rules, side), work
+        if count(state.loose) > _ROOMY:
+            work += _CROWDED_COST
+        move = playout_move(state, rules)
+    return round_value(state, rules, side, to_win), work
+
+
+@entry
+def add_playouts(
+    tables: Array, states: Array, moves: Array, totals: Array,
+    seed: int, budget: int, to_win: bool, last_stock: int,
+) -> int:  # fmt: skip
+    """Add each move's value in deal after deal to its total. Give how many deals the budget bought.
+
+    ``states`` holds a mover's view, so the true hidden cards play no part.
+    """
+    rules, world, game, worlds = tables[0], spare_states()[0], spare_states()[0], 0
+    copy_record(world, states[0])
+    while budget > 0:
+        imagine(world, rules, world.to_move, derive(seed, worlds))
+        worlds += 1
+        for index in range(len(moves)):
+            copy_record(game, world)
+            value, work = play_out(game, rules, moves[index], to_win, last_stock)
+            totals[index] += value
+            budget -= work
+    return worlds

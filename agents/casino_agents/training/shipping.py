@@ -1,0 +1,52 @@
+"""Train one of the shipped networks again: ``python -m casino_agents.training.shipping NAME``."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from casino_agents.evaluation import PROTOCOL, evaluate
+from casino_agents.neural import Network
+from casino_agents.neural.shipped import WEIGHTS
+from casino_agents.specs import POLICY_FILE
+from casino_agents.training.config import TrainConfig, read_config
+from casino_agents.training.trainer import resume, train
+
+__all__: list[str] = []
+
+_ROUNDS = 4000
+
+
+def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> Network | None:
+    """Train by ``NAME.toml``, or go on doing so. Then store the policy with its strength."""
+    config, folder = TrainConfig.from_dict(read_config(weights / f"{name}.toml")), runs / name
+    stored = folder / "config.toml"
+    begun = stored.exists() and TrainConfig.from_dict(read_config(stored)) == config
+    run = resume(folder, progress=True) if begun else train(config, folder, progress=True)
+    if run.interrupted:
+        return None
+    strength = {
+        rival: evaluate(
+            folder, rival, config.game_rules(), rounds=_ROUNDS, workers=1
+        ).margin._asdict()
+        for rival in ("greedy", "counter")
+    }
+    network = Network.load(folder / POLICY_FILE)
+    about = network.about | {
+        "command": f"python -m casino_agents.training.shipping {name}",
+        "margins": strength,
+        "measured": {"protocol": PROTOCOL, "rounds": _ROUNDS, "seed": 0},
+    }
+    network = dataclasses.replace(network, about=about)
+    network.save(weights / f"{name}.safetensors")
+    return network
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=sorted(path.stem for path in WEIGHTS.glob("*.toml")))
+    parser.add_argument(
+        "--runs", type=Path, default=Path("runs"), help="where the run's folder goes"
+    )
+    given = parser.parse_args()
+    shipped = ship(given.name, given.runs)
+    print(shipped.about if shipped else "Interrupted. The same command goes on from here.")
