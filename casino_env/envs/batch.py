@@ -9,8 +9,8 @@ from casino_env._checks import flag, integer
 from casino_env._kernels import batch_calls
 from casino_env._kernels.state import STATE
 from casino_env._packing import select
-from casino_env.envs.games import Games
-from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
+from casino_env.envs.games import Games, PlaysGames
+from casino_env.envs.settings import Settings, warn_of_forfeit
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
@@ -33,7 +33,7 @@ class BatchStep(NamedTuple):
     truncated: NDArray[np.bool_]
 
 
-class BatchEnv(Configured):
+class BatchEnv(PlaysGames):
     """Many games, with every seat played by the caller. Finished games restart by themselves.
 
     It takes the arguments of :func:`casino_env.env`. Each step overwrites the arrays of the last,
@@ -99,18 +99,6 @@ class BatchEnv(Configured):
         if any(forfeits):
             warn_of_forfeit(depth=1)
         return step
-
-    def sample_actions(self) -> NDArray[np.int64]:
-        """A legal action for each game, each as likely, from the game's own stream."""
-        return self._games.sample_actions()  # type: ignore[no-any-return]
-
-    def state(self) -> NDArray[np.int8]:
-        """For a centralised critic: each mover's observation, then all that it cannot see."""
-        return self._games.state()  # type: ignore[no-any-return]
-
-    def game(self, index: int) -> Game:
-        """A copy of a game as it stands, without its history."""
-        return self._games.game(self._games.states, index)
 
     def final_game(self, index: int) -> Game:
         """A game that the last step ended, as it stood then."""

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from casino_env._checks import integer, seed_bits
 from casino_env._kernels import batch_calls
@@ -18,7 +19,7 @@ from casino_env._kernels.rule_table import rule_table
 from casino_env._kernels.state import STATE, Array
 from casino_env._packing import select
 from casino_env._position import Past
-from casino_env.envs.settings import Settings
+from casino_env.envs.settings import Configured, Settings
 from casino_env.errors import ResetNeeded
 from casino_env.game import Game
 
@@ -109,18 +110,34 @@ class Games:
         bound = self.settings.illegal == "raise" and (True if running is None else running)
         return self.settings.encoding._check_actions(actions, self.turns, bound)
 
-    def sample_actions(self) -> Array:
-        self.require_dealt()
-        actions = np.empty(self.count, np.int64)
-        self.run(batch_calls.sample_actions, (), self.turns, self.episodes, actions)
-        return actions
-
-    def state(self) -> Array:
-        self.require_dealt()
-        return self.settings.encoding._observe(self.tables, self.turns, self.states, hidden=True)[0]
-
     def game(self, states: Array, index: int) -> Game:
         """A copy of one of ``states``, without its history."""
         self.require_dealt()
         index = integer("a game's index", index, 0, self.count - 1)
         return Game._of(self.settings.rules, select(states, [index]), Past([], [], []), self.tables)
+
+
+class PlaysGames(Configured):
+    """What the environments of many games offer beyond resetting and stepping."""
+
+    _games: Games
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        """A legal action for each game, each as likely, from the game's own stream."""
+        games = self._games
+        games.require_dealt()
+        actions = np.empty(games.count, np.int64)
+        games.run(batch_calls.sample_actions, (), games.turns, games.episodes, actions)
+        return actions
+
+    def state(self) -> NDArray[np.int8]:
+        """For a centralised critic: each mover's observation, then all that it cannot see."""
+        games = self._games
+        games.require_dealt()
+        return np.asarray(
+            self.encoding._observe(games.tables, games.turns, games.states, hidden=True)[0]
+        )
+
+    def game(self, index: int) -> Game:
+        """A copy of a game as it stands, without its history."""
+        return self._games.game(self._games.states, index)

@@ -15,10 +15,9 @@ from casino_env._kernels.episode import RUNNING, TERMINATED, TRUNCATED
 from casino_env._kernels.state import Array
 from casino_env._packing import select
 from casino_env._views import Views
-from casino_env.envs.games import Games
-from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
+from casino_env.envs.games import Games, PlaysGames
+from casino_env.envs.settings import Settings, warn_of_forfeit
 from casino_env.errors import CasinoError
-from casino_env.game import Game
 from casino_env.render.modes import RENDER_MODES, check_mode, render
 from casino_env.rules import Rules
 
@@ -27,7 +26,7 @@ __all__ = ["CasinoVectorEnv"]
 _MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)
 
 
-class CasinoVectorEnv(Configured, VectorEnv):
+class CasinoVectorEnv(PlaysGames, VectorEnv):
     """Many ``CasinoEnv`` games in compiled calls, as ``gymnasium.make_vec`` makes them.
 
     ``random`` and ``greedy`` play inside those calls, and an agent with ``act_batch`` is asked once
@@ -182,18 +181,6 @@ class CasinoVectorEnv(Configured, VectorEnv):
         """Which actions are legal in each game. None are in a game that is about to restart."""
         self._games.require_dealt()
         return self._masks.astype(np.bool_)
-
-    def sample_actions(self) -> NDArray[np.int64]:
-        """A legal action for each game, each as likely, from the game's own stream."""
-        return self._games.sample_actions()  # type: ignore[no-any-return]
-
-    def state(self) -> NDArray[np.int8]:
-        """For a centralised critic: each mover's observation, then all that it cannot see."""
-        return self._games.state()  # type: ignore[no-any-return]
-
-    def game(self, index: int) -> Game:
-        """A copy of a game as it stands, without its history."""
-        return self._games.game(self._games.states, index)
 
     def render(self) -> Any:
         """What each learner sees, in the form of ``render_mode``."""

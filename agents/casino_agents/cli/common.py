@@ -30,6 +30,9 @@ RoundsOption = Annotated[
 MatchesOption = Annotated[
     int | None, typer.Option("--matches", help="Whole matches instead, each from every seat.")
 ]
+MaxRoundsOption = Annotated[
+    int, typer.Option("--max-rounds", help="Cut a match off after so many rounds.")
+]
 WorkersOption = Annotated[
     int | None, typer.Option("--workers", help="Processes to play in.  [default: all cores]")
 ]

@@ -26,7 +26,7 @@ def eval_command(
     until_decided: Annotated[
         bool, typer.Option("--until-decided", help="Stop once a sequential test names a winner.")
     ] = False,
-    max_rounds: Annotated[int, typer.Option(help="Cut a match off after so many rounds.")] = 50,
+    max_rounds: common.MaxRoundsOption = 50,
     workers: common.WorkersOption = None,
     record: Annotated[Path | None, typer.Option(help="Write every game to this file.")] = None,
     per_deal: Annotated[Path | None, typer.Option(help="Write each game's result as CSV.")] = None,

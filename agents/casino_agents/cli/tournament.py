@@ -24,7 +24,7 @@ def tournament_command(
     rounds: common.RoundsOption = None,
     matches: common.MatchesOption = None,
     seed: common.SeedOption = 0,
-    max_rounds: Annotated[int, typer.Option(help="Cut a match off after so many rounds.")] = 50,
+    max_rounds: common.MaxRoundsOption = 50,
     workers: common.WorkersOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
     allow_pickle: common.PickleOption = False,

@@ -59,8 +59,8 @@ class Arena:
         self._agents, self._names, self._seeds = agents, names, seeds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
         self._states = np.zeros(len(self._seatings), STATE)
-        self._kept = record or not all(map(plays_batches, agents))
-        self._pasts = Pasts(len(self._states), kept=self._kept)
+        kept = record or not all(map(plays_batches, agents))
+        self._pasts = Pasts(len(self._states), kept=kept)
         self._plies: list[tuple[Array, Array]] = []
         agent_calls.start_matches(self._tables, self._states, seeds.repeat(rules.sides))
 

@@ -10,17 +10,21 @@ __all__: list[str] = []
 BASELINES = ("random", "greedy", "counter")
 
 
+def margin_columns(baseline: str) -> list[str]:
+    """The metrics that hold the margin against a baseline: its mean, low and high."""
+    return [f"margin_{baseline}{end}" for end in ("", "_low", "_high")]
+
+
 def draw_curve(metrics: list[dict[str, float]], rules: str) -> bytes:
     """A PNG of the margin against each baseline, with its 95% interval."""
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
     axes.axhline(0, color="0.4", linewidth=0.8)
     for name in BASELINES:
-        rows = [row for row in metrics if f"margin_{name}" in row]
+        columns = margin_columns(name)
+        rows = [row for row in metrics if columns[0] in row]
         steps = [row["steps"] for row in rows]
-        mean, low, high = (
-            [row[f"margin_{name}{end}"] for row in rows] for end in ("", "_low", "_high")
-        )
+        mean, low, high = ([row[column] for row in rows] for column in columns)
         axes.plot(steps, mean, marker="o", markersize=3, label=f"{name}: {mean[-1]:+.2f}")
         axes.fill_between(steps, low, high, alpha=0.2)
     axes.set(xlabel="Training steps", ylabel="Margin, points a round (95% interval)")

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from casino_agents.evaluation import Interval, evaluate
 from casino_agents.neural import NetworkAgent
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.curve import BASELINES
+from casino_agents.training.curve import BASELINES, margin_columns
 from casino_agents.training.ppo import PPOLearner
 from casino_agents.training.run_folder import Metrics, RunFolder
 from casino_env._checks import integer
@@ -115,12 +115,8 @@ def _margins(learner: PPOLearner, config: TrainConfig) -> dict[str, float]:
             agent, name, config.game_rules(),
             rounds=config.evaluation_rounds, seed=PROGRESS_SEED, workers=1,
         ).margin  # fmt: skip
-        found |= dict(zip(_margin_columns(name), margin, strict=True))
+        found |= dict(zip(margin_columns(name), margin, strict=True))
     return found
-
-
-def _margin_columns(baseline: str) -> list[str]:
-    return [f"margin_{baseline}{end}" for end in ("", "_low", "_high")]
 
 
 def _run(
@@ -158,7 +154,7 @@ def _run(
             seconds = round(row["seconds"] + working_clock() - started, 3)
             metrics.append({"steps": learner.steps, "seconds": seconds, **learned})
             bar.update(min(learner.steps, config.steps) - bar.n)
-    margins = {name: Interval(*map(row.__getitem__, _margin_columns(name))) for name in BASELINES}
+    margins = {name: Interval(*map(row.__getitem__, margin_columns(name))) for name in BASELINES}
     return RunSummary(
         folder.path, learner.steps, row["seconds"], margins, learner.steps < config.steps
     )
