@@ -76,6 +76,14 @@ def split_options(spec: str) -> tuple[str, dict[str, Any]]:
     return parts["target"], read_pairs(parts["options"].split(","))
 
 
+def policy_file(target: str | os.PathLike[str]) -> Path | None:
+    """The file that ``load`` reads for a spec without options, if it reads one."""
+    if isinstance(target, str) and target in _NAMED:
+        return None
+    path = Path(target, POLICY_FILE) if os.path.isdir(target) else Path(target)
+    return path if os.path.isfile(path) else None
+
+
 def read_pairs(pairs: list[str]) -> dict[str, Any]:
     """Read ``key=value`` texts. A value is a number, true, false or none if it looks like one."""
     found: dict[str, Any] = {}

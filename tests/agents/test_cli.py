@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -53,6 +54,8 @@ def test_eval_says_plainly_when_a_difference_is_not_significant(casino, tmp_path
         ("eval greedy random --rounds 5 --matches 5", "not both"),
         ("eval greedy random --record README.md/games", "cannot write"),
         ("eval greedy random --per-deal tests", "cannot write"),
+        ("eval greedy random --ray local", "a Ray address is HOST:PORT"),
+        ("eval greedy random --ray 127.0.0.1:70000", "a Ray address is HOST:PORT"),
         ("train --config missing.toml", "No such file"),
         ("train --config LICENSE", "cannot read the config"),
         ("train --set step=5", "did you mean 'steps'"),
@@ -74,6 +77,13 @@ def test_a_failing_agent_is_shown_with_its_position_and_record(casino):
     assert (status, out) == (2, "")
     assert any(line.startswith(f"casino: error: agent {USERS}:Breaks failed") for line in said)
     assert json.loads(said[-1])["moves"]
+
+
+def test_without_ray_a_cluster_says_what_to_install(casino, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    status, out, said = casino("eval", "greedy", "random", "--ray", "127.0.0.1:6379")
+    assert (status, out, len(said)) == (2, "", 1)
+    assert "its ray extra" in said[0]
 
 
 def run_main(prelude, *arguments):

@@ -1,5 +1,6 @@
 import csv
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from casino_agents import evaluate, from_function, load
 from casino_agents.evaluation.intervals import rate_interval, ratio_interval
 from casino_env import AgentError, CasinoError, Encoding, Rules
 from casino_env.records import read_records
+from tests.agents.users_agents import Wrapper
 from tests.helpers import ROOT
 
 USERS = "tests.agents.users_agents"
@@ -108,11 +110,27 @@ def test_workers_follow_a_change_of_folder(monkeypatch):
     assert evaluate("run-v1", "greedy", rounds=600, workers=2).margin == here.margin
 
 
-def test_one_agent_on_both_sides_gets_two_random_streams():
-    agent = load("random")
+def test_a_process_loads_an_agent_that_can_be_reseeded_once(tmp_path):
+    evaluate(f"{USERS}:Wrapper:log={tmp_path / 'log'}", "random", rounds=16 * 6, workers=2)
+    loaders = (tmp_path / "log").read_text().split()
+    assert len(loaders) == len(set(loaders)) > 1
+
+
+@pytest.mark.parametrize("spec", ["random", "net:sample=true", f"{USERS}:Wrapper"])
+def test_one_agent_on_both_sides_gets_two_random_streams(spec):
+    agent = load(spec)
     assert np.array_equal(
-        evaluate(agent, agent, rounds=20).margins, evaluate("random", "random", rounds=20).margins
+        evaluate(agent, agent, rounds=10).margins, evaluate(spec, spec, rounds=10).margins
     )
+
+
+def test_an_agent_that_cannot_be_copied_is_played_here_but_not_against_itself():
+    agent = Wrapper()
+    agent.lock = threading.Lock()
+    one, two = (evaluate(agent, "random", rounds=18, workers=count) for count in (1, 2))
+    assert figures(one) == figures(two)
+    with pytest.raises(CasinoError, match=r"cannot copy Wrapper .* make two of it"):
+        evaluate(agent, agent)
 
 
 def test_a_match_that_never_ends_is_cut_off():

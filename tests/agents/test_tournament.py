@@ -16,6 +16,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from casino_agents import from_function, load
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.ratings import fit_ratings
@@ -206,16 +207,39 @@ def save_network(path, bias):
     Network(weights, encoding).save(path)
 
 
-def test_a_checkpoint_that_changes_is_refused_during_a_run_and_after_it(tmp_path):
+def test_a_checkpoint_that_changes_plays_as_it_was_entered_and_cannot_be_resumed(tmp_path):
     save_network(policy := tmp_path / "policy.safetensors", 0)
+    entered = Network.load(policy).sha256
     arguments = {"agents": ["random", "greedy", policy], "rounds": 2, "out": tmp_path / "out"}
-    with pytest.raises(CasinoError, match="changed during the tournament"):
-        tournament(**arguments, progress=lambda *_: save_network(policy, 1))
+    result = tournament(**arguments, workers=1, progress=lambda *_: save_network(policy, 1))
+    assert result.settings["agents"][2]["sha256"] == entered
     before = contents(tmp_path / "out")
-    assert len(before) == 2  # the settings, and the one pairing without it
     with pytest.raises(CasinoError, match=r"safetensors', which has changed since"):
         tournament(**arguments)
     assert contents(tmp_path / "out") == before
+
+
+def test_a_worker_refuses_a_checkpoint_that_changed_before_it_came_to_it(tmp_path):
+    save_network(policy := tmp_path / "policy.safetensors", 0)
+    arguments = {"agents": ["random", "greedy", policy], "rounds": 2, "out": tmp_path / "out"}
+    with pytest.raises(CasinoError, match="changed while it was being evaluated"):
+        tournament(**arguments, workers=2, progress=lambda *_: save_network(policy, 1))
+    assert len(contents(tmp_path / "out")) == 2  # the settings, and the one pairing without it
+
+
+def test_workers_share_out_the_pairings_that_can_travel_with_the_same_results():
+    dice, first = load("random"), from_function(lambda observation, mask: 0, "menu")
+    agents = {"dice": dice, "greedy": "greedy", "first": first, "same dice": dice}
+    one, two = (tournament(agents, rounds=20, workers=count) for count in (1, 2))
+    assert one.to_dict() == two.to_dict()
+    assert one.cross_table[0, 3].margin == evaluate("random", "random", rounds=20).margin
+
+
+def test_an_agents_warning_is_given_once_though_only_workers_play_it():
+    agents = ["random", "greedy", ROOT / "tests/samples/run-v1"]
+    with pytest.warns(UserWarning, match="was trained on") as given:
+        tournament(agents, "mini", rounds=600, workers=2)
+    assert len(given) == 1
 
 
 STALLING_RUN = f"""

@@ -1,8 +1,9 @@
 """Agents as a user would write them, for specs to name."""
 
+import os
 import random
 
-from casino_agents import from_function
+from casino_agents import from_function, load
 
 
 class Dice:
@@ -13,6 +14,21 @@ class Dice:
         moves = list(view.legal_moves())
         trails = self.rng.random() < self.trail_odds
         return self.rng.choice([m for m in moves if (m.verb == "trails") == trails] or moves)
+
+
+class Wrapper:
+    """Its random stream lies in another agent. It notes in ``log`` which process made it."""
+
+    def __init__(self, log=os.devnull):
+        self.inner = load("random")
+        with open(log, "a") as file:
+            print(os.getpid(), file=file)
+
+    def reseed(self, seed):
+        self.inner.reseed(seed)
+
+    def choose(self, view):
+        return self.inner.choose(view)
 
 
 class Breaks:

@@ -36,6 +36,10 @@ MaxRoundsOption = Annotated[
 WorkersOption = Annotated[
     int | None, typer.Option("--workers", help="Processes to play in.  [default: all cores]")
 ]
+RayOption = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT or auto."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 PickleOption = Annotated[
     bool, typer.Option("--allow-pickle", help="Load Stable-Baselines3 .zip files, which run code.")

@@ -1,55 +1,86 @@
-"""An agent as an evaluation holds it: named, and made afresh for each block of deals."""
+"""An agent as an evaluation holds it: named, and at a new random stream for each block of deals."""
 
+import copy
+import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from casino_agents.adapters import FunctionAgent
+from casino_agents.agent import ObservingAgent
+from casino_agents.jobs import local_spec
+from casino_agents.jobs.task import cause, pickled
 from casino_agents.specs import load
 from casino_env import CasinoError
-from casino_env._choosing import check_agent
+from casino_env._choosing import check_agent, plays_batches
 
 __all__: list[str] = []
 
 
 @dataclass
 class Entrant:
-    """A spec or an agent. A spec's agent is loaded again unless it can be reseeded."""
+    """A spec or an agent. A process loads a spec once, or for each block if it has no reseed."""
 
     name: str
     agent: Any
     spec: str | os.PathLike[str] | None = None
     allow_pickle: bool = False
-    sha256: str | None = None
+
+    def __post_init__(self) -> None:
+        # These are known in a worker too, before it has loaded the agent.
+        self.sha256: str | None = getattr(self.agent, "sha256", None)
+        self.batched = plays_batches(self.agent)
+        self._reseeds = hasattr(self.agent, "reseed")
 
     @classmethod
     def of(cls, given: Any, *, allow_pickle: bool = False) -> "Entrant":
         if isinstance(given, str | os.PathLike):
             agent = load(given, 0, allow_pickle=allow_pickle)
-            return cls(os.fspath(given), agent, given, allow_pickle, getattr(agent, "sha256", None))
+            return cls(os.fspath(given), agent, given, allow_pickle)
         if callable(given) and not isinstance(given, type) and not hasattr(given, "choose"):
             raise CasinoError(
                 "say which encoding a function reads: from_function(function, actions)"
             )
-        name = str(getattr(check_agent(given), "name", type(given).__name__))
-        return cls(name, given, sha256=getattr(given, "sha256", None))
+        return cls(str(getattr(check_agent(given), "name", type(given).__name__)), given)
 
-    @property
+    def apart_from(self, other: "Entrant") -> "Entrant":
+        """Itself, or a copy if the two are one agent, so that each has its own random stream."""
+        if self.agent is not other.agent or not self._reseeds:
+            return self
+        # Ours replace their one stream, so they can share a model, which may not bear copying.
+        is_ours = getattr(type(self.agent), "reseed", None) is ObservingAgent.reseed
+        try:
+            twin = copy.copy(self.agent) if is_ours else copy.deepcopy(self.agent)
+        except Exception as error:
+            raise CasinoError(
+                f"cannot copy {self.name} to play against itself ({cause(error)}): make two of it"
+            ) from error
+        return replace(self, agent=twin, spec=None)
+
+    @functools.cached_property
     def travels(self) -> bool:
         """Whether another process would play it the same: it has a spec, or no hidden state."""
         if self.spec is not None:
             return True
-        return hasattr(self.agent, "reseed") and not isinstance(self.agent, FunctionAgent)
+        if not self._reseeds or isinstance(self.agent, FunctionAgent):
+            return False
+        try:
+            pickled(self.agent)
+        except CasinoError:
+            return False
+        return True
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | ({} if self.spec is None else {"agent": None})
 
     def seeded(self, seed: int) -> Any:
         """The agent, at the start of a random stream."""
-        if self.spec is not None and not hasattr(self.agent, "reseed"):
-            self.agent = load(self.spec, seed, allow_pickle=self.allow_pickle)
-            if getattr(self.agent, "sha256", None) != self.sha256:
+        if self.spec is not None and (self.agent is None or not self._reseeds):
+            first_seed = 0 if self._reseeds else seed  # as the driver's was made
+            agent = load(local_spec(self.spec), first_seed, allow_pickle=self.allow_pickle)
+            if getattr(agent, "sha256", None) != self.sha256:
                 raise CasinoError(f"{self.name} changed while it was being evaluated")
-        if hasattr(self.agent, "reseed"):
+            self.agent = agent
+        if self._reseeds:
             self.agent.reseed(seed)
         return self.agent

@@ -1,5 +1,6 @@
 """A round robin on shared deals, which a folder lets outlive its process."""
 
+import contextlib
 import functools
 import hashlib
 import itertools
@@ -14,23 +15,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_agents.evaluation.duel import MAX_DEALS, evaluate
+from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.intervals import Interval, rate_interval
 from casino_agents.evaluation.ratings import Ratings, fit_ratings
 from casino_agents.evaluation.result import PROTOCOL
+from casino_agents.jobs import Workers
 from casino_agents.reports import printable
 from casino_agents.reports.tournament import REPORT_FILES, describe, write_reports
 from casino_env import CasinoError, Rules
 from casino_env._checks import integer, shown
 from casino_env._files import check_writable, write_file
-from casino_env._setup import check_rules, listed
+from casino_env._setup import listed
 
 __all__ = ["Pairing", "Tournament", "tournament"]
 
 FORMAT_VERSION = 1
 MAX_AGENTS = 64
-_DEFAULT_ROUNDS = 2000
 _SETTINGS, _PAIRING = "casino-tournament-settings", "casino-tournament-pairing"
 
 
@@ -235,12 +236,12 @@ def _fingerprint(settings: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
-def _entrants(agents: Any, allow_pickle: bool) -> list[tuple[Any, dict[str, Any]]]:
-    """Each agent as it was given, and what identifies it."""
+def _entrants(agents: Any, allow_pickle: bool) -> list[tuple[Entrant, dict[str, Any]]]:
+    """Each agent, and what identifies it."""
     is_named = isinstance(agents, Mapping)
     given = list(agents.items()) if is_named else [(None, a) for a in listed("agents", agents)]
     integer("the number of agents", len(given), 2, MAX_AGENTS)
-    found: dict[str, tuple[Any, dict[str, Any]]] = {}
+    found: dict[str, tuple[Entrant, dict[str, Any]]] = {}
     for name, agent in given:
         if is_named and not isinstance(name, str):
             raise CasinoError(f"an agent's name must be text, not {shown(name)}")
@@ -251,7 +252,7 @@ def _entrants(agents: Any, allow_pickle: bool) -> list[tuple[Any, dict[str, Any]
             )
         spec = None if entrant.spec is None else os.fspath(entrant.spec)
         identity = {"name": name, "spec": spec, "sha256": entrant.sha256}
-        found[name] = agent, identity | {"source_sha256": _source_hash(spec)}
+        found[name] = entrant, identity | {"source_sha256": _source_hash(spec)}
     return list(found.values())
 
 
@@ -275,6 +276,7 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     under: str | os.PathLike[str] | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     max_rounds: int = 50,
     allow_pickle: bool = False,
     progress: Callable[[int, int], None] | None = None,
@@ -285,29 +287,24 @@ def tournament(
     pairing is played both ways round. The folder ``out`` gets each pairing as it finishes, and the
     reports; the same call resumes from it, and one with other settings is refused. ``under`` is
     instead a place for a folder named after the settings. With neither, nothing is written.
-    ``progress`` is told the deals done and their number, over all pairings.
+    ``progress`` is told the deals done and their number, over all pairings. ``workers`` and
+    ``ray`` are as in ``evaluate``.
     """
-    rules = check_rules(rules)
-    if rounds is not None and matches is not None:
-        raise CasinoError("give a number of rounds or of matches, not both")
+    terms = Terms.of(rules, rounds, matches, seed, max_rounds)
+    rules, deals, seed = terms.rules, terms.deals, terms.seed
     if out is not None and under is not None:
         raise CasinoError("give out or under, not both")
     if not isinstance(place := under if out is None else out, str | os.PathLike | None):
         raise CasinoError(f"a tournament's folder is named by a path, not by {shown(place)}")
-    unit = "rounds" if matches is None else "matches"
-    deals = next(count for count in (matches, rounds, _DEFAULT_ROUNDS) if count is not None)
-    deals, seed = integer(unit, deals, 2, MAX_DEALS), integer("seed", seed, 0)
-    max_rounds = integer("max_rounds", max_rounds, 1, 10_000)
-    workers = None if workers is None else integer("workers", workers, 1, 1024)
     players, identities = zip(*_entrants(agents, allow_pickle), strict=True)
     settings = {
         "protocol": PROTOCOL,
         "agents": list(identities),
         "rules": rules.to_dict(),
-        "unit": unit,
+        "unit": terms.unit,
         "deals": deals,
         "seed": seed,
-        "max_rounds": max_rounds,
+        "max_rounds": terms.max_rounds,
     }
     if under is not None:
         out = Path(under, f"tournament-{_fingerprint(settings)[:8]}")
@@ -317,25 +314,20 @@ def tournament(
     pairs = [(a, b) for a, b in schedule(range(len(players)), 2)]
     done = {pair: found for pair in pairs if folder and (found := folder.load(*pair))}
     resumed = len(done)
-
-    def report(played: int, _: int) -> None:
-        if progress:
-            progress(len(done) * deals + played, len(pairs) * deals)
-
-    for a, b in (pair for pair in pairs if pair not in done):
-        result = evaluate(
-            players[a], players[b], rules,
-            rounds=deals if unit == "rounds" else None, matches=matches, seed=seed,
-            workers=workers, max_rounds=max_rounds, allow_pickle=allow_pickle, progress=report,
-        )  # fmt: skip
-        for agent, sha256 in zip((a, b), result.hashes, strict=True):
-            if sha256 != identities[agent]["sha256"]:
-                name = shown(identities[agent]["name"])
-                raise CasinoError(f"{name} changed during the tournament: enter a copy of it")
-        cut_off = result.to_dict()["games_cut_off"]
-        done[a, b] = Pairing(a, b, result.wins.mean(axis=1), result.margin, cut_off)
-        if folder:
-            folder.store(done[a, b])
+    missing, outcomes = [pair for pair in pairs if pair not in done], []
+    duels = [Duel(players[a], players[b], terms) for a, b in missing]
+    with Workers(workers, ray=ray) as pool, contextlib.closing(play_blocks(duels, pool)) as blocks:
+        for block, played in blocks:
+            outcomes.append(played.outcomes)
+            if progress:
+                progress(len(done) * deals + block.end, len(pairs) * deals)
+            if block.end < deals:
+                continue
+            (a, b), result, outcomes = missing[block.duel], duels[block.duel].result(outcomes), []
+            cut_off = result.to_dict()["games_cut_off"]
+            done[a, b] = Pairing(a, b, result.wins.mean(axis=1), result.margin, cut_off)
+            if folder:
+                folder.store(done[a, b])
 
     ratings = fit_ratings({pair: done[pair].wins for pair in pairs}, sides=rules.sides, seed=seed)
     pairings = tuple(done[pair] for pair in pairs)
