@@ -222,6 +222,10 @@ class Position:
             tuple(map(from_bits, piles.tolist())),
         )
 
+    def _known_hands(self) -> dict[int, tuple[Card, ...]]:
+        """The hands that may be shown, by seat."""
+        return {}
+
     def _may_move(self) -> bool:
         return not self.is_over
 

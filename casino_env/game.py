@@ -14,14 +14,14 @@ from casino_env._setup import check_deck, check_rules, listed, position_record
 from casino_env.cards import DECK, Card, CardsLike
 from casino_env.errors import CasinoError
 from casino_env.moves import MoveLike
-from casino_env.render.text import describe
+from casino_env.render.modes import Visible
 from casino_env.rules import Rules
 from casino_env.view import View
 
 __all__ = ["Build", "Game", "RoundResult"]
 
 
-class Game(Position):
+class Game(Visible):
     """A whole match, hidden cards and all. Agents get a :meth:`view` of it.
 
     ``leader`` leads the first round. ``decks`` stacks the first rounds, top card first; later ones
@@ -158,8 +158,8 @@ class Game(Position):
         game_calls.copy_redacted(self._states, self._tables, seat, known)
         return View(self._rules, known, self._past.copy(), self._tables, seat)
 
-    def __str__(self) -> str:
-        return describe(self, dict(enumerate(self.hands)))
+    def _known_hands(self) -> dict[int, tuple[Card, ...]]:
+        return dict(enumerate(self.hands))
 
     def __repr__(self) -> str:
         standing = "over" if self.is_over else f"seat {self.to_move} to move"

@@ -8,10 +8,10 @@ from casino_env._checks import seed_bits
 from casino_env._kernels import game_calls
 from casino_env._kernels.state import STATE, Array
 from casino_env._packing import records_from
-from casino_env._position import Past, Position
+from casino_env._position import Past
 from casino_env.cards import Card, format_cards, from_bits
 from casino_env.errors import CasinoError
-from casino_env.render.text import describe
+from casino_env.render.modes import Visible
 from casino_env.rules import Rules
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["View"]
 
 
-class View(Position):
+class View(Visible):
     """All that a seat knows and nothing else, from ``game.view(seat)``.
 
     A seat that is not to move has no legal moves.
@@ -83,8 +83,8 @@ class View(Position):
     def _key(self) -> tuple[int, bytes, Rules]:
         return self._seat, self._states.tobytes(), self._rules
 
-    def __str__(self) -> str:
-        return describe(self, {self._seat: self.hand})
+    def _known_hands(self) -> dict[int, tuple[Card, ...]]:
+        return {self._seat: self.hand}
 
     def __repr__(self) -> str:
         hand, table = format_cards(self.hand), format_cards(self.table)

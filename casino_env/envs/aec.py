@@ -12,7 +12,7 @@ from casino_env._kernels.episode import TERMINATED
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
-from casino_env.render.modes import RENDER_MODES, check_mode, render
+from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
 __all__ = ["CasinoAECEnv", "env"]
@@ -29,11 +29,17 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
     }
 
     def __init__(
-        self, rules: Rules | str = "finnish", *, render_mode: str | None = None, **arguments: Any
+        self,
+        rules: Rules | str = "finnish",
+        *,
+        render_mode: str | None = None,
+        render_hands: str = "all",
+        **arguments: Any,
     ) -> None:
         self._settings = Settings.of(rules, **arguments)
         self._episode = Episode(self._settings)
         self.render_mode = check_mode(render_mode)
+        self._shows_all = shows_all(render_hands)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         encoding = self.encoding
@@ -131,8 +137,9 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         self._was_dead_step(None)
 
     def render(self) -> Any:
-        """The game with all hands face up, in the form of ``render_mode``."""
-        return render(self.game, self.render_mode)
+        """The game with all hands face up, or the mover's own, in the form of ``render_mode``."""
+        game = self.game
+        return render(game if self._shows_all else game.view(game.to_move), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -149,6 +156,7 @@ def env(
     menu_size: int = 32,
     lookahead: bool = True,
     render_mode: str | None = None,
+    render_hands: str = "all",
     version: int = 0,
     **switches: Any,
 ) -> CasinoAECEnv:
@@ -163,6 +171,7 @@ def env(
         menu_size=menu_size,
         lookahead=lookahead,
         render_mode=render_mode,
+        render_hands=render_hands,
         version=version,
         **switches,
     )

@@ -13,7 +13,7 @@ from casino_env._views import Views
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
-from casino_env.render.modes import RENDER_MODES, check_mode, render
+from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
 __all__ = ["CasinoEnv"]
@@ -35,6 +35,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         opponent: Any = "greedy",
         seat: int | None = None,
         render_mode: str | None = None,
+        render_hands: str = "own",
         **arguments: Any,
     ) -> None:
         self._settings = Settings.of(rules, **arguments).for_seat(seat)
@@ -43,6 +44,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         self._seat = 0
         self._mask: NDArray[np.int8] | None = None
         self.render_mode = check_mode(render_mode)
+        self._shows_all = shows_all(render_hands)
         self.observation_space = self.encoding.observation_space()
         self.action_space = self.encoding.action_space()
         self.state_space = self.encoding.state_space()
@@ -90,5 +92,6 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         return self._mask.astype(np.bool_)
 
     def render(self) -> Any:
-        """What the learner sees, in the form of ``render_mode``."""
-        return render(self.game.view(self._seat), self.render_mode)
+        """What the learner sees, or all hands, in the form of ``render_mode``."""
+        game = self.game
+        return render(game if self._shows_all else game.view(self._seat), self.render_mode)

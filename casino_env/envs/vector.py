@@ -18,7 +18,7 @@ from casino_env._views import Views
 from casino_env.envs.games import Games, PlaysGames
 from casino_env.envs.settings import Settings, warn_of_forfeit
 from casino_env.errors import CasinoError
-from casino_env.render.modes import RENDER_MODES, check_mode, render
+from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
 __all__ = ["CasinoVectorEnv"]
@@ -44,6 +44,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         copy: bool = True,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        render_hands: str = "own",
         **arguments: Any,
     ) -> None:
         self._settings = Settings.of(rules, **arguments).for_seat(seat)
@@ -57,6 +58,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             "render_fps": 2,
         }
         self.render_mode = check_mode(render_mode)
+        self._shows_all = shows_all(render_hands)
         self.num_envs = count = self._games.count
         self.single_observation_space = self.encoding.observation_space()
         self.single_action_space = self.encoding.action_space()
@@ -183,6 +185,9 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         return self._masks.astype(np.bool_)
 
     def render(self) -> Any:
-        """What each learner sees, in the form of ``render_mode``."""
-        seats = enumerate(self._games.episodes["learner"])
-        return tuple(render(self.game(game).view(seat), self.render_mode) for game, seat in seats)
+        """What each learner sees, or all hands, in the form of ``render_mode``."""
+        games = zip(
+            map(self.game, range(self.num_envs)), self._games.episodes["learner"], strict=True
+        )
+        shown = (game if self._shows_all else game.view(seat) for game, seat in games)
+        return tuple(render(position, self.render_mode) for position in shown)

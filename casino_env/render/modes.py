@@ -1,5 +1,6 @@
-"""The environments' render modes."""
+"""The render modes of games, views and environments. Pillow and rich load on first use."""
 
+import sys
 import warnings
 from typing import Any
 
@@ -7,33 +8,74 @@ import numpy as np
 
 from casino_env._checks import one_of
 from casino_env._position import Position
+from casino_env.render.scene import scene_of
+from casino_env.render.text import describe
 
 __all__: list[str] = []
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
-_FRAME, _FELT, _MARGIN = (720, 480), (16, 84, 52), 16
+
+
+class Visible(Position):
+    """A position that can show itself, with the hands that it knows face up."""
+
+    def render(self, mode: str = "human") -> Any:
+        """Text for ``ansi``, or an array of 640 × 960 × 3 bytes for ``rgb_array``.
+
+        ``human`` draws the cards in the terminal, or shows the picture in a notebook.
+        """
+        match one_of("render mode", mode, RENDER_MODES):
+            case "ansi":
+                return str(self)
+            case "rgb_array":
+                from casino_env.render import picture, raster
+
+                return np.array(raster.image(picture.picture(scene_of(self))))
+            case _ if _in_notebook():
+                sys.modules["IPython.display"].display(self)
+            case _:
+                _print(self)
+        return None
+
+    def __str__(self) -> str:
+        return describe(scene_of(self))
+
+    def _repr_png_(self) -> bytes:
+        from casino_env.render import picture, raster
+
+        return raster.png(picture.picture(scene_of(self)))
 
 
 def check_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def render(position: Position, mode: str | None) -> Any:
-    """A game or a view as text (``ansi``), printed (``human``), or that text in a picture."""
+def shows_all(hands: str) -> bool:
+    """Whether an environment's ``render_hands`` asks for every hand."""
+    return one_of("render_hands", hands, ("all", "own")) == "all"
+
+
+def render(position: Visible, mode: str | None) -> Any:
+    """What an environment's ``render()`` gives."""
     if mode is None:
         warnings.warn("render() does nothing without a render_mode", stacklevel=3)
-    elif mode == "human":
-        print(position, end="\n\n")
-    elif mode == "ansi":
-        return str(position)
-    else:
-        from PIL import Image, ImageDraw
+        return None
+    return position.render(mode)
 
-        frame = Image.new("RGB", _FRAME, _FELT)
-        pen = ImageDraw.Draw(frame)
-        for row, line in enumerate(str(position).splitlines()):
-            label, text = (line, "") if row == 0 else (line[:9], line[9:])
-            pen.text((_MARGIN, _MARGIN + 22 * row), label, font_size=17)
-            pen.text((6 * _MARGIN, _MARGIN + 22 * row), text, font_size=17)
-        return np.array(frame)
-    return None
+
+def _in_notebook() -> bool:
+    if "IPython.display" not in sys.modules:
+        return False
+    return hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def _print(position: Position) -> None:
+    from casino_env.render.terminal import Screen
+
+    scene, screen = scene_of(position), Screen()
+    if scene.last:
+        screen.say(screen.play(scene, scene.last), indent=2)
+    if scene.sheet:
+        screen.show(screen.sheet(scene.sheet))
+    screen.show(screen.scene(scene))
+    screen.say()

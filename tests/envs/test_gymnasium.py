@@ -121,7 +121,7 @@ def test_gymnasiums_vector_wrappers_work_and_a_copy_plays_on_identically():
         observations, *_, infos = wrapped.step(np.zeros(4, int))
         assert np.array_equal(observations, twin.step(np.zeros(4, int))[0])
     assert infos["episode"]["l"].tolist() == [24] * 4
-    assert [frame.shape for frame in vector.render()] == [(480, 720, 3)] * 4
+    assert [frame.shape for frame in vector.render()] == [(640, 960, 3)] * 4
 
 
 @pytest.mark.parametrize("make", [CasinoEnv, lambda **arguments: CasinoVectorEnv(1, **arguments)])

@@ -1,0 +1,250 @@
+"""What there is to show of a position. Text, terminal, pictures and pages all draw from this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from casino_env._packing import unpack
+from casino_env._position import Position
+from casino_env.cards import Card
+from casino_env.moves import Move, Verb
+
+__all__: list[str] = []
+
+SIGNS = dict(zip("SHDC", "♠♥♦♣", strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    label: str
+    side: int
+    hand: tuple[Card | None, ...]
+    """``None`` is a card face down."""
+    is_to_move: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A side's total from finished rounds, and its pile in this one."""
+
+    label: str
+    total: int
+    cards: int
+    spades: int
+    card_points: int
+    sweeps: int
+
+
+@dataclass(frozen=True, slots=True)
+class Stack:
+    """A build. It is multiple if its cards make more than one group of its value."""
+
+    cards: tuple[Card, ...]
+    value: int
+    owner: int
+    groups: int
+
+
+@dataclass(frozen=True, slots=True)
+class Play:
+    """A seat's move."""
+
+    seat: int
+    move: Move
+    is_sweep: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A finished round's score sheet: a heading and a cell for each side in each row."""
+
+    title: str
+    sides: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    points: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """A position as one seat knows it, or with all hands face up."""
+
+    round: int
+    target: int
+    deck_size: int
+    is_over: bool
+    winner: int | None
+    notes: tuple[str, ...]
+    table: tuple[Card, ...]
+    builds: tuple[Stack, ...]
+    seats: tuple[Seat, ...]
+    sides: tuple[Side, ...]
+    near: int
+    """The seat that the onlooker sits behind."""
+    last: Play | None
+    coming: Play | None
+    """The move about to be made, where that is known."""
+    sheet: Sheet | None
+    """Of the round that the last move ended."""
+
+    @property
+    def heading(self) -> str:
+        if not self.is_over:
+            deck = counted(self.deck_size, "card")
+            return f"Round {self.round}, {deck} in the deck, to {self.target}"
+        if self.winner is None:
+            return "Game over. No winner"
+        return f"Game over. Winner: {self.sides[self.winner].label}"
+
+    @property
+    def marked(self) -> frozenset[Card]:
+        """The cards to draw the eye to: those of the coming move, or else of the last."""
+        play = self.coming or (None if self.sheet else self.last)
+        return frozenset(() if play is None else (play.move.card, *play.move.table_cards))
+
+    @property
+    def seats_from_far(self) -> tuple[Seat, ...]:
+        """The seats in order of play, ending with the near one."""
+        return self.seats[self.near + 1 :] + self.seats[: self.near + 1]
+
+
+def scene_of(
+    position: Position, labels: Sequence[str] | None = None, coming: Move | None = None
+) -> Scene:
+    """The scene of a game or a view. ``labels`` names the seats, in printable text."""
+    rules, hands = position.rules, position._known_hands()
+    labels = labels or [f"Seat {seat}" for seat in range(rules.players)]
+    sides = _sides(position, labels)
+    sheet = _sheet(position, sides) if _round_just_ended(position) else None
+    return Scene(
+        round=position._number("finished") + (not position.is_over),
+        target=rules.target,
+        deck_size=position.deck_size,
+        is_over=position.is_over,
+        winner=position.winner,
+        notes=_notes(position, labels),
+        table=position.table,
+        builds=_stacks(position),
+        seats=_seats(position, hands, labels),
+        sides=sides,
+        near=min(hands),
+        last=_last_play(position, ended_round=sheet is not None),
+        coming=None if coming is None else play_in(position, coming),
+        sheet=sheet,
+    )
+
+
+def play_in(position: Position, move: Move) -> Play:
+    """A legal move that is about to be made."""
+    on_table = len(position.table) + sum(len(build.cards) for build in position.builds)
+    clears = move.verb is Verb.CAPTURE and len(move.table_cards) == on_table
+    return Play(position.to_move, move, clears)
+
+
+def rank_of(card: Card) -> str:
+    """The rank as it is printed on a card."""
+    return card.rank.replace("T", "10")
+
+
+def verb_of(move: Move) -> str:
+    """The words between the card played and the table cards."""
+    return f"builds {move.value} on" if move.verb is Verb.BUILD else move.verb.value
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def _spades(cards: Sequence[Card]) -> int:
+    return sum(card.suit == "S" for card in cards)
+
+
+def _stacks(position: Position) -> tuple[Stack, ...]:
+    values = position.rules.table_values
+    return tuple(
+        Stack(b.cards, b.value, b.owner, sum(values[card] for card in b.cards) // b.value)
+        for b in position.builds
+    )
+
+
+def _seats(
+    position: Position, hands: Mapping[int, tuple[Card, ...]], labels: Sequence[str]
+) -> tuple[Seat, ...]:
+    return tuple(
+        Seat(
+            labels[seat],
+            position.rules.side_of(seat),
+            hands.get(seat, (None,) * size),
+            seat == position.to_move and not position.is_over,
+        )
+        for seat, size in enumerate(position.hand_sizes)
+    )
+
+
+def _sides(position: Position, labels: Sequence[str]) -> tuple[Side, ...]:
+    rules = position.rules
+    return tuple(
+        Side(
+            " & ".join(labels[side :: rules.sides]),
+            position.scores[side],
+            len(pile),
+            _spades(pile),
+            sum(rules.card_points[card] for card in pile),
+            position.sweeps[side],
+        )
+        for side, pile in enumerate(position.piles)
+    )
+
+
+def _round_just_ended(position: Position) -> bool:
+    if not position._past.rounds:
+        return False
+    in_place = position.deck_size + sum(position.hand_sizes) + position.rules.table_size
+    return position.is_over or in_place == len(position.rules.deck)
+
+
+def _last_play(position: Position, *, ended_round: bool) -> Play | None:
+    past = position._past
+    if not past.moves:
+        return None
+    # After a round's last move, the table no longer shows what that move left.
+    swept = not (ended_round or position.table or position.builds)
+    return Play(past.movers[-1], unpack(past.moves[-1]), swept)
+
+
+def _notes(position: Position, labels: Sequence[str]) -> tuple[str, ...]:
+    if position.is_over:
+        return ()
+    notes = []
+    if position.deck_size < position.rules.players:
+        notes.append("Final deal")
+        if position.last_capturer is not None:
+            notes.append(f"Last capture: {labels[position.last_capturer]}")
+    if position.rules.sweep_points and not position.sweep_counts:
+        notes.append("Sweeps earn nothing now")
+    for majority, points in zip(("cards", "spades"), position.carried, strict=True):
+        if points:
+            notes.append(f"{points} carried for most {majority}")
+    return tuple(notes)
+
+
+def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
+    result = position._round_result(position._past.rounds[-1])
+    points = result.breakdown
+
+    def majority(category: str, counts: Sequence[int]) -> list[str]:
+        return [f"({count}) {won}" for count, won in zip(counts, points[category], strict=True)]
+
+    rows: dict[str, Sequence[object]] = {
+        "Most cards": majority("most_cards", [len(pile) for pile in result.piles]),
+        "Most spades": majority("most_spades", [_spades(pile) for pile in result.piles]),
+        "Card points": points["card_points"],
+        "Sweeps": points["sweeps"],
+        **({"Leftovers": points["leftovers"]} if position.rules.leftover_points else {}),
+        "This round": result.points,
+        "Total": position.scores,
+    }
+    return Sheet(
+        f"Round {position._number('finished')}",
+        tuple(side.label for side in sides),
+        tuple((heading, *map(str, cells)) for heading, cells in rows.items()),
+        result.points,
+    )

@@ -1,0 +1,59 @@
+"""Drawings as SVG, for pages that hold many of them."""
+
+import html
+
+from casino_env.render.shapes import Box, Drawing, Label, Polygon, Shape, Stamp
+
+__all__: list[str] = []
+
+_FONTS = "DejaVu Sans, Verdana, sans-serif"
+
+
+class SvgWriter:
+    """Writes the pictures of one HTML page, which share one definition of each card."""
+
+    def __init__(self) -> None:
+        self._defined: dict[str, str] = {}
+
+    def picture(self, drawing: Drawing, description: str) -> str:
+        """An ``svg`` element. It needs :meth:`definitions` somewhere on its page."""
+        return (
+            f'<svg viewBox="0 0 {drawing.width} {drawing.height}" font-family="{_FONTS}"'
+            f' role="img" aria-label="{html.escape(description)}">{self._content(drawing)}</svg>'
+        )
+
+    def definitions(self) -> str:
+        """An unseen element with all that the pictures so far refer to."""
+        groups = "".join(f'<g id="{name}">{inner}</g>' for name, inner in self._defined.items())
+        return f'<svg width="0" height="0" aria-hidden="true"><defs>{groups}</defs></svg>'
+
+    def _content(self, drawing: Drawing) -> str:
+        return "".join(map(self._element, drawing.shapes))
+
+    def _element(self, shape: Shape) -> str:
+        match shape:
+            case Box(x, y, width, height, radius, fill, outline, line):
+                inset = line / 2 if outline else 0  # SVG centres a stroke on the edge
+                stroke = f' stroke="{outline}" stroke-width="{line}"' if outline else ""
+                return (
+                    f'<rect x="{x + inset:.4g}" y="{y + inset:.4g}" width="{width - 2 * inset:.4g}"'
+                    f' height="{height - 2 * inset:.4g}" rx="{max(radius - inset, 0):.4g}"'
+                    f' fill="{fill or "none"}"{stroke}/>'
+                )
+            case Polygon(points, fill):
+                listed = " ".join(f"{x:.3g},{y:.3g}" for x, y in points)
+                return f'<polygon points="{listed}" fill="{fill}"/>'
+            case Label(x, y, text, size, fill, anchor, bold):
+                style = "" if anchor == "start" else f' text-anchor="{anchor}"'
+                style += ' font-weight="bold"' if bold else ""
+                return (
+                    f'<text x="{x:.4g}" y="{y:.4g}" font-size="{size}" fill="{fill}"{style}>'
+                    f"{html.escape(text)}</text>"
+                )
+            case Stamp(inner, x, y, scale, turned):
+                if inner.name not in self._defined:
+                    self._defined[inner.name] = self._content(inner)
+                if turned:
+                    x, y, scale = x + inner.width * scale, y + inner.height * scale, -scale
+                matrix = f"{scale:.3g} 0 0 {scale:.3g} {x:.4g} {y:.4g}"
+                return f'<use href="#{inner.name}" transform="matrix({matrix})"/>'
