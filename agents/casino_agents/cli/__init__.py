@@ -8,13 +8,15 @@ import typer
 
 from casino_agents.cli.evaluate import eval_command
 from casino_agents.cli.exploit import exploit_command
+from casino_agents.cli.play import play_command
+from casino_agents.cli.replay import replay_command
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
 
 __all__ = ["main"]
 
 app = typer.Typer(
-    help="Train and evaluate agents for the card game Casino.",
+    help="Train, evaluate and play against agents for the card game Casino.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -24,6 +26,8 @@ app.command("train")(train_command)
 app.command("eval")(eval_command)
 app.command("tournament")(tournament_command)
 app.command("exploit")(exploit_command)
+app.command("play")(play_command)
+app.command("replay")(replay_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

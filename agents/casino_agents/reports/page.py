@@ -1,6 +1,7 @@
 """One self-contained HTML page. Any ``str`` is escaped; only ``Html`` passes as it is."""
 
 import base64
+import hashlib
 import html
 from collections.abc import Iterable, Sequence
 
@@ -67,16 +68,25 @@ def figure(svg: bytes, caption: str) -> Html:
     return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))
 
 
-def page(title: str, *parts: str, kind: str, version: int) -> str:
-    """A whole document, which loads and runs nothing. ``kind`` and ``version`` name its format."""
+def page(
+    title: str, *parts: str, kind: str, version: int, style: str = "", script: str = ""
+) -> str:
+    """A whole document, which loads nothing. ``kind`` and ``version`` name its format.
+
+    ``style`` and ``script`` are our own code, never users' text. No other script can run.
+    """
+    policy, ending = _POLICY, []
+    if script:
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        policy, ending = f"{_POLICY}; script-src 'sha256-{digest}'", [tag("script", Html(script))]
     head = (
         tag("meta", charset="utf-8"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": _POLICY}),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": policy}),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("meta", name="format", content=kind),
         tag("meta", name="version", content=str(version)),
         tag("title", title),
-        tag("style", Html(_STYLE)),
+        tag("style", Html(_STYLE + style)),
     )
-    body = (Html(f"\n{_escaped(part)}") for part in (tag("h1", title), *parts))
+    body = (Html(f"\n{_escaped(part)}") for part in (tag("h1", title), *parts, *ending))
     return f"<!doctype html>\n{tag('html', tag('head', *head), tag('body', *body), lang='en')}\n"

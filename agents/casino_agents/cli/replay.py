@@ -1,0 +1,101 @@
+"""``casino replay``."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from casino_agents.cli import common
+
+if TYPE_CHECKING:
+    from casino_agents.people.replay.turns import Replay
+
+__all__: list[str] = []
+
+
+def replay_command(
+    file: Annotated[Path, typer.Argument(help="Records, from casino play or eval --record.")],
+    game: Annotated[int | None, typer.Option(help="Which of its games.  [default: 1]")] = None,
+    agent: Annotated[
+        str | None, typer.Option(help="Rank each turn's moves by this agent, and mark mistakes.")
+    ] = None,
+    seat: Annotated[
+        int | None, typer.Option(help="Show only what this seat saw.  [default: all hands]")
+    ] = None,
+    move: Annotated[int | None, typer.Option(help="Begin at this move, counted from 1.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page to step through.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row a move.")] = None,
+    png: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the picture at --move.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes the agent's chance.")] = 0,
+    allow_pickle: common.PickleOption = False,
+) -> None:
+    """Step through a recorded game, or write it as a page."""
+    from casino_agents.people.advice import Adviser
+    from casino_agents.people.replay import terminal
+    from casino_agents.people.replay.turns import Replay, read_first_game, read_game
+    from casino_agents.reports import printable
+    from casino_env._checks import integer
+    from casino_env.render.terminal import Screen
+
+    record, remark = read_first_game(file) if game is None else (read_game(file, game), "")
+    replay, screen = Replay(record, seat), Screen(common.console())
+    start = 1 if move is None else integer("--move", move, 1, len(replay.turns))
+    outputs = [path for path in (html, csv, png) if path is not None]
+    _check_outputs(file, outputs)
+    is_live = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+    steps = is_live and not screen.console.is_dumb_terminal
+    one_turn = move is not None and not outputs and not steps
+    if agent is not None:
+        adviser = Adviser(agent, seed=seed, allow_pickle=allow_pickle)
+        with common.working("Reviewing") as progress:
+            replay.review(adviser, progress, start if one_turn else None)
+    if outputs:
+        _write(replay, start, html, csv, png)
+        screen.say(printable(f"Wrote {', '.join(map(str, outputs))}"))
+    elif steps:
+        terminal.step_through(replay, screen, start)
+    elif one_turn:
+        screen.show(terminal.turn_lines(replay, replay.turns[start - 1], screen, sys.maxsize))
+    else:
+        terminal.list_moves(replay, screen)
+    if not one_turn:
+        terminal.print_findings(replay, screen)
+    if remark:
+        screen.say(remark)
+
+
+def _check_outputs(file: Path, outputs: Sequence[Path]) -> None:
+    from casino_env import CasinoError
+    from casino_env._files import check_writable
+
+    taken = {os.path.realpath(file): "the record itself"}
+    for path in outputs:
+        if (real := os.path.realpath(path)) in taken:
+            raise CasinoError(f"cannot write {path}: it is {taken[real]}")
+        if path.suffix.lower() == ".jsonl":
+            raise CasinoError(f"cannot write {path}: .jsonl is for records")
+        taken[real] = "named for two outputs"
+        check_writable(path)
+
+
+def _write(
+    replay: "Replay", start: int, html: Path | None, csv: Path | None, png: Path | None
+) -> None:
+    from casino_agents.people.replay.page import replay_page
+    from casino_agents.people.replay.rows import replay_csv
+    from casino_env._files import write_file
+    from casino_env.render import picture, raster
+
+    if html is not None:
+        write_file(html, replay_page(replay, start))
+    if csv is not None:
+        write_file(csv, replay_csv(replay))
+    if png is not None:
+        write_file(png, raster.png(picture.picture(replay.turns[start - 1].scene)))

@@ -1,0 +1,3 @@
+"""What lies behind the commands for people: ``casino play`` and ``casino replay``."""
+
+__all__: list[str] = []

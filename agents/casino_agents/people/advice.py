@@ -1,0 +1,143 @@
+"""An agent's ranking of the moves in a position, for hints and for reviews of games."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from casino_agents.agent import ObservingAgent
+from casino_agents.baselines import CounterAgent
+from casino_agents.neural import ShippedAgent
+from casino_agents.people.labels import label
+from casino_agents.specs import load
+from casino_env import AgentError, CasinoError, Move, View
+from casino_env._checks import one_of, shown
+from casino_env._choosing import ChoiceFailed, choose_all
+from casino_env._packing import unpack
+from casino_env._views import Views
+
+__all__: list[str] = []
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """What a ranking's values are, and how to write them and their differences."""
+
+    name: str
+    meaning: str
+    value_form: str
+    gap_form: str
+    least_mistake: float
+    """A smaller gap is never marked as a mistake."""
+
+
+POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points", 0.25)
+WIN_CHANCE = Unit("win chance", "chance to win", "{:.1%}", "{:.1%} of win chance", 0.02)
+PROBABILITY = Unit(
+    "probability", "probability of playing it", "{:.1%}", "{:.1%} of probability", 0.5
+)
+_VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Moves and their values, best first. Without a ``unit`` it holds only the agent's choice."""
+
+    unit: Unit | None
+    values: dict[Move, float]
+
+    @property
+    def best(self) -> Move:
+        return next(iter(self.values))
+
+    def value(self, move: Move) -> float | None:
+        """``None`` for a move that the agent gave no value."""
+        if self.unit is None:
+            return None
+        return self.values.get(move, 0.0 if self.unit is PROBABILITY else None)
+
+    def gap(self, move: Move) -> float | None:
+        """How far a move falls short of the best."""
+        value = self.value(move)
+        return None if value is None else self.values[self.best] - value
+
+    def place(self, move: Move) -> int | None:
+        """A move's rank, from 1. Equal moves share one."""
+        if move not in self.values:
+            return None
+        return 1 + sum(value > self.values[move] for value in self.values.values())
+
+    def written(self, move: Move) -> str:
+        """A move's value for people."""
+        value = self.value(move)
+        return "" if self.unit is None or value is None else self.unit.value_form.format(value)
+
+
+class Adviser:
+    """An agent that ranks moves: by ``move_values``, else by ``policy``, else by its choice."""
+
+    def __init__(self, spec: str, *, seed: int = 0, allow_pickle: bool = False) -> None:
+        self.spec, self.label, self._seed = spec, label(spec), seed
+        self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
+
+    def rank(self, view: View) -> Ranking:
+        """The ranking in a view of the mover. The same view always gives the same one."""
+        try:
+            restart(self._agent, self._seed, view)
+            return self._valued(view) or self._weighed(view) or self._chosen(view)
+        except Exception as error:
+            cause = error if isinstance(error, ChoiceFailed) else f"{type(error).__name__}: {error}"
+            raise failure(self.spec, view, cause) from error
+
+    def _valued(self, view: View) -> Ranking | None:
+        if not hasattr(self._agent, "move_values"):
+            return None
+        unit = one_of("value_unit", getattr(self._agent, "value_unit", POINTS.name), _VALUE_UNITS)
+        values = _checked(view, self._agent.move_values(view))
+        return Ranking(_VALUE_UNITS[unit], values) if values else None
+
+    def _weighed(self, view: View) -> Ranking | None:
+        if not hasattr(self._agent, "policy"):
+            return None
+        try:
+            odds = self._agent.policy(view)
+        except CasinoError:  # a crowded table has too many moves to weigh each
+            return None
+        values = _checked(view, odds)
+        return Ranking(PROBABILITY if len(values) > 1 else None, values) if values else None
+
+    def _chosen(self, view: View) -> Ranking:
+        return Ranking(None, {choice(self._agent, view): 1.0})
+
+
+def restart(agent: Any, seed: int, view: View) -> None:
+    """Give an agent a random stream for this turn, whatever it was asked before."""
+    if hasattr(agent, "reseed"):
+        agent.reseed((seed << 20) + len(view._past.moves) & 2**63 - 1)
+
+
+def choice(agent: Any, view: View) -> Move:
+    """Any kind of agent's move, which is legal, or else ``ChoiceFailed``."""
+    return unpack(int(choose_all(agent, Views.of_view(view))[0]))
+
+
+def failure(spec: str, view: View, cause: object) -> AgentError:
+    where = f"move {len(view._past.moves) + 1}, for seat {view.seat}"
+    return AgentError(f"agent {shown(spec)} failed at {where}: {' '.join(str(cause).split())}")
+
+
+def _sampling(agent: Any) -> Any:
+    """A network as ``sample=true`` makes it, whose policy tells more than its likeliest move."""
+    if type(agent) is ShippedAgent:
+        return ShippedAgent(sample=True)
+    if isinstance(agent, ObservingAgent) and not isinstance(agent, CounterAgent):
+        agent._sample = True
+    return agent
+
+
+def _checked(view: View, values: Mapping[Move | str, float]) -> dict[Move, float]:
+    found = {unpack(view._checked(move)): float(value) for move, value in values.items()}
+    for move, value in found.items():
+        if not math.isfinite(value):
+            raise CasinoError(f"it gives {move} the value {value}")
+    return dict(sorted(found.items(), key=lambda entry: -entry[1]))

@@ -1,0 +1,226 @@
+"""The conversation of ``casino play``: show the table, ask for a move, and answer commands."""
+
+import contextlib
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from casino_agents.people.advice import Adviser
+from casino_agents.people.play.keyboard import Keyboard
+from casino_agents.people.play.match import Match
+from casino_agents.people.play.rulebook import rulebook
+from casino_agents.people.play.typed import moves_meant, moves_on_offer
+from casino_agents.reports import printable
+from casino_env import CasinoError, Game, Move, View
+from casino_env.render.scene import Scene, play_in, scene_of
+from casino_env.render.terminal import Screen
+
+__all__: list[str] = []
+
+_LISTED, _HINTED = 16, 5
+_QUITS, _UNDOS = ("quit", "q", "exit"), ("undo", "u")
+_HELP = (
+    ("3", "the move listed as 3"),
+    ("7h", "this card's moves, or its move if it has only one"),
+    ("7h trails", "lay the card on the table"),
+    ("10d 4s 6h", "take 4S and 6H with 10D; or TD takes 4S, 6H"),
+    ("3c builds 8 on 5d", "build, where the rules have it"),
+    ("hint", "the adviser's best moves"),
+    ("undo", "take back your last move"),
+    ("moves", "list every move, or as many as fit"),
+    ("table", "show the table again"),
+    ("rules", "the rules of this match"),
+    ("quit", "stop, and keep the match for later"),
+)
+
+
+class Dialogue:
+    """One sitting at a match, which is saved to ``path`` after every move."""
+
+    def __init__(self, match: Match, adviser: Adviser, path: Path, screen: Screen) -> None:
+        self._match, self._adviser, self._path, self._screen = match, adviser, path, screen
+        self._keyboard = Keyboard(screen)
+        self._numbers: dict[Move, int] = {}  # a move keeps its number for the whole turn
+        self._is_saved = True
+        self._commands: dict[tuple[str, ...], Callable[[], None]] = {
+            ("hint", "h"): self._hint,
+            ("moves", "m"): lambda: self._screen.show(self._offer(None)),
+            ("table", "t"): self._show_turn,
+            ("rules", "r"): self._rules,
+            ("help", "?"): self._help,
+        }
+
+    def run(self) -> None:
+        """Play until the match or the input ends. However it stops, say where the match is."""
+        match, say = self._match, self._screen.say
+        say(f"Casino, {match.game.rules}. You have seat {match.seat}.", style="bold")
+        say("Type a move or its number; or hint, undo, rules, help or quit.")
+        try:
+            if last := self._scene().last:
+                say("\nThe last move was by ", self._screen.play(self._scene(), last), indent=2)
+            while not match.game.is_over:
+                if match.game.to_move == match.seat:
+                    self._persons_turn()
+                else:
+                    with self._thinking(match.labels[match.game.to_move]):
+                        move = match.agents_move()
+                    self._play(move)
+            say(self._scene().heading, style="bold")
+        except EOFError:
+            pass
+        finally:
+            self._take_leave()
+
+    @property
+    def _view(self) -> View:
+        return self._match.game.view(self._match.seat)
+
+    def _scene(self) -> Scene:
+        return scene_of(self._view, self._match.labels)
+
+    def _persons_turn(self) -> None:
+        self._numbers = {}
+        self._show_turn()
+        while True:
+            line = self._keyboard.ask("> ")
+            try:
+                if self._leaves_turn(line):
+                    return
+                move = self._answer(line) if line else None
+            except CasinoError as error:
+                message = printable(str(error))
+                self._screen.say(f"{message[0].upper()}{message[1:]}.", style="yellow", indent=2)
+                continue
+            if move is not None:
+                self._play(move)
+                return
+
+    def _leaves_turn(self, line: str) -> bool:
+        """Carry out ``quit`` or ``undo``, if the line is one."""
+        if line.lower() in _QUITS:
+            raise EOFError
+        if line.lower() in _UNDOS:
+            self._screen.say("Taken back: ", self._screen.move(self._match.undo()), indent=2)
+            self._save()
+        return line.lower() in _UNDOS
+
+    def _answer(self, line: str) -> Move | None:
+        """The move that a line settles on, or else ``None`` after answering it."""
+        for names, command in self._commands.items():
+            if line.lower() in names:
+                command()
+                return None
+        if (digits := line.rstrip(".)")).isdecimal() and len(digits) < 9:
+            if not 1 <= int(digits) <= len(self._numbers):
+                raise CasinoError(f"the moves listed are 1 to {len(self._numbers)}")
+            return list(self._numbers)[int(digits) - 1]
+        moves = moves_meant(line, self._view)
+        if len(moves) == 1:
+            return moves[0]
+        self._screen.say("Which of these?")
+        self._screen.show(self._listing(moves[: 2 * _LISTED]))
+        if len(moves) > 2 * _LISTED:
+            self._screen.say("There are more: name the table cards too.")
+        return None
+
+    def _play(self, move: Move) -> None:
+        before, screen = self._match.game, self._screen
+        self._match.play(move)
+        self._save()
+        scene = self._scene()
+        screen.say(screen.play(scene, play_in(before, move)), indent=2)
+        if scene.sheet is None:
+            return
+        self._tell_leftovers(before, move, scene)
+        screen.show([Text(), *screen.sheet(scene.sheet), Text()])
+        if self._keyboard.is_live and not scene.is_over:
+            with contextlib.suppress(CasinoError):
+                self._leaves_turn(self._keyboard.ask("Press Enter for the next round. "))
+
+    def _tell_leftovers(self, before: Game, move: Move, scene: Scene) -> None:
+        captured = (move.card, *move.table_cards) if move.verb == "takes" else ()
+        piles = zip(scene.sides, before.piles, self._match.game.rounds[-1].piles, strict=True)
+        for side, earlier, final in piles:
+            if leftovers := sorted(set(final).difference(earlier, captured)):
+                cards = self._screen.cards(leftovers)
+                self._screen.say("Leftovers to ", self._screen.label(side.label), ": ", cards)
+
+    def _show_turn(self) -> None:
+        screen, offer = self._screen, self._offer(_LISTED)
+        # The other seats' moves stay in sight above the table.
+        height = screen.console.height - len(offer) - len(self._match.names) - 2
+        screen.show([Text(), *screen.scene(self._scene(), height), *offer])
+
+    def _offer(self, most: int | None) -> list[Text]:
+        moves, are_all = moves_on_offer(self._view)
+        if most is not None and len(moves) > most:
+            firsts = {(move.card, move.verb): move for move in reversed(moves)}.values()
+            kept = sorted(moves, key=lambda move: move not in firsts)[:most]
+            moves, are_all = [move for move in moves if move in kept], False
+        more = "There are more: type a card to see its moves, or type any move in full."
+        return self._listing(moves) + ([] if are_all else self._screen.wrapped(Text(more)))
+
+    def _entry(self, move: Move) -> Text:
+        number = self._numbers.setdefault(move, len(self._numbers) + 1)
+        return Text.assemble((f"{number:>3}  ", "cyan"), self._screen.move(move))
+
+    def _listing(self, moves: Sequence[Move]) -> list[Text]:
+        """Numbered moves, in as many columns as fit."""
+        entries = list(map(self._entry, moves))
+        widest = max(entry.cell_len for entry in entries) + 2
+        height = -(-len(entries) // max(self._screen.width // widest, 1))
+        lines = []
+        for row in range(height):
+            cells = entries[row::height]
+            padded = (cell + " " * (widest - cell.cell_len) for cell in cells[:-1])
+            lines += self._screen.wrapped(Text.assemble(*padded, cells[-1]), 5)
+        return lines
+
+    def _hint(self) -> None:
+        with self._thinking(self._adviser.label):
+            ranking = self._adviser.rank(self._view)
+        said = "would play" if ranking.unit is None else f"ranks by {ranking.unit.meaning}"
+        self._screen.say(f"{self._adviser.label} {said}:")
+        for move in list(ranking.values)[:_HINTED]:
+            value = f"{ranking.written(move):>7}" if ranking.unit else ""
+            self._screen.say(value, self._entry(move), indent=len(value) + 5)
+
+    def _rules(self) -> None:
+        for heading, text in rulebook(self._match.game.rules):
+            self._screen.say((Text(f"{heading}. ", "bold")), text, indent=2)
+
+    def _help(self) -> None:
+        width = 19 if self._screen.width >= 60 else 0
+        for example, meaning in _HELP:
+            self._screen.say(Text(f"{example}  ".ljust(width), "bold"), meaning, indent=width or 2)
+
+    def _thinking(self, name: str) -> contextlib.AbstractContextManager[object]:
+        if not self._keyboard.is_live:
+            return contextlib.nullcontext()
+        words = Text(self._screen.label(f"{name} is thinking"))
+        return self._screen.console.status(words, spinner="line")
+
+    def _save(self) -> None:
+        """A disk that fails does not end the match. The next move tries again."""
+        try:
+            self._match.save(self._path)
+        except (CasinoError, OSError) as error:
+            if self._is_saved:
+                self._screen.say(printable(f"The match is not saved: {error}"), style="yellow")
+            self._is_saved = False
+        else:
+            self._is_saved = True
+
+    def _take_leave(self) -> None:
+        self._save()
+        if not self._is_saved:
+            print(self._match.record.to_json(), file=sys.stderr)
+            raise CasinoError(f"cannot write {self._path}: keep the line above, which is the match")
+        is_over = self._match.game.is_over
+        self._screen.say("\nThe match is saved. To ", "review it:" if is_over else "go on:")
+        command = "casino replay {} --agent {}" if is_over else "casino play --resume {}"
+        words = (shlex.quote(str(word)) for word in (self._path, self._adviser.spec))
+        self._screen.show([Text(self._screen.label(printable(f"  {command.format(*words)}")))])

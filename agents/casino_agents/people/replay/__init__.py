@@ -1,0 +1,3 @@
+"""A recorded game, move by move: in the terminal, as a page, or as CSV."""
+
+__all__: list[str] = []
