@@ -76,7 +76,7 @@ def back() -> Drawing:
     )
     medal = disc(50, 70, 20, _GOLD), disc(50, 70, 17, _BLUE), Stamp(_suit("S", _GOLD), 39, 58, 0.22)
     shapes: tuple[Shape, ...] = _BLANK, Box(6, 6, 88, 128, 4, _BLUE), *lattice, *medal
-    return Drawing("back", CARD_WIDTH, CARD_HEIGHT, shapes)
+    return Drawing("card-back", CARD_WIDTH, CARD_HEIGHT, shapes)
 
 
 def _ink(suit: str) -> str:

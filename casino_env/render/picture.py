@@ -103,15 +103,25 @@ def _overlap(width: float) -> float:
     return width * (0.52 if width < _SMALL else 0.28)
 
 
+def _plaque(scene: Scene, build: Stack, width: float) -> tuple[str, str, int]:
+    """A build's value and owner as written under cards of a given width, and the letters' size."""
+    groups = f" ×{build.groups}" if build.groups > 1 else ""
+    return (
+        f"{build.value}{groups} · ",
+        scene.seats[build.owner].label,
+        14 if width >= _SMALL else 11,
+    )
+
+
 def _rows(scene: Scene, width: float) -> list[list[_Item]]:
     """The table's items in rows, with cards of a given width."""
     height = width * _ASPECT
     items = [_Item((card,), None, width, height) for card in scene.table]
     for build in scene.builds:
         spread = width + _overlap(width) * (len(build.cards) - 1)
-        items.append(
-            _Item(build.cards, build, max(spread + 12, 1.75 * width, 96), height + _PLAQUE)
-        )
+        value, owner, size = _plaque(scene, build, width)
+        plaque = min(text_width(value + owner, size, bold=True) + 16, max(2.5 * width, 96))
+        items.append(_Item(build.cards, build, max(spread + 12, plaque), height + _PLAQUE))
     rows: list[list[_Item]] = [[]]
     for item in items:
         if rows[-1] and _row_width([*rows[-1], item]) > _TABLE_WIDTH:
@@ -153,11 +163,10 @@ def _item(scene: Scene, item: _Item, centre: float, y: float, width: float) -> I
     for place, card in enumerate(item.cards):
         yield _card(card, left + _overlap(width) * place, y, width)
     if build := item.build:
-        owner, size = scene.seats[build.owner], 14 if width >= _SMALL else 11
-        value = f"{build.value}{f' ×{build.groups}' if build.groups > 1 else ''} · "
+        value, owner, size = _plaque(scene, build, width)
         room = item.width - 8 - text_width(value, size, bold=True)
-        words = value + fitted(owner.label, size, room, bold=True)
-        top, colour = y + height + 5, SIDE_COLOURS[owner.side]
+        words = value + fitted(owner, size, room, bold=True)
+        top, colour = y + height + 5, SIDE_COLOURS[scene.seats[build.owner].side]
         yield Box(centre - item.width / 2, top, item.width, 21, 6, colour)
         yield Label(centre, top + 10.5 + 0.36 * size, words, size, _NIGHT, "middle", bold=True)
 
@@ -168,8 +177,11 @@ def _panel(scene: Scene) -> Iterator[Shape]:
     yield Label(right, 38, f"to {scene.target}", 14, _GREY, "end")
     y = 52
     for number in range(len(scene.sides)):
-        yield from _standing(scene, number, y)
-        y += 76
+        yield Box(_PANEL, y, _PANEL_WIDTH, 1, 0, _RULE)
+        yield from _total(scene, number, y)
+        y += 20 * len(scene.seats) // len(scene.sides)
+        yield from _pile(scene, number, y + 14)
+        y += 56
     yield Box(_PANEL, y, _PANEL_WIDTH, 1, 0, _RULE)
     for note in scene.notes:
         y += 20
@@ -178,26 +190,31 @@ def _panel(scene: Scene) -> Iterator[Shape]:
         yield from _move(scene, play, "This move" if scene.coming else "Last move", 474)
 
 
-def _standing(scene: Scene, number: int, y: float) -> Iterator[Shape]:
-    side, colour, right = scene.sides[number], SIDE_COLOURS[number], _PANEL + _PANEL_WIDTH
-    room = _PANEL_WIDTH - 8 - text_width(str(side.total), 22, bold=True)
-    yield Box(_PANEL, y, _PANEL_WIDTH, 1, 0, _RULE)
-    yield Label(_PANEL, y + 23, fitted(side.label, 15, room, bold=True), 15, colour, bold=True)
-    yield Label(right, y + 25, str(side.total), 22, _WHITE, "end", bold=True)
+def _total(scene: Scene, number: int, y: float) -> Iterator[Shape]:
+    total = str(scene.sides[number].total)
+    room = _PANEL_WIDTH - 8 - text_width(total, 22, bold=True)
+    for line, seat in enumerate(seat for seat in scene.seats if seat.side == number):
+        name = fitted(seat.label, 15, room, bold=True)
+        yield Label(_PANEL, y + 23 + 20 * line, name, 15, SIDE_COLOURS[number], bold=True)
+    yield Label(_PANEL + _PANEL_WIDTH, y + 25, total, 22, _WHITE, "end", bold=True)
+
+
+def _pile(scene: Scene, number: int, y: float) -> Iterator[Shape]:
+    side, right = scene.sides[number], _PANEL + _PANEL_WIDTH
     if not side.cards:
-        yield Box(_PANEL, y + 34, 24, 34, 3, None, _RULE, 1.5)
+        yield Box(_PANEL, y, 24, 34, 3, None, _RULE, 1.5)
     for layer in range(-(-side.cards // 13)):
-        yield _card(None, _PANEL + 2 * layer, y + 34, 24)
+        yield _card(None, _PANEL + 2 * layer, y, 24)
     pile = f"{counted(side.cards, 'card')}, {counted(side.spades, 'spade')}"
     points = counted(side.card_points, "point")
-    yield Label(_PANEL + 38, y + 47, pile, 13, _GREY)
-    yield Label(_PANEL + 38, y + 65, points, 13, _GREY)
+    yield Label(_PANEL + 38, y + 13, pile, 13, _GREY)
+    yield Label(_PANEL + 38, y + 31, points, 13, _GREY)
     if side.sweeps:
         x = _PANEL + 50 + text_width(points, 13)
-        yield disc(x, y + 60.5, 4, _GOLD)
-        yield Label(x + 8, y + 65, counted(side.sweeps, "sweep"), 13, _GOLD)
+        yield disc(x, y + 26.5, 4, _GOLD)
+        yield Label(x + 8, y + 31, counted(side.sweeps, "sweep"), 13, _GOLD)
     if scene.sheet:
-        yield Label(right, y + 65, f"+{scene.sheet.points[number]}", 13, _GOLD, "end", bold=True)
+        yield Label(right, y + 31, f"+{scene.sheet.points[number]}", 13, _GOLD, "end", bold=True)
 
 
 def _move(scene: Scene, play: Play, title: str, y: float) -> Iterator[Shape]:

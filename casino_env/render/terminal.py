@@ -122,6 +122,8 @@ class Screen:
         *far, near = scene.seats_from_far
         for seat in far:
             yield from self._hand(scene, seat, large_hands)
+        if self._has_colour and large_table and not (large_hands and set(far[-1].hand) - {None}):
+            yield Text()
         if scene.table or not scene.builds:
             yield from self._row(scene, Text("Table"), scene.table, Text(), large_table)
         for build in scene.builds:

@@ -33,9 +33,7 @@ class Unit:
 
 POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points", 0.25)
 WIN_CHANCE = Unit("win chance", "chance to win", "{:.1%}", "{:.1%} of win chance", 0.02)
-PROBABILITY = Unit(
-    "probability", "probability of playing it", "{:.1%}", "{:.1%} of probability", 0.5
-)
+PROBABILITY = Unit("probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5)
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
 
 

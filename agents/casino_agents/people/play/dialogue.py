@@ -138,7 +138,7 @@ class Dialogue:
         screen.show([Text(), *screen.sheet(scene.sheet), Text()])
         if self._keyboard.is_live and not scene.is_over:
             with contextlib.suppress(CasinoError):
-                self._leaves_turn(self._keyboard.ask("Press Enter for the next round. "))
+                self._leaves_turn(self._keyboard.ask("Press Enter to deal. "))
 
     def _tell_leftovers(self, before: Game, move: Move, scene: Scene) -> None:
         captured = (move.card, *move.table_cards) if move.verb == "takes" else ()
@@ -190,7 +190,7 @@ class Dialogue:
 
     def _rules(self) -> None:
         for heading, text in rulebook(self._match.game.rules):
-            self._screen.say((Text(f"{heading}. ", "bold")), text, indent=2)
+            self._screen.say(Text(f"{heading}. ", "bold"), text, indent=2)
 
     def _help(self) -> None:
         width = 19 if self._screen.width >= 60 else 0

@@ -75,6 +75,9 @@ def turn_lines(replay: Replay, turn: Turn, screen: Screen, height: int) -> list[
     above, below = screen.wrapped(title, 2), list(_ranking(replay, turn, screen))
     if scene.sheet and scene.is_over:
         below += [Text(), *screen.sheet(scene.sheet)]
+    elif scene.sheet:
+        points = " to ".join(map(str, scene.sheet.points))
+        below += screen.wrapped(Text(f"{scene.sheet.title} has just ended, {points}.", "bold"))
     # Leaving the same room on every turn keeps the cards from changing size.
     room = height - len(above) - max(len(below), _RANKED + 3 if replay.adviser else 0)
     return above + screen.scene(scene, room) + below

@@ -54,7 +54,7 @@ class Turn:
 
     def verdict(self, adviser: str) -> str:
         """The adviser's opinion of the move, in a sentence."""
-        if self.ranking is None:
+        if self.ranking is None or self.move is None:
             return ""
         if self.agrees:
             return f"{adviser} agrees."
@@ -62,8 +62,10 @@ class Turn:
             return f"{adviser} would play another move."
         if self.gap is None:
             return f"{adviser} ruled this move out, without giving it a value."
-        gap = self.ranking.unit.gap_form.format(self.gap)
-        return f"{'Mistake: ' if self.is_mistake else ''}{gap} below the best, by {adviser}."
+        mark = "Mistake: " if self.is_mistake else ""
+        if self.ranking.unit is PROBABILITY:
+            return f"{mark}{adviser} gives it a probability of {self.ranking.written(self.move)}."
+        return f"{mark}{self.ranking.unit.gap_form.format(self.gap)} below the best, by {adviser}."
 
 
 class Replay:

@@ -1,0 +1,128 @@
+"""The replay page in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+from casino_agents.people.advice import Adviser
+from casino_agents.people.replay.page import replay_page
+from casino_agents.people.replay.turns import Replay
+from casino_env import Record, read_records
+from tests.helpers import ROOT
+
+BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
+DRIVER = shutil.which("chromedriver")
+pytestmark = pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs Chromium and chromedriver")
+
+NAMES = ["</script><img src=x>", "\"'><b id=x>&amp;"]
+FLAGS = (
+    "--headless",
+    "--window-size=1280,900",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+)
+
+
+@pytest.fixture(scope="module")
+def replay():
+    game = next(read_records(ROOT / "tests/samples/records-v1.jsonl")).game
+    replay = Replay(Record(game, NAMES))
+    replay.review(Adviser("tests.people.advisers:Hoarder"), lambda *_: None)
+    return replay
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = BROWSER
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in FLAGS + ("--no-sandbox",) * is_root:
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser, replay, tmp_path):
+    path = tmp_path / "replay.html"
+    path.write_text(replay_page(replay, start=5), "utf-8")
+    browser.get(path.as_uri())
+    yield browser
+    assert browser.get_log("browser") == []  # no error, and nothing asked for or blocked
+
+
+def find(page, selector):
+    return page.find_element(By.CSS_SELECTOR, selector)
+
+
+def shown(page):
+    """The number of the turn in sight, on which the picture, notes and timeline must agree."""
+    places = page.execute_script("""
+        const place = (selector, test) => [...document.querySelectorAll(selector)]
+            .flatMap((element, index) => test(element) ? [index + 1] : []);
+        const isSeen = (element) => element.offsetParent !== null;
+        return [place("#pictures > div", isSeen), place("#notes > section", isSeen),
+                place("#timeline i", (bar) => bar.matches(".now"))];
+    """)
+    assert places == [places[0][:1]] * 3
+    return places[0][0]
+
+
+def press(page, key, shift=False):
+    chain = ActionChains(page)
+    (chain.key_down(Keys.SHIFT) if shift else chain).send_keys(key).key_up(Keys.SHIFT).perform()
+    return shown(page)
+
+
+def test_keys_move_by_turns_rounds_and_mistakes(page, replay):
+    mistakes, end = sorted(turn.number for turn in replay.mistakes), len(replay.turns)
+    assert [shown(page), press(page, Keys.RIGHT), press(page, Keys.LEFT)] == [5, 6, 5]
+    assert [press(page, Keys.RIGHT, True), press(page, Keys.LEFT, True)] == [49, 1]
+    assert [press(page, Keys.END), press(page, Keys.RIGHT)] == [end, end]
+    assert "Game over" in find(page, "#notes").text
+    assert [press(page, Keys.HOME), press(page, Keys.LEFT)] == [1, 1]
+    later = [number for number in mistakes if number > 1]
+    assert [press(page, "m"), press(page, "m"), press(page, "m", True)] == [*later[:2], later[0]]
+    assert all(word in find(page, "#notes").text for word in ("Mistake:", "played", "in points"))
+    page.refresh()
+    assert shown(page) == later[0]
+
+
+def test_the_mouse_and_the_play_button_move_too(page, replay):
+    bar = page.find_elements(By.CSS_SELECTOR, "#timeline i")[29]
+    ActionChains(page, duration=0).click(bar).perform()
+    assert shown(page) == 30
+    find(page, "#back").click()
+    assert shown(page) == 29
+    find(page, "#mistakes a").click()
+    WebDriverWait(page, 60, 0.05).until(lambda _: shown(page) == replay.mistakes[0].number)
+    press(page, Keys.END)
+    press(page, Keys.LEFT)
+    find(page, "#play").click()
+    WebDriverWait(page, 60, 0.05).until(lambda _: shown(page) == len(replay.turns))
+    assert find(page, "#play").text == "Play"
+
+
+def test_names_stay_text_and_every_card_is_drawn_even_on_a_phone(page):
+    assert find(page, "h1").text == page.title == f"{NAMES[0]} (0) against {NAMES[1]} (1)"
+    assert page.find_elements(By.CSS_SELECTOR, "img, #x") == []
+    assert page.execute_script("""
+        const drawn = (use) => document.getElementById(use.href.baseVal.slice(1)).matches("defs g");
+        return [...document.querySelectorAll("use")].every(drawn);
+    """)
+    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    width = page.execute_script("return document.documentElement.scrollWidth")
+    page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert width <= 360

@@ -1,0 +1,98 @@
+"""The commands in a real terminal."""
+
+import os
+import re
+import select
+import subprocess
+import sys
+
+import pytest
+
+from casino_env import read_records
+from tests.helpers import ROOT
+
+pty = pytest.importorskip("pty")
+termios = pytest.importorskip("termios")
+
+_PATIENCE = 600  # seconds, only so that a fault cannot hang the run; the engine may be compiling
+
+
+class Terminal:
+    def __init__(self, command, **environment):
+        self._near, self._far = pty.openpty()
+        termios.tcsetwinsize(self._far, (24, 80))
+        unset = ("COLUMNS", "LINES", "NO_COLOR", "PYTHONIOENCODING")
+        kept = {name: value for name, value in os.environ.items() if name not in unset}
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "casino_agents.cli", *command.split()],
+            stdin=self._far,
+            stdout=self._far,
+            stderr=self._far,
+            cwd=ROOT,
+            env=kept | {"TERM": "xterm-256color"} | environment,
+        )
+        self.output = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._near)
+        os.close(self._far)
+
+    def read_until(self, text):
+        start = len(self.output)
+        for _ in range(10 * _PATIENCE):
+            if text.encode() in (new := self.output[start:]):
+                return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", "", new.decode(errors="replace"))
+            if select.select([self._near], [], [], 0.1)[0]:
+                self.output += os.read(self._near, 65536)
+            elif self.process.poll() is not None:
+                break
+        pytest.fail(f"{text!r} never came: {self.output[-2000:]}")
+
+    def press(self, keys, until):
+        """Send keys once the program waits for them, as it does with the terminal's echo off."""
+        for _ in range(100 * _PATIENCE):
+            if (
+                not termios.tcgetattr(self._far)[3] & termios.ECHO
+                or self.process.poll() is not None
+            ):
+                break
+            select.select([], [], [], 0.01)
+        os.write(self._near, keys.encode())
+        return self.read_until(until)
+
+
+def test_play_in_an_ascii_locale_without_colour(tmp_path):
+    pytest.importorskip("readline")
+    path = tmp_path / "m.jsonl"
+    command = f"play greedy --adviser greedy --rules classic --seed 5 --save {path}"
+    with Terminal(command, LC_ALL="C", NO_COLOR="1") as terminal:
+        assert "| 2D| | JH| | QH| | KD|" in terminal.read_until("\n> ")
+        assert terminal.output.isascii()
+        assert "You: JH takes JD" in terminal.press("j♥ j♦\r", "\n> ")
+        assert not re.search(rb"\x1b\[[\d;]*[349]\d[\d;]*m", terminal.output)
+        terminal.press("\x04", "--resume")
+        assert terminal.process.wait() == 0
+    assert len(next(read_records(path)).moves) == 2
+
+
+def test_replay_is_stepped_through_with_keys():
+    command = "replay tests/samples/records-v1.jsonl --move 3 --agent tests.people.advisers:Hoarder"
+    with Terminal(command) as terminal:
+        assert "Move 3 of" in terminal.read_until("q: quit")
+        for keys, shown in [
+            ("\x1b[C", "Move 4 of"),
+            ("\x1b[D", "Move 3 of"),
+            ("\x1b[B", "Round 1 has just ended"),
+            ("\x1b[H", "Move 1 of"),
+            ("\x1b[D", "Move 1 of"),
+            ("m", "Mistake:"),
+            ("\x1b[F", "This round"),
+        ]:
+            assert shown in terminal.press(keys, "q: quit")
+        terminal.press("q", "3 games")
+        assert terminal.process.wait() == 0
