@@ -114,7 +114,7 @@ def test_every_card_is_in_the_picture_once_with_its_index_in_sight():
         assert sorted(name for name, _ in placed) == sorted(map(str, cards))
         for index, (_, card) in enumerate(placed):
             width, height = 100 * card.scale, 140 * card.scale
-            assert width >= 26
+            assert width >= 24  # twenty builds at once; the rank is then 10 pixels high
             assert 14 <= card.x <= 698 - width
             assert 14 <= card.y <= HEIGHT - 14 - height
             for _, later in placed[index + 1 :]:
