@@ -137,7 +137,7 @@ def _row_width(row: Sequence[_Item]) -> float:
 def _table(scene: Scene) -> Iterator[Shape]:
     if not (scene.table or scene.builds):
         swept = scene.last is not None and scene.last.is_sweep
-        words = scene.heading if scene.is_over else "Sweep!" if swept else "The table is empty"
+        words = scene.outcome if scene.is_over else "Sweep!" if swept else "The table is empty"
         ink, y = _GOLD if swept or scene.is_over else _MINT, _TABLE_TOP + _TABLE_HEIGHT / 2 + 9
         yield Label(_CENTRE, y, fitted(words, 26, _TABLE_WIDTH, True), 26, ink, "middle", True)
         return

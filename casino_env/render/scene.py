@@ -90,9 +90,11 @@ class Scene:
         if not self.is_over:
             deck = counted(self.deck_size, "card")
             return f"Round {self.round}, {deck} in the deck, to {self.target}"
-        if self.winner is None:
-            return "Game over. No winner"
-        return f"Game over. Winner: {self.sides[self.winner].label}"
+        return f"Game over. {self.outcome}"
+
+    @property
+    def outcome(self) -> str:
+        return "No winner" if self.winner is None else f"Winner: {self.sides[self.winner].label}"
 
     @property
     def marked(self) -> frozenset[Card]:

@@ -159,7 +159,9 @@ class Screen:
         if beside:
             title = Text.assemble(title, " " * (margin - title.cell_len))
         if not (large and face_up and self.width >= 4 * _CARD_WIDTH):
-            row = Text.assemble(title, "" if beside else " ", self.cards(cards) or "-", "  ", note)
+            row = Text.assemble(
+                title, "" if beside else " ", self.cards(cards) or "empty", "  ", note
+            )
             yield from self.wrapped(row, margin if beside else 2)
             return
         if not beside:

@@ -101,8 +101,8 @@ class Replay:
     @property
     def summary(self) -> str:
         end = self.turns[-1].scene
-        totals = " to ".join(str(side.total) for side in end.sides)
-        outcome = f"{end.heading}, {totals}" if end.is_over else f"Unfinished, at {totals}"
+        totals = ", ".join(str(side.total) for side in end.sides)
+        outcome = f"{end.outcome if end.is_over else 'Unfinished'}. Totals: {totals}"
         seen = "" if self.seat is None else f", as seen by {self.labels[self.seat]}"
         return f"{self.record.rules}: {counted(len(self.moves), 'move')}{seen}. {outcome}."
 
