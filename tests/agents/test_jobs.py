@@ -1,7 +1,6 @@
 """Jobs in local processes. tests/integrations has those on a Ray cluster."""
 
 import os
-import pickle
 import subprocess
 import sys
 import threading
@@ -102,20 +101,21 @@ def test_a_worker_does_not_outlive_a_killed_driver():
 
 
 @pytest.fixture
-def unpack(monkeypatch):
-    """Unpacks a parcel in this process, as a cluster's worker would."""
+def send(monkeypatch, tmp_path_factory):
+    """Packs a parcel for some specs, and unpacks it as a cluster's worker would."""
+    scratch = str(tmp_path_factory.mktemp("node"))
     monkeypatch.setattr(parcel, "_copies", {})
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    return lambda packed: pickle.loads(pickle.dumps(packed)).enter()
+    return lambda specs: parcel.Parcel(specs, lambda: scratch).enter()
 
 
-def test_a_parcel_brings_the_files_that_specs_and_their_options_name(unpack, tmp_path, monkeypatch):
+def test_a_parcel_brings_the_files_that_specs_and_their_options_name(send, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("greedy/policy.safetensors", "run/policy.safetensors", "run/log", "a:b=c", "w"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(name)
     specs = ["greedy", "run:sample=true", "a:b=c", "mine:make:depth=2,weights=w"]
-    unpack(parcel.Parcel(specs))
+    send(specs)
     monkeypatch.chdir(ROOT)
     named, run, odd, factory = map(local_spec, specs)
     assert named == "greedy"
@@ -126,7 +126,7 @@ def test_a_parcel_brings_the_files_that_specs_and_their_options_name(unpack, tmp
     assert Path(factory.removeprefix("mine:make:depth=2,weights=")).read_text() == "w"
 
 
-def test_a_parcel_brings_the_users_modules_and_nothing_installed(unpack, tmp_path, monkeypatch):
+def test_a_parcel_brings_the_users_modules_and_nothing_installed(send, tmp_path, monkeypatch):
     imported = {"solo": "solo.py", "kit": "kit/__init__.py", "spread.part": "spread/part.py"}
     imported |= {"built": "built/__init__.py", "built.core": "built/core.so"}
     for name in (*imported.values(), "kit/later.py", "kit/notes.txt", "kit/.env/x.py", "other.py"):
@@ -134,15 +134,14 @@ def test_a_parcel_brings_the_users_modules_and_nothing_installed(unpack, tmp_pat
         (tmp_path / name).touch()
     for name, file in imported.items():
         monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(__file__=str(tmp_path / file)))
-    unpack(parcel.Parcel([]))
+    send([])
     arrived = {path.relative_to(sys.path[0]).as_posix() for path in Path(sys.path[0]).rglob("*.*")}
     assert {name for name in arrived if not name.startswith(("tests/", "benchmarks/"))} == {
         "solo.py", "kit/__init__.py", "kit/later.py", "spread/part.py",
     }  # fmt: skip
 
 
-def test_a_node_with_other_code_refuses_a_parcel(unpack, monkeypatch):
-    packed = parcel.Parcel([])
-    monkeypatch.setattr(parcel, "_release", lambda: "another")
+def test_a_node_with_other_code_refuses_a_parcel(send, monkeypatch):
+    monkeypatch.setattr(parcel, "_release", iter(["the driver's", "the node's"]).__next__)
     with pytest.raises(CasinoError, match="other code for casino-env"):
-        unpack(packed)
+        send([])

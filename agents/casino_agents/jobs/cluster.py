@@ -8,7 +8,7 @@ import re
 import socket
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
@@ -45,6 +45,25 @@ def _import_ray(host: str | None) -> Any:
     return ray
 
 
+@contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """Drop standard error, where Ray's C++ logs each failed try at joining, whatever its level."""
+    with open(os.dup(2), "wb") as kept, open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)
+
+
+def _session_folder() -> str:
+    """Where this node keeps its logs. Ray kills workers, so they cannot tidy up elsewhere."""
+    import ray
+
+    context = ray.get_runtime_context()
+    return os.path.join(context.get_temp_dir(), context.get_session_name())
+
+
 def _knock(host: str, port: int) -> None:
     """Raise ``OSError`` unless a gRPC server answers. Ray itself would go on trying for minutes."""
     with socket.create_connection((host.strip("[]"), port), _TIMEOUT) as connection:
@@ -67,10 +86,10 @@ class Cluster:
             )
         self._ray = ray = _import_ray(parts["host"])
         self._borrowed = ray.is_initialized()
-        if self._borrowed and address != "auto":
-            raise CasinoError('this process has joined a Ray cluster already: pass ray="auto"')
         if not self._borrowed:
             self._join(address, parts["host"], int(parts["port"] or 0))
+        elif address != "auto":
+            raise CasinoError('this process has joined a Ray cluster already: pass ray="auto"')
         self._needs = {"CPU": 1.0} | ({"GPU": gpus} if gpus else {})
         # Workers retries lost jobs, in the same way here as for local processes.
         self._perform = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0)(
@@ -86,9 +105,12 @@ class Cluster:
         try:
             if host:
                 _knock(host, port)
-            self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            with _hushed():
+                self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:
             reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+            if reason.startswith("Failed to connect"):
+                reason = "give the head's port on a node, and ray:// with its client port elsewhere"
             raise CasinoError(f"cannot join a Ray cluster at {address}: {reason}") from error
 
     def _count_slots(self) -> int:
@@ -102,7 +124,7 @@ class Cluster:
         return max(2 * self._slots, 1)
 
     def share(self, function: Callable[[Any], Any], specs: Iterable[Spec]) -> Any:
-        return self._ray.put(Task(function, Parcel(specs)))
+        return self._ray.put(Task(function, Parcel(specs, _session_folder)))
 
     def start(self, task: Any, job: bytes) -> Future[bytes]:
         reference = self._perform.remote(task, job)

@@ -7,7 +7,7 @@ import os
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import casino_agents
@@ -30,18 +30,20 @@ def local_spec(spec: Spec) -> Spec:
     if not _copies:
         return spec
     text = os.fspath(spec)
-    target = next((name for name in (text, text.rpartition(":")[0]) if name in _copies), None)
-    target = split_options(text)[0] if target is None else target
+    target = text if text in _copies else split_options(text)[0]
     pairs = (pair.partition("=") for pair in text[len(target) :].split(","))
     options = (f"{key}{equals}{_copies.get(value.strip(), value)}" for key, equals, value in pairs)
-    return f"{_copies.get(target, target)}{','.join(options)}"
+    return str(_copies.get(target, target)) + ",".join(options)
 
 
 class Parcel:
-    """The files that some specs or their options name, and the source of the user's modules."""
+    """The files that some specs or their options name, and the source of the user's modules.
 
-    def __init__(self, specs: Iterable[Spec]) -> None:
-        self._release = _release()
+    A worker unpacks them within the folder that ``scratch`` gives there.
+    """
+
+    def __init__(self, specs: Iterable[Spec], scratch: Callable[[], str]) -> None:
+        self._release, self._scratch = _release(), scratch
         self._places: dict[str, str] = {}
         files = {f"modules/{name}": file for name, file in _users_sources().items()}
         for spec in specs:
@@ -60,7 +62,7 @@ class Parcel:
                 "a node of the cluster has other code for casino-env than this machine:"
                 " install the same on all"
             )
-        folder = Path(_own_folder().name)
+        folder = _own_folder(self._scratch())
         for name, content in self._contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
@@ -72,8 +74,9 @@ class Parcel:
 
 
 @functools.cache
-def _own_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="casino-job-")
+def _own_folder(within: str) -> Path:
+    """One for the life of the process, since its packages go on importing from there."""
+    return Path(tempfile.mkdtemp(prefix="casino-", dir=within))
 
 
 @functools.cache
