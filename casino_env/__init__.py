@@ -9,6 +9,7 @@ from casino_env.envs.registration import register_environments as _register_envi
 from casino_env.envs.returns import SeatReturns, seat_returns
 from casino_env.envs.single_agent import CasinoEnv
 from casino_env.envs.vector import CasinoVectorEnv
+from casino_env.envs.wrappers import MaskInObservation
 from casino_env.errors import AgentError, CasinoError, IllegalMove, ResetNeeded
 from casino_env.game import Build, Game, RoundResult
 from casino_env.moves import Move, Verb
@@ -35,6 +36,7 @@ __all__ = [
     "Game",
     "IllegalMove",
     "Layout",
+    "MaskInObservation",
     "Move",
     "OfflineData",
     "Record",

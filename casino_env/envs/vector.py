@@ -52,8 +52,9 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self._opponent, self._copy = as_opponent(opponent), flag("copy", copy)
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         self._same_step = mode == AutoresetMode.SAME_STEP.value
+        self.autoreset_mode = AutoresetMode(mode)  # where TorchRL looks for it
         self.metadata = {
-            "autoreset_mode": AutoresetMode(mode),
+            "autoreset_mode": self.autoreset_mode,
             "render_modes": list(RENDER_MODES),
             "render_fps": 2,
         }

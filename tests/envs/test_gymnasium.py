@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from casino_env import AgentError, CasinoEnv, CasinoError, CasinoVectorEnv, ResetNeeded, Rules
+from casino_env import (
+    AgentError,
+    CasinoEnv,
+    CasinoError,
+    CasinoVectorEnv,
+    MaskInObservation,
+    ResetNeeded,
+    Rules,
+)
 from casino_env._agents import GreedyAgent
 
 IDS = ["casino_env/Finnish-v0", "casino_env/Classic-v0"]
@@ -142,3 +150,20 @@ def test_an_opponent_that_cheats_is_stopped_and_a_bad_one_refused(make):
     ):
         with pytest.raises(CasinoError, match=cause):
             make(**arguments)
+
+
+def test_the_mask_can_be_had_in_the_observation():
+    plain = gymnasium.make(IDS[1], episode="round")
+    wrapped = MaskInObservation(gymnasium.make(IDS[1], episode="round"), "obs", "mask")
+    wrapped = gymnasium.make(wrapped.spec)  # as a worker would make it again
+    (flat, info), (seen, _), ended = plain.reset(seed=0), wrapped.reset(seed=0), False
+    while not ended:
+        assert seen in wrapped.observation_space
+        assert np.array_equal(seen["obs"], flat)
+        assert np.array_equal(seen["mask"], info["action_mask"])
+        action = np.flatnonzero(seen["mask"])[-1]
+        (flat, _, ended, _, info), (seen, *_) = plain.step(action), wrapped.step(action)
+    with pytest.raises(CasinoError, match="expected a Casino environment"):
+        MaskInObservation(CasinoVectorEnv(2))
+    with pytest.raises(CasinoError, match="cannot both be"):
+        MaskInObservation(plain, "obs", "obs")

@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 
 from casino_env import CasinoError, Encoding, Game, IllegalMove, Rules
+from casino_env._agents import GreedyAgent, RandomAgent
 from tests.helpers import env_at, legal_actions, lively_move, random_switches, run_python
 
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python.algorithms.gambit import export_gambit  # noqa: E402
+from open_spiel.python.policy import UniformRandomPolicy  # noqa: E402
 
-from casino_env.envs.open_spiel import AgentPolicy, load_game, state_from_game  # noqa: E402
+from casino_env.envs.open_spiel import AgentPolicy, PolicyAgent, load_game, state_from_game  # noqa: E402
 
 FULL_GAMES = [
     Rules.preset("finnish", players=3),
@@ -255,6 +257,62 @@ def test_a_wrapped_agent_makes_its_moves_of_several_steps():
         state.apply_action(action)
     assert len(state.history()) > 1
     assert str(state.moves[0]) == "6S takes AS 2H 4C 5D"
+
+
+class Listener:
+    """A policy that takes the last legal action, and notes what it was asked."""
+
+    def __init__(self, game):
+        self.game, self.asked = game, []
+
+    def action_probabilities(self, state):
+        self.asked.append(state.information_state_string())
+        return {state.legal_actions()[-1]: 1.0}
+
+
+@pytest.mark.parametrize("rules", FULL_GAMES[:3], ids=str)
+def test_a_policy_as_an_agent_is_asked_in_the_seats_true_information_state(rules):
+    rng, game = random.Random(0), Game(rules, seed=1)
+    state = load_game(rules).new_initial_state()
+    agent = PolicyAgent(listener := Listener(state.get_game()))
+    while not game.rounds:
+        if state.is_chance_node():
+            table = () if game.history else game.table
+            for card in itertools.chain(*game.hands, table):
+                state.apply_action(int(card))
+        if len(game.history) % 5 == 0:
+            listener.asked.clear()
+            view = game.view(game.to_move)
+            assert agent.policy(view) == {agent.choose(view): 1.0}
+            assert listener.asked[0] == state.information_state_string()
+        state.play(move := lively_move(game, rng))
+        game.play(move)
+
+
+def test_an_agent_made_a_policy_and_back_has_the_same_odds():
+    game, rng = Game("classic", seed=2), random.Random(2)
+    for _ in range(3):
+        game.play(lively_move(game, rng))
+    view = game.view(game.to_move)
+    agent = PolicyAgent(AgentPolicy(load_game("classic"), "greedy"), seed=0)
+    assert agent.policy(view) == GreedyAgent().policy(view)
+    agent = PolicyAgent(UniformRandomPolicy(load_game("classic")), seed=0)
+    assert agent.policy(view) == pytest.approx(odds := RandomAgent().policy(view))
+    drawn = {agent.choose(view) for _ in range(20)}
+    assert len(drawn & odds.keys()) == len(drawn) > 1
+
+
+@pytest.mark.parametrize(
+    ("game", "cause"),
+    [
+        (Game("classic", seed=0), "the policy is for"),
+        (Game("finnish", seed=0, leader=1), "that seat 0 leads"),
+        (Game.from_position("finnish", ["8S 3C", "KD 4H"], "5D"), "from its first deal"),
+    ],
+)
+def test_a_policy_as_an_agent_refuses_a_game_that_it_cannot_follow(game, cause):
+    with pytest.raises(CasinoError, match=cause):
+        PolicyAgent(Listener(load_game())).choose(game.view(game.to_move))
 
 
 def test_without_openspiel_the_error_names_the_extra_and_exact_figures_still_work():

@@ -10,7 +10,15 @@ except ImportError:
         " as in pip install 'casino-env[openspiel]'"
     ) from None
 
+from casino_env.envs.open_spiel.agent import PolicyAgent
 from casino_env.envs.open_spiel.game import CasinoGame, CasinoState, load_game, state_from_game
 from casino_env.envs.open_spiel.policy import AgentPolicy
 
-__all__ = ["AgentPolicy", "CasinoGame", "CasinoState", "load_game", "state_from_game"]
+__all__ = [
+    "AgentPolicy",
+    "CasinoGame",
+    "CasinoState",
+    "PolicyAgent",
+    "load_game",
+    "state_from_game",
+]
