@@ -5,15 +5,28 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+# Compiling only the modules that get imported is much quicker than having pip compile them all.
+CACHING := PYTHONDONTWRITEBYTECODE=
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: train test lint benchmark
+.PHONY: train test test-integrations test-oldest lint benchmark
 
 train: $(VENV)/.train
 	$(BIN)/python train.py $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+
+# These two have environments of their own. The first runs where only loopback exists.
+test-integrations:
+	$(MAKE) VENV=$(VENV)-integrations $(VENV)-integrations/.integrations
+	$(CACHING) $(PYTHON) tests/integrations/loopback.py $(VENV)-integrations/bin/python -m pytest \
+		$(or $(ARGS),tests/integrations tests/envs/test_aec.py tests/envs/test_gymnasium.py)
+
+test-oldest: $(VENV)-oldest/.oldest
+	$(CACHING) $(VENV)-oldest/bin/python -m pytest $(PARALLEL) \
+		$(or $(ARGS),tests/engine tests/envs tests/agents/test_jobs.py tests/agents/test_tournament.py)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -44,4 +57,19 @@ $(VENV)/.dev: $(VENV)/.train
 
 $(VENV)/.peers: $(VENV)/.train
 	$(INSTALL) --editable '.[train,peers]'
+	@touch $@
+
+# RLlib pins an older gymnasium, and Tianshou needs an older filelock.
+$(VENV)/.integrations: $(VENV)/.torch pyproject.toml
+	grep -v -e '^gymnasium==' -e '^filelock==' constraints.txt > $(VENV)/constraints.txt
+	$(BIN)/python -m pip install --quiet --no-compile --constraint $(VENV)/constraints.txt \
+		--editable '.[examples]' hypothesis pytest
+	@touch $@
+
+$(VENV)-oldest/.oldest: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	{ $(PYTHON) tests/oldest.py && grep -E '^(hypothesis|moviepy|pytest)' constraints.txt; } \
+		> $(@D)/constraints.txt
+	$(@D)/bin/python -m pip install --quiet --no-compile --constraint $(@D)/constraints.txt \
+		--editable '.[openspiel]' hypothesis moviepy pytest pytest-xdist
 	@touch $@

@@ -61,7 +61,7 @@ def _session_folder() -> str:
     import ray
 
     context = ray.get_runtime_context()
-    return os.path.join(context.get_temp_dir(), context.get_session_name())
+    return str(os.path.join(context.get_temp_dir(), context.get_session_name()))
 
 
 def _knock(host: str, port: int) -> None:

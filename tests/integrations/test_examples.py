@@ -1,0 +1,48 @@
+"""Each example learns, as it stands."""
+
+import re
+from importlib import metadata
+
+import pytest
+
+from tests.helpers import ROOT, run_python
+
+LEARNERS = ["pytorch_self_play", "rllib_self_play", "sb3_ppo", "tianshou_dqn", "torchrl_ppo"]
+
+
+def figures(example, pattern, env=()):
+    """What an example says of its agent before training, and after."""
+    done = run_python(f"examples/{example}.py", env=env)
+    print(done.stdout)
+    assert done.returncode == 0, done.stderr
+    return [
+        float(re.search(rf"^{label}\b.*{pattern}", done.stdout, re.MULTILINE)[1])
+        for label in ("untrained", "trained")
+    ]
+
+
+@pytest.mark.parametrize("example", LEARNERS)
+def test_an_example_learns_to_beat_greedy(example, request):
+    env = {}
+    if example.startswith("rllib"):  # places for its logs: the other settings must be its own
+        env = {name: request.getfixturevalue("ray_env")[name] for name in ("HOME", "RAY_TMPDIR")}
+    before, after = figures(example, r"margin \S+ \((\S+) to", env)  # the intervals' low ends
+    assert before < 0 < after  # a network that ties all moves plays as greedy does, and gets 0
+
+
+def test_cfr_becomes_far_less_exploitable_than_greedy():
+    before, after = figures("openspiel_cfr", r"exploitability (\S+)")
+    assert before == 2.3403  # as random is
+    assert after < 0.2  # greedy has 0.63
+
+
+def test_every_example_is_tested():
+    scripts = {path.stem for path in (ROOT / "examples").glob("*.py")}
+    assert scripts == {*LEARNERS, "openspiel_cfr", "shared", "local_ray"}
+
+
+def test_this_environment_has_rllibs_gymnasium_and_no_conflict():
+    pin = f"gymnasium=={metadata.version('gymnasium')};"
+    assert any(need.startswith(pin) for need in metadata.requires("ray"))
+    checked = run_python("-m", "pip", "check")
+    assert checked.returncode == 0, checked.stdout
