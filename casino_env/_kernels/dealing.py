@@ -42,7 +42,7 @@ def deal(state: State, rules: RuleTable, table_size: int) -> None:
     seat = state.to_move = state.leader
     for _ in range(rules.players):
         state.hands[seat] = take_from_deck(state, size)
-        state.played[seat] = 0
+        state.played[seat] = state.passed[seat] = 0
         seat = next_seat(rules, seat)
     state.loose |= take_from_deck(state, table_size)
 

@@ -1,111 +1,39 @@
-"""What the cards that a seat cannot see could do to the table that its move leaves.
+"""What unseen cards, and the mover's own, could do to the table that its move leaves."""
 
-Chances take every deal of the unseen cards as equally likely, apart from promised cards.
-"""
-
-from typing import Any, TypeAlias
-
-from casino_env._kernels.bits import bit, choose, count, has, highest, lowest, scratch, shift_left
+from casino_env._kernels.bits import (
+    below,
+    bit,
+    choose,
+    count,
+    has,
+    highest,
+    lowest,
+    scratch,
+    shift_left,
+)
 from casino_env._kernels.builds import values_built
-from casino_env._kernels.dealing import next_seat, share
 from casino_env._kernels.fields import IN_ROW, MAX_COUNT, WORTH_UNIT
-from casino_env._kernels.groups import splits
-from casino_env._kernels.hidden import unseen_by
+from casino_env._kernels.groups import splits, subset_sums
 from casino_env._kernels.jit import kernel
-from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
-from casino_env._kernels.scoring import sweep_counts
-from casino_env._kernels.state import (
-    Array,
-    State,
-    cards_of,
-    is_multiple,
-    owner_of,
-    record,
-    value_of,
-)
+from casino_env._kernels.odds import KINDS, Odds, next_holds, rivals_hold
+from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, points_of, worth_of
+from casino_env._kernels.state import Array, State, cards_of, is_multiple, owner_of, value_of
 from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
-
-Odds: TypeAlias = Any
-"""A record of ``ODDS``: what the mover knows of other hands. The same for all of its moves."""
-
-KINDS = MAX_VALUE + 1
-ODDS = record(
-    ("seat", "i8"),
-    ("unseen", "i8"),
-    ("pool", "i8"),  # unseen cards that nobody has promised
-    ("next_free", "i8"),  # how many of them the next seat holds
-    ("rivals_free", "i8"),  # and all other sides' seats
-    ("next_promised", "i8"),
-    ("rivals_promised", "i8"),
-    ("next_sweep_counts", "i8"),
-    ("cards", "i4", KINDS),  # unseen, by kind
-    ("copies", "i4", KINDS),  # those of them in the pool
-    ("card_worth", "i4", KINDS),  # of an unseen card, on average
-)
-spare_odds = scratch(ODDS, 1)
 
 _PARTIAL_SUMS = 96
 _TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
-_by_kind = scratch("i8", KINDS + 1)
-_ranks = scratch("i4", KINDS)
+by_kind = scratch("i8", KINDS + 1)
+ranks = scratch("i4", KINDS)
 _partials = scratch("i8", _PARTIAL_SUMS + 1)
 
 
 @kernel
-def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
-    seat = odds.seat = state.to_move
-    unseen = odds.unseen = unseen_by(state, seat)
-    odds.copies[0] = 0
-    for kind in range(1, KINDS):
-        cards = unseen & rules.in_hand[kind]
-        odds.cards[kind] = odds.copies[kind] = count(cards)
-        odds.card_worth[kind] = worth_of(rules, cards) // count(cards) if cards else 0
-    following = next_seat(rules, seat)
-    dealt = 0 if state.hands[following] else share(rules, count(state.stock))
-    odds.pool = count(unseen)
-    odds.rivals_free = odds.rivals_promised = 0
-    for other in range(rules.players):
-        promised = 0 if other == seat else state.promised[other]
-        if rules.side_of[other] != rules.side_of[seat]:
-            odds.rivals_free += dealt + count(state.hands[other]) - count(promised)
-            odds.rivals_promised |= promised
-        odds.pool -= count(promised)
-        while promised:
-            odds.copies[lowest(promised)] -= 1
-            promised &= promised - 1
-    odds.next_promised = state.promised[following]
-    odds.next_free = dealt + count(state.hands[following]) - count(odds.next_promised)
-    final_next = count(state.stock) - dealt * rules.players < rules.players
-    odds.next_sweep_counts = sweep_counts(state, rules) and (
-        rules.final_deal_sweeps or not final_next
-    )
-
-
-@kernel
-def next_holds(odds: Odds, rules: RuleTable, kinds: int, copies: int) -> float:
-    """The chance that the next seat holds any of some kinds, of which the pool has ``copies``."""
-    ways = rules.ways[odds.next_free]
-    return 1.0 if kinds & odds.next_promised else 1.0 - ways[odds.pool - copies] / ways[odds.pool]
-
-
-@kernel
-def rivals_hold(odds: Odds, kind: int) -> float:
-    """The chance that a seat of another side holds a card of a kind."""
-    if has(odds.rivals_promised, kind):
-        return 1.0
-    none = 1.0
-    for copy in range(odds.copies[kind]):
-        none *= max(odds.pool - odds.rivals_free - copy, 0) / (odds.pool - copy)
-    return 1.0 - none
-
-
-@kernel
-def estimate_takes(takes: Array, state: State, rules: RuleTable) -> tuple[int, int]:
-    """Fill in the worth that each kind can take. Give the kinds that can, and the loose total.
+def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -> tuple[int, int]:
+    """Fill in each kind's capture and its worth. Give the kinds that have one, and the loose total.
 
     Groups are joined as they are met, in bounded time: a legal capture, not always the richest.
     """
-    taken, sets, tags = _by_kind(), _partials(), _partials()  # a tag is a worth and a sum
+    sets, tags = _partials(), _partials()  # a tag is a worth and a sum
     for kind in range(KINDS + 1):
         takes[kind] = taken[kind] = 0
     sets[0] = tags[0] = table_total = 0
@@ -131,6 +59,7 @@ def estimate_takes(takes: Array, state: State, rules: RuleTable) -> tuple[int, i
     faces = state.loose & ~rules.valued
     while faces:
         kind, worth = rules.table_kind[lowest(faces)], rules.worth[lowest(faces)]
+        taken[kind] = taken[kind] * has(kinds, kind) | faces & -faces
         faces &= faces - 1
         before = takes[kind] * has(kinds, kind)
         takes[kind] = max(before, worth) if rules.one_face else before + worth
@@ -138,6 +67,7 @@ def estimate_takes(takes: Array, state: State, rules: RuleTable) -> tuple[int, i
     for index in range(state.build_count):
         build = state.builds[index]
         takes[value_of(build)] += worth_of(rules, cards_of(build))
+        taken[value_of(build)] |= cards_of(build)
         kinds |= bit(value_of(build)) & rules.hand_values
     return kinds, table_total
 
@@ -174,29 +104,28 @@ def percent(chance: float) -> int:
 
 
 @kernel
-def write_threats(
-    row: Array, odds: Odds, rules: RuleTable, takes: Array, capturing: int, clearing: int
+def rank_losses(
+    losses: Array, odds: Odds, rules: RuleTable, takes: Array, capturing: int, sweeping: int
 ) -> None:
-    """What the next seat could capture."""
-    sweeping = clearing if odds.next_sweep_counts else 0
-    losses, others = _ranks(), _ranks()
-    capturers = sweepers = capturing_copies = sweeping_copies = worst = certain = 0
+    """Fill in the worth of each kind's richest capture, the card and any sweep included."""
+    for kind in range(1, KINDS):
+        sweep = choose(has(sweeping, kind), POINT_WORTH * rules.sweep_points, 0)
+        losses[kind] = choose(has(capturing, kind), takes[kind] + odds.card_worth[kind] + sweep, 0)
+
+
+@kernel
+def next_captures(
+    odds: Odds, rules: RuleTable, losses: Array, capturing: int, sweeping: int
+) -> tuple[float, float, float]:
+    """The chances that the next seat can capture and can sweep, and its best capture's worth."""
+    others = ranks()
+    capturing_copies = sweeping_copies = certain = 0
     # Every loop here has a fixed length and no branch, so that it runs on vectors.
     for kind in range(1, KINDS):
-        captures, sweeps = has(capturing, kind), has(sweeping, kind)
-        loss = (
-            takes[kind]
-            + odds.card_worth[kind]
-            + choose(sweeps, POINT_WORTH * rules.sweep_points, 0)
-        )
-        loss = losses[kind] = choose(captures, loss, 0)
         others[kind] = odds.pool
-        capturers += choose(captures, odds.cards[kind], 0)
-        sweepers += choose(has(clearing, kind), odds.cards[kind], 0)
-        capturing_copies += choose(captures, odds.copies[kind], 0)
-        sweeping_copies += choose(sweeps, odds.copies[kind], 0)
-        worst = max(worst, choose(odds.cards[kind], loss, 0))
-        certain = max(certain, choose(has(odds.next_promised, kind), loss, 0))
+        capturing_copies += choose(has(capturing, kind), odds.copies[kind], 0)
+        sweeping_copies += choose(has(sweeping, kind), odds.copies[kind], 0)
+        certain = max(certain, choose(has(odds.next_promised, kind), losses[kind], 0))
     # A kind's capture is the richest in those hands that hold it and no kind ranked above it.
     for other in range(1, KINDS):
         for kind in range(1, KINDS):
@@ -206,11 +135,74 @@ def write_threats(
     for kind in range(1, KINDS):
         hands = ways[others[kind] & 63] - ways[others[kind] - odds.copies[kind] & 63]
         expected += hands * max(losses[kind] - certain, 0)
+    return (
+        next_holds(odds, rules, capturing, capturing_copies),
+        next_holds(odds, rules, sweeping, sweeping_copies),
+        certain + expected / ways[odds.pool],
+    )
+
+
+@kernel
+def write_threats(
+    row: Array, odds: Odds, informed: Odds, rules: RuleTable,
+    takes: Array, capturing: int, clearing: int,
+) -> None:  # fmt: skip
+    """What the next seat could capture."""
+    sweeping, losses = clearing if odds.next_sweep_counts else 0, ranks()
+    rank_losses(losses, odds, rules, takes, capturing, sweeping)
+    capturers = sweepers = worst = 0
+    for kind in range(1, KINDS):
+        capturers += choose(has(capturing, kind), odds.cards[kind], 0)
+        sweepers += choose(has(clearing, kind), odds.cards[kind], 0)
+        worst = max(worst, choose(odds.cards[kind], losses[kind], 0))
     row[IN_ROW.capturers], row[IN_ROW.sweepers] = capturers, sweepers
-    row[IN_ROW.capture_risk] = percent(next_holds(odds, rules, capturing, capturing_copies))
-    row[IN_ROW.sweep_risk] = percent(next_holds(odds, rules, sweeping, sweeping_copies))
-    row[IN_ROW.expected_loss] = observed_worth(certain + expected / ways[odds.pool])
     row[IN_ROW.worst_loss] = observed_worth(float(worst))
+    captures, sweeps, loss = next_captures(odds, rules, losses, capturing, sweeping)
+    row[IN_ROW.capture_risk], row[IN_ROW.sweep_risk] = percent(captures), percent(sweeps)
+    row[IN_ROW.expected_loss] = observed_worth(loss)
+    if informed.pool != odds.pool:
+        captures, sweeps, loss = next_captures(informed, rules, losses, capturing, sweeping)
+    row[IN_ROW.informed], row[IN_ROW.informed + 1] = percent(captures), percent(sweeps)
+    row[IN_ROW.informed + 2] = observed_worth(loss)
+
+
+@kernel
+def write_prospects(
+    row: Array, informed: Odds, after: State, rules: RuleTable,
+    takes: Array, taken: Array, capturing: int, clearing: int,
+) -> None:  # fmt: skip
+    """What the rest of the hand could capture."""
+    hand = after.hands[informed.seat]
+    capturers = clears = best = best_cards = points = helpers = 0
+    while hand:
+        card = lowest(hand)
+        hand &= hand - 1
+        kind, card_points = rules.hand_kind[card], points_of(rules, bit(card))
+        captures = has(capturing, kind)
+        capturers += captures
+        clears |= has(clearing, kind)
+        points += captures * card_points
+        worth = captures * (takes[kind] + rules.worth[card])
+        best, best_cards = max(best, worth), choose(worth > best, taken[kind], best_cards)
+        if card_points and not captures:
+            freeing, sums = 0, 1
+            if has(rules.valued, card):
+                sums = subset_sums(rules, after.loose) & below(kind)
+            while sums:
+                freeing |= rules.on_table[kind - lowest(sums)]
+                sums &= sums - 1
+            helpers += card_points * count(freeing & informed.unseen)
+    spoiling = copies = 0
+    for kind in range(1, KINDS):
+        spoils = choose(taken[kind] & best_cards, has(capturing, kind), 0)
+        spoiling |= shift_left(spoils, kind)
+        copies += spoils * informed.copies[kind]
+    row[IN_ROW.own_capturers], row[IN_ROW.own_sweep] = capturers, clears
+    row[IN_ROW.own_best] = observed_worth(float(best))
+    lasts = 1.0 - next_holds(informed, rules, spoiling, copies)
+    row[IN_ROW.own_kept] = observed_worth(best * lasts)
+    row[IN_ROW.own_points] = min(points, MAX_COUNT)
+    row[IN_ROW.own_helpers] = min(helpers, MAX_COUNT)
 
 
 @kernel
@@ -236,22 +228,12 @@ def write_build_risks(row: Array, odds: Odds, after: State, rules: RuleTable) ->
 
 
 @kernel
-def write_lookahead(row: Array, odds: Odds, after: State, rules: RuleTable) -> None:
+def write_lookahead(row: Array, odds: Odds, informed: Odds, after: State, rules: RuleTable) -> None:
     """Fill in the lookahead of the move that led to ``after``."""
-    takes = _by_kind()
-    capturing, total = estimate_takes(takes, after, rules)
+    takes, taken = by_kind(), by_kind()
+    capturing, total = estimate_takes(takes, taken, after, rules)
     clearing = clearing_kinds(after, rules, capturing, total)
-    write_threats(row, odds, rules, takes, capturing, clearing)
-    hand = after.hands[odds.seat]
-    capturers = clears = best = 0
-    while hand:
-        card = lowest(hand)
-        hand &= hand - 1
-        kind = rules.hand_kind[card]
-        capturers += has(capturing, kind)
-        clears |= has(clearing, kind)
-        best = max(best, has(capturing, kind) * (takes[kind] + rules.worth[card]))
-    row[IN_ROW.own_capturers], row[IN_ROW.own_sweep] = capturers, clears
-    row[IN_ROW.own_best] = observed_worth(float(best))
+    write_threats(row, odds, informed, rules, takes, capturing, clearing)
+    write_prospects(row, informed, after, rules, takes, taken, capturing, clearing)
     if after.built:
         write_build_risks(row, odds, after, rules)

@@ -22,7 +22,7 @@ from casino_env._kernels.rule_table import RuleTable
 from casino_env._kernels.scoring import sweep_counts
 from casino_env._kernels.spec import Spec
 from casino_env._kernels.state import Array, State, cards_of, is_multiple, owner_of, value_of
-from casino_env.rules import MAX_BUILD_VALUE
+from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
 
 
 @kernel
@@ -74,6 +74,9 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
     for place in range(rules.players):
         if place:
             write_plane(out, spec.played + 52 * (place - 1), state.played[other])
+            passed, flags = state.passed[other], out[spec.passed + MAX_VALUE * (place - 1) :]
+            for kind in range(MAX_VALUE):
+                flags[kind] = has(passed, kind + 1)
         out[spec.hand_sizes + place] = count(state.hands[other])
         out[spec.to_move + place] = other == state.to_move
         out[spec.leader + place] = other == state.leader

@@ -37,6 +37,17 @@ def capturing_cards(state: State, rules: RuleTable, hand: int, sums: int) -> int
 
 
 @kernel
+def capturing_kinds(state: State, rules: RuleTable) -> int:
+    """A bit for each kind of card that could capture."""
+    kinds: int = (subset_sums(rules, state.loose) | values_built(state, False)) & rules.hand_values
+    faces = state.loose & ~rules.valued
+    while faces:
+        kinds |= bit(rules.table_kind[lowest(faces)])
+        faces &= faces - 1
+    return kinds
+
+
+@kernel
 def build_values(state: State, rules: RuleTable, card: int, sums: int) -> int:
     """A bit for each value that the mover may build with ``card``."""
     value = rules.hand_value[card]

@@ -4,6 +4,7 @@ from casino_env._kernels.bits import bit
 from casino_env._kernels.builds import values_owned
 from casino_env._kernels.dealing import deal, is_final_deal, next_seat, start_round
 from casino_env._kernels.jit import kernel
+from casino_env._kernels.options import capturing_kinds
 from casino_env._kernels.rule_table import RuleTable, total_of
 from casino_env._kernels.scoring import award_sweep, match_ends, score_round, sweep_counts
 from casino_env._kernels.state import State, card_of, cards_of, pack_build, value_of
@@ -66,17 +67,25 @@ def lay(state: State, rules: RuleTable, move: int) -> None:
 
 
 @kernel
+def close_round(state: State, rules: RuleTable) -> None:
+    """Score a round whose last card has been laid."""
+    score_round(state, rules)
+    state.finished += 1
+    state.over = match_ends(state, rules)
+
+
+@kernel
 def play_in_round(state: State, rules: RuleTable, move: int) -> bool:
     """Make a move and deal if hands are empty. If it ends the round, score that and say so."""
+    if not cards_of(move):
+        state.passed[state.to_move] |= capturing_kinds(state, rules)
     lay(state, rules, move)
     if state.hands[state.to_move]:
         return False
     if not is_final_deal(state, rules):
         deal(state, rules, 0)
         return False
-    score_round(state, rules)
-    state.finished += 1
-    state.over = match_ends(state, rules)
+    close_round(state, rules)
     return True
 
 

@@ -1,13 +1,14 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
 from casino_env._kernels.bits import SPADES, bit, copy_record, count, lowest
-from casino_env._kernels.dealing import is_final_deal
+from casino_env._kernels.dealing import is_final_deal, next_seat
 from casino_env._kernels.fields import IN_ROW, IN_SUMMARY
 from casino_env._kernels.hidden import unseen_by
 from casino_env._kernels.jit import kernel
-from casino_env._kernels.lookahead import count_unseen, spare_odds, write_lookahead
+from casino_env._kernels.lookahead import write_lookahead
 from casino_env._kernels.menu import Menu
 from casino_env._kernels.observe import clipped
+from casino_env._kernels.odds import count_unseen, rule_out_passed, spare_odds
 from casino_env._kernels.play import lay
 from casino_env._kernels.rule_table import RuleTable, points_of
 from casino_env._kernels.scoring import sweep_counts
@@ -56,6 +57,10 @@ def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None
     write_kinds(out, IN_SUMMARY.unseen_kinds, rules.hand_kind, unseen)
     write_tally(out, IN_SUMMARY.unseen_tally, rules, unseen)
     write_tally(out, IN_SUMMARY.table_tally, rules, state.loose | state.built)
+    passed = state.passed[next_seat(rules, seat)]
+    while passed:
+        out[IN_SUMMARY.passed] += count(unseen & rules.in_hand[lowest(passed)])
+        passed &= passed - 1
     own_total = rival_total = 0
     for side in range(rules.sides):
         rival = 0 if side == rules.side_of[seat] else 1
@@ -113,16 +118,17 @@ def write_menu(
     if seat != state.to_move or state.over:
         return
     out[spec.summary + IN_SUMMARY.cut] = menu.cut
-    after, odds = spare_states()[0], spare_odds()[0]
+    after, odds, informed = spare_states()[0], spare_odds()[0], spare_odds()[0]
     if spec.lookahead:
         count_unseen(odds, state, rules)
+        rule_out_passed(informed, odds, state.passed[next_seat(rules, seat)])
     for index in range(menu.length):
         row = out[spec.rows + index * spec.row_size :]
         copy_record(after, state)
         lay(after, rules, menu.moves[index])
         write_move(row, state, after, rules, menu.moves[index])
         if spec.lookahead:
-            write_lookahead(row, odds, after, rules)
+            write_lookahead(row, odds, informed, after, rules)
 
 
 @kernel

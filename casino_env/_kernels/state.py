@@ -38,6 +38,7 @@ STATE = record(
     ("sweeps", "i4", MAX_SEATS),  # by side
     ("totals", "i4", MAX_SEATS),  # by side
     ("promised", "i4", MAX_SEATS),  # by seat: a bit for each value that it is known to hold
+    ("passed", "i4", MAX_SEATS),  # by seat: the kinds that could capture when it trailed this deal
     ("carried", "i4", 2),
     ("to_move", "i4"),
     ("leader", "i4"),

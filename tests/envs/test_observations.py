@@ -126,6 +126,50 @@ def test_a_row_says_what_its_move_takes_and_leaves():
     assert "build_risk" not in next(iter(menu_rows(game, lookahead=False).values()))
 
 
+@pytest.mark.parametrize("seed", range(15))
+def test_passed_holds_the_values_that_could_have_captured_at_a_trail_of_this_deal(seed):
+    rng, rules = random.Random(seed), Rules.preset(("finnish", "classic")[seed % 2], players=3)
+    game, encoding, passed = Game(rules, seed=seed), Encoding(rules), {}
+    while not game.rounds:
+        passed = passed if any(game.played) else {seat: set() for seat in range(3)}
+        flags = encoding.layout.read(encoding.observe(game.view(0))[0], "passed")
+        assert [set(np.flatnonzero(row) + 1) for row in flags] == [passed[1], passed[2]]
+        move = rng.choice(Encoding(rules, "menu").menu(game.view(game.to_move)))
+        if move.verb == "trails":
+            sums = {0}
+            for card in game.table:
+                sums |= {total + rules.table_values[card] for total in sums}
+            sums |= {build.value for build in game.builds}
+            passed[game.to_move] |= sums & set(rules.hand_values) - {0}
+            passed[game.to_move] |= {c // 4 + 1 for c in game.table if not rules.table_values[c]}
+        game.play(move)
+
+
+def test_informed_lookahead_rules_out_what_the_next_seat_passed():
+    game = Game.from_position("finnish", ["KD QH 3H", "JH JC 3D"], "9H", deck="9S 9D 3C 5H 5D 6H")
+    game.play("KD trails")
+    row = menu_rows(game)[Move.parse("JH trails")]
+    assert row["capture_risk"] == [round(100 * (1 - 6 * 5 / (8 * 7)))]  # two nines among eight
+    assert row["informed"] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("rules", "hands", "table", "expected"),
+    [
+        # The ace's 1.6 lasts in the 4 hands of 7 without the nine. A 2, 7 or jack frees the TD.
+        ("finnish", ["KD AH TD", "9S 2H JC"], "5H 9H", [18, 1, 2 * 4]),
+        # With the ace and the king on the table, it is the 2S that lacks a 2.
+        ("finnish", ["KD 2S 6D", "9S 2H JC"], "AH", [0, 0, 1]),
+        # Nothing unseen takes the six, for a jack takes no 5 and 6. The 4 frees the TD.
+        ("classic", ["KD 6S TD", "JS JH 3C"], "5H 6H", [11, 0, 2]),
+    ],
+)
+def test_a_row_says_what_the_rest_of_the_hand_can_hope_for(rules, hands, table, expected):
+    game = Game.from_position(rules, hands, table, deck="7C 7D 4C QC")
+    row = menu_rows(game)[Move.parse("KD trails")]
+    assert row["own_kept"] + row["own_points"] + row["own_helpers"] == expected
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_lookahead_is_the_mean_over_the_next_seats_possible_hands(seed):
     rng, preset = random.Random(seed), ("finnish", "classic", "standard")[seed % 3]

@@ -35,6 +35,8 @@ class Network:
     """How it was made: its training's seed and steps."""
     sha256: str | None = None
     """The hash of the file that it was read from."""
+    outlook: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """In a shipped file, the small network by which ``champion`` judges the end of a deal."""
 
     def __post_init__(self) -> None:
         layout, first = self.encoding.layout, self.weights["layers.0.bias"].size
@@ -69,6 +71,7 @@ class Network:
     def save(self, path: str | os.PathLike[str], training: dict[str, Array] | None = None) -> None:
         """Write the file, atomically. A checkpoint adds the learner's state as ``training``."""
         state = {f"training.{name}": array for name, array in (training or {}).items()}
+        state |= {f"outlook.{name}": array for name, array in self.outlook.items()}
         encoding = self.encoding
         header = {
             "format": FORMAT,
@@ -94,7 +97,12 @@ class Network:
                 weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
             encoding = Encoding(Rules.from_dict(header["rules"]), "menu", **header["encoding"])
             digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-            return cls(weights, encoding, header["about"], digest)
+            outlook = {
+                name.removeprefix("outlook."): weights.pop(name)
+                for name in names
+                if name.startswith("outlook.")
+            }
+            return cls(weights, encoding, header["about"], digest, outlook)
         except (CasinoError, OSError) as error:
             raise CasinoError(f"cannot load {path}: {error}") from error
         except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
