@@ -24,7 +24,11 @@ class Views:
 
     @classmethod
     def of_games(
-        cls, rules: Rules, states: Array, games: Array, past_of: Callable[[int], Past]
+        cls,
+        rules: Rules,
+        states: Array,
+        games: Array,
+        past_of: Callable[[int], Past] = lambda _: Past([], [], []),
     ) -> "Views":
         """The movers' views in some ``games`` among ``states``."""
         known, tables = np.zeros(len(games), STATE), rule_table(rules)

@@ -43,6 +43,13 @@ class RowScoringAgent(ObservingAgent):
         logits -= logits.max(axis=1, keepdims=True)
         return np.where(logits > -_TIED, 1, np.exp(logits))
 
+    def _menu_odds(self, views: Views) -> tuple[Array, Array]:
+        """The packed moves on one view's menu, and the odds of each against the likeliest."""
+        encoding = self._encoding_for(views)
+        menus = encoding._open(views)
+        odds = self._weights(*encoding._observe(views.tables, menus, views.states))
+        return menus["moves"][0, : menus["length"][0]], odds[0, : menus["length"][0]]
+
     def _encoding_for(self, views: Views | View) -> Encoding:
         if (
             least := 3 * views.rules.hand_size

@@ -28,6 +28,7 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "counter": CounterAgent,
     "net": ShippedAgent,
     "search": "casino_agents.search.agent:SearchAgent",
+    "champion": "casino_agents.search.champion:ChampionAgent",
     "ismcts": "casino_agents.search.ismcts:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"

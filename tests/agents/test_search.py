@@ -1,12 +1,13 @@
 import copy
 import random
 
+import numpy as np
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search._kernels.ending import solve
+from casino_agents.search._kernels.ending import WIDTH, solve
 from casino_env import CasinoError, Game, Rules
-from casino_env._kernels.state import NO_MOVE
+from casino_env._packing import unpack
 from tests import reference
 from tests.helpers import crowded_game, positions_in_play, reshuffled
 
@@ -43,23 +44,38 @@ def margins(match):
     return found
 
 
+def solved(view):
+    moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
+    size = solve(view._tables, view._states, moves, values, False, 10**6)
+    return {str(unpack(int(moves[index]))): values[index] for index in range(size)}
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_the_ending_solver_equals_plain_minimax(seed):
     game, match = random_ending(seed)
     view, exact = game.view(game.to_move), margins(match)
-    assert solve(view._tables, view._states, False, 10**6)[1] == max(exact.values())
-    for spec in ("search", "search:objective=win"):  # in a single round the two agree
+    assert solved(view) == exact
+    assert {str(move): value for move, value in load("search").move_values(view).items()} == exact
+    # In a single round the two objectives agree.
+    for spec in ("search", "search:objective=win", "champion", "champion:objective=win"):
         assert exact[str(load(spec, seed).choose(view))] == max(exact.values())
 
 
 def test_the_solver_gives_up_on_a_crowded_table():
-    view = crowded_game("finnish").view(0)
-    assert solve(view._tables, view._states, False, 10**6)[0] == NO_MOVE
+    assert solved(crowded_game("finnish").view(0)) == {}
 
 
 @pytest.mark.filterwarnings("ignore:this network was trained on")
 @pytest.mark.parametrize(
-    "spec", ["search:worlds=8", "search:worlds=8,objective=win", "net", "net:sample=true"]
+    "spec",
+    [
+        "search:worlds=8",
+        "search:worlds=8,objective=win",
+        "champion:worlds=50",
+        "champion:worlds=50,objective=win",
+        "net",
+        "net:sample=true",
+    ],
 )
 def test_an_agent_plays_any_rules_legally_and_blind_to_hidden_cards(spec):
     rng = random.Random(0)
@@ -69,6 +85,20 @@ def test_an_agent_plays_any_rules_legally_and_blind_to_hidden_cards(spec):
         move, same = (load(spec, seed=1).choose(each.view(game.to_move)) for each in (game, twin))
         assert game.is_legal(move)
         assert move == same
+
+
+@pytest.mark.parametrize("name", ["search", "champion"])
+@pytest.mark.parametrize("objective", ["margin", "win"])
+def test_move_values_cover_the_menu_best_first_in_their_unit(name, objective):
+    game = Game.from_position("finnish", ["TD 3C 9H", "TH TC 4C"], "TS 6H AC", deck="6S QH 7D 5C")
+    game._states["totals"][0, :2] = 0, 9
+    agent = load(f"{name}:worlds=200,objective={objective}", seed=0)
+    values = agent.move_values(game.view(0))
+    assert set(values) == set(game.legal_moves())
+    assert list(values.values()) == sorted(values.values(), reverse=True)
+    assert str(next(iter(values))) == "TD takes 6H TS"
+    low, high = {"points": (0, 8), "win chance": (0.02, 0.5)}[agent.value_unit]
+    assert low < max(values.values()) < high
 
 
 @pytest.mark.parametrize(("objective", "minds"), [("margin", False), ("win", True)])

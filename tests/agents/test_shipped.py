@@ -5,6 +5,7 @@ import pytest
 from casino_agents import evaluate, load
 from casino_agents.neural import Network
 from casino_agents.neural.shipped import WEIGHTS
+from casino_agents.search._kernels.outlook import SHAPES
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.shipping import ship
 from casino_env import BatchEnv, Game, Rules
@@ -43,6 +44,8 @@ def test_under_other_switches_it_says_once_what_it_was_trained_on():
 def test_one_command_trains_a_file_and_records_its_strength(tmp_path):
     shutil.copy(ROOT / "tests/samples/run-v1/config.toml", tmp_path / "tiny.toml")
     ship("tiny", tmp_path / "runs", tmp_path)
-    about = Network.load(tmp_path / "tiny.safetensors").about
+    network = Network.load(tmp_path / "tiny.safetensors")
+    assert {name: array.shape for name, array in network.outlook.items()} == SHAPES
+    about = network.about
     assert about["command"].endswith("shipping tiny")
     assert about["margins"]["greedy"]["low"] < about["margins"]["greedy"]["high"]

@@ -49,24 +49,23 @@ class ShippedAgent(BatchAgent):
         self._agents = [NetworkAgent(network, sample=sample, seed=seed) for network in networks]
         hashes = "".join(network.sha256 or "" for network in networks)
         self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
-        self.sample = sample
-
-    def __copy__(self) -> "ShippedAgent":
-        return ShippedAgent(sample=self.sample)
 
     def reseed(self, seed: int | None) -> None:
         for agent in self._agents:
             agent.reseed(seed)
 
+    def _agent_for(self, rules: Rules) -> NetworkAgent:
+        return self._agents[_nearest(rules)]
+
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these rules. Its ``about`` says how it was made."""
-        return self._agents[_nearest(rules)].network
+        return self._agent_for(rules).network
 
     def _choose_all(self, views: Views) -> Array:
-        return self._agents[_nearest(views.rules)]._choose_all(views)
+        return self._agent_for(views.rules)._choose_all(views)
 
     def policy(self, view: View) -> dict[Move, float]:
-        return self._agents[_nearest(view.rules)].policy(view)
+        return self._agent_for(view.rules).policy(view)
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each of a batch in the default ``menu``, whose size tells the game."""

@@ -1,25 +1,20 @@
 """``search``: playouts in sampled deals, and an exact ending."""
 
-import math
-
 import numpy as np
 
-from casino_agents.search._kernels.ending import solve
 from casino_agents.search._kernels.playouts import add_playouts
-from casino_env import Encoding, Move, Rules, View
-from casino_env._agents import generator
-from casino_env._checks import integer, one_of
-from casino_env._kernels.state import NO_MOVE, Array
-from casino_env._packing import unpack
+from casino_agents.search._searcher import Searcher, best_first
+from casino_env import Encoding, Rules, View
+from casino_env._checks import integer
+from casino_env._kernels.state import Array
 from casino_env._views import Views
 
 __all__ = ["SearchAgent"]
 
 _CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
-_SOLVER_BUDGET = 200_000  # moves listed
 
 
-class SearchAgent:
+class SearchAgent(Searcher):
     """Plays each move out in sampled deals, halving the candidates until one is left.
 
     ``worlds`` sets the budget: as many playouts as five moves would take in so many deals. It plays
@@ -27,42 +22,29 @@ class SearchAgent:
     """
 
     name = "search"
-    deterministic = False
 
     def __init__(
         self, worlds: int = 2000, objective: str = "margin", seed: int | None = None
     ) -> None:
-        self._playouts = 5 * integer("worlds", worlds, 1, 10**8)
-        self._to_win = one_of("objective", objective, ("margin", "win")) == "win"
-        self.reseed(seed)
+        super().__init__(5 * integer("worlds", worlds, 1, 10**8), objective, seed)
 
-    def reseed(self, seed: int | None) -> None:
-        """Begin a new random stream."""
-        self._rng = generator(seed)
+    def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
+        menus = _CANDIDATES.with_rules(view.rules)._open(Views.of_view(view))
+        moves = menus["moves"][0, : menus["length"][0]]
+        values = np.zeros(len(moves))
+        if valued or len(moves) > 1:
+            values = self._halve(view, moves, values)
+        return best_first(moves, values)
 
-    def choose(self, view: View) -> Move:
-        """The move to make, in a view of the seat to move."""
-        views = Views.of_view(view)
-        menus = _CANDIDATES.with_rules(view.rules)._open(views)
-        moves = menus["moves"][0, : menus["length"][0]].copy()
-        if len(moves) > 1 and view.rules.players == 2 and view.deck_size == 0:
-            move, _ = solve(views.tables, views.states, self._to_win, _SOLVER_BUDGET)
-            if move != NO_MOVE:
-                return unpack(int(move))
-        return unpack(int(self._best(view, moves)))
+    def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
+        totals, seed = np.zeros(len(moves)), int(self._rng.integers(2**63))
+        last_stock = self._last_stock(view)
+        worlds = add_playouts(
+            view._tables, view._states, moves, totals, seed, budget, self._to_win, last_stock
+        )
+        return totals / worlds, worlds
 
-    def _best(self, view: View, moves: Array) -> int:
+    def _last_stock(self, view: View) -> int:
+        """Beyond the next deal a playout adds mostly noise, unless the round's end is that near."""
         one_deal = view.rules.players * view.rules.hand_size
-        # Beyond the next deal a playout adds mostly noise, unless the round's end is that near.
-        last_stock = view.deck_size - one_deal
-        if self._to_win or last_stock <= one_deal:
-            last_stock = 0
-        halvings, totals = math.ceil(math.log2(len(moves))), np.zeros(len(moves))
-        for _ in range(halvings):
-            seed, budget = int(self._rng.integers(2**63)), -(-self._playouts // halvings)
-            add_playouts(
-                view._tables, view._states, moves, totals, seed, budget, self._to_win, last_stock
-            )
-            kept = np.argsort(-totals, kind="stable")[: -(-len(moves) // 2)]
-            moves, totals = moves[kept], totals[kept]
-        return int(moves[0])
+        return 0 if self._to_win or view.deck_size <= 2 * one_deal else view.deck_size - one_deal

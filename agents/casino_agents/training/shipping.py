@@ -9,15 +9,17 @@ from casino_agents.neural import Network
 from casino_agents.neural.shipped import WEIGHTS
 from casino_agents.specs import POLICY_FILE
 from casino_agents.training.config import TrainConfig, read_config
+from casino_agents.training.outlook import fit_outlook
 from casino_agents.training.trainer import resume, train
 
 __all__: list[str] = []
 
 _ROUNDS = 4000
+_STEPS_AN_OUTLOOK_ROUND = 120
 
 
 def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> Network | None:
-    """Train by ``NAME.toml``, or go on doing so. Then store the policy with its strength."""
+    """Train by ``NAME.toml``, or go on doing so. Then store it with its outlook and strength."""
     config, folder = TrainConfig.from_dict(read_config(weights / f"{name}.toml")), runs / name
     stored = folder / "config.toml"
     begun = stored.exists() and TrainConfig.from_dict(read_config(stored)) == config
@@ -36,7 +38,8 @@ def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> Network | None:
         "margins": strength,
         "measured": {"protocol": PROTOCOL, "rounds": _ROUNDS, "seed": 0},
     }
-    network = dataclasses.replace(network, about=about)
+    outlook = fit_outlook(network, 1 + config.steps // _STEPS_AN_OUTLOOK_ROUND, config.seed)
+    network = dataclasses.replace(network, about=about, outlook=outlook)
     network.save(weights / f"{name}.safetensors")
     return network
 

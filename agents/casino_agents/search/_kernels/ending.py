@@ -7,37 +7,41 @@ from casino_env._kernels.bits import copy_record, scratch
 from casino_env._kernels.jit import entry
 from casino_env._kernels.listing import list_moves
 from casino_env._kernels.play import play_in_round
-from casino_env._kernels.state import NO_MOVE, STATE, Array
+from casino_env._kernels.state import STATE, Array
 from casino_env.rules import MAX_HAND
 
 _DEPTH = 2 * MAX_HAND + 1
-_WIDTH = 256  # a position with more moves is not solved
+WIDTH = 256
+"""A position with so many moves is not solved."""
 
 _state_stack = scratch(STATE, _DEPTH)
-_move_stack = scratch("i8", _DEPTH * _WIDTH)
+_move_stack = scratch("i8", _DEPTH * WIDTH)
 _count_stack = scratch("i8", _DEPTH)
 _value_stack = scratch("f8", _DEPTH)
 
 
 @entry
-def solve(tables: Array, states: Array, to_win: bool, budget: int) -> tuple[int, float]:
-    """The mover's best move and its value, or ``NO_MOVE`` once ``budget`` moves have been listed.
+def solve(
+    tables: Array, states: Array, first_moves: Array, values: Array, to_win: bool, budget: int
+) -> int:
+    """Fill in every move of the mover's and its value, and give their number.
 
-    Values are the mover's at every depth, negated for the opponent, as in negamax.
+    That is 0 once ``budget`` moves have been listed. Values are the mover's at every depth, negated
+    for the opponent, as in negamax.
     """
     rules = tables[0]
     positions, moves, untried = _state_stack(), _move_stack(), _count_stack()
     best, enough = _value_stack(), _value_stack()
     copy_record(positions[0], states[0])
-    side, chosen, depth, entering = positions[0].to_move, NO_MOVE, 0, True
+    side, solved, depth, entering = positions[0].to_move, 0, 0, True
     best[0], enough[0] = -math.inf, math.inf
     while True:
-        listed = moves[depth * _WIDTH : (depth + 1) * _WIDTH]
+        listed = moves[depth * WIDTH : (depth + 1) * WIDTH]
         if entering:
             untried[depth] = list_moves(positions[depth], rules, listed, listed[:0])
             budget -= untried[depth]
-            if budget < 0 or untried[depth] == _WIDTH:
-                return NO_MOVE, 0.0
+            if budget < 0 or untried[depth] == WIDTH:
+                return 0
             entering = False
         if untried[depth] and best[depth] < enough[depth]:
             untried[depth] -= 1  # from the end, where the largest captures are
@@ -52,8 +56,9 @@ def solve(tables: Array, states: Array, to_win: bool, budget: int) -> tuple[int,
             depth -= 1
             value = -best[depth + 1]
         else:
-            return chosen, best[0]
-        if value > best[depth]:
-            best[depth] = value
-            if depth == 0:
-                chosen = moves[untried[0]]
+            return solved
+        if depth:
+            best[depth] = max(best[depth], value)
+        else:  # nothing is pruned here, so that every value is exact
+            first_moves[solved], values[solved] = moves[untried[0]], value
+            solved += 1

@@ -13,8 +13,8 @@ from casino_env._kernels.rule_table import RuleTable
 from casino_env._kernels.state import Array, State, cards_of, spare_states
 
 # Greedy's search is slow on a table of more cards than this, so such a move costs more budget.
-_ROOMY = 10
-_CROWDED_COST = 40
+ROOMY = 10
+CROWDED_COST = 40
 
 
 @kernel
@@ -40,8 +40,8 @@ def play_out(
     while not play_in_round(state, rules, move):
         if count(state.stock) < last_stock:
             return margin_so_far(state, rules, side), work
-        if count(state.loose) > _ROOMY:
-            work += _CROWDED_COST
+        if count(state.loose) > ROOMY:
+            work += CROWDED_COST
         move = playout_move(state, rules)
     return round_value(state, rules, side, to_win), work
 

@@ -2,59 +2,76 @@
 
 import math
 
+from casino_env._kernels.bits import scratch
 from casino_env._kernels.jit import kernel
 from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
-from casino_env._kernels.scoring import highest_total, leading_side
-from casino_env._kernels.state import NOBODY, State, cards_of, owner_of
+from casino_env._kernels.scoring import leading_side
+from casino_env._kernels.state import MAX_SEATS, NOBODY, Array, State, cards_of, owner_of
 
 # A match's chances, as a logistic function of the lead: a round's margin spreads by about five
 # points, and its winner gains about seven.
 _LEAD_FOR_E_FOLD_ODDS = 3.0
 _POINTS_A_ROUND = 7.0
+POINTS_A_WIN = 4 * _LEAD_FOR_E_FOLD_ODDS
+"""At even chances in the last round, a point is worth so small a part of a win."""
 _TIE_BREAK = 0.002  # of a win, for each point of margin
 
-
-@kernel
-def margin_after_round(state: State, rules: RuleTable, side: int) -> float:
-    """A side's total less the others' mean."""
-    others = 0
-    for other in range(rules.sides):
-        others += 0 if other == side else state.totals[other]
-    return float(state.totals[side] - others / (rules.sides - 1))
+spare_totals = scratch("f8", MAX_SEATS)
 
 
 @kernel
-def win_chance(state: State, rules: RuleTable, side: int) -> float:
-    """A side's share of the win after a round: exact if that was the last, else an estimate."""
-    best = highest_total(state, rules)
+def win_chance(totals: Array, state: State, rules: RuleTable, side: int, unplayed: float) -> float:
+    """A side's share of the win: exact once the match is over, else an estimate."""
     if state.over:
         winner = leading_side(state, rules)
         if winner != NOBODY:
             return 1.0 if winner == side else 0.0
         return float(1.0 / rules.sides)
-    rounds = min(max((rules.target - best) / _POINTS_A_ROUND, 1.0), rules.rounds - state.finished)
+    best = 0.0
+    for other in range(rules.sides):
+        best = max(best, totals[other])
+    later = max((rules.target - best) / _POINTS_A_ROUND, 0.0 if unplayed else 1.0)
+    rounds = unplayed + min(later, rules.rounds - state.finished - (1 if unplayed else 0))
     scale, odds = _LEAD_FOR_E_FOLD_ODDS * math.sqrt(rounds), 0.0
     for other in range(rules.sides):
-        odds += math.exp((state.totals[other] - best) / scale)
-    return math.exp((state.totals[side] - best) / scale) / odds
+        odds += math.exp((totals[other] - best) / scale)
+    return math.exp((totals[side] - best) / scale) / odds
+
+
+@kernel
+def value_of_totals(
+    totals: Array, state: State, rules: RuleTable, side: int, unplayed: float, to_win: bool
+) -> float:
+    """A side's total less the others' mean, or its chance to win.
+
+    ``totals`` are those expected after this round, of which a share is ``unplayed``.
+    """
+    margin: float = totals[side]
+    for other in range(rules.sides):
+        margin -= 0.0 if other == side else totals[other] / (rules.sides - 1)
+    if to_win:
+        return win_chance(totals, state, rules, side, unplayed) + _TIE_BREAK * margin
+    return margin
 
 
 @kernel
 def round_value(state: State, rules: RuleTable, side: int, to_win: bool) -> float:
     """What a round just scored is worth."""
-    margin = margin_after_round(state, rules, side)
-    return win_chance(state, rules, side) + _TIE_BREAK * margin if to_win else margin
+    totals = spare_totals()
+    for other in range(rules.sides):
+        totals[other] = state.totals[other]
+    return value_of_totals(totals, state, rules, side, 0.0, to_win)
 
 
 @kernel
 def margin_so_far(state: State, rules: RuleTable, side: int) -> float:
     """An estimate of the margin in the middle of a round, by the worth of the piles."""
-    margin = 0.0
+    totals = spare_totals()
     for other in range(rules.sides):
         cards = state.piles[other]
         for index in range(state.build_count):
             if rules.side_of[owner_of(state.builds[index])] == other:
                 cards |= cards_of(state.builds[index])
         held = worth_of(rules, cards) / POINT_WORTH + state.sweeps[other] * rules.sweep_points
-        margin += held if other == side else -held / (rules.sides - 1)
-    return margin + margin_after_round(state, rules, side)
+        totals[other] = state.totals[other] + held
+    return value_of_totals(totals, state, rules, side, 0.0, False)

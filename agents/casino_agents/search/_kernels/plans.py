@@ -1,0 +1,181 @@
+"""The best plan for the rest of a deal, against many possible hands at once.
+
+The other seats answer as in a playout. Worlds in which they have answered alike stay together, and
+the planner makes one move for all of them, since it could not tell them apart.
+"""
+
+import math
+from typing import Any
+
+from casino_agents.search._kernels.outlook import expect_totals
+from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY, playout_move
+from casino_agents.search._kernels.values import round_value, spare_totals, value_of_totals
+from casino_env._kernels.bits import copy_record, count, lowest, scratch
+from casino_env._kernels.dealing import is_final_deal
+from casino_env._kernels.greedy import best_capture
+from casino_env._kernels.groups import subset_sums
+from casino_env._kernels.hidden import unseen_by
+from casino_env._kernels.jit import entry, kernel
+from casino_env._kernels.listing import list_builds
+from casino_env._kernels.options import build_values, card_options
+from casino_env._kernels.play import close_round, lay, play_in_round
+from casino_env._kernels.rule_table import RuleTable
+from casino_env._kernels.state import MAX_SEATS, STATE, Array, State, pack_move, record
+from casino_env.rules import MAX_HAND
+
+WORLD = record(("hands", "i8", MAX_SEATS), ("weight", "f8"), ("move", "i8"))
+
+_PLANNED_CARDS = 3  # with more in hand, the planner's later moves are a playout's too
+_WIDTH = 16
+_DEPTH = MAX_SEATS * MAX_HAND + 1
+_LEAF_COST = 6
+
+# A node holds the worlds from `start` to `end`. The planner's has `moves`; another seat's has none.
+_NODE = record(
+    *((name, "i8") for name in ("start", "end", "next", "length")),
+    ("value", "f8"),
+    ("moves", "i8", _WIDTH),
+)
+_node_stack, _state_stack = scratch(_NODE, _DEPTH), scratch(STATE, _DEPTH)
+_spare_world, _few_builds = scratch(WORLD, 1), scratch("i8", 8)
+
+
+@kernel
+def list_sensible(state: State, rules: RuleTable, moves: Array) -> int:
+    """Each trail, each card's richest capture, and a large build for each card and value."""
+    trails, captures, builds = card_options(state, rules)
+    size = 0
+    while trails:
+        moves[size] = pack_move(lowest(trails), 0, 0)
+        trails, size = trails & trails - 1, size + 1
+    while captures:
+        moves[size] = best_capture(state, rules, lowest(captures))
+        captures, size = captures & captures - 1, size + 1
+    few = _few_builds()
+    while builds:
+        values = build_values(state, rules, lowest(builds), subset_sums(rules, state.loose))
+        while values:
+            listed = list_builds(state, rules, lowest(builds), lowest(values), few, 0, few[:0])
+            moves[size] = few[listed - 1]
+            values, size = values & values - 1, size + 1
+        builds &= builds - 1
+    return size
+
+
+@kernel
+def gather(worlds: Array, start: int, end: int) -> int:
+    """Move the worlds with the first one's move to the front. Give where they end."""
+    spare, move, gathered = _spare_world()[0], worlds[start].move, start + 1
+    for index in range(start + 1, end):
+        if worlds[index].move == move:
+            copy_record(spare, worlds[index])
+            copy_record(worlds[index], worlds[gathered])
+            copy_record(worlds[gathered], spare)
+            gathered += 1
+    return gathered
+
+
+@kernel
+def open_node(node: Any, state: State, rules: RuleTable, worlds: Array, planner: int) -> int:
+    """List the planner's moves, or find another seat's move in each world. Give the work done."""
+    mover, cost = state.to_move, CROWDED_COST if count(state.loose) > ROOMY else 1
+    if mover != planner:
+        node.next, node.length, node.value = node.start, 0, 0.0
+        for index in range(node.start, node.end):
+            state.hands[mover] = worlds[index].hands[mover] & ~state.played[mover]
+            worlds[index].move = playout_move(state, rules)
+        return int(cost * (node.end - node.start))
+    node.next, node.length, node.value = 0, 1, -math.inf
+    if cost == 1 and count(state.hands[mover]) <= _PLANNED_CARDS:
+        node.length = list_sensible(state, rules, node.moves)
+    else:
+        node.moves[0] = playout_move(state, rules)
+    return int(cost * node.length)
+
+
+@kernel
+def deal_value(
+    state: State, rules: RuleTable, weights: Array, side: int, unseen: int, to_win: bool
+) -> float:
+    """What a deal just played out is worth to a side that began it without the ``unseen`` cards."""
+    if is_final_deal(state, rules):
+        close_round(state, rules)
+        return round_value(state, rules, side, to_win)
+    for seat in range(rules.players):
+        unseen &= ~state.played[seat]
+    totals = spare_totals()
+    expect_totals(totals, weights, state, rules, unseen)
+    return value_of_totals(totals, state, rules, side, count(unseen) / count(rules.deck), to_win)
+
+
+@kernel
+def plan(
+    root: State, rules: RuleTable, weights: Array, worlds: Array, move: int, to_win: bool
+) -> tuple[float, int]:
+    """The sum of a move's values in the worlds, by their weights; and the work done, in moves."""
+    nodes, states, seat = _node_stack(), _state_stack(), root.to_move
+    side, unseen, depth, work = rules.side_of[seat], unseen_by(root, seat), 0, 0
+    copy_record(states[0], root)
+    top = nodes[0]
+    top.start, top.end, top.next, top.length, top.value = 0, len(worlds), 0, 1, -math.inf
+    top.moves[0] = move
+    while True:
+        node, state = nodes[depth], states[depth]
+        if node.next == (node.length if node.length else node.end):
+            if depth == 0:
+                return node.value, work
+            value, depth = node.value, depth - 1
+        else:
+            child, after, mover = nodes[depth + 1], states[depth + 1], state.to_move
+            copy_record(after, state)
+            if node.length:
+                move, child.start, child.end = node.moves[node.next], node.start, node.end
+                node.next += 1
+            else:
+                child.start, child.end = node.next, gather(worlds, node.next, node.end)
+                move, node.next = worlds[child.start].move, child.end
+                after.hands[mover] = worlds[child.start].hands[mover] & ~state.played[mover]
+            lay(after, rules, move)
+            if after.hands[after.to_move]:
+                work += open_node(child, after, rules, worlds, seat)
+                depth += 1
+                continue
+            weight = 0.0
+            for index in range(child.start, child.end):
+                weight += worlds[index].weight
+            value = weight * deal_value(after, rules, weights, side, unseen, to_win)
+            work += _LEAF_COST
+        node = nodes[depth]
+        node.value = max(node.value, value) if node.length else node.value + value
+
+
+@entry
+def plan_moves(
+    tables: Array, states: Array, weights: Array, worlds: Array,
+    moves: Array, values: Array, to_win: bool,
+) -> int:  # fmt: skip
+    """Fill in each move's value in a mover's view, and give the work done. It reorders worlds."""
+    work = 0
+    for index in range(len(moves)):
+        values[index], done = plan(states[0], tables[0], weights, worlds, moves[index], to_win)
+        work += done
+    return work
+
+
+@entry
+def play_moves(tables: Array, states: Array, moves: Array) -> None:
+    """Make a move in each of some games, where it does not end the deal."""
+    for game in range(len(states)):
+        play_in_round(states[game], tables[0], moves[game])
+
+
+@entry
+def end_deals(
+    tables: Array, states: Array, moves: Array,
+    weights: Array, side: int, to_win: bool, values: Array,
+) -> None:  # fmt: skip
+    """Make the deal's last move in each of some games, and fill in its value to a side."""
+    for game in range(len(states)):
+        state = states[game]
+        lay(state, tables[0], moves[game])
+        values[game] = deal_value(state, tables[0], weights, side, state.stock, to_win)

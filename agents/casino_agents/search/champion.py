@@ -1,0 +1,114 @@
+"""``champion``: the shipped network and a search together."""
+
+import numpy as np
+
+from casino_agents.neural import ShippedAgent
+from casino_agents.search._kernels.beliefs import imagine_hands
+from casino_agents.search._kernels.outlook import SHAPES
+from casino_agents.search._kernels.plans import WORLD, end_deals, plan_moves, play_moves
+from casino_agents.search._kernels.playouts import ROOMY
+from casino_agents.search._kernels.values import POINTS_A_WIN
+from casino_agents.search._searcher import Searcher, best_first
+from casino_env import View
+from casino_env._checks import integer
+from casino_env._kernels.state import MAX_SEATS, Array
+from casino_env._packing import select
+from casino_env._views import Views
+
+__all__ = ["ChampionAgent"]
+
+_MOVES_A_WORLD = 40  # five playouts of a deal
+_NETWORK_COST = 250  # of a move by the network, in a playout's moves
+_LEAST_ODDS = 1e-6  # of the network's favourite: less likely moves are not searched
+_PRIOR = 0.008  # points for each unit of log-probability
+_NEAR, _RIVALS = 0.03, 3  # points, and moves at the most
+_IMAGINED = 4  # deals, for each that is kept
+_PILOT, _MOST_WORLDS, _LEAST_COST = 4, 8192, 100
+
+
+class ChampionAgent(Searcher):
+    """Plans the rest of the deal against the hands that best explain the other seats' moves.
+
+    The network proposes the moves, plays out the best, and judges what the deal leaves. ``worlds``
+    sets the budget: about the work of playing five moves out in so many deals. It plays for the
+    round's ``margin``, or to ``win`` the match.
+    """
+
+    name = "champion"
+
+    def __init__(
+        self, worlds: int = 3000, objective: str = "margin", seed: int | None = None
+    ) -> None:
+        super().__init__(_MOVES_A_WORLD * integer("worlds", worlds, 1, 10**8), objective, seed)
+        self._net = ShippedAgent()
+        self.sha256 = self._net.sha256
+
+    def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
+        moves, odds = self._net._agent_for(view.rules)._menu_odds(Views.of_view(view))
+        kept = valued | (odds >= _LEAST_ODDS)
+        moves, point = moves[kept], 1 / POINTS_A_WIN if self._to_win else 1.0
+        bonuses = _PRIOR * point * np.log(np.maximum(odds[kept], _LEAST_ODDS), dtype=np.float64)
+        if len(moves) == 1 and not valued:
+            return moves, bonuses
+        values, favourite = self._halve(view, moves, bonuses), bonuses.argmax()
+        # A plan counts on simple answers. Where it rivals the network's favourite, the network
+        # plays the moves out against itself, and the two opinions count alike.
+        near = values[favourite] - _NEAR * point
+        order = np.argsort(-values, kind="stable")
+        rivals = order[(values[order] > near) & (order != favourite)][:_RIVALS]
+        if len(rivals) and len(view.table) <= ROOMY:
+            played = self._play_out(view, moves[[favourite, *rivals]])
+            second = values[favourite] + played[1:] - played[0] + bonuses[rivals]
+            agreed, planned = (values[rivals] + second) / 2, values[favourite]
+            values = np.minimum(values, near)
+            values[favourite], values[rivals] = planned, agreed
+        return best_first(moves, values)
+
+    def _outlook(self, view: View) -> Array:
+        outlook = self._net.network_for(view.rules).outlook
+        return np.concatenate([outlook[name].ravel() for name in SHAPES])
+
+    def _play_out(self, view: View, moves: Array) -> Array:
+        """Each move's value if the network plays the rest of the deal in every seat."""
+        plies = sum(view.hand_sizes)
+        worlds = self._worlds(view, max(self._budget // (_NETWORK_COST * max(plies, 8)), _PILOT))
+        states = select(view._states, np.zeros(len(moves) * len(worlds), np.int64))
+        hands = np.tile(worlds["hands"], (len(moves), 1))
+        states["stock"] += (states["hands"] - hands).sum(axis=1)
+        states["hands"], made = hands, moves.repeat(len(worlds))
+        for _ in range(plies - 1):
+            play_moves(view._tables, states, made)
+            made = self._net._choose_all(Views.of_games(view.rules, states, np.arange(len(made))))
+        values = np.empty(len(made))
+        end_deals(view._tables, states, made, self._outlook(view), view.side, self._to_win, values)
+        return values.reshape(len(moves), -1) @ worlds["weight"]
+
+    def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
+        weights, values = self._outlook(view), np.empty(len(moves))
+
+        def plan(count: int) -> int:
+            worlds = self._worlds(view, count)
+            return plan_moves(
+                view._tables, view._states, weights, worlds, moves, values, self._to_win
+            )
+
+        # What a world costs depends on the table and the hand, so a few are tried first.
+        count = min(budget // max(plan(_PILOT) // _PILOT, _LEAST_COST), _MOST_WORLDS)
+        if count > _PILOT:
+            plan(count)
+        return values, max(count, _PILOT)
+
+    def _worlds(self, view: View, count: int) -> Array:
+        """So many draws from the likely hands. Those drawn twice appear once, and weigh more."""
+        hands = np.zeros((_IMAGINED * count, MAX_SEATS), np.int64)
+        odds, moves = np.ones(len(hands)), view._past.moves
+        this_deal = np.array(moves[max(len(moves) - sum(map(len, view.played)), 0) :], np.int64)
+        seed = int(self._rng.integers(2**63))
+        imagine_hands(view._tables, view._states, this_deal, seed, hands, odds)
+        # Systematic resampling: evenly spaced draws from the running sum.
+        reached = np.cumsum(odds) * (count / odds.sum()) + self._rng.random()
+        draws = np.diff(np.floor(reached), prepend=0)
+        kept = np.flatnonzero(draws)
+        worlds = np.zeros(len(kept), WORLD)
+        worlds["hands"], worlds["weight"] = hands[kept], draws[kept] / draws.sum()
+        return worlds

@@ -1,0 +1,74 @@
+"""What ``search`` gains by cheating: ``python -m benchmarks.ceiling RULES SHOWN``.
+
+It plays the deals of ``casino eval search greedy``, but is shown the other ``hands``, or ``all``:
+the order of the deck too. It is no agent, since an agent is never given the game.
+"""
+
+import argparse
+from typing import Any
+
+import numba
+import numpy as np
+
+from casino_agents import load
+from casino_agents.evaluation.intervals import Interval, ratio_interval
+from casino_agents.search._kernels.playouts import play_out
+from casino_agents.search.agent import SearchAgent
+from casino_env import Game, Rules, View
+from casino_env._kernels.bits import copy_record
+from casino_env._kernels.chance import EVALUATION, derive, derive_seeds, shuffle
+from casino_env._kernels.state import Array, spare_states
+
+
+@numba.njit
+def _playouts(
+    tables: Array, states: Array, moves: Array, seed: int, worlds: int, last_stock: int
+) -> Any:
+    """Each move's mean value with the true hands, in so many shuffles or else the true deck."""
+    world, game, totals = spare_states()[0], spare_states()[0], np.zeros(len(moves))
+    copy_record(world, states[0])
+    for index in range(max(worlds, 1)):
+        if worlds:
+            shuffle(world.deck, world.stock, derive(seed, index))
+            world.dealt = 0
+        for move in range(len(moves)):
+            copy_record(game, world)
+            totals[move] += play_out(game, tables[0], moves[move], False, last_stock)[0]
+    return totals / max(worlds, 1)
+
+
+class _Cheat(SearchAgent):
+    game: Game
+    sees_deck: bool
+
+    def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
+        # With nothing hidden one playout tells all, and it may as well go to the round's end.
+        worlds = 0 if self.sees_deck else -(-budget // len(moves))
+        last_stock = 0 if self.sees_deck else self._last_stock(view)
+        seed = int(self._rng.integers(2**63))
+        values = _playouts(view._tables, self.game._states, moves, seed, worlds, last_stock)
+        return values, max(worlds, 1)
+
+
+def ceiling(rules: str, shown: str, deals: int) -> Interval:
+    """Points a round against ``greedy``."""
+    cheat, greedy, seeds = _Cheat(seed=0), load("greedy"), np.empty(deals, np.int64)
+    cheat.sees_deck = shown == "all"
+    derive_seeds(0, EVALUATION, 0, seeds)
+    margins = np.zeros(deals)
+    for deal, seed in enumerate(seeds.tolist()):
+        for seat in (0, 1):
+            game = cheat.game = Game(Rules.preset(rules, rounds=1), seed=seed % 2**64)
+            while not game.is_over:
+                mover = cheat if game.to_move == seat else greedy
+                game.play(mover.choose(game.view(game.to_move)))
+            margins[deal] += game.scores[seat] - game.scores[1 - seat]
+    return ratio_interval(margins, np.full(deals, 2))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rules", choices=["finnish", "classic"])
+    parser.add_argument("shown", choices=["hands", "all"])
+    parser.add_argument("--deals", type=int, default=400)
+    print("{:+.2f} ({:+.2f} to {:+.2f})".format(*ceiling(**vars(parser.parse_args()))))
