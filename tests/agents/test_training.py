@@ -56,6 +56,8 @@ def test_a_short_training_beats_its_untrained_self_and_the_menus_first_move(rule
         {"rules": "finnish", "players": 3, "opponent": "counter", "lookahead": False},
         {"rules": "standard", "opponent": "greedy", "switches": {"rounds": None, "target": 5}},
         {"rules": "mini", "menu_size": 8},
+        {"rules": "classic", "hidden_critic": True, "pool_share": 0.5, "teacher_share": 0.2},
+        {"players": 3, "hidden_critic": True, "pool_share": 1},
     ],
     ids=str,
 )
@@ -173,6 +175,8 @@ def test_a_network_plays_other_rules_and_says_so_once():
         ("steps = 'many'", "steps must be an integer"),
         ("gamma = 2", "gamma must be a number from"),
         ("gamma = nan", "gamma must be a number from"),
+        ("opponent = 'greedy'\npool_share = 0.5", "goes with no other opponent"),
+        ("hidden_critic = 'yes'", "hidden_critic must be"),
         ("layers = 3", "layers must be a list"),
         ("algo = 'ppq'", "did you mean 'ppo'"),
         ("[switches]\nbuilding = true", "building needs classic values"),

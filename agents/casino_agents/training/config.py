@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from casino_env import CasinoError, Rules
-from casino_env._checks import integer, one_of, shown, unknown
+from casino_env._checks import flag, integer, one_of, shown, unknown
 from casino_env.envs.settings import Settings
 
 __all__ = ["TrainConfig", "read_config"]
@@ -27,6 +27,7 @@ _INTEGERS = {
     "rollout": (2, 65_536),
     "minibatch": (2, _MAX_ROLLOUT),
     "epochs": (1, 1000),
+    "pool_size": (1, 64),
     "threads": (1, 256),
     "evaluations": (1, 10_000),
     "evaluation_rounds": (2, 1_000_000),
@@ -38,6 +39,9 @@ _NUMBERS = {
     "clip_range": (1e-6, 1.0),
     "entropy": (0.0, 100.0),
     "value_weight": (0.0, 100.0),
+    "pool_share": (0.0, 1.0),
+    "teacher_share": (0.0, 1.0),
+    "teacher_weight": (0.0, 100.0),
 }
 
 
@@ -68,6 +72,12 @@ class TrainConfig:
     clip_range: float = 0.2
     entropy: float = 0.02
     value_weight: float = 0.1
+    hidden_critic: bool = False
+    pool_share: float = 0.0
+    pool_size: int = 8
+    teacher: str = "search:worlds=16"
+    teacher_share: float = 0.0
+    teacher_weight: float = 1.0
     threads: int = 1
     evaluations: int = 10
     evaluation_rounds: int = 1000
@@ -89,6 +99,11 @@ class TrainConfig:
             checked[name] = float(value)
         if not isinstance(self.opponent, str | os.PathLike):
             raise CasinoError(f"opponent must be self or an agent spec, not {shown(self.opponent)}")
+        if not isinstance(self.teacher, str):
+            raise CasinoError(f"teacher must be an agent spec, not {shown(self.teacher)}")
+        if checked["pool_share"] and self.opponent != SELF_PLAY:
+            raise CasinoError("pool_share is for self-play, so it goes with no other opponent")
+        checked["hidden_critic"] = flag("hidden_critic", self.hidden_critic)
         if not isinstance(self.layers, list | tuple) or not 1 <= len(self.layers) <= 8:
             raise CasinoError(f"layers must be a list of 1 to 8 sizes, not {shown(self.layers)}")
         if not isinstance(self.switches, Mapping) or "players" in self.switches:

@@ -19,6 +19,7 @@ __all__ = ["MoveScoringPolicy"]
 
 _MASKED = -1e8
 _LEAST_SPREAD = 0.5
+_MEETING = 32  # units in which the critic sets a move against the hidden cards
 
 
 def _menu_layout(observation_space: Any, action_space: Any) -> tuple[Layout, bool]:
@@ -65,7 +66,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     """For ``MaskablePPO`` on the ``menu`` encoding. ``net_arch`` lists the hidden layers' sizes.
 
     Only legal rows go through the network. It gives each a logit and a value, and a position's
-    value is that of its summary plus the mean of its moves' values under the policy.
+    value is that of its summary plus the mean of its moves' values under the policy. The critic
+    alone also reads an observation's first ``hidden_size`` values, which may show hidden cards.
     """
 
     def __init__(
@@ -74,9 +76,14 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         action_space: Any,
         lr_schedule: Any,
         net_arch: Sequence[int] = (96, 48),
+        hidden_size: int = 0,
         **arguments: Any,
     ) -> None:
+        self._hidden_size = hidden_size
         super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **arguments)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"hidden_size": self._hidden_size}
 
     def _build(self, lr_schedule: Any) -> None:
         layout, lookahead = _menu_layout(self.observation_space, self.action_space)
@@ -89,8 +96,12 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             nn.Linear(*pair, bias=index > 0) for index, pair in enumerate(pairwise(sizes))
         )
         self.summary_value = nn.Sequential(
-            nn.Linear(self._summary_size, 64), nn.ReLU(), nn.Linear(64, 1)
+            nn.Linear(self._summary_size + self._hidden_size, 64), nn.ReLU(), nn.Linear(64, 1)
         )
+        if self._hidden_size:
+            self.hidden_cards = nn.Linear(self._hidden_size, _MEETING)
+            self.hidden_row = nn.Linear(sizes[1], _MEETING, bias=False)
+            self.hidden_value = nn.Linear(_MEETING, 1, bias=False)
         with torch.no_grad():  # so that play begins nearly uniform
             self.layers[-1].get_parameter("weight")[0].mul_(0.01)
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -106,14 +117,20 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         summaries = self.standard_summary(observations[:, start - self._summary_size : start])
         hidden = self.summary(summaries).index_select(0, games)
         first, *others = self.layers
-        hidden = hidden.addmm_(self.standard_row(rows[games, places]), first.weight.T)
+        hidden = features = hidden.addmm_(self.standard_row(rows[games, places]), first.weight.T)
         for layer in others:
             hidden = layer(hidden.relu_())
         logits = hidden.new_full((count, menu_size), _MASKED).index_put(
             (games, places), hidden[:, 0]
         )
         log_odds = logits.log_softmax(dim=1)
-        weighted = log_odds.detach()[games, places].exp() * hidden[:, 1]
+        odds = log_odds.detach()[games, places].exp()
+        weighted = odds * hidden[:, 1]
+        if self._hidden_size:
+            cards = observations[:, : self._hidden_size].float()
+            summaries = torch.cat([summaries, cards], dim=1)
+            meeting = self.hidden_cards(cards).index_select(0, games) + self.hidden_row(features)
+            weighted = weighted + odds * self.hidden_value(meeting.relu_())[:, 0]
         return log_odds, self.summary_value(summaries).index_add(0, games, weighted[:, None])
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:

@@ -94,7 +94,24 @@ class CasinoVecEnv(_BatchVecEnv):
         return observations, rewards.astype(np.float32), terminated | truncated, infos
 
 
-class SelfPlayVecEnv(_BatchVecEnv):
+class SeatsVecEnv(_BatchVecEnv):
+    """Games whose steps may belong to any seat, which ``SelfPlayPPO`` keeps apart."""
+
+    def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
+        self.seats = np.zeros(count, np.int64)
+        self.seat_rewards = np.zeros((count, batch.rules.players), np.float32)
+        self._log: list[Sequence[Array]] | None = None
+        super().__init__(batch, count)
+
+    def _pay(self, rewards: Array, dones: Array) -> Array:
+        """Note what a step paid each seat, before ``seats`` moves on. Give the movers' rewards."""
+        self.seat_rewards = rewards
+        if self._log is not None:
+            self._log.append((self.seats, rewards, dones))
+        return rewards[np.arange(self.num_envs), self.seats]
+
+
+class SelfPlayVecEnv(SeatsVecEnv):
     """Every seat of a ``BatchEnv``, whose arguments it takes. Train on it with ``SelfPlayPPO``.
 
     Consecutive steps belong to different seats, whose returns a single-agent algorithm would mix.
@@ -104,9 +121,6 @@ class SelfPlayVecEnv(_BatchVecEnv):
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
         self._batch = BatchEnv(num_envs, rules, copy=True, **arguments)
-        self.seats = np.zeros(num_envs, np.int64)
-        self.seat_rewards = np.zeros((num_envs, self._batch.rules.players), np.float32)
-        self._log: list[Sequence[Array]] | None = None
         super().__init__(self._batch, num_envs)
 
     def reset(self) -> Any:
@@ -116,13 +130,11 @@ class SelfPlayVecEnv(_BatchVecEnv):
 
     def step_wait(self) -> Any:
         step, movers = self._batch.step(self._actions), self.seats
+        rewards = self._pay(step.rewards, dones := step.terminated | step.truncated)
         self.seats, self._masks = step.seat, step.action_mask.view(np.bool_)
-        self.seat_rewards, dones = step.rewards, step.terminated | step.truncated
-        if self._log is not None:
-            self._log.append((movers, step.rewards, dones))
         ended = np.flatnonzero(dones)
         finals = dict(
             zip(ended.tolist(), self._batch._final_observations(ended, movers[ended]), strict=True)
         )
         infos = self._infos(step.rewards[:, 0], step.terminated, step.truncated, finals.get)
-        return step.observation, step.rewards[np.arange(self.num_envs), movers], dones, infos
+        return step.observation, rewards, dones, infos

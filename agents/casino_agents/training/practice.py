@@ -1,0 +1,94 @@
+"""The games that PPO trains in: self-play beside play against an opponent, in one ``VecEnv``."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from casino_agents.training.vec_env import SeatsVecEnv
+from casino_env import BatchEnv, CasinoVectorEnv, View
+from casino_env._kernels.rule_table import rule_table
+from casino_env._kernels.state import Array
+from casino_env._views import Views
+from casino_env.cards import DECK
+from casino_env.rules import MAX_VALUE
+
+__all__: list[str] = []
+
+_HAND = MAX_VALUE + 2  # cards by hand value, spades and points
+HIDDEN_SIZE = 2 * _HAND
+
+
+class PracticeEnv(SeatsVecEnv):
+    """The first ``self_play`` games are played from every seat, and the rest against ``opponent``.
+
+    With ``hidden``, an observation begins with the next seat's hand and all other hands together.
+    Only the critic reads that. No episodes are reported, and a truncated one counts as ended.
+    """
+
+    def __init__(
+        self, self_play: int, against: int, opponent: Any, *, hidden: bool, **arguments: Any
+    ) -> None:
+        arguments |= {"illegal": "raise", "copy": False}
+        self._parts: list[BatchEnv | CasinoVectorEnv] = []
+        if self_play:
+            self._parts.append(BatchEnv(self_play, **arguments))
+        if against:
+            self._parts.append(
+                CasinoVectorEnv(against, opponent=opponent, autoreset_mode="SameStep", **arguments)
+            )
+        self._edges = [self_play] if self_play and against else []
+        super().__init__(self._parts[0], self_play + against)
+        self._hidden = hidden
+        if hidden:
+            high = np.concatenate([np.full(HIDDEN_SIZE, 127, np.int8), self.layout.high])
+            self.observation_space = spaces.Box(0, high, dtype=np.int8)
+        self._counts = np.zeros((64, _HAND), np.float32)
+        for card in DECK:
+            self._counts[card, rule_table(self.rules)[0].hand_kind[card] - 1] = 1
+            self._counts[card, MAX_VALUE:] = card.suit == "S", self.rules.card_points[card]
+
+    def reset(self) -> Any:
+        seeds = np.random.SeedSequence(self._take_seed()).generate_state(len(self._parts))
+        seen = []
+        for part, seed in zip(self._parts, seeds.tolist(), strict=True):
+            if isinstance(part, BatchEnv):
+                seen.append(part.reset(seed)[:3])
+            else:
+                observations, info = part.reset(seed=seed)
+                seen.append((observations, info["action_mask"], info["seat"]))
+        return self._observe(seen)
+
+    def step_wait(self) -> Any:
+        results: list[Sequence[Array]] = []
+        for part, actions in zip(self._parts, np.split(self._actions, self._edges), strict=True):
+            if isinstance(part, BatchEnv):
+                results.append(part.step(actions))
+            else:
+                paid = np.eye(self.rules.players, dtype=np.float32)[part._games.states["to_move"]]
+                observations, rewards, *ends, info = part.step(actions)
+                paid *= rewards[:, None]
+                results.append((observations, info["action_mask"], info["seat"], paid, *ends))
+        paid, terminated, truncated = map(np.concatenate, list(zip(*results, strict=True))[3:])
+        rewards = self._pay(paid, dones := terminated | truncated)
+        return self._observe([result[:3] for result in results]), rewards, dones, [{}] * len(dones)
+
+    def views(self, games: Array) -> Iterator[View]:
+        """The learner's view in each of some games, in rising order. It has no history."""
+        for part, first in zip(self._parts, [0, *self._edges], strict=True):
+            own = games[(games >= first) & (games < first + part._games.count)] - first
+            yield from Views.of_games(self.rules, part._games.states, own)
+
+    def _observe(self, seen: Sequence[Sequence[Array]]) -> Array:
+        observations, masks, self.seats = map(np.concatenate, zip(*seen, strict=True))
+        self._masks = masks.view(np.bool_)
+        if not self._hidden:
+            return observations
+        hands = np.concatenate([part._games.states["hands"] for part in self._parts])
+        games = np.arange(len(hands))
+        following = hands[games, (self.seats + 1) % self.rules.players]
+        sets = np.stack([following, hands.sum(axis=1) - hands[games, self.seats]], axis=1)
+        cards = np.unpackbits(sets.astype("<i8").view(np.uint8), bitorder="little")
+        counts = np.minimum(cards.reshape(-1, 64) @ self._counts, 127).astype(np.int8)
+        return np.concatenate([counts.reshape(len(hands), -1), observations], axis=1)

@@ -1,0 +1,63 @@
+"""Learning from a search: what it finds each move worth, in some of the learner's positions."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
+from casino_agents.search._kernels.values import POINTS_A_WIN
+from casino_agents.specs import load
+from casino_agents.training.practice import PracticeEnv
+from casino_env import CasinoError
+from casino_env._kernels.state import Array
+
+__all__: list[str] = []
+
+_MINIBATCH = 128
+
+
+class Teacher(BaseCallback):
+    """Asks an agent for ``move_values`` in a share of a rollout's steps."""
+
+    def __init__(self, spec: str, env: PracticeEnv, share: float, seed: int) -> None:
+        super().__init__()
+        self._agent, self._env, self._share = load(spec, seed), env, share
+        if not hasattr(self._agent, "move_values"):
+            raise CasinoError(f"a teacher must value its moves, as search does and {spec} does not")
+        self._rng = np.random.default_rng(seed)
+        self._lessons: list[tuple[Array, Array, Array]] = []
+
+    def _on_step(self) -> bool:
+        masks = self._env.action_masks()
+        games = np.flatnonzero((self._rng.random(len(masks)) < self._share) & masks[:, 1])
+        scale = 1.0 if getattr(self._agent, "value_unit", "points") == "points" else POINTS_A_WIN
+        for game, view in zip(games, self._env.views(games), strict=True):
+            found, menu = self._agent.move_values(view), self._env.encoding.menu(view)
+            values, least = np.zeros(masks.shape[1], np.float32), min(found.values())
+            values[: len(menu)] = [scale * (found.get(move, least) - least) for move in menu]
+            self._lessons.append((self.locals["new_obs"][game].copy(), masks[game].copy(), values))
+        return True
+
+    def teach(self, policy: Any, weight: float, entropy: float) -> float:
+        """Raise the policy's expected value in the positions asked about. Give its mean regret.
+
+        That is linear in the values, so the search's noise averages out.
+        """
+        lessons, self._lessons = self._lessons, []
+        if not lessons:
+            return 0.0
+        observations, masks, values = (
+            torch.as_tensor(np.stack(column), device=policy.device)
+            for column in zip(*lessons, strict=True)
+        )
+        regrets, total = values.amax(dim=1, keepdim=True) - values, 0.0
+        for batch in torch.randperm(len(lessons)).tensor_split(-(-len(lessons) // _MINIBATCH)):
+            log_odds = policy._judge(observations[batch], masks[batch])[0].clamp(min=-30)
+            regret = (log_odds.exp() * regrets[batch]).sum(dim=1)
+            loss = regret + entropy * (log_odds.exp() * log_odds).sum(dim=1)
+            policy.optimizer.zero_grad()
+            (weight * loss.mean()).backward()
+            policy.optimizer.step()
+            total += float(regret.detach().sum())
+        return total / len(lessons)
