@@ -9,7 +9,7 @@ from casino_agents.cli import common
 
 __all__: list[str] = []
 
-_STRONGEST = "search"
+_STRONGEST = "champion"
 _OPPONENTS_HELP = f"One for all other seats, or one for each.  [default: {_STRONGEST}]"
 _SAVE_HELP = "Keep the match in this new file.  [default: runs/play-<time>.jsonl]"
 

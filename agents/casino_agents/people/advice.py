@@ -31,7 +31,7 @@ class Unit:
     """A smaller gap is never marked as a mistake."""
 
 
-POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points", 0.25)
+POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points", 0.5)
 WIN_CHANCE = Unit("win chance", "chance to win", "{:.1%}", "{:.1%} of win chance", 0.02)
 PROBABILITY = Unit("probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5)
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
