@@ -19,6 +19,7 @@ from numba.core.types.misc import unliteral
 from numba.extending import overload
 
 from casino_env._kernels.cache import KernelCache, cache_folder, exclusively
+from casino_env._kernels.linking import LinkingCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,11 +78,17 @@ def working_clock() -> float:
     return time.perf_counter() - _Entry.seconds_compiling
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function for other kernels and entries to call."""
     if JIT_DISABLED:
         return function
-    return cast(Function, _Kernel(function, {}, {**_KERNEL_OPTIONS, "nopython": True}))
+    settings = {**_KERNEL_OPTIONS, "nopython": True, **options}
+    return cast(Function, _Kernel(function, {}, settings, pipeline_class=LinkingCompiler))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is merged into its callers, for a hot one whose arrays are costly to pass."""
+    return kernel(function, forceinline=True)
 
 
 def entry(function: Function) -> Function:
@@ -101,8 +108,9 @@ def by_field(field: str, present: Function, absent: Function) -> Function:
         return (present if field in args[0].dtype.names else absent)(*args)
 
     if not JIT_DISABLED:
+        options = {**_KERNEL_OPTIONS, "pipeline_class": LinkingCompiler}
 
-        @overload(either, jit_options=_KERNEL_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+        @overload(either, jit_options=options, strict=False)  # type: ignore[untyped-decorator]
         def choose(*args: Any) -> Any:
             return cast(Any, present if field in args[0].fields else absent).py_func
 

@@ -1,5 +1,7 @@
 """What unseen cards, and the mover's own, could do to the table that its move leaves."""
 
+import numpy as np
+
 from casino_env._kernels.bits import (
     below,
     bit,
@@ -14,20 +16,21 @@ from casino_env._kernels.bits import (
 from casino_env._kernels.builds import values_built
 from casino_env._kernels.fields import IN_ROW, MAX_COUNT, WORTH_UNIT
 from casino_env._kernels.groups import splits, subset_sums
-from casino_env._kernels.jit import kernel
+from casino_env._kernels.jit import inlined, kernel
 from casino_env._kernels.odds import KINDS, Odds, next_holds, rivals_hold
-from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, points_of, worth_of
+from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
 from casino_env._kernels.state import Array, State, cards_of, is_multiple, owner_of, value_of
 from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
 
 _PARTIAL_SUMS = 96
 _TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
+_HIGHEST_KEY = np.int32(2**25)  # far beyond what is observed, with room for a kind
 by_kind = scratch("i8", KINDS + 1)
-ranks = scratch("i4", KINDS)
+_ranks, _places = scratch("i4", KINDS), scratch("u4", KINDS)
 _partials = scratch("i8", _PARTIAL_SUMS + 1)
 
 
-@kernel
+@inlined
 def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -> tuple[int, int]:
     """Fill in each kind's capture and its worth. Give the kinds that have one, and the loose total.
 
@@ -72,7 +75,7 @@ def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -
     return kinds, table_total
 
 
-@kernel
+@inlined
 def clearing_kinds(state: State, rules: RuleTable, capturing: int, total: int) -> int:
     """Those of the ``capturing`` kinds that could take the whole table."""
     loose, built = state.loose, values_built(state, False)
@@ -103,70 +106,68 @@ def percent(chance: float) -> int:
     return int(100 * chance + 0.5)
 
 
-@kernel
-def rank_losses(
-    losses: Array, odds: Odds, rules: RuleTable, takes: Array, capturing: int, sweeping: int
-) -> None:
-    """Fill in the worth of each kind's richest capture, the card and any sweep included."""
-    for kind in range(1, KINDS):
-        sweep = choose(has(sweeping, kind), POINT_WORTH * rules.sweep_points, 0)
-        losses[kind] = choose(has(capturing, kind), takes[kind] + odds.card_worth[kind] + sweep, 0)
-
-
-@kernel
-def next_captures(
-    odds: Odds, rules: RuleTable, losses: Array, capturing: int, sweeping: int
-) -> tuple[float, float, float]:
-    """The chances that the next seat can capture and can sweep, and its best capture's worth."""
-    others = ranks()
-    capturing_copies = sweeping_copies = certain = 0
-    # Every loop here has a fixed length and no branch, so that it runs on vectors.
-    for kind in range(1, KINDS):
-        others[kind] = odds.pool
-        capturing_copies += choose(has(capturing, kind), odds.copies[kind], 0)
-        sweeping_copies += choose(has(sweeping, kind), odds.copies[kind], 0)
-        certain = max(certain, choose(has(odds.next_promised, kind), losses[kind], 0))
+@inlined
+def expected_loss(odds: Odds, rules: RuleTable, losses: Array, above: Array, shift: int) -> int:
+    """The sum, over the next seat's possible hands, of the worth of its richest capture."""
+    ways, without, within, total = rules.ways[odds.next_free], _places(), _places(), 0
     # A kind's capture is the richest in those hands that hold it and no kind ranked above it.
-    for other in range(1, KINDS):
-        for kind in range(1, KINDS):
-            above = losses[other] + (other > kind) > losses[kind]
-            others[kind] -= choose(above, odds.copies[other], 0)
-    ways, expected = rules.ways[odds.next_free], 0
     for kind in range(1, KINDS):
-        hands = ways[others[kind] & 63] - ways[others[kind] - odds.copies[kind] & 63]
-        expected += hands * max(losses[kind] - certain, 0)
-    return (
-        next_holds(odds, rules, capturing, capturing_copies),
-        next_holds(odds, rules, sweeping, sweeping_copies),
-        certain + expected / ways[odds.pool],
-    )
+        others = odds.pool - (above[kind] >> shift & 255)
+        within[kind], without[kind] = others & 63, others - odds.copies[kind] & 63
+    for kind in range(1, KINDS):
+        total += (ways[within[kind]] - ways[without[kind]]) * losses[kind]
+    return total
 
 
-@kernel
+@inlined
 def write_threats(
     row: Array, odds: Odds, informed: Odds, rules: RuleTable,
     takes: Array, capturing: int, clearing: int,
 ) -> None:  # fmt: skip
     """What the next seat could capture."""
-    sweeping, losses = clearing if odds.next_sweep_counts else 0, ranks()
-    rank_losses(losses, odds, rules, takes, capturing, sweeping)
-    capturers = sweepers = worst = 0
+    sweep = POINT_WORTH * rules.sweep_points if odds.next_sweep_counts else 0
+    losses, keys, counts, above = _ranks(), _ranks(), _ranks(), _ranks()
+    capturers = sweepers = worst = np.int32(0)
+    # These loops have a fixed length, no branch and 32-bit numbers, so that they run on vectors.
     for kind in range(1, KINDS):
-        capturers += choose(has(capturing, kind), odds.cards[kind], 0)
-        sweepers += choose(has(clearing, kind), odds.cards[kind], 0)
-        worst = max(worst, choose(odds.cards[kind], losses[kind], 0))
-    row[IN_ROW.capturers], row[IN_ROW.sweepers] = capturers, sweepers
+        captures, clears = np.int32(capturing) & bit(kind), np.int32(clearing) & bit(kind)
+        loss = takes[kind] + odds.card_worth[kind] + choose(clears, sweep, 0)
+        losses[kind] = choose(captures, loss, 0)
+        keys[kind], above[kind] = min(losses[kind], _HIGHEST_KEY) << 5 | kind, 0
+        counts[kind] = odds.copies[kind] | informed.copies[kind] << 8 | odds.cards[kind] << 16
+        capturers = np.int32(capturers + choose(captures, counts[kind], 0))
+        sweepers = np.int32(sweepers + choose(clears, counts[kind], 0))
+        worst = max(worst, np.int32(choose(odds.cards[kind], losses[kind], 0)))
+    for other in range(1, KINDS):
+        key, copies = keys[other], counts[other]
+        for kind in range(1, KINDS):
+            above[kind] += choose(key > keys[kind], copies, 0)
+    certain, promised = 0, odds.next_promised
+    while promised:
+        certain, promised = max(certain, losses[lowest(promised)]), promised & promised - 1
+    if certain:
+        for kind in range(1, KINDS):
+            losses[kind] = max(losses[kind] - certain, 0)
+    row[IN_ROW.capturers], row[IN_ROW.sweepers] = capturers >> 16, sweepers >> 16
     row[IN_ROW.worst_loss] = observed_worth(float(worst))
-    captures, sweeps, loss = next_captures(odds, rules, losses, capturing, sweeping)
-    row[IN_ROW.capture_risk], row[IN_ROW.sweep_risk] = percent(captures), percent(sweeps)
-    row[IN_ROW.expected_loss] = observed_worth(loss)
-    if informed.pool != odds.pool:
-        captures, sweeps, loss = next_captures(informed, rules, losses, capturing, sweeping)
-    row[IN_ROW.informed], row[IN_ROW.informed + 1] = percent(captures), percent(sweeps)
-    row[IN_ROW.informed + 2] = observed_worth(loss)
+    if not odds.next_sweep_counts:
+        clearing, sweepers = 0, np.int32(0)
+    for shift in (0, 8):
+        known = informed if shift else odds
+        if not shift or informed.pool != odds.pool:
+            capture_risk = percent(next_holds(known, rules, capturing, capturers >> shift & 255))
+            sweep_risk = percent(next_holds(known, rules, clearing, sweepers >> shift & 255))
+            total = expected_loss(known, rules, losses, above, shift)
+            expected = observed_worth(certain + total / rules.ways[known.next_free, known.pool])
+        if shift:
+            row[IN_ROW.informed], row[IN_ROW.informed + 1] = capture_risk, sweep_risk
+            row[IN_ROW.informed + 2] = expected
+        else:
+            row[IN_ROW.capture_risk], row[IN_ROW.sweep_risk] = capture_risk, sweep_risk
+            row[IN_ROW.expected_loss] = expected
 
 
-@kernel
+@inlined
 def write_prospects(
     row: Array, informed: Odds, after: State, rules: RuleTable,
     takes: Array, taken: Array, capturing: int, clearing: int,
@@ -177,7 +178,7 @@ def write_prospects(
     while hand:
         card = lowest(hand)
         hand &= hand - 1
-        kind, card_points = rules.hand_kind[card], points_of(rules, bit(card))
+        kind, card_points = rules.hand_kind[card], rules.worth[card] // POINT_WORTH
         captures = has(capturing, kind)
         capturers += captures
         clears |= has(clearing, kind)
@@ -192,14 +193,14 @@ def write_prospects(
                 freeing |= rules.on_table[kind - lowest(sums)]
                 sums &= sums - 1
             helpers += card_points * count(freeing & informed.unseen)
+    row[IN_ROW.own_capturers], row[IN_ROW.own_sweep] = capturers, clears
     spoiling = copies = 0
     for kind in range(1, KINDS):
-        spoils = choose(taken[kind] & best_cards, has(capturing, kind), 0)
-        spoiling |= shift_left(spoils, kind)
-        copies += spoils * informed.copies[kind]
-    row[IN_ROW.own_capturers], row[IN_ROW.own_sweep] = capturers, clears
-    row[IN_ROW.own_best] = observed_worth(float(best))
+        spoils = choose(taken[kind] & best_cards, capturing & bit(kind), 0)
+        spoiling |= spoils
+        copies += choose(spoils, informed.copies[kind], 0)
     lasts = 1.0 - next_holds(informed, rules, spoiling, copies)
+    row[IN_ROW.own_best] = observed_worth(float(best))
     row[IN_ROW.own_kept] = observed_worth(best * lasts)
     row[IN_ROW.own_points] = min(points, MAX_COUNT)
     row[IN_ROW.own_helpers] = min(helpers, MAX_COUNT)

@@ -42,7 +42,7 @@ def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
     for kind in range(1, KINDS):
         cards = unseen & rules.in_hand[kind]
         odds.cards[kind] = odds.copies[kind] = count(cards)
-        odds.card_worth[kind] = worth_of(rules, cards) // count(cards) if cards else 0
+        odds.card_worth[kind] = worth_of(rules, cards) // max(count(cards), 1)
     following = next_seat(rules, seat)
     dealt = 0 if state.hands[following] else share(rules, count(state.stock))
     odds.pool = count(unseen)
@@ -68,10 +68,12 @@ def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
 def rule_out_passed(informed: Odds, odds: Odds, passed: int) -> None:
     """The same odds if the next seat holds none of the kinds that it ``passed``, where it can."""
     copy_record(informed, odds)
-    while passed:
-        informed.pool -= odds.copies[lowest(passed)]
-        informed.copies[lowest(passed)] = 0
-        passed &= passed - 1
+    pool = odds.pool
+    for kind in range(1, KINDS):
+        ruled_out = odds.copies[kind] * has(passed, kind)
+        informed.copies[kind] -= ruled_out
+        pool -= ruled_out
+    informed.pool = pool
     if informed.pool < informed.next_free:
         copy_record(informed, odds)
 

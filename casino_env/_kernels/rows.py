@@ -1,6 +1,6 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
-from casino_env._kernels.bits import SPADES, bit, copy_record, count, lowest
+from casino_env._kernels.bits import SPADES, bit, copy_record, count, has, lowest
 from casino_env._kernels.dealing import is_final_deal, next_seat
 from casino_env._kernels.fields import IN_ROW, IN_SUMMARY
 from casino_env._kernels.hidden import unseen_by
@@ -8,7 +8,7 @@ from casino_env._kernels.jit import kernel
 from casino_env._kernels.lookahead import write_lookahead
 from casino_env._kernels.menu import Menu
 from casino_env._kernels.observe import clipped
-from casino_env._kernels.odds import count_unseen, rule_out_passed, spare_odds
+from casino_env._kernels.odds import KINDS, count_unseen, rule_out_passed, spare_odds
 from casino_env._kernels.play import lay
 from casino_env._kernels.rule_table import RuleTable, points_of
 from casino_env._kernels.scoring import sweep_counts
@@ -54,13 +54,13 @@ def built_by(state: State, rules: RuleTable, side: int) -> int:
 def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None:
     """The standing of the round, in a form that does not depend on the number of players."""
     unseen = unseen_by(state, seat)
-    write_kinds(out, IN_SUMMARY.unseen_kinds, rules.hand_kind, unseen)
+    passed, passed_cards = state.passed[next_seat(rules, seat)], 0
+    for kind in range(1, KINDS):
+        cards = out[IN_SUMMARY.unseen_kinds + kind - 1] = count(unseen & rules.in_hand[kind])
+        passed_cards += cards * has(passed, kind)
+    out[IN_SUMMARY.passed] = passed_cards
     write_tally(out, IN_SUMMARY.unseen_tally, rules, unseen)
     write_tally(out, IN_SUMMARY.table_tally, rules, state.loose | state.built)
-    passed = state.passed[next_seat(rules, seat)]
-    while passed:
-        out[IN_SUMMARY.passed] += count(unseen & rules.in_hand[lowest(passed)])
-        passed &= passed - 1
     own_total = rival_total = 0
     for side in range(rules.sides):
         rival = 0 if side == rules.side_of[seat] else 1
