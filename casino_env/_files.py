@@ -1,12 +1,14 @@
-"""Writing files so that a crash leaves either the old one or the whole new one."""
+"""Writing files so that a crash leaves the old one or the whole new one, and reading ours back."""
 
 import contextlib
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from casino_env._checks import shown
 from casino_env.errors import CasinoError
 
 
@@ -47,3 +49,21 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write a whole file atomically. Text is UTF-8."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def read_json(file: Path, kind: str, version: int, remedy: str) -> dict[str, Any]:
+    """A stored object whose ``format`` is ``kind``. ``remedy`` says what to do if it is not."""
+    try:
+        stored = json.loads(file.read_bytes())
+    except OSError as error:
+        raise CasinoError(f"cannot read {file}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict) or stored.get("format") != kind:
+        raise CasinoError(f"{file} is damaged, or is not a {kind} file: {remedy}")
+    if stored.get("version") != version:
+        raise CasinoError(
+            f"{file} has format version {shown(stored.get('version'))}, but this release reads"
+            f" version {version}: upgrade casino-env"
+        )
+    return stored

@@ -25,7 +25,7 @@ from casino_agents.reports import printable
 from casino_agents.reports.tournament import REPORT_FILES, describe, write_reports
 from casino_env import CasinoError, Rules
 from casino_env._checks import integer, shown
-from casino_env._files import check_writable, write_file
+from casino_env._files import check_writable, read_json, write_file
 from casino_env._setup import listed
 
 __all__ = ["Pairing", "Tournament", "tournament"]
@@ -156,7 +156,7 @@ class _Folder:
                 if (self.path / name).exists():
                     raise self._refusal(f"has {name} but no tournament's settings.json")
             return
-        stored = _read(self._settings_file, _SETTINGS, "choose another folder")
+        stored = read_json(self._settings_file, _SETTINGS, FORMAT_VERSION, "choose another folder")
         for name, wanted in self._settings.items():
             if stored.get(name) != wanted:
                 raise self._refusal(_difference(name, stored.get(name), wanted))
@@ -171,7 +171,7 @@ class _Folder:
         if not (file := self._file(a, b)).exists():
             return None
         remedy = "delete it to play that pairing again"
-        stored = _read(file, _PAIRING, remedy)
+        stored = read_json(file, _PAIRING, FORMAT_VERSION, remedy)
         if [stored.get(name) for name in ("settings", "a", "b")] != [self._fingerprint, a, b]:
             raise CasinoError(f"{file} is from another tournament or pairing: {remedy}")
         try:
@@ -204,23 +204,6 @@ class _Folder:
 def _write(file: Path, kind: str, fields: dict[str, Any], indent: int | None = None) -> None:
     stored = {"format": kind, "version": FORMAT_VERSION} | fields
     write_file(file, json.dumps(stored, indent=indent, allow_nan=False) + "\n")
-
-
-def _read(file: Path, kind: str, remedy: str) -> dict[str, Any]:
-    try:
-        stored = json.loads(file.read_bytes())
-    except OSError as error:
-        raise CasinoError(f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, RecursionError):
-        stored = None
-    if not isinstance(stored, dict) or stored.get("format") != kind:
-        raise CasinoError(f"{file} is damaged, or is not a {kind} file: {remedy}")
-    if stored.get("version") != FORMAT_VERSION:
-        raise CasinoError(
-            f"{file} has format version {shown(stored.get('version'))}, but this release reads"
-            f" version {FORMAT_VERSION}: upgrade casino-env"
-        )
-    return stored
 
 
 def _difference(name: str, stored: Any, wanted: Any) -> str:
