@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from casino_agents.training import TrainConfig
+from casino_agents.training.config import ALGORITHMS, SHARED, packaged_defaults
 from casino_env import Rules
 from tests import layout_tables
 from tests.helpers import ROOT
@@ -39,7 +39,14 @@ def test_the_observation_tables_are_those_of_the_code():
     assert text_of(layout_tables.PAGE) == layout_tables.page()
 
 
-@pytest.mark.parametrize(("settings", "page"), [(Rules, "rules.md"), (TrainConfig, "training.md")])
+@pytest.mark.parametrize(
+    ("settings", "page"),
+    [
+        ([field.name for field in dataclasses.fields(Rules)], "rules.md"),
+        (SHARED, "training.md"),
+        ([name for algo in ALGORITHMS for name in packaged_defaults(algo)], "algorithms.md"),
+    ],
+)
 def test_every_setting_is_documented(settings, page):
     text = text_of(ROOT / "docs" / page)
-    assert [f.name for f in dataclasses.fields(settings) if f"`{f.name}`" not in text] == []
+    assert [name for name in settings if f"`{name}`" not in text] == []

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
 from casino_agents.neural import Network, NetworkAgent, ShippedAgent
@@ -20,6 +22,7 @@ from casino_env._choosing import check_agent
 __all__ = ["load"]
 
 POLICY_FILE = "policy.safetensors"
+LEARNER_FORMAT = "casino-learner"
 
 # Those given as text are imported only when asked for.
 _NAMED: dict[str, Callable[..., Any] | str] = {
@@ -32,6 +35,7 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "ismcts": "casino_agents.search.ismcts:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"
+_LEARNER_LOADER = "casino_agents.training.checkpoint:load_learner"
 _OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=[^:]*)")
 _FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
@@ -43,7 +47,8 @@ def load(
 
     A spec is a name, a run's folder, a policy file or checkpoint, or ``package.module:factory``,
     with any options after a colon: ``runs/a:sample=true``. A Stable-Baselines3 ``.zip`` holds
-    pickles, which run code when read, so it needs ``allow_pickle``.
+    pickles, which run code when read, so it needs ``allow_pickle``. So does a file that only a
+    user's own algorithm can play.
     """
     if not isinstance(spec, str | os.PathLike):
         raise CasinoError(f"an agent spec is a name or a path, not {shown(spec)}")
@@ -85,6 +90,15 @@ def policy_file(target: str | os.PathLike[str]) -> Path | None:
     return path if os.path.isfile(path) else None
 
 
+def file_format(path: Path) -> object:
+    """What a safetensors file of ours says that it is. ``None`` for any other file."""
+    try:
+        with safe_open(path, "numpy") as file:
+            return json.loads(file.metadata()["casino"])["format"]
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        return None
+
+
 def read_pairs(pairs: list[str]) -> dict[str, Any]:
     """Read ``key=value`` texts. A value is a number, true, false or none if it looks like one."""
     found: dict[str, Any] = {}
@@ -109,6 +123,8 @@ def _from_path(
         path /= POLICY_FILE
         if not path.exists():
             raise CasinoError(f"{path.parent} is not a run's folder: it has no {POLICY_FILE}")
+    if file_format(path) == LEARNER_FORMAT:
+        return _call(spec, _imported(_LEARNER_LOADER), options, seed, path, allow_pickle)
     if path.suffix.lower() != ".zip":
         return _call(spec, NetworkAgent, options, seed, Network.load(path))
     if not allow_pickle:

@@ -173,8 +173,8 @@ def test_a_network_plays_other_rules_and_says_so_once():
     [
         ("learning_rat = 0.1", "did you mean 'learning_rate'"),
         ("steps = 'many'", "steps must be an integer"),
-        ("gamma = 2", "gamma must be a number from"),
-        ("gamma = nan", "gamma must be a number from"),
+        ("gamma = 2", "gamma must be from 0 to 1"),
+        ("gamma = nan", "gamma must be a number"),
         ("opponent = 'greedy'\npool_share = 0.5", "goes with no other opponent"),
         ("hidden_critic = 'yes'", "hidden_critic must be"),
         ("layers = 3", "layers must be a list"),

@@ -16,12 +16,18 @@ def train_command(
     ] = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
-    algo: Annotated[str | None, typer.Option(help="The algorithm.  [default: ppo]")] = None,
+    algo: Annotated[
+        str | None,
+        typer.Option(help="ppo, dqn, dmc, nfsp or package.module:name.  [default: ppo]"),
+    ] = None,
     opponent: Annotated[
         str | None, typer.Option(help="An agent spec to train against.  [default: self]")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the whole run.  [default: 0]")] = None,
     steps: Annotated[int | None, typer.Option(help="The learner's moves, in all.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="cpu, cuda, cuda:N, mps or auto.  [default: cpu]")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any other setting, as in a config file."),
@@ -47,18 +53,19 @@ def train_command(
 
     flags = {"rules": rules, "players": players, "algo": algo, "opponent": opponent, "seed": seed}
     given: dict[str, Any] = read_pairs(settings or [])
-    given |= {key: value for key, value in (flags | {"steps": steps}).items() if value is not None}
+    flags |= {"steps": steps, "device": device}
+    given |= {key: value for key, value in flags.items() if value is not None}
     with contextlib.redirect_stdout(sys.stderr):
         if resume is not None:
             if (
-                given.keys() - {"steps"}
+                given.keys() - {"steps", "device"}
                 or switch
                 or config
                 or overwrite
                 or out not in (None, resume)
             ):
-                raise CasinoError("a resumed run keeps its settings: only --steps may change")
-            run = training.resume(resume, steps=given.get("steps"), progress=True)
+                raise CasinoError("a resumed run keeps its settings, but for --steps and --device")
+            run = training.resume(resume, **given, progress=True)
         else:
             stored = training.read_config(config) if config else {}
             if switch and isinstance(switches := stored.get("switches", {}), dict):

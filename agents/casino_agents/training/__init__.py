@@ -7,13 +7,17 @@ from casino_agents._lazy import lazy_names
 if TYPE_CHECKING:
     from casino_agents.training.best_response import exploitability_bound
     from casino_agents.training.config import TrainConfig, read_config
+    from casino_agents.training.learner import Learner
     from casino_agents.training.policy import MoveScoringPolicy
     from casino_agents.training.ppo import SelfPlayPPO
+    from casino_agents.training.scorer import MoveScorer
     from casino_agents.training.trainer import RunSummary, resume, train
     from casino_agents.training.vec_env import CasinoVecEnv, SelfPlayVecEnv
 
 __all__ = [
     "CasinoVecEnv",
+    "Learner",
+    "MoveScorer",
     "MoveScoringPolicy",
     "RunSummary",
     "SelfPlayPPO",
@@ -27,6 +31,8 @@ __all__ = [
 
 _HOMES = {
     "CasinoVecEnv": "vec_env",
+    "Learner": "learner",
+    "MoveScorer": "scorer",
     "MoveScoringPolicy": "policy",
     "RunSummary": "trainer",
     "SelfPlayPPO": "ppo",

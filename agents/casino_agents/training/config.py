@@ -1,132 +1,114 @@
-"""A training run's settings, and their TOML file."""
+"""A training run's settings: those that all algorithms have, and the chosen one's own."""
 
-import dataclasses
+import functools
 import os
-import tomllib
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import tomli_w
 
+from casino_agents.specs import _FACTORY, _imported
+from casino_agents.training.reading import read_toml
 from casino_env import CasinoError, Rules
 from casino_env._checks import flag, integer, one_of, shown, unknown
 from casino_env.envs.settings import Settings
+from casino_env.rules import PRESETS
 
 __all__ = ["TrainConfig", "read_config"]
 
 FORMAT_VERSION = 1
 SELF_PLAY = "self"
-_MAX_FILE = 1 << 20
+ALGORITHMS = {
+    "ppo": "casino_agents.training.ppo:PPOLearner",
+    "dqn": "casino_agents.training.dqn:DQNLearner",
+    "dmc": "casino_agents.training.dmc:DMCLearner",
+    "nfsp": "casino_agents.training.nfsp:NFSPLearner",
+}
+SHARED: dict[str, Any] = {
+    "rules": "finnish",
+    "players": 2,
+    "switches": {},
+    "algo": "ppo",
+    "opponent": SELF_PLAY,
+    "seed": 0,
+    "steps": 3_000_000,
+    "episode": "round",
+    "reward": "margin",
+    "menu_size": 32,
+    "lookahead": True,
+    "encoding_version": 0,
+    "layers": (96, 48),
+    "device": "cpu",
+    "threads": 1,
+    "evaluations": 10,
+    "evaluation_rounds": 1000,
+}
+_DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
 _MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
-_INTEGERS = {
-    "seed": (0, 2**63 - 1),
-    "steps": (0, 10**15),
-    "games": (1, 65_536),
-    "rollout": (2, 65_536),
-    "minibatch": (2, _MAX_ROLLOUT),
-    "epochs": (1, 1000),
-    "pool_size": (1, 64),
-    "threads": (1, 256),
-    "evaluations": (1, 10_000),
-    "evaluation_rounds": (2, 1_000_000),
-}
-_NUMBERS = {
-    "learning_rate": (1e-12, 1.0),
-    "gamma": (0.0, 1.0),
-    "gae_lambda": (0.0, 1.0),
-    "clip_range": (1e-6, 1.0),
-    "entropy": (0.0, 100.0),
-    "value_weight": (0.0, 100.0),
-    "pool_share": (0.0, 1.0),
-    "teacher_share": (0.0, 1.0),
-    "teacher_weight": (0.0, 100.0),
-}
 
-
-@dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """Everything that decides a run. docs/training.md explains each setting."""
+    """Everything that decides a run, as attributes. docs/training.md explains each setting.
 
-    rules: str = "finnish"
-    players: int = 2
-    switches: Mapping[str, Any] = field(default_factory=dict)
-    algo: str = "ppo"
-    opponent: str = SELF_PLAY
-    seed: int = 0
-    steps: int = 3_000_000
-    episode: str = "round"
-    reward: str = "margin"
-    menu_size: int = 32
-    lookahead: bool = True
-    encoding_version: int = 0
-    layers: tuple[int, ...] = (96, 48)
-    games: int = 512
-    rollout: int = 32
-    minibatch: int = 1024
-    epochs: int = 1
-    learning_rate: float = 3e-3
-    gamma: float = 1.0
-    gae_lambda: float = 0.7
-    clip_range: float = 0.2
-    entropy: float = 0.02
-    value_weight: float = 0.1
-    hidden_critic: bool = False
-    pool_share: float = 0.0
-    pool_size: int = 8
-    teacher: str = "search:worlds=16"
-    teacher_share: float = 0.0
-    teacher_weight: float = 1.0
-    threads: int = 1
-    evaluations: int = 10
-    evaluation_rounds: int = 1000
+    Those left out take the algorithm's defaults. A bad one raises ``CasinoError``.
+    """
 
-    def __post_init__(self) -> None:
-        checked: dict[str, Any] = {"algo": one_of("algo", self.algo, ("ppo",))}
-        for name, (least, most) in _INTEGERS.items():
-            checked[name] = integer(name, getattr(self, name), least, most)
-        for name, (low, high) in _NUMBERS.items():
-            value = getattr(self, name)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int | float)
-                or not low <= value <= high
-            ):
-                raise CasinoError(
-                    f"{name} must be a number from {low} to {high}, not {shown(value)}"
-                )
-            checked[name] = float(value)
-        if not isinstance(self.opponent, str | os.PathLike):
-            raise CasinoError(f"opponent must be self or an agent spec, not {shown(self.opponent)}")
-        if not isinstance(self.teacher, str):
-            raise CasinoError(f"teacher must be an agent spec, not {shown(self.teacher)}")
-        if checked["pool_share"] and self.opponent != SELF_PLAY:
-            raise CasinoError("pool_share is for self-play, so it goes with no other opponent")
-        checked["hidden_critic"] = flag("hidden_critic", self.hidden_critic)
-        if not isinstance(self.layers, list | tuple) or not 1 <= len(self.layers) <= 8:
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(self, /, **settings: Any) -> None:
+        algo = settings.get("algo", SHARED["algo"])
+        learner = learner_class(algo)
+        defaults = SHARED | _own_defaults(algo, learner)
+        for name in sorted(settings.keys() - defaults):
+            raise unknown(f"{algo} setting", name, defaults)
+        for name, default in defaults.items():
+            vars(self)[name] = _like(default, name, settings.get(name, default))
+        self._check_shared()
+        if hasattr(learner, "check"):
+            try:
+                learner.check(self)
+            except Exception as error:
+                raise CasinoError(str(error) or f"{algo} refuses these settings") from error
+
+    def _check_shared(self) -> None:
+        one_of("rules", self.rules, PRESETS)
+        check_ranges(
+            self, seed=(0, 2**63 - 1), steps=(0, 10**15), encoding_version=(0, 10**6),
+            threads=(1, 256), evaluations=(1, 10_000), evaluation_rounds=(2, 1_000_000),
+        )  # fmt: skip
+        if not 1 <= len(self.layers) <= 8:
             raise CasinoError(f"layers must be a list of 1 to 8 sizes, not {shown(self.layers)}")
-        if not isinstance(self.switches, Mapping) or "players" in self.switches:
-            raise CasinoError(
-                f"switches must be a table without players, not {shown(self.switches)}"
-            )
-        checked["opponent"] = os.fspath(self.opponent)
-        checked["layers"] = tuple(integer("a layer's size", size, 1, 4096) for size in self.layers)
-        # TOML has no null, so a file says "none".
-        checked["switches"] = {str(k): None if v == "none" else v for k, v in self.switches.items()}
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
-        size = integer("games times rollout", self.games * self.rollout, 2, _MAX_ROLLOUT)
-        if size % self.minibatch == 1:
-            raise CasinoError(f"a minibatch of {self.minibatch} leaves one step of {size} alone")
+        for size in self.layers:
+            integer("each of layers", size, 1, 4096)
+        if "players" in self.switches:
+            raise CasinoError("players is a setting of its own, not one of the switches")
+        if not _DEVICE.fullmatch(self.device):
+            raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
         Settings.of(**self.env_arguments())
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a TrainConfig is frozen: use replace({name}=...)")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TrainConfig) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"TrainConfig({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
+
+    def replace(self, /, **settings: Any) -> "TrainConfig":
+        """A copy with some settings changed."""
+        return TrainConfig(**vars(self) | settings)
 
     def game_rules(self) -> Rules:
         """The rules trained on."""
         return Rules.preset(self.rules, players=self.players, **self.switches)
 
     def env_arguments(self) -> dict[str, Any]:
-        """The arguments of the environment trained in."""
+        """The arguments of the environment trained in, but for its opponent."""
         same = {
             name: getattr(self, name) for name in ("episode", "reward", "menu_size", "lookahead")
         }
@@ -137,13 +119,13 @@ class TrainConfig:
             **same,
         }
 
+    def seed_at(self, steps: int) -> int:
+        """The seed of a learner that starts at ``steps``, so that a resumed run gets new deals."""
+        return int(np.random.SeedSequence(self.seed, spawn_key=[steps]).generate_state(1)[0])
+
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> "TrainConfig":
-        """The defaults with some settings changed. A misspelt key is refused."""
-        known = [setting.name for setting in dataclasses.fields(cls)]
-        for key in settings:
-            if key not in known:
-                raise unknown("setting", key, known)
+        """The defaults with some settings changed."""
         return cls(**settings)
 
     def to_toml(self) -> str:
@@ -156,18 +138,76 @@ class TrainConfig:
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The settings in a TOML file, for :meth:`TrainConfig.from_dict`."""
-    try:
-        with open(path, "rb") as file:
-            raw = file.read(_MAX_FILE + 1)
-        if len(raw) > _MAX_FILE:
-            raise CasinoError(f"it is larger than {_MAX_FILE:,} bytes")
-        wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell writes files
-        settings = tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
-        if not settings:
-            raise CasinoError("it holds no settings")
-        if integer("version", settings.pop("version", FORMAT_VERSION), 1) > FORMAT_VERSION:
-            raise CasinoError(f"its version is newer than {FORMAT_VERSION}: upgrade casino-env")
-    except (OSError, ValueError, RecursionError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise CasinoError(f"cannot read the config {path}: {cause}") from error
-    return settings
+    return read_toml(path, "config", FORMAT_VERSION)
+
+
+def learner_class(algo: object) -> Any:
+    """The ``Learner`` that a name or ``package.module:name`` stands for."""
+    if not isinstance(algo, str) or not (algo in ALGORITHMS or _FACTORY.fullmatch(algo)):
+        raise CasinoError(f"{unknown('algo', algo, ALGORITHMS)}; or give package.module:name")
+    found = _imported(ALGORITHMS.get(algo, algo))
+    for method in ("update", "agent", "state", "restore"):
+        if not (isinstance(found, type) and hasattr(found, method)):
+            raise CasinoError(f"algo {algo} is not a learner's class: it has no {method}()")
+    return found
+
+
+@functools.cache
+def packaged_defaults(algo: str) -> dict[str, Any]:
+    """The defaults of one of our algorithms."""
+    return read_config(os.path.join(os.path.dirname(__file__), "defaults", f"{algo}.toml"))
+
+
+def check_ranges(config: TrainConfig, **ranges: tuple[float, float]) -> None:
+    """Refuse a number that lies outside its ``(least, most)``."""
+    for name, (least, most) in ranges.items():
+        if not least <= (value := getattr(config, name)) <= most:
+            raise CasinoError(f"{name} must be from {least} to {most}, not {shown(value)}")
+
+
+def check_rollouts(config: TrainConfig) -> None:
+    """Check the settings that the algorithms on batched games have in common."""
+    check_ranges(
+        config, games=(1, 65_536), rollout=(2, 65_536), minibatch=(2, _MAX_ROLLOUT),
+        learning_rate=(1e-12, 1), gamma=(0, 1),
+    )  # fmt: skip
+    integer("games times rollout", config.games * config.rollout, 2, _MAX_ROLLOUT)
+
+
+def _own_defaults(algo: str, learner: Any) -> dict[str, Any]:
+    defaults = getattr(learner, "defaults", {})
+    if not isinstance(defaults, Mapping):
+        raise CasinoError(f"the defaults of {algo} must be a dict, not {shown(defaults)}")
+    for name in defaults:
+        is_free = isinstance(name, str) and name.isidentifier() and not hasattr(TrainConfig, name)
+        if not is_free or name in ("version", "algo"):
+            raise CasinoError(f"{algo} cannot have a setting named {shown(name)}")
+    checked = {name: _like(SHARED.get(name, v), name, v) for name, v in defaults.items()}
+    return checked | {"algo": algo}
+
+
+def _like(default: Any, name: str, value: Any) -> Any:
+    """``value``, if it is of the same kind as the default."""
+    if name == "switches":
+        if not isinstance(value, Mapping):
+            raise CasinoError(f"switches must be a table, not {shown(value)}")
+        # TOML has no null, so a file says "none".
+        return {str(key): None if each == "none" else each for key, each in value.items()}
+    if isinstance(default, bool):
+        return flag(name, value)
+    if isinstance(default, int):
+        return integer(name, value, -(2**63), 2**63 - 1)
+    if isinstance(default, float):
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        if not (is_number and abs(value) < 1e300):
+            raise CasinoError(f"{name} must be a number, not {shown(value)}")
+        return float(value)
+    if isinstance(default, str):
+        if not isinstance(value, str | os.PathLike):
+            raise CasinoError(f"{name} must be text, not {shown(value)}")
+        return os.fspath(value)
+    if isinstance(default, list | tuple):
+        if not isinstance(value, list | tuple):
+            raise CasinoError(f"{name} must be a list, not {shown(value)}")
+        return tuple(_like((*default, each)[0], f"each of {name}", each) for each in value)
+    raise CasinoError(f"{name} must be true or false, a number, text or a list, not {shown(value)}")

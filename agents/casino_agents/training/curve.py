@@ -15,7 +15,7 @@ def margin_columns(baseline: str) -> list[str]:
     return [f"margin_{baseline}{end}" for end in ("", "_low", "_high")]
 
 
-def draw_curve(metrics: list[dict[str, float]], rules: str) -> bytes:
+def draw_curve(metrics: list[dict[str, float]], title: str) -> bytes:
     """A PNG of the margin against each baseline, with its 95% interval."""
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
@@ -28,7 +28,7 @@ def draw_curve(metrics: list[dict[str, float]], rules: str) -> bytes:
         axes.plot(steps, mean, marker="o", markersize=3, label=f"{name}: {mean[-1]:+.2f}")
         axes.fill_between(steps, low, high, alpha=0.2)
     axes.set(xlabel="Training steps", ylabel="Margin, points a round (95% interval)")
-    axes.set_title(rules, wrap=True, parse_math=False)
+    axes.set_title(title, wrap=True, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.grid(alpha=0.25)
     figure.legend(title="Against", loc="outside right upper", frameon=False)

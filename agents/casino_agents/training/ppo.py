@@ -1,19 +1,24 @@
 """PPO: sb3-contrib's ``MaskablePPO``, with returns that are right for self-play."""
 
-import math
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from casino_agents.neural import Network
-from casino_agents.training.config import SELF_PLAY, TrainConfig
+from casino_agents.neural import Network, NetworkAgent
+from casino_agents.training.config import (
+    SELF_PLAY,
+    TrainConfig,
+    check_ranges,
+    check_rollouts,
+    packaged_defaults,
+)
 from casino_agents.training.policy import MoveScoringPolicy
 from casino_agents.training.pool import Pool
-from casino_agents.training.practice import HIDDEN_SIZE, PracticeEnv
+from casino_agents.training.practice import HIDDEN_SIZE, practice_env
 from casino_agents.training.teacher import Teacher
+from casino_agents.training.torch_state import restore_into, state_of
 from casino_agents.training.vec_env import SeatsVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env._kernels.state import Array
@@ -67,18 +72,26 @@ class SelfPlayPPO(MaskablePPO):
 class PPOLearner:
     """PPO as the trainer drives it: one rollout and update at a time, from ``steps`` on."""
 
-    def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        torch.set_num_threads(config.threads)
-        self._config, self.steps = config, steps
-        # A resumed run gets new deals rather than the first ones again.
-        seed = int(np.random.SeedSequence(config.seed, spawn_key=[steps]).generate_state(1)[0])
-        self._pool, alone = Pool(config.pool_size), config.opponent == SELF_PLAY
-        self._pool.reseed(seed)
-        against = math.ceil(config.pool_share * config.games) if alone else config.games
-        self.env = PracticeEnv(
-            config.games - against, against, self._pool if alone else config.opponent,
-            hidden=config.hidden_critic, **config.env_arguments(),
+    defaults = packaged_defaults("ppo")
+
+    @staticmethod
+    def check(config: TrainConfig) -> None:
+        check_rollouts(config)
+        check_ranges(
+            config, epochs=(1, 1000), gae_lambda=(0, 1), clip_range=(1e-6, 1), entropy=(0, 100),
+            value_weight=(0, 100), pool_share=(0, 1), pool_size=(1, 64), teacher_share=(0, 1),
+            teacher_weight=(0, 100),
         )  # fmt: skip
+        if (size := config.games * config.rollout) % config.minibatch == 1:
+            raise CasinoError(f"a minibatch of {config.minibatch} leaves one step of {size} alone")
+        if config.pool_share and config.opponent != SELF_PLAY:
+            raise CasinoError("pool_share is for self-play, so it goes with no other opponent")
+
+    def __init__(self, config: TrainConfig, steps: int = 0) -> None:
+        self._config, self.steps = config, steps
+        seed, self._pool = config.seed_at(steps), Pool(config.pool_size)
+        self._pool.reseed(seed)
+        self.env = practice_env(config, self._pool, config.pool_share, hidden=config.hidden_critic)
         self._teacher = None
         if config.teacher_share:
             self._teacher = Teacher(config.teacher, self.env, config.teacher_share, seed)
@@ -99,7 +112,7 @@ class PPOLearner:
                 "hidden_size": HIDDEN_SIZE * config.hidden_critic,
             },
             seed=seed,
-            device="cpu",
+            device=config.device,
         )
         self.model.set_logger(Logger(None, []))
         self._policy: Any = self.model.policy
@@ -121,29 +134,16 @@ class PPOLearner:
         return metrics
 
     def network(self) -> Network:
-        about = {"algo": self._config.algo, "seed": self._config.seed, "steps": self.steps}
-        network: Network = self._policy.to_network(self.env.encoding, **about)
+        network: Network = self._policy.to_network(self.env.encoding)
         return network
+
+    def agent(self) -> NetworkAgent:
+        return NetworkAgent(self.network(), sample=True)
 
     def state(self) -> dict[str, Array]:
         """The weights, the optimiser's moments and the pool."""
-        tensors = {f"policy.{name}": tensor for name, tensor in self._policy.state_dict().items()}
-        for name, parameter in self._policy.named_parameters():
-            for moment, tensor in self._policy.optimizer.state[parameter].items():
-                tensors[f"{moment}.{name}"] = tensor
-        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()} | self._pool.state()
+        return state_of(self._policy, self._policy.optimizer) | self._pool.state()
 
     def restore(self, state: dict[str, Array]) -> None:
-        """Take up what :meth:`state` gave."""
-        parameters, weights = dict(self._policy.named_parameters()), {}
-        for key, array in state.items():
-            kind, _, name = key.partition(".")
-            if kind == "policy":
-                weights[name] = torch.tensor(array)
-            elif name in parameters:
-                self._policy.optimizer.state[parameters[name]][kind] = torch.tensor(array)
         self._pool.restore(state, self.network())
-        try:
-            self._policy.load_state_dict(weights)
-        except RuntimeError as error:
-            raise CasinoError("the checkpoint does not fit the network in the config") from error
+        restore_into(self._policy, self._policy.optimizer, state)

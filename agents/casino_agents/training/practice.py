@@ -1,11 +1,13 @@
-"""The games that PPO trains in: self-play beside play against an opponent, in one ``VecEnv``."""
+"""The games that runs train in: self-play beside play against an opponent, in one ``VecEnv``."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
 from casino_env._kernels.rule_table import rule_table
@@ -92,3 +94,15 @@ class PracticeEnv(SeatsVecEnv):
         cards = np.unpackbits(sets.astype("<i8").view(np.uint8), bitorder="little")
         counts = np.minimum(cards.reshape(-1, 64) @ self._counts, 127).astype(np.int8)
         return np.concatenate([counts.reshape(len(hands), -1), observations], axis=1)
+
+
+def practice_env(
+    config: TrainConfig, pool: Any = None, pool_share: float = 0, *, hidden: bool = False
+) -> PracticeEnv:
+    """A config's games. In self-play, a share of them may be against a ``pool`` instead."""
+    alone = config.opponent == SELF_PLAY
+    against = math.ceil(pool_share * config.games) if alone else config.games
+    return PracticeEnv(
+        config.games - against, against, pool if alone else config.opponent,
+        hidden=hidden, **config.env_arguments(),
+    )  # fmt: skip

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import platform
+import re
 import shutil
 import sys
 import warnings
@@ -12,12 +13,11 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from safetensors.numpy import load_file
-
-from casino_agents.neural import Network
 from casino_agents.specs import POLICY_FILE
+from casino_agents.training.checkpoint import read_checkpoint, save_learner
 from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.curve import draw_curve
+from casino_agents.training.learner import Trainee
 from casino_env import CasinoError
 from casino_env._files import write_file
 from casino_env._kernels.state import Array
@@ -26,8 +26,10 @@ __all__: list[str] = []
 
 Metrics = list[dict[str, float]]
 
-_FILES = ("versions.json", "metrics.csv", "learning_curve.png", POLICY_FILE)
-_FOLDERS = ("checkpoints", "tensorboard")
+# In the order of their removal, which leaves a run that resumes wherever it stops.
+_MADE = (POLICY_FILE, "checkpoints", "metrics.csv", "learning_curve.png", "tensorboard")
+# All that a run leaves if it is killed before its config is written.
+_BEGINNINGS = re.compile(r"\.lock|\.config\.toml\.\w+\.tmp")
 _LIBRARIES = (
     "casino-env",
     "numpy",
@@ -36,7 +38,18 @@ _LIBRARIES = (
     "torch",
     "stable-baselines3",
     "sb3-contrib",
+    "open-spiel",
 )
+
+
+def versions() -> dict[str, str]:
+    """The libraries that train here, and what they run on."""
+    found = {}
+    for name in _LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    system = f"{platform.system()} {platform.machine()}"
+    return found | {"python": platform.python_version(), "platform": system}
 
 
 class RunFolder:
@@ -51,7 +64,9 @@ class RunFolder:
         """Refuse a folder that holds anything, unless it is a run and may be overwritten."""
         if self.path.exists() and not self.path.is_dir():
             raise CasinoError(f"{self.path} is a file, not a folder")
-        if not self.path.exists() or all(file.name == ".lock" for file in self.path.iterdir()):
+        if not self.path.exists() or all(
+            _BEGINNINGS.fullmatch(f.name) for f in self.path.iterdir()
+        ):
             return
         if not (self._config.exists() and (self.path / "versions.json").exists()):
             raise CasinoError(f"{self.path} holds other files: choose a new or empty folder")
@@ -79,27 +94,21 @@ class RunFolder:
 
     def clear(self) -> None:
         """Remove an earlier run's files, and no others."""
-        for name in _FOLDERS:
-            if (self.path / name).exists():
-                shutil.rmtree(self.path / name)
-        for name in _FILES[1:]:
-            (self.path / name).unlink(missing_ok=True)
+        for path in (self.path / name for name in _MADE):
+            if path.is_dir():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
 
     def write_config(self, config: TrainConfig, steps: int) -> None:
         """Store the settings, and the libraries that train from ``steps`` on."""
         write_file(self._config, config.to_toml())
-        path, versions = self.path / "versions.json", {}
+        path, stored = self.path / "versions.json", {}
         if steps:
             with contextlib.suppress(OSError, ValueError):
-                versions = dict(json.loads(path.read_bytes()))
-        now = {name: metadata.version(name) for name in _LIBRARIES}
-        now |= {
-            "python": platform.python_version(),
-            "platform": f"{platform.system()} {platform.machine()}",
-        }
-        if now not in versions.values():
-            versions[f"from step {steps}"] = now
-        write_file(path, json.dumps(versions, indent=2) + "\n")
+                stored = dict(json.loads(path.read_bytes()))
+        if (now := versions()) not in stored.values():
+            stored[f"from step {steps}"] = now
+        write_file(path, json.dumps(stored, indent=2) + "\n")
 
     def read_config(self) -> TrainConfig:
         if not self._config.is_file():
@@ -108,34 +117,28 @@ class RunFolder:
             raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
         return TrainConfig.from_dict(settings)
 
-    def save(self, steps: int, network: Network, state: dict[str, Array], metrics: Metrics) -> None:
+    def save(self, learner: Trainee, metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""
         text = io.StringIO()
         writer = csv.DictWriter(text, list({name: None for row in metrics for name in row}))
         writer.writeheader()
         writer.writerows(metrics)
         write_file(self.path / "metrics.csv", text.getvalue())
-        network.save(self._checkpoints / f"step-{steps:012}.safetensors", training=state)
-        network.save(self.path / POLICY_FILE)
-        write_file(
-            self.path / "learning_curve.png", draw_curve(metrics, str(network.encoding.rules))
-        )
+        checkpoint = self._checkpoints / f"step-{learner.steps:012}.safetensors"
+        save_learner(learner, self.path / POLICY_FILE, checkpoint)
+        title = f"{learner.config.algo} on {learner.config.game_rules()}"
+        write_file(self.path / "learning_curve.png", draw_curve(metrics, title))
 
     def last_checkpoint(self) -> tuple[int, dict[str, Array]]:
         """The steps and the learner's state in the newest checkpoint that can be read."""
         paths = sorted(self._checkpoints.glob("step-*.safetensors"), reverse=True)
         for path in paths:
             try:
-                steps = int(Network.load(path).about["steps"])
+                return read_checkpoint(path)
             except CasinoError as error:
                 if path == paths[-1] or "upgrade casino-env" in str(error):
                     raise
                 warnings.warn(f"going on from an earlier checkpoint: {error}", stacklevel=1)
-                continue
-            tensors = load_file(path).items()
-            return steps, {
-                k.removeprefix("training."): v for k, v in tensors if k.startswith("training.")
-            }
         if (self.path / POLICY_FILE).exists():
             raise CasinoError(f"{self.path} has a policy, but no checkpoint to go on from")
         return 0, {}

@@ -1,7 +1,6 @@
 """A training run: updates, evaluations and checkpoints, until done or interrupted."""
 
 import contextlib
-import dataclasses
 import os
 import signal
 import sys
@@ -16,10 +15,9 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from casino_agents.evaluation import Interval, evaluate
-from casino_agents.neural import NetworkAgent
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.curve import BASELINES, margin_columns
-from casino_agents.training.ppo import PPOLearner
+from casino_agents.training.learner import Trainee, aside
 from casino_agents.training.run_folder import Metrics, RunFolder
 from casino_env._checks import integer
 from casino_env._kernels.jit import working_clock
@@ -62,15 +60,20 @@ def train(
     default = f"runs/{config.rules}-{time.strftime('%Y%m%d-%H%M%S')}-seed{config.seed}"
     folder = RunFolder(Path(default if out is None else out))
     folder.check_free(overwrite=overwrite)
-    learner = PPOLearner(config)
+    learner = Trainee(config)
+    learner.agent(), learner.state()  # a faulty one fails before an earlier run is cleared
     with folder.locked():
         folder.clear()
         folder.write_config(config, 0)
-        return _run(folder, config, learner, [], progress)
+        return _run(folder, learner, [], progress)
 
 
 def resume(
-    out: str | os.PathLike[str], *, steps: int | None = None, progress: bool = False
+    out: str | os.PathLike[str],
+    *,
+    steps: int | None = None,
+    device: str | None = None,
+    progress: bool = False,
 ) -> RunSummary:
     """Go on from a run's last checkpoint: to its planned steps, or to ``steps`` in all."""
     folder = RunFolder(Path(out))
@@ -78,13 +81,13 @@ def resume(
     with folder.locked():
         done, state = folder.last_checkpoint()
         if steps is not None and steps != config.steps:
-            config = dataclasses.replace(config, steps=integer("steps, in all,", steps, done))
+            config = config.replace(steps=integer("steps, in all,", steps, done))
+        if device is not None:
+            config = config.replace(device=device)
         metrics = folder.read_metrics(done)
-        learner = PPOLearner(config, done)
-        if state:
-            learner.restore(state)
+        learner = Trainee(config, done, state)
         folder.write_config(config, done)
-        return _run(folder, config, learner, metrics, progress)
+        return _run(folder, learner, metrics, progress)
 
 
 @contextlib.contextmanager
@@ -107,21 +110,21 @@ def _stopping_gently() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _margins(learner: PPOLearner, config: TrainConfig) -> dict[str, float]:
-    agent = NetworkAgent(learner.network())
+def _margins(learner: Trainee) -> dict[str, float]:
+    agent, config = learner.player(), learner.config
     found: dict[str, float] = {}
     for name in BASELINES:
-        margin = evaluate(
-            agent, name, config.game_rules(),
-            rounds=config.evaluation_rounds, seed=PROGRESS_SEED, workers=1,
-        ).margin  # fmt: skip
+        with aside():
+            margin = evaluate(
+                agent, name, config.game_rules(),
+                rounds=config.evaluation_rounds, seed=PROGRESS_SEED, workers=1,
+            ).margin  # fmt: skip
         found |= dict(zip(margin_columns(name), margin, strict=True))
     return found
 
 
-def _run(
-    folder: RunFolder, config: TrainConfig, learner: PPOLearner, metrics: Metrics, progress: bool
-) -> RunSummary:
+def _run(folder: RunFolder, learner: Trainee, metrics: Metrics, progress: bool) -> RunSummary:
+    config = learner.config
     metrics = metrics or [{"steps": learner.steps, "seconds": 0.0}]
     shown = progress and sys.stderr.isatty()
     with (
@@ -138,11 +141,10 @@ def _run(
         saved_stage, saved_at = -1, time.monotonic()
         while True:
             row, done = metrics[-1], learner.steps >= config.steps or stop.is_set()
-            stage = learner.steps * config.evaluations // max(config.steps, 1)
-            if done or stage > saved_stage or time.monotonic() > saved_at + _SAVE_EVERY:
-                row |= _margins(learner, config)
-                folder.save(learner.steps, learner.network(), learner.state(), metrics)
-                saved_stage, saved_at = stage, time.monotonic()
+            if done or learner.stage > saved_stage or time.monotonic() > saved_at + _SAVE_EVERY:
+                row |= _margins(learner)
+                folder.save(learner, metrics)
+                saved_stage, saved_at = learner.stage, time.monotonic()
                 bar.set_postfix({name: f"{row[f'margin_{name}']:+.2f}" for name in BASELINES})
             for name in row.keys() - {"steps"}:
                 group = "evaluation" if name.startswith("margin") else "training"

@@ -1,0 +1,84 @@
+"""A learner in a file: as a policy file if its agent is our network, and else as its state."""
+
+import contextlib
+import hashlib
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from casino_agents.neural import Network
+from casino_agents.specs import LEARNER_FORMAT, file_format
+from casino_agents.training.config import ALGORITHMS, TrainConfig
+from casino_agents.training.learner import Trainee, aside
+from casino_env import CasinoError
+from casino_env._checks import integer, shown
+from casino_env._files import write_file
+from casino_env._kernels.state import Array
+
+__all__: list[str] = []
+
+FORMAT_VERSION = 1
+_STATE = "training."
+
+
+def save_learner(trainee: Trainee, policy: Path, checkpoint: Path | None = None) -> None:
+    """Write any checkpoint, then the policy."""
+    if network := trainee.network():
+        if checkpoint:
+            network.save(checkpoint, training=trainee.state())
+        network.save(policy)
+        return
+    header = {
+        "format": LEARNER_FORMAT,
+        "version": FORMAT_VERSION,
+        "config": trainee.config.to_toml(),
+        "about": trainee.about,
+    }
+    state = {_STATE + name: array for name, array in trainee.state().items()}
+    content = save(state, {"casino": json.dumps(header)})
+    for path in filter(None, (checkpoint, policy)):
+        write_file(path, content)
+
+
+def read_checkpoint(path: Path) -> tuple[int, dict[str, Array]]:
+    """The steps and the learner's state."""
+    is_state = file_format(path) == LEARNER_FORMAT
+    steps = _read_header(path)[0] if is_state else int(Network.load(path).about["steps"])
+    tensors = load_file(path).items()
+    return steps, {k.removeprefix(_STATE): v for k, v in tensors if k.startswith(_STATE)}
+
+
+def _read_header(path: Path) -> tuple[int, dict[str, Any]]:
+    """The steps and the settings in a file of a learner's state."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["casino"])
+        if header["version"] > FORMAT_VERSION:
+            raise CasinoError(f"its version is newer than {FORMAT_VERSION}: upgrade casino-env")
+        settings = tomllib.loads(header["config"])
+        del settings["version"]
+        return integer("steps", header["about"]["steps"], 0), settings
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise CasinoError(f"cannot load {path}: {error}") from error
+
+
+def load_learner(path: Path, trusted: bool, *, seed: int | None = None) -> Any:
+    """The agent of the learner whose state a file holds. It reseeds nothing global."""
+    settings = _read_header(path)[1]
+    if not trusted and str(settings.get("algo")) not in ALGORITHMS:
+        raise CasinoError(
+            f"{path} is played by the code that it names, {shown(settings.get('algo'))}."
+            " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+        )
+    with aside():
+        config = TrainConfig(**settings | {"device": "cpu", "threads": 1})
+        agent = Trainee(config, *read_checkpoint(path)).agent()
+    if hasattr(agent, "reseed"):
+        agent.reseed(seed)
+    with contextlib.suppress(AttributeError):  # a user's agent may take no new attributes
+        agent.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    return agent

@@ -1,0 +1,157 @@
+"""What an algorithm must offer, and the checks through which every one is driven."""
+
+import contextlib
+import dataclasses
+import math
+import random
+import re
+import traceback
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from stable_baselines3.common.utils import set_random_seed
+
+from casino_agents.agent import Agent
+from casino_agents.jobs.task import cause
+from casino_agents.neural import Network, NetworkAgent
+from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
+from casino_env import CasinoError
+from casino_env._checks import integer, shown
+from casino_env._choosing import check_agent
+from casino_env._kernels.state import Array
+
+__all__ = ["Learner"]
+
+_METRIC = re.compile(r"(?!steps$|seconds$|margin_)[^\W\d][\w/.-]*")
+
+
+class Learner(Protocol):
+    """An algorithm. docs/algorithms.md has an example, and the optional ``defaults`` and ``check``.
+
+    It is made as ``Learner(config, steps)``, with ``steps`` above 0 when a run resumes.
+    """
+
+    steps: int
+    """The whole moves that it has made, from the start of the run."""
+
+    def update(self) -> Mapping[str, float]:
+        """Play and learn a little, add to ``steps``, and give any metrics."""
+
+    def agent(self) -> Agent:
+        """What it has learned so far."""
+
+    def state(self) -> Mapping[str, Array]:
+        """The arrays that a checkpoint needs."""
+
+    def restore(self, state: dict[str, Array]) -> None:
+        """Take up what :meth:`state` gave."""
+
+
+def find_device(name: str) -> str:
+    """The device that the setting stands for on this machine."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if name != "auto" and name not in present:
+        raise CasinoError(
+            f"device {name} is not available: torch {torch.__version__} finds {', '.join(present)}"
+        )
+    return present[0] if name == "auto" else name
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """Put the global random generators back afterwards, so that no training is disturbed."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        gpus = torch.cuda.device_count() * torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        with torch.random.fork_rng(devices=range(gpus)):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+
+
+class Trainee:
+    """A config's learner, seeded and on its device, whose answers are checked."""
+
+    def __init__(
+        self, config: TrainConfig, steps: int = 0, state: dict[str, Array] | None = None
+    ) -> None:
+        self.config, self.steps = config, steps
+        placed = config.replace(device=find_device(config.device))
+        torch.set_num_threads(config.threads)
+        set_random_seed(config.seed_at(steps))
+        with self._blamed("__init__"):
+            self._learner: Learner = learner_class(config.algo)(placed, steps)
+            if getattr(self._learner, "steps", None) != steps:
+                raise CasinoError("it must set self.steps to the steps that it is given")
+        if state:
+            with self._blamed("restore"):
+                self._learner.restore(state)
+
+    @contextlib.contextmanager
+    def _blamed(self, method: str) -> Iterator[None]:
+        """Turn the failure of a user's algorithm into a line that says where it happened."""
+        try:
+            yield
+        except Exception as error:
+            if self.config.algo in ALGORITHMS:
+                raise
+            module = self.config.algo.partition(":")[0]
+            places = [
+                f" ({frame.f_code.co_filename}, line {line})"
+                for frame, line in traceback.walk_tb(error.__traceback__)
+                if frame.f_globals.get("__name__") == module
+            ]
+            reason = str(error) if isinstance(error, CasinoError) else cause(error)
+            raise CasinoError(
+                f"{self.config.algo} failed in {method}(){''.join(places[-1:])}: {reason}"
+            ) from error
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """How far it has come, as its files say."""
+        return {"algo": self.config.algo, "seed": self.config.seed, "steps": self.steps}
+
+    @property
+    def stage(self) -> int:
+        """How many of the run's evaluations have fallen due."""
+        return int(self.steps * self.config.evaluations // max(self.config.steps, 1))
+
+    def update(self) -> dict[str, float]:
+        with self._blamed("update"):
+            metrics = self._learner.update()
+            self.steps = integer("self.steps", self._learner.steps, self.steps + 1)
+            if not isinstance(metrics, Mapping):
+                raise CasinoError(f"it must give a dict of metrics, not {shown(metrics)}")
+            for name in metrics:
+                if not (isinstance(name, str) and _METRIC.fullmatch(name)):
+                    raise CasinoError(f"a metric cannot be named {shown(name)}")
+            numbers = {name: float(value) for name, value in metrics.items()}
+        return {name: number for name, number in numbers.items() if math.isfinite(number)}
+
+    def agent(self) -> Any:
+        """The learner's own agent, which may draw its moves."""
+        with self._blamed("agent"), aside():
+            return check_agent(self._learner.agent())
+
+    def network(self) -> Network | None:
+        """The agent's network, if it is one that a policy file can hold."""
+        agent = self.agent()
+        if type(agent) is not NetworkAgent:
+            return None
+        return dataclasses.replace(agent.network, about=self.about)
+
+    def player(self) -> Any:
+        """The agent that its files will give: a network plays its likeliest move."""
+        return NetworkAgent(network) if (network := self.network()) else self.agent()
+
+    def state(self) -> dict[str, Array]:
+        with self._blamed("state"):
+            state = {name: np.array(a, order="C") for name, a in self._learner.state().items()}
+            for name, array in state.items():
+                if not isinstance(name, str) or array.dtype.kind not in "biuf":
+                    raise CasinoError(f"{shown(name)} must be the name of an array of numbers")
+        return state

@@ -1,0 +1,144 @@
+"""The network family of all runs: one small network that scores each row of the menu."""
+
+import functools
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from casino_agents.neural import Network, NetworkAgent
+from casino_env import BatchEnv, CasinoError, Encoding, Rules
+from casino_env._kernels.state import Array
+
+__all__ = ["MoveScorer"]
+
+MASKED = -1e8
+_LEAST_SPREAD = 0.5
+
+
+@functools.cache
+def _typical_inputs(lookahead: bool) -> tuple[Array, Array]:
+    """Summaries and rows from random play of both games, to standardise the inputs by."""
+    summaries, rows = [], []
+    for preset in ("finnish", "classic"):
+        batch = BatchEnv(32, preset, actions="menu", lookahead=lookahead, copy=True)
+        batch.reset(seed=0)
+        for _ in range(150):
+            step = batch.step(batch.sample_actions())
+            summaries.append(batch.layout.read(step.observation, "summary"))
+            rows.append(batch.layout.read(step.observation, "rows")[step.action_mask != 0])
+    return np.concatenate(summaries), np.concatenate(rows)
+
+
+class _Standardise(nn.Module):
+    mean: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, sample: Array) -> None:
+        super().__init__()
+        scale = 1 / np.maximum(sample.std(axis=0), _LEAST_SPREAD)
+        self.register_buffer("mean", torch.tensor(sample.mean(axis=0), dtype=torch.float32))
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return inputs.to(torch.float32, copy=True).sub_(self.mean).mul_(self.scale)
+
+
+class RowLayers(nn.Module):
+    """The layers from a summary and a row to some outputs, of which the first is the score."""
+
+    def _add_layers(self, lookahead: bool, menu_size: int, sizes: Sequence[int]) -> None:
+        layout = Encoding(Rules(), "menu", lookahead=lookahead).layout
+        self._summary_size, self._row_size = layout.parts("summary").size, layout.parts("rows").size
+        self._verb, self._menu_size = layout.parts("rows")["verb"], menu_size
+        self.standard_summary, self.standard_row = map(_Standardise, _typical_inputs(lookahead))
+        self.summary = nn.Linear(self._summary_size, sizes[0])
+        self.layers = nn.ModuleList(
+            nn.Linear(*pair, bias=index > 0)
+            for index, pair in enumerate(pairwise([self._row_size, *sizes]))
+        )
+
+    def _split(self, observations: Any) -> tuple[Any, Any]:
+        """The summaries and the rows that end some observations, in numpy or in torch."""
+        start = observations.shape[1] - self._menu_size * self._row_size
+        rows = observations[:, start:].reshape(len(observations), self._menu_size, self._row_size)
+        return observations[:, start - self._summary_size : start], rows
+
+    def _legal(self, rows: torch.Tensor, masks: Any) -> tuple[torch.Tensor, ...]:
+        """The game and the place of each legal row. Without masks, the rows tell."""
+        legal = rows[:, :, self._verb].any(dim=2) if masks is None else torch.as_tensor(masks)
+        return legal.to(rows.device).reshape(rows.shape[:2]).nonzero(as_tuple=True)
+
+    def _through(self, context: torch.Tensor, rows: torch.Tensor) -> tuple[Any, Any]:
+        """The first layer's units and the outputs. ``context`` is from ``summary``, by row."""
+        first, *others = self.layers
+        hidden = features = context.addmm_(self.standard_row(rows), first.get_parameter("weight").T)
+        for layer in others:
+            hidden = layer(hidden.relu_())
+        return features, hidden
+
+    def to_network(self, encoding: Encoding, **about: Any) -> Network:
+        """The scores alone, to save as safetensors and to run without torch."""
+        found = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+        weights = {
+            name: array.copy() for name, array in found.items() if name.startswith("layers.")
+        }
+        bias = found["summary.bias"].copy()
+        for name, inputs in (
+            ("summary.weight", "standard_summary"),
+            ("layers.0.weight", "standard_row"),
+        ):
+            weights[name] = found[name] * found[f"{inputs}.scale"]
+            bias -= weights[name] @ found[f"{inputs}.mean"]
+        weights["layers.0.bias"] = bias
+        for name in ("weight", "bias"):
+            last = f"layers.{len(self.layers) - 1}.{name}"
+            weights[last] = weights[last][:1].copy()
+        return Network(weights, encoding, about)
+
+
+class MoveScorer(RowLayers):
+    """A torch module from ``menu`` observations to a score for each action: a logit, or a value.
+
+    ``layers`` lists the hidden layers' sizes. An illegal action scores −1e8.
+    """
+
+    def __init__(self, encoding: Encoding, layers: Sequence[int] = (96, 48)) -> None:
+        super().__init__()
+        if encoding.actions != "menu":
+            raise CasinoError('MoveScorer needs an environment made with actions="menu"')
+        self._encoding = encoding
+        self._add_layers(encoding.lookahead, encoding.menu_size, [*layers, 1])
+
+    def _tensor(self, array: Any) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.summary.weight.device)
+
+    def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
+        """Games × actions, from arrays or tensors. ``masks`` only saves time."""
+        summaries, rows = self._split(self._tensor(observations))
+        games, places = self._legal(rows, masks)
+        context = self.summary(self.standard_summary(summaries)).index_select(0, games)
+        scores: torch.Tensor = self._through(context, rows[games, places])[1][:, 0]
+        return scores.new_full(rows.shape[:2], MASKED).index_put((games, places), scores)
+
+    def agent(self, *, sample: bool = False) -> NetworkAgent:
+        """A copy that plays the highest score, or with ``sample`` draws from their softmax."""
+        return NetworkAgent(self.to_network(self._encoding), sample=sample)
+
+    def _score_moves(self, summaries: Array, rows: Array) -> torch.Tensor:
+        """The score of one row for each summary."""
+        context = self.summary(self.standard_summary(self._tensor(summaries)))
+        scores: torch.Tensor = self._through(context, self._tensor(rows))[1][:, 0]
+        return scores
+
+    def _explore(
+        self, observations: Array, masks: Array, epsilon: float, rng: np.random.Generator
+    ) -> Array:
+        """The best action in each game, or with the chance ``epsilon`` any legal one."""
+        with torch.no_grad():
+            best = self(observations, masks).argmax(dim=1).cpu().numpy()
+        drawn = rng.integers(masks.sum(axis=1))  # a menu's moves come first
+        return np.where(rng.random(len(best)) < epsilon, drawn, best)

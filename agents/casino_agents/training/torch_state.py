@@ -1,0 +1,35 @@
+"""A network and its optimiser as the arrays of a checkpoint."""
+
+from typing import Any
+
+import torch
+
+from casino_env import CasinoError
+from casino_env._kernels.state import Array
+
+__all__: list[str] = []
+
+
+def state_of(module: torch.nn.Module, optimiser: Any) -> dict[str, Array]:
+    """The weights as ``policy.NAME``, and the optimiser's moments as ``MOMENT.NAME``."""
+    tensors = {f"policy.{name}": tensor for name, tensor in module.state_dict().items()}
+    for name, parameter in module.named_parameters():
+        for moment, tensor in optimiser.state.get(parameter, {}).items():
+            tensors[f"{moment}.{name}"] = tensor
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+
+def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array]) -> None:
+    """Take up what :func:`state_of` gave. Other arrays are passed over."""
+    parameters, weights = dict(module.named_parameters()), {}
+    for key, array in state.items():
+        kind, _, name = key.partition(".")
+        if kind == "policy":
+            weights[name] = torch.tensor(array)
+        elif name in parameters:
+            device = "cpu" if kind == "step" else parameters[name].device  # as Adam keeps them
+            optimiser.state[parameters[name]][kind] = torch.tensor(array, device=device)
+    try:
+        module.load_state_dict(weights)
+    except RuntimeError as error:
+        raise CasinoError("the checkpoint does not fit the network in the config") from error
