@@ -7,6 +7,7 @@ from casino_agents._lazy import lazy_names
 if TYPE_CHECKING:
     from casino_agents.adapters import from_function
     from casino_agents.agent import Agent
+    from casino_agents.benchmarking import benchmark
     from casino_agents.evaluation import Evaluation, Interval, evaluate, exploitability, tournament
     from casino_agents.specs import load
     from casino_agents.training.sb3_agent import from_sb3
@@ -15,6 +16,7 @@ __all__ = [
     "Agent",
     "Evaluation",
     "Interval",
+    "benchmark",
     "evaluate",
     "exploitability",
     "from_function",
@@ -28,6 +30,7 @@ _HOMES = {
     "Agent": "agent",
     "Evaluation": "evaluation",
     "Interval": "evaluation",
+    "benchmark": "benchmarking",
     "evaluate": "evaluation",
     "exploitability": "evaluation",
     "tournament": "evaluation",

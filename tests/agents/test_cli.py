@@ -63,6 +63,12 @@ def test_eval_says_plainly_when_a_difference_is_not_significant(casino, tmp_path
         ("train --out README.md/run", "Not a directory"),
         ("train --resume tests", "not a run's folder"),
         ("train --resume tests --seed 1", "keeps its settings"),
+        ("train --algo dqn --device tpu", "unknown device 'tpu'"),
+        ("benchmark", "Missing option '--suite'"),
+        ("benchmark --suite quik", "did you mean 'quick'"),
+        ("benchmark --suite quick --task mimi", "did you mean 'mini'"),
+        ("benchmark --suite quick --csv LICENSE", "cannot read the scores"),
+        ("benchmark --suite quick --ray local", "a Ray address is HOST:PORT"),
         ("deal", "No such command"),
     ],
 )

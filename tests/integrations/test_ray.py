@@ -1,4 +1,4 @@
-"""eval, tournament and jobs on a cluster of two nodes."""
+"""eval, tournament, benchmark and jobs on a cluster of two nodes."""
 
 import http.server
 import json
@@ -34,6 +34,20 @@ class Dice:
             time.sleep(600)
         moves, trails = list(view.legal_moves()), self.rng.random() < self.odds
         return self.rng.choice([move for move in moves if helper.trails(move) == trails] or moves)
+""",
+    "mine/learners.py": """
+from casino_agents.training.dmc import DMCLearner
+
+class Bold(DMCLearner):
+    defaults = DMCLearner.defaults | {"games": 8, "epsilon": 0.5}
+""",
+    "suite.toml": """
+seeds = 2
+evaluations = 1
+evaluation_rounds = 4
+tasks.a = { steps = 256, opponent = "run", judge = "mine.agents:Dice:odds=odds.txt" }
+algorithms.ppo = { games = 8, minibatch = 64 }
+algorithms.bold = { algo = "mine.learners:Bold" }
 """,
 }
 DICE = "mine.agents:Dice:odds=odds.txt"
@@ -136,8 +150,8 @@ def test_a_wrong_token_is_refused_in_one_line(cluster, casino):
     assert "token" in refusal(done)
 
 
-def stalled_tournament(cluster, ray_env, folder, command):
-    """A tournament on the cluster, once a node that will never answer has taken a block."""
+def stalled(cluster, ray_env, folder, command):
+    """A command on the cluster, once a node that will never answer has taken a job."""
     cluster.add("doomed")
     (sign := Path(ray_env["HOME"], "stalled")).unlink(missing_ok=True)
     driver = subprocess.Popen(
@@ -159,12 +173,35 @@ def test_a_tournament_gives_the_local_files_though_a_node_is_killed_midway(
 ):
     command = f"tournament greedy run {DICE} --rounds 320 --json --out"
     cluster.kill("second")
-    driver = stalled_tournament(cluster, ray_env, folder, f"{command} spread")
+    driver = stalled(cluster, ray_env, folder, f"{command} spread")
     cluster.kill("doomed")
     out, said = driver.communicate()
     assert driver.returncode == 0, said
     assert json.loads(out) == printed(casino(f"{command} local --workers 1"))
     assert contents(folder / "spread") == contents(folder / "local")
+
+
+def test_a_benchmark_gives_the_local_runs_though_a_node_is_killed_midway(
+    cluster, casino, ray_env, folder
+):
+    command = "benchmark --suite suite.toml --json --out"
+    driver = stalled(cluster, ray_env, folder, f"{command} far")
+    cluster.kill("doomed")
+    out, said = driver.communicate()
+    assert driver.returncode == 0, said
+    found = [json.loads(out), printed(casino(f"{command} near --workers 1"))]
+    for results in found:
+        assert all(row.pop("cpu_seconds") > 0 for row in results["tasks"][0]["algorithms"])
+    assert found[0] == found[1]
+    far, near = (
+        {
+            path: data
+            for path, data in contents(folder / name / "runs").items()
+            if path.suffix != ".json"
+        }
+        for name in ("far", "near")
+    )
+    assert (len(far), far) == (8, near)
 
 
 def test_an_address_without_a_cluster_is_refused_in_one_line(casino, folder):

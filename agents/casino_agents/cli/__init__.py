@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
+from casino_agents.cli.benchmark import benchmark_command
 from casino_agents.cli.evaluate import eval_command
 from casino_agents.cli.exploit import exploit_command
 from casino_agents.cli.play import play_command
@@ -26,6 +27,7 @@ app.command("train")(train_command)
 app.command("eval")(eval_command)
 app.command("tournament")(tournament_command)
 app.command("exploit")(exploit_command)
+app.command("benchmark")(benchmark_command)
 app.command("play")(play_command)
 app.command("replay")(replay_command)
 

@@ -1,6 +1,7 @@
 """Charts as SVG, the same bytes for the same data, whatever the user's matplotlib settings."""
 
 import io
+import itertools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,11 @@ from casino_agents.reports.text import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["chart", "interval_chart", "label"]
+__all__ = ["chart", "curve_chart", "interval_chart", "label"]
 
 BLUE, GREY = "#1f66a8", "#8a939c"
+_COLOURS = (BLUE, "#d66e14", "#1b8a6b", "#b0478f", "#5b4fc4", "#8c6d1f", "#3aa7d9")
+_MARKERS = "osD^vP"
 _LONGEST_LABEL = 40
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
@@ -63,3 +66,39 @@ def interval_chart(
         axes.grid()
 
     return chart(draw, 0.9 + 0.32 * len(labels))
+
+
+def curve_chart(
+    curves: Mapping[str, Mapping[str, Any]],
+    levels: Mapping[str, float],
+    across: str,
+    up: str,
+    everyone: Sequence[str],
+) -> bytes:
+    """Each curve's ``mean`` over its ``steps``, in a band from any ``low`` to ``high``.
+
+    ``levels`` are grey lines. A name's place in ``everyone`` fixes its look from chart to chart.
+    """
+    from matplotlib.ticker import EngFormatter
+
+    def draw(axes: "Axes") -> None:
+        lines = []
+        for name, curve in curves.items():
+            place = everyone.index(name)
+            colour, marker = _COLOURS[place % len(_COLOURS)], _MARKERS[place % len(_MARKERS)]
+            lines += axes.plot(curve["steps"], curve["mean"], color=colour, marker=marker, ms=4)
+            if curve["low"] is not None:
+                band = curve["steps"], curve["low"], curve["high"]
+                axes.fill_between(*band, color=colour, alpha=0.18, linewidth=0)
+        for level, dashes in zip(levels.values(), itertools.cycle([":", "--", "-."])):
+            lines.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2))
+        names = [label(name, 28) for name in (*curves, *levels)]
+        # Set afterwards, since a legend drops any name that begins with an underscore.
+        legend = axes.legend(lines, ["x"] * len(lines), loc=(1.02, 0), frameon=False)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)
+        axes.set(xlabel=across, ylabel=label(up))
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.grid()
+
+    return chart(draw, max(3.6, 0.9 + 0.23 * (len(curves) + len(levels))))

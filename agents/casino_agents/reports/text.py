@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 __all__ = ["csv_text", "printable"]
@@ -19,6 +20,17 @@ def _cell(value: object) -> object:
         return value
     text = printable(value)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
+
+
+def from_cell(text: str) -> str:
+    """A cell of :func:`csv_text`, without the apostrophe that it may have got."""
+    is_guarded = text.startswith("'") and text[1:].lstrip().startswith(_FORMULA_SIGNS)
+    return text[1:] if is_guarded else text
+
+
+def slug(name: str) -> str:
+    """As much of a name as is safe in a file's."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:32].strip("-") or "x"
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,0 +1,5 @@
+"""Algorithms compared over tasks and seeds, at equal budgets."""
+
+from casino_agents.benchmarking.runner import benchmark
+
+__all__ = ["benchmark"]

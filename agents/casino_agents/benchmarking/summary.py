@@ -1,0 +1,157 @@
+"""From every run's scores to the figures that a benchmark reports."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from casino_agents.benchmarking.scores import Curve, Scores
+from casino_agents.benchmarking.statistics import RESAMPLES, chance_to_beat, interquartile_mean
+from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
+from casino_agents.evaluation import PROTOCOL
+from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
+from casino_env._kernels.state import Array
+
+__all__: list[str] = []
+
+_ENOUGH_SEEDS = 10
+_BUDGET_SLACK = 0.02
+
+References = Mapping[tuple[str, str], float]
+"""The baselines' scores, by task and name."""
+
+
+def summarise(
+    suite: Suite, scores: Scores, references: References, failures: list[dict[str, Any]]
+) -> dict[str, Any]:
+    """What ``results.json`` holds."""
+    runs: dict[str, dict[str, list[Curve]]] = {task.name: {} for task in suite.tasks}
+    for (task, algorithm, _), curve in scores.items():
+        runs[task].setdefault(algorithm, []).append(curve)
+    tasks = [_task_figures(task, runs[task.name], references, suite) for task in suite.tasks]
+    results = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "suite": suite.name,
+        "protocol": PROTOCOL,
+        "evaluation_rounds": suite.evaluation_rounds,
+        "evaluation_seed": suite.evaluation_seed,
+        "resamples": RESAMPLES,
+        "overall": _overall(suite.tasks, runs, references),
+        "tasks": tasks,
+        "failures": failures,
+    }
+    return results | {"warnings": _warnings(tasks, failures)}
+
+
+def _finals(task: Task, curves: list[Curve]) -> Array:
+    return np.array([curve.at(task.config.steps).score for curve in curves])
+
+
+def _sign(task: Task) -> int:
+    """What makes a higher score the better one."""
+    return -1 if task.judge == EXPLOITABILITY else 1
+
+
+def _comparisons(strata: Mapping[str, list[Array]]) -> list[dict[str, Any]]:
+    """Each pair once, in the order of the algorithms."""
+    return [
+        {"algorithm": a, "other": b, "probability": chance_to_beat(strata[a], strata[b])}
+        for a, b in itertools.combinations(strata, 2)
+    ]
+
+
+def _task_figures(
+    task: Task, runs: dict[str, list[Curve]], references: References, suite: Suite
+) -> dict[str, Any]:
+    rows = [_row(task, name, curves, suite.evaluations) for name, curves in runs.items()]
+    rows.sort(key=lambda row: -_sign(task) * row["score"]["mean"])
+    names = [row["algorithm"] for row in rows]
+    config = task.config
+    return {
+        "name": task.name,
+        "rules": config.game_rules().to_dict(),
+        **{name: getattr(config, name) for name in ("opponent", "episode", "reward", "steps")},
+        "judge": task.judge,
+        "references": {name: score for (of, name), score in references.items() if of == task.name},
+        "algorithms": rows,
+        "comparisons": _comparisons({n: [_sign(task) * _finals(task, runs[n])] for n in names}),
+    }
+
+
+def _row(task: Task, name: str, curves: list[Curve], evaluations: int) -> dict[str, Any]:
+    budget = task.config.steps
+    finals = [curve.at(budget) for curve in curves]
+    exceptions = [*dict.fromkeys(text for curve in curves for text in curve.exceptions)]
+    furthest = max((point.steps for point in finals), key=lambda steps: abs(steps - budget))
+    if abs(furthest - budget) > _BUDGET_SLACK * budget:
+        exceptions.append(f"scored at {furthest:,} moves, not {budget:,}")
+    seconds = [point.cpu_seconds for point in finals if point.cpu_seconds is not None]
+    return {
+        "algorithm": name,
+        "seeds": len(curves),
+        "score": interquartile_mean([_finals(task, curves)]),
+        "cpu_seconds": round(float(np.mean(seconds)), 3) if seconds else None,
+        "exceptions": exceptions,
+        "curve": _curve(curves, budget, evaluations),
+    }
+
+
+def _curve(curves: list[Curve], budget: int, evaluations: int) -> dict[str, Any]:
+    """The figures at even steps, as far as all runs were measured."""
+    first = max(curve.points[0].steps for curve in curves)
+    last = min(budget, *(curve.points[-1].steps for curve in curves))
+    even = (budget * stage // evaluations for stage in range(evaluations + 1))
+    steps = sorted({each for each in (first, *even, last) if first <= each <= last})
+    if not steps:
+        return {"steps": [], "mean": [], "low": None, "high": None}
+    lines = (
+        np.interp(steps, [float(p.steps) for p in curve.points], [p.score for p in curve.points])
+        for curve in curves
+    )
+    return {"steps": steps, **interquartile_mean([np.stack(list(lines), axis=-1)])}
+
+
+def _overall(
+    tasks: list[Task], runs: dict[str, dict[str, list[Curve]]], references: References
+) -> dict[str, Any] | None:
+    """All tasks together, on a scale from ``random`` at 0 to ``counter`` at 1."""
+    scales = []
+    for task in tasks:
+        zero, one = (references.get((task.name, name)) for name in ("random", "counter"))
+        if runs[task.name] and zero is not None and one is not None:
+            scales += [(task, zero, one - zero)] * (_sign(task) * (one - zero) > 0)
+    if len(scales) < 2:
+        return None
+    strata = {
+        name: [(_finals(task, runs[task.name][name]) - zero) / unit for task, zero, unit in scales]
+        for name in runs[scales[0][0].name]
+        if all(name in runs[task.name] for task, _, _ in scales)
+    }
+    rows: list[dict[str, Any]] = [
+        {"algorithm": name, "runs": sum(map(len, own)), "score": interquartile_mean(own)}
+        for name, own in strata.items()
+    ]
+    rows.sort(key=lambda row: -row["score"]["mean"])
+    ranked = {row["algorithm"]: strata[row["algorithm"]] for row in rows}
+    names = [task.name for task, _, _ in scales]
+    return (
+        {"tasks": names, "algorithms": rows, "comparisons": _comparisons(ranked)} if rows else None
+    )
+
+
+def _warnings(tasks: list[dict[str, Any]], failures: list[dict[str, Any]]) -> list[str]:
+    found = []
+    seeds = (row["seeds"] for task in tasks for row in task["algorithms"])
+    if (fewest := min(seeds, default=_ENOUGH_SEEDS)) < _ENOUGH_SEEDS:
+        found.append(
+            f"Some figures rest on only {fewest} {'seed' if fewest == 1 else 'seeds'}."
+            f" Below {_ENOUGH_SEEDS}, bootstrap intervals run too narrow."
+        )
+    if failures:
+        found.append(
+            f"Failed runs: {len(failures)}. The figures leave them out, which may flatter their"
+            " algorithms. The same command tries them again."
+        )
+    return found

@@ -1,0 +1,86 @@
+"""``casino benchmark``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.table import Column, Table
+
+from casino_agents.cli import common
+
+if TYPE_CHECKING:
+    from casino_agents.reports import benchmark as report
+
+__all__: list[str] = []
+
+_ALGO_HELP = "Run only these: names in the suite, our algorithms or package.module:name."
+_OUT_HELP = "The folder for results, and to resume from.  [default: runs/benchmark-<suite>]"
+
+
+def benchmark_command(
+    suite: Annotated[str, typer.Option(help="quick, full or a TOML file.")],
+    algo: Annotated[list[str] | None, typer.Option(help=_ALGO_HELP)] = None,
+    task: Annotated[list[str] | None, typer.Option(help="Run only these of its tasks.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="How many.  [default: the suite's]")] = None,
+    csv: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Add the scores of your own runs.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="cpu, cuda, cuda:N, mps or auto.")] = "cpu",
+    workers: common.WorkersOption = None,
+    ray: common.RayOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
+    json: common.JsonOption = False,
+) -> None:
+    """Compare algorithms over tasks and seeds. Run it again to resume."""
+    import casino_agents
+    from casino_agents.reports import printable
+
+    out = out or Path("runs", f"benchmark-{Path(suite).stem}")
+    with common.working("Training") as progress:
+        results = casino_agents.benchmark(
+            suite,
+            out,
+            algorithms=algo or (),
+            tasks=task or (),
+            seeds=seeds,
+            csv=csv or (),
+            device=device,
+            workers=workers,
+            ray=ray,
+            progress=progress,
+        )
+    if json:
+        common.print_json(results)
+    else:
+        _print_results(results)
+    for failure in results["failures"]:
+        typer.echo(printable(f"Failed: {out / failure['folder']}: {failure['error']}"), err=True)
+    typer.echo(printable(f"Wrote report.html, report.md, results.json and CSV to {out}"), err=json)
+    if results["failures"]:
+        raise typer.Exit(1)
+
+
+def _print_results(results: dict[str, Any]) -> None:
+    from casino_agents.reports import benchmark as report
+
+    for task in results["tasks"]:
+        _print_table(f"{task['name']}: {report.describe(task)}", report.task_table(task))
+    if results["overall"]:
+        heading = "All tasks together, with random at 0 and counter at 1."
+        _print_table(heading, report.overall_table(results))
+
+
+def _print_table(heading: str, content: "report.Table") -> None:
+    from casino_agents.reports import printable
+
+    columns = (
+        Column(name, justify="right", no_wrap=True)
+        if 0 < place < 4
+        else Column(name, overflow="fold")
+        for place, name in enumerate(content.header)
+    )
+    table, console = Table(*columns, box=None, pad_edge=False), common.console()
+    for row in content.rows:
+        table.add_row(*map(printable, row))
+    console.print(printable(heading), soft_wrap=True)
+    console.print(table, "")

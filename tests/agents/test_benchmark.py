@@ -1,0 +1,273 @@
+import csv
+import html
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+
+from casino_agents import benchmark, evaluate, exploitability, load
+from casino_agents.benchmarking.folder import BenchmarkFolder
+from casino_agents.benchmarking.scores import read_scores
+from casino_agents.benchmarking.statistics import chance_to_beat, interquartile_mean
+from casino_agents.benchmarking.suite import read_suite
+from casino_agents.benchmarking.summary import summarise
+from casino_agents.cli import main
+from casino_agents.reports.benchmark import write_reports
+from casino_agents.training import TrainConfig, read_config, train
+from casino_env import CasinoError, Rules
+from tests.helpers import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore:Some figures rest|Failed runs")
+
+SAMPLE = ROOT / "tests/samples/benchmark-v1"
+SUITE = SAMPLE / "suite.toml"
+TASK = '[tasks.a]\nsteps = 128\njudge = "greedy"\n'
+HEADER = "task,algorithm,seed,steps,score\n"
+
+
+def faulty(fault):
+    algo = "tests.agents.users_algorithms:Wanderer"
+    numbers = "seeds = 3\nevaluations = 1\nevaluation_rounds = 4\n"
+    return f'{numbers}{TASK}rules = "mini"\n[algorithms.own]\nalgo = "{algo}"\nfault = "{fault}"\n'
+
+
+def written(path, text, **options):
+    path.write_text(text, **{"encoding": "utf-8"} | options)
+    return path
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def untimed(folder):
+    return [row | {"cpu_seconds": None} for row in rows(folder / "scores.csv")]
+
+
+def stamps(folder):
+    return {file: file.stat().st_mtime_ns for file in folder.glob("r*s/*/*")}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("benchmark")
+    with pytest.warns(UserWarning, match="only 2 seeds. Below 10"):
+        return out, benchmark(SUITE, out, workers=1)
+
+
+def test_a_score_is_that_of_the_policy_that_casino_train_makes_of_the_runs_config(
+    finished, tmp_path
+):
+    out, _ = finished
+    final = {(row["task"], row["algorithm"], row["seed"]): row for row in rows(out / "scores.csv")}
+    assert {row["steps"] for row in final.values()} == {"256"}
+    assert min(float(row["cpu_seconds"]) for row in final.values()) > 0
+    (run,), (mixed,) = out.glob("runs/teams-dmc-seed1-*"), out.glob("runs/tiny-ppo-seed0-*")
+    config = TrainConfig(**read_config(run / "config.toml"))
+    assert load(train(config, tmp_path).folder).sha256 == load(run).sha256
+    margin = evaluate(run, "counter", config.game_rules(), rounds=20, seed=901).margin
+    assert float(final["teams", "dmc", "1"]["score"]) == margin.mean
+    exact = exploitability(f"{mixed}:sample=true", Rules.preset("mini", deck="AS 3H 4S 7S"))
+    assert float(final["tiny", "ppo", "0"]["score"]) == exact.exploitability
+
+
+def test_the_report_ranks_by_each_tasks_measure_and_labels_exceptions(finished):
+    out, results = finished
+    tiny, teams = ([row["score"]["mean"] for row in t["algorithms"]] for t in results["tasks"])
+    assert (tiny, teams) == (sorted(tiny), sorted(teams, reverse=True))
+    labels = {row["algorithm"]: row["exceptions"] for row in results["tasks"][0]["algorithms"]}
+    assert labels == {"ppo": [], "dmc": [], "wide": ["layers = [16]"]}
+    assert {row["algorithm"] for row in results["overall"]["algorithms"]} == {"ppo", "dmc"}
+    assert json.loads((out / "results.json").read_text()) == results
+    assert (out / "report.html").read_text(encoding="utf-8").count("<img") == 3
+    assert len(list(out.glob("figures/*.svg"))) == 3
+
+
+def test_only_new_or_changed_runs_are_done_again(finished, tmp_path):
+    out = shutil.copytree(finished[0], tmp_path / "out")
+    before = stamps(out)
+    changed = written(tmp_path / "s.toml", SUITE.read_text().replace("[16]", "[4]"))
+    benchmark(changed, out, tasks=["tiny"], algorithms=["ppo", "wide"], seeds=1, workers=1)
+    assert before.items() <= stamps(out).items()
+    assert {file.parent.name[:-11] for file in stamps(out).keys() - before} == {"tiny-wide-seed0"}
+    assert benchmark(SUITE, out) == finished[1]
+
+
+def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
+    suite, out, sign = (
+        written(tmp_path / "s.toml", faulty("stalls")),
+        tmp_path / "a",
+        tmp_path / "x",
+    )
+    command = ["-m", "casino_agents.cli", "benchmark", "--suite", suite, "--out", out]
+    env = os.environ | {"STALL_SIGN": str(sign)}
+    with subprocess.Popen([sys.executable, *command, "--workers=1"], env=env, cwd=ROOT) as driver:
+        try:
+            while not sign.exists() and driver.poll() is None:
+                time.sleep(0.1)
+        finally:
+            driver.kill()
+    kept = stamps(out)
+    assert len(list(out.glob("runs/*/result.json"))) == 1
+    for folder in (out, tmp_path / "b"):
+        benchmark(suite, folder, workers=1)
+    assert kept.items() <= stamps(out).items()
+    assert untimed(out) == untimed(tmp_path / "b")
+    assert len(untimed(out)) == 6
+
+
+def test_a_failed_run_is_reported_and_loses_no_other(tmp_path, capsys):
+    suite = written(tmp_path / "s.toml", faulty("raises"))
+    with pytest.raises(SystemExit, match="1"):
+        main(["benchmark", f"--suite={suite}", f"--out={tmp_path}", "--workers=1", "--json"])
+    said = capsys.readouterr()
+    (failure,), (task,) = (json.loads(said.out)[key] for key in ("failures", "tasks"))
+    assert (failure["seed"], task["algorithms"][0]["seeds"]) == (1, 2)
+    assert task["algorithms"][0]["exceptions"] == ["another network than the task's"]
+    assert "Traceback" in (tmp_path / failure["folder"] / "error.txt").read_text()
+    for text in (said.err, (tmp_path / "report.md").read_text(encoding="utf-8")):
+        assert "ZeroDivisionError" in text
+
+
+def test_a_users_scores_join_those_of_the_suite(finished, tmp_path, capsys):
+    out = shutil.copytree(finished[0], tmp_path / "out")
+    lines = "".join(f"teams,mine,{seed},300,{50 + seed}\n" for seed in range(4))
+    mine = written(tmp_path / "mine.csv", HEADER + lines)
+    with pytest.raises(SystemExit, match="0"):
+        main(["benchmark", f"--suite={SUITE}", f"--out={out}", f"--csv={mine}"])
+    assert "+51.50 (+50.00 to +53.00)" in capsys.readouterr().out
+    best = next(row for row in rows(out / "summary.csv") if row["task"] == "teams")
+    assert best["exceptions"] == "read from a CSV file; scored at 300 moves, not 256"
+    beats = [row for row in rows(out / "comparisons.csv") if row["algorithm"] == "mine"]
+    assert [row["probability"] for row in beats] == ["1.0", "1.0"]
+    for file, cause in (SAMPLE / "scores.csv", "rename it"), (out / "scores.csv", "overwrite"):
+        with pytest.raises(CasinoError, match=cause):
+            benchmark(SUITE, out, csv=[file])
+
+
+def test_a_stored_benchmark_of_version_1_gives_its_figures_again():
+    folder, suite = BenchmarkFolder(SAMPLE), read_suite(SUITE)
+    stored, scores = json.loads((SAMPLE / "results.json").read_text()), SAMPLE / "scores.csv"
+    assert folder.load(SAMPLE / "run") == read_scores(scores, suite)["teams", "dmc", 1]
+    references = {(t["name"], k): v for t in stored["tasks"] for k, v in t["references"].items()}
+    assert summarise(suite, read_scores(scores, suite), references, []) == stored
+
+
+def test_a_folder_with_other_results_or_a_damaged_run_is_refused_and_kept(finished, tmp_path):
+    out = shutil.copytree(finished[0], tmp_path / "out")
+    next(out.glob("runs/*/result.json")).write_text("{")
+    written(tmp_path / "report.md", "mine")
+    tournament = shutil.copytree(ROOT / "tests/samples/tournament-v1", tmp_path / "tournament")
+    for folder, cause in (
+        (out, "delete it to do that run again"),
+        (tmp_path, "has report.md"),
+        (tmp_path / "report.md", "is a file"),
+        (tournament, "not a casino-benchmark file"),
+    ):
+        with pytest.raises(CasinoError, match=cause):
+            benchmark(SUITE, folder)
+    assert (tmp_path / "report.md").read_text() == "mine"
+
+
+def test_users_names_stay_text_in_every_report(tmp_path):
+    name = "=<script>_[a](http://b) | *$c$* &lt;"
+    suite = read_suite(written(tmp_path / "s.toml", TASK.replace(".a]", f'."{name}"]')))
+    scores = written(tmp_path / "mine.csv", f"{HEADER}'{name},{name},0,128,1\n")
+    failure = {"task": name, "algorithm": name, "seed": 0, "error": name}
+    write_reports(summarise(suite, read_scores(scores, suite), {}, [failure]), "", tmp_path)
+    rendered = MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text())
+    for page in (rendered, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert page.count(f">{html.escape(name)}</t") == 4
+        assert "<script" not in page
+    assert [row["algorithm"] for row in rows(tmp_path / "summary.csv")] == [f"'{name}"]
+    assert "&lt;script" in next(tmp_path.glob("figures/*")).read_text(encoding="utf-8")
+
+
+def test_the_interquartile_mean_ignores_outliers_and_resamples_within_each_task():
+    assert interquartile_mean([np.array([-99, 0, 1, 2, 3, 4, 5, 99.0])])["mean"] == 2.5
+    assert interquartile_mean([np.zeros(6), np.ones(6)]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
+    assert interquartile_mean([np.ones(1)]) == {"mean": 1, "low": None, "high": None}
+
+
+def test_about_95_percent_of_intervals_over_twenty_seeds_hold_the_truth():
+    found = interquartile_mean([np.random.default_rng(0).normal(size=(200, 20))])
+    assert 0.88 < np.mean((np.array(found["low"]) < 0) & (np.array(found["high"]) > 0)) < 0.99
+
+
+def test_the_chance_to_beat_counts_ties_half_and_averages_over_tasks():
+    ours, theirs = [np.array([1.0, 3]), np.array([5.0, 6])], [np.array([1.0, 2]), np.zeros(3)]
+    assert chance_to_beat(ours, theirs) == {"mean": (5 / 8 + 1) / 2, "low": 0.5, "high": 1}
+
+
+@pytest.mark.parametrize("name", ["quick", "full"])
+def test_a_named_suite_gives_all_the_same_budget_and_network(name):
+    entries = read_suite(name).entries
+    assert {entry.algorithm for entry in entries} >= {"ppo", "dqn", "dmc"}
+    for entry in entries:
+        size = vars(entry.config).get("games", 1) * entry.config.rollout
+        assert (entry.config.steps % size, entry.exceptions()) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed = 3\n" + TASK, "unknown setting 'seed': did you mean 'seeds'"),
+        ("seeds = 0\n" + TASK, "seeds must be from 1"),
+        ("version = 2\n" + TASK, "upgrade casino-env"),
+        ("seeds = 3", "has no tasks"),
+        ("tasks = ['a']", r"as in \[tasks.NAME\]"),
+        (TASK, "nothing to compare"),
+        (TASK + "oponent = 'self'", "task 'a': unknown setting 'oponent': did you mean 'opponent'"),
+        (TASK + "opponent = 'gredy'", "opponent is self or an agent spec.*did you mean 'greedy'"),
+        (TASK + "players = '4'", "players must be an integer"),
+        (TASK.replace("greedy", "exploitability"), "only mini"),
+        (TASK + "[algorithms.dnq]", "did you mean 'dqn'"),
+        (TASK + "[algorithms.dmc]\nepsilom = 1", "'dmc': on 'a': .*did you mean 'epsilon'"),
+        (TASK + "[algorithms.dmc]\non.a.epsilon = 2", "epsilon must be from 0 to 1"),
+        (TASK + "[algorithms.dmc]\nsteps = 999", "steps is the same for all"),
+        (TASK + "[algorithms.dmc]\nonly = ['aa']", "unknown task 'aa': did you mean 'a'"),
+        (TASK + "[algorithms.dmc]\ndevice = 'cuda:99'", "device cuda:99 is not available"),
+        (TASK + "[algorithms.nfsp]", "rules must be mini"),
+    ],
+)
+def test_a_bad_suite_is_refused_before_anything_runs(text, cause, tmp_path):
+    with pytest.raises(CasinoError, match=cause):
+        benchmark(written(tmp_path / "s.toml", text), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_or_by_a_spreadsheet_read_the_same(encoding, tmp_path):
+    windows = {"encoding": encoding, "newline": "\r\n"}
+    suite = read_suite(written(tmp_path / "suite.toml", SUITE.read_text(), **windows))
+    assert suite == read_suite(SUITE)
+    clean = written(tmp_path / "a.csv", HEADER + "tiny,x,0,0,2\ntiny,x,0,1000,-1.5\n")
+    sheet = "Mine;;\n\nScore;Task;Algorithm;Seed;Steps;\n-1,5; tiny;x;0;1e3;\n2;tiny;x;0;0.0;\n;;\n"
+    saved = written(tmp_path / "b.csv", sheet, **windows)
+    assert read_scores(saved, suite) == read_scores(clean, suite)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header"),
+        (HEADER, "no rows"),
+        ("task,algorithm,seed,steps\n", "one column named score"),
+        (HEADER + "tine,x,0,1,1", "line 2: unknown task 'tine': did you mean 'tiny'"),
+        (HEADER + "tiny,x,0,1", "score is empty"),
+        (HEADER + "tiny,x,0,1,nan", "score must be a plain number"),
+        (HEADER + "tiny,x,0,1,1,5", "more cells than the header"),
+        (HEADER + "tiny,x,0,256.000,1", "without separators"),
+        (HEADER + "tiny,x,0,1,1\ntiny,x,0,1,2", "line 3: an earlier row"),
+        ("version," + HEADER + "2,tiny,x,0,1,1", "upgrade casino-env"),
+    ],
+)
+def test_bad_scores_are_refused_by_line(text, cause, tmp_path):
+    with pytest.raises(CasinoError, match=cause):
+        read_scores(written(tmp_path / "mine.csv", text), read_suite(SUITE))
