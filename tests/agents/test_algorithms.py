@@ -67,7 +67,7 @@ def test_a_short_run_beats_its_untrained_self_and_the_menus_first_move(algo, ste
     [
         ("dqn", {"rules": "classic", "players": 4, "episode": "match"}),
         ("dmc", {"players": 3, "opponent": "counter", "lookahead": False}),
-        ("nfsp", {"steps": 256, "anticipation": 0.5}),
+        ("nfsp", {"steps": 256}),
     ],
 )
 def test_a_seed_fixes_the_metrics_and_the_weights(algo, settings, tmp_path):
@@ -145,7 +145,7 @@ def test_the_scorer_masks_illegal_actions_and_its_agent_plays_the_same():
 
 def test_nfsp_grows_less_exploitable():
     small = {"switches": {"deck": "AS 3H 4S 7S"}, "steps": 1536, "learning_rate": 0.01}
-    config = tiny("nfsp", **small, average_learning_rate=0.01, anticipation=0.5, layers=[32])
+    config = tiny("nfsp", **small, average_learning_rate=0.01, layers=[32])
     before, after = (
         exploitability(each.agent(), config.game_rules()).exploitability
         for each in (Trainee(config), trained(config))

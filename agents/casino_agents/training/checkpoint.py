@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
@@ -75,7 +76,9 @@ def load_learner(path: Path, trusted: bool, *, seed: int | None = None) -> Any:
             " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
         )
     with aside():
-        config = TrainConfig(**settings | {"device": "cpu", "threads": 1})
+        config = TrainConfig(
+            **settings | {"device": "cpu", "threads": min(torch.get_num_threads(), 256)}
+        )
         agent = Trainee(config, *read_checkpoint(path)).agent()
     if hasattr(agent, "reseed"):
         agent.reseed(seed)

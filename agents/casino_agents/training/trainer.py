@@ -61,7 +61,9 @@ def train(
     folder = RunFolder(Path(default if out is None else out))
     folder.check_free(overwrite=overwrite)
     learner = Trainee(config)
-    learner.agent(), learner.state()  # a faulty one fails before an earlier run is cleared
+    # A faulty algorithm should fail now, before an earlier run is cleared.
+    learner.agent()
+    learner.state()
     with folder.locked():
         folder.clear()
         folder.write_config(config, 0)
