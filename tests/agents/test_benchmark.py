@@ -247,8 +247,9 @@ def test_files_saved_on_windows_or_by_a_spreadsheet_read_the_same(encoding, tmp_
     windows = {"encoding": encoding, "newline": "\r\n"}
     suite = read_suite(written(tmp_path / "suite.toml", SUITE.read_text(), **windows))
     assert suite == read_suite(SUITE)
-    clean = written(tmp_path / "a.csv", HEADER + "tiny,x,0,0,2\ntiny,x,0,1000,-1.5\n")
-    sheet = "Mine;;\n\nScore;Task;Algorithm;Seed;Steps;\n-1,5; tiny;x;0;1e3;\n2;tiny;x;0;0.0;\n;;\n"
+    clean = written(tmp_path / "a.csv", HEADER + "tiny,x y,0,0,2\ntiny,x y,0,1000,-1.5\n")
+    title = "Mine;;\n\nScore;Task;Algorithm;Seed;Steps;\n"
+    sheet = title + "-1,5; tiny;x y;0;1e3;\n2;tiny;x\xa0y;0;0.0;\n;;\n"
     saved = written(tmp_path / "b.csv", sheet, **windows)
     assert read_scores(saved, suite) == read_scores(clean, suite)
 
@@ -261,6 +262,7 @@ def test_files_saved_on_windows_or_by_a_spreadsheet_read_the_same(encoding, tmp_
         ("task,algorithm,seed,steps\n", "one column named score"),
         (HEADER + "tine,x,0,1,1", "line 2: unknown task 'tine': did you mean 'tiny'"),
         (HEADER + "tiny,x,0,1", "score is empty"),
+        (HEADER + "tiny,x\u200b,0,1,1", "hidden character"),
         (HEADER + "tiny,x,0,1,nan", "score must be a plain number"),
         (HEADER + "tiny,x,0,1,1,5", "more cells than the header"),
         (HEADER + "tiny,x,0,256.000,1", "without separators"),

@@ -118,7 +118,10 @@ def _parsed(row: dict[str, str], tasks: list[str]) -> tuple[tuple[str, str, int]
     seconds = _number(row, "cpu_seconds") if row.get("cpu_seconds") else None
     if seconds is not None and seconds < 0:
         raise CasinoError(f"cpu_seconds must be at least 0, not {seconds}")
-    key = one_of("task", row["task"], tasks), row["algorithm"], _count(row, "seed")
+    # A character that cannot be seen would split one algorithm into two.
+    if not (algorithm := re.sub(r"\s", " ", row["algorithm"])).isprintable():
+        raise CasinoError(f"algorithm holds a hidden character: {shown(algorithm)}")
+    key = one_of("task", row["task"], tasks), algorithm, _count(row, "seed")
     return key, Point(_count(row, "steps"), _number(row, "score"), seconds)
 
 

@@ -26,7 +26,7 @@ REPORT_FILES = (
     "report.html",
 )
 _PARTS = ("mean", "low", "high")
-_STYLE = "td:last-child { white-space: normal; }"
+_STYLE = "thead th { white-space: nowrap; max-width: none; } td:last-child { white-space: normal; }"
 
 Results = Mapping[str, Any]
 
@@ -193,7 +193,8 @@ def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part
     yield _Figure(
         file,
         curve_chart(curves, levels, "The learner's moves", _measure(task), everyone),
-        f"Learning on {task['name']}: interquartile means with their intervals.",
+        f"Learning on {task['name']}: interquartile means with their intervals."
+        " The untrained start may lie off the chart.",
     )
     yield from _comparisons(task)
 

@@ -3,7 +3,7 @@
 import io
 import itertools
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from casino_agents.reports.text import printable
@@ -92,6 +92,7 @@ def curve_chart(
                 axes.fill_between(*band, color=colour, alpha=0.18, linewidth=0)
         for level, dashes in zip(levels.values(), itertools.cycle([":", "--", "-."])):
             lines.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2))
+        _frame_learned(axes, curves.values(), levels.values())
         names = [label(name, 28) for name in (*curves, *levels)]
         # Set afterwards, since a legend drops any name that begins with an underscore.
         legend = axes.legend(lines, ["x"] * len(lines), loc=(1.02, 0), frameon=False)
@@ -102,3 +103,15 @@ def curve_chart(
         axes.grid()
 
     return chart(draw, max(3.6, 0.9 + 0.23 * (len(curves) + len(levels))))
+
+
+def _frame_learned(
+    axes: "Axes", curves: Iterable[Mapping[str, Any]], levels: Iterable[float]
+) -> None:
+    """Leave step 0 out of the scale, since it would squeeze all later differences together."""
+    shown = [*levels]
+    for curve in curves:
+        for values in filter(None, map(curve.get, ("mean", "low", "high"))):
+            shown += [value for value, steps in zip(values, curve["steps"], strict=True) if steps]
+    if shown and (room := 0.15 * (max(shown) - min(shown))):
+        axes.set_ylim(min(shown) - room, max(shown) + room)
