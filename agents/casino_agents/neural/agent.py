@@ -25,8 +25,10 @@ class NetworkAgent(RowScoringAgent):
     def _encoding_for(self, views: Views | View) -> Encoding:
         if views.rules not in self._met:
             self._met.add(views.rules)
+            # An episode of one round is not another game.
             trained, played = (
-                rules.replace(rounds=None) for rules in (self.encoding.rules, views.rules)
+                rules.replace(rounds=Rules.preset(rules.to_dict()["preset"]).rounds)
+                for rules in (self.encoding.rules, views.rules)
             )
             if trained != played:
                 warnings.warn(f"this network was trained on {trained}, not {played}", stacklevel=1)
