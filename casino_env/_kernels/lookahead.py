@@ -1,5 +1,7 @@
 """What unseen cards, and the mover's own, could do to the table that its move leaves."""
 
+from typing import Any
+
 import numpy as np
 
 from casino_env._kernels.bits import (
@@ -24,7 +26,8 @@ from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
 
 _PARTIAL_SUMS = 96
 _TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
-_HIGHEST_KEY = np.int32(2**25)  # far beyond what is observed, with room for a kind
+_narrow: Any = np.int32
+_HIGHEST_KEY = _narrow(2**25)  # far beyond what is observed, with room for a kind
 by_kind = scratch("i8", KINDS + 1)
 _ranks, _places = scratch("i4", KINDS), scratch("u4", KINDS)
 _partials = scratch("i8", _PARTIAL_SUMS + 1)
@@ -127,17 +130,17 @@ def write_threats(
     """What the next seat could capture."""
     sweep = POINT_WORTH * rules.sweep_points if odds.next_sweep_counts else 0
     losses, keys, counts, above = _ranks(), _ranks(), _ranks(), _ranks()
-    capturers = sweepers = worst = np.int32(0)
+    capturers = sweepers = worst = _narrow(0)
     # These loops have a fixed length, no branch and 32-bit numbers, so that they run on vectors.
     for kind in range(1, KINDS):
-        captures, clears = np.int32(capturing) & bit(kind), np.int32(clearing) & bit(kind)
+        captures, clears = _narrow(capturing) & bit(kind), _narrow(clearing) & bit(kind)
         loss = takes[kind] + odds.card_worth[kind] + choose(clears, sweep, 0)
         losses[kind] = choose(captures, loss, 0)
         keys[kind], above[kind] = min(losses[kind], _HIGHEST_KEY) << 5 | kind, 0
         counts[kind] = odds.copies[kind] | informed.copies[kind] << 8 | odds.cards[kind] << 16
-        capturers = np.int32(capturers + choose(captures, counts[kind], 0))
-        sweepers = np.int32(sweepers + choose(clears, counts[kind], 0))
-        worst = max(worst, np.int32(choose(odds.cards[kind], losses[kind], 0)))
+        capturers = _narrow(capturers + choose(captures, counts[kind], 0))
+        sweepers = _narrow(sweepers + choose(clears, counts[kind], 0))
+        worst = max(worst, _narrow(choose(odds.cards[kind], losses[kind], 0)))
     for other in range(1, KINDS):
         key, copies = keys[other], counts[other]
         for kind in range(1, KINDS):
@@ -151,7 +154,7 @@ def write_threats(
     row[IN_ROW.capturers], row[IN_ROW.sweepers] = capturers >> 16, sweepers >> 16
     row[IN_ROW.worst_loss] = observed_worth(float(worst))
     if not odds.next_sweep_counts:
-        clearing, sweepers = 0, np.int32(0)
+        clearing, sweepers = 0, _narrow(0)
     for shift in (0, 8):
         known = informed if shift else odds
         if not shift or informed.pool != odds.pool:

@@ -10,6 +10,7 @@ from casino_agents.search._kernels.plans import WORLD, plan_moves
 from casino_env import Encoding, Game, Rules
 from casino_env._packing import pack
 from casino_env.cards import from_bits
+from tests.helpers import run_python
 
 GREEDY = load("greedy")
 
@@ -140,3 +141,17 @@ def test_large_hands_are_planned_within_the_budget():
         while not game.is_over:
             game.play(agent.choose(game.view(game.to_move)))
     assert len(game.history) == 48
+
+
+def test_no_search_leaves_its_arrays():
+    script = """
+from casino_agents import load
+from tests.helpers import crowded_game, positions_in_play
+
+games = [game for seed in range(10) for game in positions_in_play(seed, every=4)]
+for spec in ("search:worlds=4", "champion:worlds=50"):
+    for game in [*games, crowded_game("finnish"), crowded_game("classic")]:
+        load(spec, 0).move_values(game.view(game.to_move))
+"""
+    ran = run_python("-c", script, env={"NUMBA_BOUNDSCHECK": "1"})
+    assert ran.returncode == 0, ran.stderr
