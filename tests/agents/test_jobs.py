@@ -132,13 +132,13 @@ def test_a_parcel_brings_the_users_modules_and_nothing_installed(send, tmp_path,
     for name in (*imported.values(), "kit/later.py", "kit/notes.txt", "kit/.env/x.py", "other.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
+    earlier = parcel._users_sources().keys()  # these tests, and whatever they have imported
     for name, file in imported.items():
         monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(__file__=str(tmp_path / file)))
     send([])
     arrived = {path.relative_to(sys.path[0]).as_posix() for path in Path(sys.path[0]).rglob("*.*")}
-    assert {name for name in arrived if not name.startswith(("tests/", "benchmarks/"))} == {
-        "solo.py", "kit/__init__.py", "kit/later.py", "spread/part.py",
-    }  # fmt: skip
+    assert arrived - earlier == {"solo.py", "kit/__init__.py", "kit/later.py", "spread/part.py"}
+    assert not any(name.startswith(("numpy", "pytest", "json", "casino_")) for name in arrived)
 
 
 def test_a_node_with_other_code_refuses_a_parcel(send, monkeypatch):
