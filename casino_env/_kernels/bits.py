@@ -132,8 +132,13 @@ def _lower_write_plane(context: Any, builder: Any, signature: Any, args: Any) ->
     if context.enable_boundscheck:
         size = builder.extract_value(out.shape, 0)
         cgutils.do_boundscheck(context, builder, builder.add(start, _INT64(51)), size)
-    bits = builder.bitcast(cards, ir.VectorType(ir.IntType(1), 64))
-    flags = builder.zext(bits, ir.VectorType(ir.IntType(8), 64))
+    # Each byte is spread over eight and masked, since a vector of single bits needs AVX-512.
+    lanes, eight = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(8), 8)
+    places = ir.Constant(ir.VectorType(ir.IntType(32), 64), [card // 8 for card in range(64)])
+    packed = builder.bitcast(cards, eight)
+    masks = ir.Constant(lanes, [1 << card % 8 for card in range(64)])
+    bits = builder.and_(builder.shuffle_vector(packed, packed, places), masks)
+    flags = builder.zext(builder.icmp_unsigned("==", bits, masks), lanes)
     first_52 = ir.Constant(ir.VectorType(ir.IntType(32), 52), list(range(52)))
     plane = builder.shuffle_vector(flags, flags, first_52)
     target = builder.bitcast(builder.gep(out.data, [start]), plane.type.as_pointer())
