@@ -247,7 +247,7 @@ def introduction() -> str:
     versions = ", ".join(f"{name} {version(name)}" for name in libraries)
     return f"""# Performance
 
-`make benchmark` writes this page, and a ratio compares loops of one run. A figure with a range is the
+`make benchmark` writes this page. A ratio compares loops of one run. A figure with a range is the
 median of {REPEATS} repeats, with the least and the greatest. Loops take turns within each
 repeat, and ratios are taken repeat by repeat.
 
