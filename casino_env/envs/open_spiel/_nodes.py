@@ -60,6 +60,8 @@ class Node:
     """Those met so far, in a small game: solvers walk its tree many times."""
     recalled: dict[int, str] = field(default_factory=dict)
     """The information states asked for so far, by seat."""
+    tensors: dict[int, Array] = field(default_factory=dict)
+    """Likewise as tensors, in a small game."""
     _actions: list[int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

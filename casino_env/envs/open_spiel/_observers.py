@@ -118,6 +118,14 @@ class RecallObserver:
 
     def set_from(self, state: Any, player: int) -> None:
         node: Node = state._node_for(player)
+        if player in node.tensors:
+            self.tensor[:] = node.tensors[player]
+            return
+        self._write(node, player)
+        if node.children is not None:
+            node.tensors[player] = self.tensor.copy()
+
+    def _write(self, node: Node, player: int) -> None:
         game, fields, row = node.game, self.dict, 0
         self.tensor.fill(0)
         fields["seat"][player] = 1
