@@ -20,6 +20,11 @@ def shown(value: object) -> str:
     return " ".join(_SHORT.repr(value).splitlines())
 
 
+def cause(error: BaseException) -> str:
+    """Somebody else's error as ours quotes it: its type and its message, on one line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
 def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     """``value`` as an int from ``low`` to ``high``. Bools and floats are refused."""
     if isinstance(value, bool | np.bool_):

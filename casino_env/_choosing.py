@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from casino_env._agents import BatchAgent, GreedyAgent, RandomAgent
-from casino_env._checks import shown
+from casino_env._checks import cause, shown
 from casino_env._kernels.state import Array
+from casino_env._packing import unpack
 from casino_env._position import Past
 from casino_env._views import Views
 from casino_env.encoding import Encoding
 from casino_env.errors import AgentError, CasinoError
+from casino_env.moves import Move
+from casino_env.view import View
 
 
 class ChoiceFailed(AgentError):
@@ -65,8 +68,18 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
         return own.with_rules(views.rules)._choose_moves(views, agent.act_batch)
     except Exception as error:
         if len(views) == 1:
-            raise ChoiceFailed(_cause(error)) from error
-        raise ChoiceFailed(_cause(error), _culprit(agent, views, encoding, error)) from error
+            raise ChoiceFailed(cause(error)) from error
+        raise ChoiceFailed(cause(error), _culprit(agent, views, encoding, error)) from error
+
+
+def choose_one(agent: Any, view: View) -> Move:
+    """Any kind of agent's move, which is legal, or else ``ChoiceFailed``."""
+    return unpack(int(choose_all(agent, Views.of_view(view))[0]))
+
+
+def failure_cause(error: Exception) -> str:
+    """Why asking an agent failed, be it through ``choose_all`` or not."""
+    return str(error) if isinstance(error, ChoiceFailed) else cause(error)
 
 
 def _culprit(agent: Any, views: Views, encoding: Encoding | None, error: Exception) -> int:
@@ -89,12 +102,8 @@ def _choose_each(agent: Any, views: Views) -> Array:
         try:
             moves[index] = view._checked(agent.choose(view))
         except Exception as error:
-            raise ChoiceFailed(_cause(error), index) from error
+            raise ChoiceFailed(cause(error), index) from error
     return moves
-
-
-def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 class Pasts:

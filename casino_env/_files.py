@@ -1,14 +1,14 @@
-"""Writing files so that a crash leaves the old one or the whole new one, and reading ours back."""
+"""Files: writing them so that a crash leaves the old or the whole new one, locks, and hashes."""
 
 import contextlib
-import json
+import hashlib
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from casino_env._checks import shown
 from casino_env.errors import CasinoError
 
 
@@ -51,19 +51,27 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def read_json(file: Path, kind: str, version: int, remedy: str) -> dict[str, Any]:
-    """A stored object whose ``format`` is ``kind``. ``remedy`` says what to do if it is not."""
-    try:
-        stored = json.loads(file.read_bytes())
-    except OSError as error:
-        raise CasinoError(f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, RecursionError):
-        stored = None
-    if not isinstance(stored, dict) or stored.get("format") != kind:
-        raise CasinoError(f"{file} is damaged, or is not a {kind} file: {remedy}")
-    if stored.get("version") != version:
-        raise CasinoError(
-            f"{file} has format version {shown(stored.get('version'))}, but this release reads"
-            f" version {version}: upgrade casino-env"
-        )
-    return stored
+@contextlib.contextmanager
+def locked(path: Path, *, wait: bool) -> Iterator[None]:
+    """Hold a lock file, waiting for it or else raising ``BlockingIOError``.
+
+    Where there are no locks, as on Windows and some network file systems, the block just runs.
+    """
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                lock = stack.enter_context(path.open("a"))
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise
+            except OSError:
+                pass
+        yield
+
+
+def sha256_of(path: str | os.PathLike[str]) -> str:
+    """A file's hash."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -10,7 +10,7 @@ from casino_env import CasinoError, Encoding, Rules
 from casino_env._checks import flag, integer, shown
 from casino_env._kernels.state import Array
 
-__all__ = ["from_function"]
+__all__: list[str] = []
 
 
 class FunctionAgent(ObservingAgent):

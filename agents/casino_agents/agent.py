@@ -12,7 +12,7 @@ from casino_env._checks import flag
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
-__all__ = ["Agent"]
+__all__: list[str] = []
 
 
 @runtime_checkable

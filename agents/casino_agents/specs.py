@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import json
 import os
 import re
 import sys
@@ -16,10 +15,12 @@ from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
 from casino_agents.neural import Network, NetworkAgent, ShippedAgent
 from casino_env import CasinoError
-from casino_env._checks import seed_bits, shown, unknown
+from casino_env._checks import cause, seed_bits, shown, unknown
 from casino_env._choosing import check_agent
+from casino_env._files import sha256_of
+from casino_env._reading import parse_json
 
-__all__ = ["load"]
+__all__: list[str] = []
 
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
@@ -37,7 +38,7 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
 _SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"
 _LEARNER_LOADER = "casino_agents.training.checkpoint:load_learner"
 _OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=[^:]*)")
-_FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
+FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
 def load(
@@ -58,12 +59,12 @@ def load(
     if target in _NAMED and isinstance(spec, str):
         factory = _NAMED[target]
         return _call(
-            text, _imported(factory) if isinstance(factory, str) else factory, options, seed
+            text, import_named(factory) if isinstance(factory, str) else factory, options, seed
         )
     if os.path.exists(target):
         return _from_path(text, Path(target), options, seed, allow_pickle)
-    if _FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED:
-        return check_agent(_call(text, _imported(target), options, seed))
+    if FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED:
+        return check_agent(_call(text, import_named(target), options, seed))
     if ":" in target and target.partition(":")[0] in _NAMED:
         raise CasinoError(
             f"cannot read the options of {shown(text)}: write name:key=value,key=value"
@@ -90,12 +91,21 @@ def policy_file(target: str | os.PathLike[str]) -> Path | None:
     return path if os.path.isfile(path) else None
 
 
+def source_hash(spec: str | None) -> str | None:
+    """For a ``package.module:factory`` that is loaded, the hash of that module's file."""
+    module, _, factory = (spec or "").partition(":")
+    if not factory or "=" in factory.partition(":")[0]:
+        return None
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return sha256_of(file) if file is not None and os.path.isfile(file) else None
+
+
 def file_format(path: Path) -> object:
     """What a safetensors file of ours says that it is. ``None`` for any other file."""
     try:
         with safe_open(path, "numpy") as file:
-            return json.loads(file.metadata()["casino"])["format"]
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+            return parse_json(file.metadata()["casino"])["format"]
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         return None
 
 
@@ -110,8 +120,8 @@ def read_pairs(pairs: list[str]) -> dict[str, Any]:
             raise CasinoError(f"{key} is given twice")
         words = {"true": True, "false": False, "none": None}
         try:
-            found[key] = words[text.lower()] if text.lower() in words else json.loads(text)
-        except (ValueError, RecursionError):
+            found[key] = words[text.lower()] if text.lower() in words else parse_json(text)
+        except ValueError:
             found[key] = text
     return found
 
@@ -124,7 +134,7 @@ def _from_path(
         if not path.exists():
             raise CasinoError(f"{path.parent} is not a run's folder: it has no {POLICY_FILE}")
     if file_format(path) == LEARNER_FORMAT:
-        return _call(spec, _imported(_LEARNER_LOADER), options, seed, path, allow_pickle)
+        return _call(spec, import_named(_LEARNER_LOADER), options, seed, path, allow_pickle)
     if path.suffix.lower() != ".zip":
         return _call(spec, NetworkAgent, options, seed, Network.load(path))
     if not allow_pickle:
@@ -132,10 +142,11 @@ def _from_path(
             f"{path} holds pickles, which run code when read."
             " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
         )
-    return _call(spec, _imported(_SB3_LOADER), options, seed, path)
+    return _call(spec, import_named(_SB3_LOADER), options, seed, path)
 
 
-def _imported(name: str) -> Any:
+def import_named(name: str) -> Any:
+    """What ``package.module:name`` stands for."""
     module, _, attributes = name.partition(":")
     # As with `python -m`, a module in the current folder is found too, though last.
     if os.getcwd() not in sys.path:
@@ -147,7 +158,7 @@ def _imported(name: str) -> Any:
     except CasinoError:
         raise
     except Exception as error:
-        raise CasinoError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+        raise CasinoError(f"cannot import {name}: {cause(error)}") from error
     return found
 
 
@@ -168,6 +179,4 @@ def _call(spec: str, factory: Any, options: dict[str, Any], seed: int | None, *g
     except CasinoError:
         raise
     except Exception as error:
-        raise CasinoError(
-            f"{spec} failed to make an agent: {type(error).__name__}: {error}"
-        ) from error
+        raise CasinoError(f"{spec} failed to make an agent: {cause(error)}") from error

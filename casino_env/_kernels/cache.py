@@ -4,9 +4,8 @@ import contextlib
 import functools
 import hashlib
 import os
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -59,15 +58,3 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next process a compile
             super().save_overload(signature, data)
-
-
-@contextlib.contextmanager
-def exclusively(lock: Path) -> Iterator[None]:
-    """Let one of the processes that start together compile, while the rest wait for its result."""
-    with contextlib.ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
-
-            with contextlib.suppress(OSError):  # some network file systems have no locks
-                fcntl.flock(stack.enter_context(lock.open("a")), fcntl.LOCK_EX)
-        yield

@@ -18,7 +18,8 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import overload
 
-from casino_env._kernels.cache import KernelCache, cache_folder, exclusively
+from casino_env._files import locked
+from casino_env._kernels.cache import KernelCache, cache_folder
 from casino_env._kernels.linking import LinkingCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -55,7 +56,8 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
         if folder is None:
             _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
             return super().compile(signature)
-        with global_compiler_lock, exclusively(folder / f"{self.__name__}.lock"):
+        # Of processes that start together, one compiles while the rest wait for its result.
+        with global_compiler_lock, locked(folder / f"{self.__name__}.lock", wait=True):
             self._cache = _AnnouncingCache(self.py_func, folder)
             return super().compile(signature)
 

@@ -24,7 +24,7 @@ from casino_env.moves import Move
 from casino_env.rules import Rules
 from casino_env.view import View
 
-__all__ = ["ENCODING_VERSION", "Encoding"]
+__all__: list[str] = []
 
 ENCODING_VERSION = 0
 """The newest version of the observations, actions, rewards and seeding."""

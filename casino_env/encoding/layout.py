@@ -13,7 +13,7 @@ from casino_env._kernels.fields import Slot
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
 
-__all__ = ["Field", "Layout"]
+__all__: list[str] = []
 
 
 @dataclass(frozen=True)

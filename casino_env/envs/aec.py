@@ -15,7 +15,7 @@ from casino_env.errors import ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
-__all__ = ["CasinoAECEnv", "env"]
+__all__: list[str] = []
 
 
 class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
 
-__all__ = ["BatchEnv", "BatchStep"]
+__all__: list[str] = []
 
 
 class BatchStep(NamedTuple):

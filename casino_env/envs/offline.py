@@ -21,7 +21,7 @@ from casino_env.game import Game
 from casino_env.records import Record, read_records
 from casino_env.rules import MAX_TOTAL
 
-__all__ = ["OfflineData", "records_to_arrays"]
+__all__: list[str] = []
 
 Source = str | os.PathLike[str] | Record | Game | Iterable[Record | Game]
 

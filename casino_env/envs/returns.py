@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from casino_env.errors import CasinoError
 
-__all__ = ["SeatReturns", "seat_returns"]
+__all__: list[str] = []
 
 
 class SeatReturns(NamedTuple):

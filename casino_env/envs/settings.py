@@ -9,6 +9,7 @@ from casino_env._checks import integer, one_of, unknown
 from casino_env._kernels.spec import REWARDS, SPEC
 from casino_env._kernels.state import NOBODY, Array
 from casino_env._packing import records_from
+from casino_env._points import round_points
 from casino_env._setup import check_rules
 from casino_env.encoding import Encoding, Layout
 from casino_env.rules import MAX_TOTAL, Rules
@@ -77,13 +78,8 @@ class Settings:
         specs["max_rounds"] = self.max_rounds
         specs["random_leader"] = self.episode == "round"
         specs["learner"] = self.seat
-        specs["round_bound"] = (
-            sum(rules.card_points[card] for card in rules.deck)
-            + rules.most_cards_points
-            + rules.most_spades_points
-            + rules.leftover_points
-            + rules.sweep_points * (len(rules.deck) // 2)  # a sweep takes at least two cards
-        )
+        most_sweeps = len(rules.deck) // 2  # a sweep takes at least two cards
+        specs["round_bound"] = round_points(rules) + rules.sweep_points * most_sweeps
         return specs
 
 

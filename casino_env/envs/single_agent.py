@@ -16,7 +16,7 @@ from casino_env.errors import ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
-__all__ = ["CasinoEnv"]
+__all__: list[str] = []
 
 
 class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):

@@ -21,7 +21,7 @@ from casino_env.errors import CasinoError
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
-__all__ = ["CasinoVectorEnv"]
+__all__: list[str] = []
 
 _MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)
 

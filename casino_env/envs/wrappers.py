@@ -10,7 +10,7 @@ from casino_env._checks import shown
 from casino_env.envs.single_agent import CasinoEnv
 from casino_env.errors import CasinoError
 
-__all__ = ["MaskInObservation"]
+__all__: list[str] = []
 
 
 class MaskInObservation(

@@ -3,22 +3,15 @@ import sys
 
 import pytest
 
-from casino_agents.cli import main
 from tests.helpers import ROOT, run_python
 
 USERS = "tests.agents.users_agents"
 
 
 @pytest.fixture
-def casino(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exited:
-            main([str(argument) for argument in arguments])
-        output = capsys.readouterr()
-        said = [line for line in output.err.splitlines() if "compiling" not in line]
-        return exited.value.code, output.out, said
-
-    return run
+def casino(casino, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return lambda *arguments: casino(arguments)
 
 
 def test_eval_prints_one_json_object(casino):

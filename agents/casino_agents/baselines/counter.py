@@ -6,7 +6,7 @@ from casino_agents._rows import RowScoringAgent
 from casino_env import Encoding, Rules
 from casino_env._kernels.state import Array
 
-__all__ = ["CounterAgent"]
+__all__: list[str] = []
 
 _TALLY_WORTH = np.array([0.20, 0.15, 1.0], np.float32)  # of a card, a spade and a point
 _OBSERVED_WORTH = 0.05

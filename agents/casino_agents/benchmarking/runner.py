@@ -19,7 +19,7 @@ from casino_agents.training.learner import find_device
 from casino_env import CasinoError
 from casino_env._checks import shown
 
-__all__ = ["benchmark"]
+__all__: list[str] = []
 
 _IMPORTED = "read from a CSV file"
 

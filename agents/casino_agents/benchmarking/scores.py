@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from casino_agents.benchmarking.suite import Suite
 from casino_agents.reports.text import csv_text, from_cell
-from casino_agents.training.reading import read_text
 from casino_env import CasinoError
 from casino_env._checks import one_of, shown
+from casino_env._reading import read_text
 
 __all__: list[str] = []
 

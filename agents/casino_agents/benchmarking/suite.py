@@ -11,9 +11,9 @@ from typing import Any
 from casino_agents.evaluation.exploit import is_solvable
 from casino_agents.specs import load
 from casino_agents.training.config import SELF_PLAY, TrainConfig
-from casino_agents.training.reading import read_toml
 from casino_env import CasinoError
 from casino_env._checks import integer, one_of, shown, unknown
+from casino_env._reading import read_toml
 
 __all__: list[str] = []
 

@@ -12,10 +12,9 @@ from typing import Any
 
 from casino_agents.benchmarking.suite import EXPLOITABILITY, Entry, Suite, Task
 from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
-from casino_agents.evaluation.round_robin import _source_hash
 from casino_agents.jobs import local_spec
 from casino_agents.reports.text import slug
-from casino_agents.specs import POLICY_FILE, load
+from casino_agents.specs import POLICY_FILE, load, source_hash
 from casino_agents.training.checkpoint import save_learner
 from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.learner import Trainee, aside
@@ -109,7 +108,7 @@ class Run(Job):
         return f"{super()._label()}-seed{self.config.seed}"
 
     def _settings(self) -> Any:
-        return [vars(self.config), _source_hash(self.config.algo)]
+        return [vars(self.config), source_hash(self.config.algo)]
 
     def perform(self) -> dict[str, bytes]:
         local = {name: os.fspath(local_spec(spec)) for name, spec in self._agents().items()}
@@ -136,7 +135,7 @@ class Run(Job):
 
 def agent_hash(spec: str) -> list[str | None]:
     """What tells whether an agent's file or module has changed."""
-    return [getattr(load(spec), "sha256", None), _source_hash(spec)]
+    return [getattr(load(spec), "sha256", None), source_hash(spec)]
 
 
 def _timed_update(trainee: Trainee) -> float:

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from casino_agents.cli import common
 
 if TYPE_CHECKING:
-    from casino_agents.evaluation.round_robin import Tournament
+    from casino_agents.evaluation import Tournament
 
 __all__: list[str] = []
 

@@ -4,13 +4,15 @@ from typing import TYPE_CHECKING
 
 from casino_agents._lazy import lazy_names
 from casino_agents.evaluation.duel import evaluate
-from casino_agents.evaluation.exploit import Exploitability, ExploitabilityBound, exploitability
+from casino_agents.evaluation.exploit import exploitability
+from casino_agents.evaluation.exploit_results import Exploitability, ExploitabilityBound
 from casino_agents.evaluation.intervals import Interval
 from casino_agents.evaluation.result import PROTOCOL, Evaluation
 
 if TYPE_CHECKING:
     from casino_agents.evaluation.ratings import Ratings, fit_ratings
-    from casino_agents.evaluation.round_robin import Pairing, Tournament, tournament
+    from casino_agents.evaluation.round_robin import tournament
+    from casino_agents.evaluation.standings import Pairing, Tournament
 
 __all__ = [
     "PROTOCOL",
@@ -30,6 +32,7 @@ __all__ = [
 # These bring in optimisers and charts, which a duel's workers should not wait for.
 _HOMES = {
     **dict.fromkeys(("Ratings", "fit_ratings"), "ratings"),
-    **dict.fromkeys(("Pairing", "Tournament", "tournament"), "round_robin"),
+    **dict.fromkeys(("Pairing", "Tournament"), "standings"),
+    "tournament": "round_robin",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

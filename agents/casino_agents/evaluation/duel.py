@@ -15,7 +15,7 @@ from casino_env import Rules
 from casino_env._checks import flag
 from casino_env._files import replacing
 
-__all__ = ["evaluate"]
+__all__: list[str] = []
 
 
 def evaluate(

@@ -9,9 +9,10 @@ from typing import Any
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
 from casino_agents.jobs import local_spec
-from casino_agents.jobs.task import cause, pickled
+from casino_agents.jobs.task import pickled
 from casino_agents.specs import load
 from casino_env import CasinoError
+from casino_env._checks import cause
 from casino_env._choosing import check_agent, plays_batches
 
 __all__: list[str] = []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-__all__ = ["Interval"]
+__all__: list[str] = []
 
 ERROR_RATE = 0.05
 FIRST_LOOK = 128

@@ -14,7 +14,7 @@ from casino_agents.evaluation.intervals import ERROR_RATE, Interval
 from casino_env import CasinoError
 from casino_env._checks import integer, shown
 
-__all__ = ["Ratings", "fit_ratings"]
+__all__: list[str] = []
 
 MEAN_RATING = 1500.0
 RESAMPLES = 1000

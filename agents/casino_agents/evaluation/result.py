@@ -13,7 +13,7 @@ from casino_env import Rules
 from casino_env._files import replacing
 from casino_env._kernels.state import CATEGORIES, Array
 
-__all__ = ["PROTOCOL", "Evaluation"]
+__all__: list[str] = []
 
 PROTOCOL = "casino-duplicate-v1"
 """Names the deals that a seed gives, the seating, and how the figures are counted."""

@@ -13,9 +13,9 @@ from concurrent.futures import Future
 from typing import Any
 
 from casino_agents.jobs.parcel import Parcel, Spec
-from casino_agents.jobs.task import Task, WorkerLost, cause
+from casino_agents.jobs.task import Task, WorkerLost
 from casino_env import CasinoError
-from casino_env._checks import shown
+from casino_env._checks import cause, shown
 
 __all__: list[str] = []
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
-from casino_agents.jobs.task import Task, WorkerLost, cause
+from casino_agents.jobs.task import Task, WorkerLost
+from casino_env._checks import cause
 
 __all__: list[str] = []
 

@@ -12,6 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 import cloudpickle
 
 from casino_env import CasinoError
+from casino_env._checks import cause
 
 __all__: list[str] = []
 
@@ -59,11 +60,6 @@ def pickled(thing: Any) -> bytes:
         return bytes(cloudpickle.dumps(thing))
     except Exception as error:
         raise CasinoError(f"cannot send this to another process: {cause(error)}") from error
-
-
-def cause(error: BaseException) -> str:
-    """An error on one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 # A worker keeps its latest task's function, and so whatever that has loaded.

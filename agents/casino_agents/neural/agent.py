@@ -8,7 +8,7 @@ from casino_env import Encoding, Rules, View
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
-__all__ = ["NetworkAgent"]
+__all__: list[str] = []
 
 
 class NetworkAgent(RowScoringAgent):

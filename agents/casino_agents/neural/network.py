@@ -1,10 +1,8 @@
 """The network that scores a menu's rows, and the safetensors file that holds it."""
 
-import hashlib
 import json
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
-from casino_env._files import write_file
+from casino_env._files import sha256_of, write_file
 from casino_env._kernels.state import Array
+from casino_env._reading import parse_json
 
-__all__ = ["Network"]
+__all__: list[str] = []
 
 FORMAT, FORMAT_VERSION = "casino-policy", 1
 
@@ -91,12 +90,12 @@ class Network:
         """Read a file. It holds only numbers and JSON, so nothing in it runs."""
         try:
             with safe_open(path, "numpy") as file:
-                header = json.loads((file.metadata() or {})["casino"])
+                header = parse_json((file.metadata() or {})["casino"])
                 _check_versions(header)
                 names = [name for name in file.keys() if not name.startswith("training.")]  # noqa: SIM118
                 weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
             encoding = Encoding(Rules.from_dict(header["rules"]), "menu", **header["encoding"])
-            digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+            digest = sha256_of(path)
             outlook = {
                 name.removeprefix("outlook."): weights.pop(name)
                 for name in names
@@ -105,7 +104,7 @@ class Network:
             return cls(weights, encoding, header["about"], digest, outlook)
         except (CasinoError, OSError) as error:
             raise CasinoError(f"cannot load {path}: {error}") from error
-        except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise CasinoError(f"{path} is not a whole policy file of ours ({error!r})") from error
 
 

@@ -15,7 +15,7 @@ from casino_env._agents import BatchAgent
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
-__all__ = ["ShippedAgent"]
+__all__: list[str] = []
 
 WEIGHTS = Path(__file__).parent / "weights"
 

@@ -12,9 +12,8 @@ from casino_agents.people.labels import label
 from casino_agents.specs import load
 from casino_env import AgentError, CasinoError, Move, View
 from casino_env._checks import one_of, shown
-from casino_env._choosing import ChoiceFailed, choose_all
+from casino_env._choosing import choose_one, failure_cause
 from casino_env._packing import unpack
-from casino_env._views import Views
 
 __all__: list[str] = []
 
@@ -84,8 +83,7 @@ class Adviser:
             restart(self._agent, self._seed, view)
             return self._valued(view) or self._weighed(view) or self._chosen(view)
         except Exception as error:
-            cause = error if isinstance(error, ChoiceFailed) else f"{type(error).__name__}: {error}"
-            raise failure(self.spec, view, cause) from error
+            raise failure(self.spec, view, error) from error
 
     def _valued(self, view: View) -> Ranking | None:
         if not hasattr(self._agent, "move_values"):
@@ -105,7 +103,7 @@ class Adviser:
         return Ranking(PROBABILITY if len(values) > 1 else None, values) if values else None
 
     def _chosen(self, view: View) -> Ranking:
-        return Ranking(None, {choice(self._agent, view): 1.0})
+        return Ranking(None, {choose_one(self._agent, view): 1.0})
 
 
 def restart(agent: Any, seed: int, view: View) -> None:
@@ -114,14 +112,9 @@ def restart(agent: Any, seed: int, view: View) -> None:
         agent.reseed((seed << 20) + len(view._past.moves) & 2**63 - 1)
 
 
-def choice(agent: Any, view: View) -> Move:
-    """Any kind of agent's move, which is legal, or else ``ChoiceFailed``."""
-    return unpack(int(choose_all(agent, Views.of_view(view))[0]))
-
-
-def failure(spec: str, view: View, cause: object) -> AgentError:
+def failure(spec: str, view: View, error: Exception) -> AgentError:
     where = f"move {len(view._past.moves) + 1}, for seat {view.seat}"
-    return AgentError(f"agent {shown(spec)} failed at {where}: {' '.join(str(cause).split())}")
+    return AgentError(f"agent {shown(spec)} failed at {where}: {failure_cause(error)}")
 
 
 def _sampling(agent: Any) -> Any:

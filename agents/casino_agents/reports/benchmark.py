@@ -13,7 +13,7 @@ from casino_agents.reports.tournament import spread
 from casino_env import Rules
 from casino_env._files import write_file
 
-__all__ = ["Table", "describe", "overall_table", "task_table", "write_reports"]
+__all__: list[str] = []
 
 FORMAT, FORMAT_VERSION = "casino-benchmark", 1
 REPORT_FILES = (

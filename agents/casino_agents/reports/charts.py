@@ -11,7 +11,7 @@ from casino_agents.reports.text import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["chart", "curve_chart", "interval_chart", "label"]
+__all__: list[str] = []
 
 BLUE, GREY = "#1f66a8", "#8a939c"
 _COLOURS = (BLUE, "#d66e14", "#1b8a6b", "#b0478f", "#5b4fc4", "#8c6d1f", "#3aa7d9")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from casino_agents.reports.text import printable
 
-__all__ = ["escaped", "table"]
+__all__: list[str] = []
 
 # Markup, and what some renderers make links, mentions or emoji of.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from casino_agents.reports.text import printable
 
-__all__ = ["Html", "figure", "page", "table", "tag"]
+__all__: list[str] = []
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """

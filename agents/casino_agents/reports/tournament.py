@@ -11,7 +11,7 @@ from casino_agents.reports.text import csv_text
 from casino_env import Rules
 from casino_env._files import write_file
 
-__all__ = ["describe", "notes", "spread", "write_reports"]
+__all__: list[str] = []
 
 REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
 _PARTS = ("mean", "low", "high")

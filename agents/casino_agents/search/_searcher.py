@@ -11,6 +11,7 @@ from casino_env._agents import generator
 from casino_env._checks import one_of
 from casino_env._kernels.state import Array
 from casino_env._packing import unpack
+from casino_env._points import margin
 from casino_env._views import Views
 
 __all__: list[str] = []
@@ -51,11 +52,7 @@ class Searcher(ABC):
         Weaker moves are searched less, so their values are rougher.
         """
         moves, values = self._rank(view, valued=True)
-        if self._to_win:
-            values = values.clip(0, 1)
-        else:
-            own = view.scores[view.side]
-            values = values - own + (sum(view.scores) - own) / (view.rules.sides - 1)
+        values = values.clip(0, 1) if self._to_win else values - margin(view.scores, view.side)
         return dict(zip(map(unpack, moves.tolist()), values.tolist(), strict=True))
 
     def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array]:

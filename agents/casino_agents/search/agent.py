@@ -9,7 +9,7 @@ from casino_env._checks import integer
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
-__all__ = ["SearchAgent"]
+__all__: list[str] = []
 
 _CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
 

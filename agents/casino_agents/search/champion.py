@@ -15,7 +15,7 @@ from casino_env._kernels.state import MAX_SEATS, Array
 from casino_env._packing import select
 from casino_env._views import Views
 
-__all__ = ["ChampionAgent"]
+__all__: list[str] = []
 
 _MOVES_A_WORLD = 40  # five playouts of a deal
 _NETWORK_COST = 250  # of a move by the network, in a playout's moves

@@ -11,7 +11,7 @@ from casino_env._kernels import agent_calls, game_calls
 from casino_env._views import Views
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 
-__all__ = ["IsmctsAgent"]
+__all__: list[str] = []
 
 _EXPLORATION = 4.0  # in points, near the spread of a round's margin
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.duel import MAX_DEALS
 from casino_agents.evaluation.entrants import Entrant
-from casino_agents.evaluation.exploit import ExploitabilityBound
+from casino_agents.evaluation.exploit_results import ExploitabilityBound
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.trainer import train
 from casino_env import CasinoError, Rules
 from casino_env._checks import integer, shown
 from casino_env._setup import check_rules
 
-__all__ = ["exploitability_bound"]
+__all__: list[str] = []
 
 
 def exploitability_bound(

@@ -1,9 +1,7 @@
 """A learner in a file: as a policy file if its agent is our network, and else as its state."""
 
 import contextlib
-import hashlib
 import json
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +12,13 @@ from safetensors.numpy import load_file, save
 from casino_agents.neural import Network
 from casino_agents.specs import LEARNER_FORMAT, file_format
 from casino_agents.training.config import ALGORITHMS, TrainConfig
+from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.learner import Trainee, aside
 from casino_env import CasinoError
 from casino_env._checks import integer, shown
-from casino_env._files import write_file
+from casino_env._files import sha256_of, write_file
 from casino_env._kernels.state import Array
+from casino_env._reading import parse_json, parse_toml
 
 __all__: list[str] = []
 
@@ -48,21 +48,25 @@ def save_learner(trainee: Trainee, policy: Path, checkpoint: Path | None = None)
 def read_checkpoint(path: Path) -> tuple[int, dict[str, Array]]:
     """The steps and the learner's state."""
     is_state = file_format(path) == LEARNER_FORMAT
-    steps = _read_header(path)[0] if is_state else int(Network.load(path).about["steps"])
+    steps = _read_header(path)[0] if is_state else _steps(path, Network.load(path).about)
     tensors = load_file(path).items()
     return steps, {k.removeprefix(_STATE): v for k, v in tensors if k.startswith(_STATE)}
+
+
+def _steps(path: Path, about: object) -> int:
+    steps = about.get("steps") if isinstance(about, dict) else None
+    return integer(f"the steps in {path}", steps, 0)
 
 
 def _read_header(path: Path) -> tuple[int, dict[str, Any]]:
     """The steps and the settings in a file of a learner's state."""
     try:
         with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()["casino"])
+            header = parse_json(file.metadata()["casino"])
         if header["version"] > FORMAT_VERSION:
             raise CasinoError(f"its version is newer than {FORMAT_VERSION}: upgrade casino-env")
-        settings = tomllib.loads(header["config"])
-        del settings["version"]
-        return integer("steps", header["about"]["steps"], 0), settings
+        settings = parse_toml(header["config"], CONFIG_VERSION)
+        return _steps(path, header["about"]), settings
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise CasinoError(f"cannot load {path}: {error}") from error
 
@@ -83,5 +87,5 @@ def load_learner(path: Path, trusted: bool, *, seed: int | None = None) -> Any:
     if hasattr(agent, "reseed"):
         agent.reseed(seed)
     with contextlib.suppress(AttributeError):  # a user's agent may take no new attributes
-        agent.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        agent.sha256 = sha256_of(path)
     return agent

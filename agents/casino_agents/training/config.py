@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tomli_w
 
-from casino_agents.specs import _FACTORY, _imported
-from casino_agents.training.reading import read_toml
-from casino_env import CasinoError, Rules
+from casino_agents.specs import FACTORY, import_named
+from casino_env import Card, CasinoError, Rules
 from casino_env._checks import flag, integer, one_of, shown, unknown
+from casino_env._reading import read_toml
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 
-__all__ = ["TrainConfig", "read_config"]
+__all__: list[str] = []
 
 FORMAT_VERSION = 1
 SELF_PLAY = "self"
@@ -46,6 +46,7 @@ SHARED: dict[str, Any] = {
     "evaluation_rounds": 1000,
 }
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
+_UNDECODED = re.compile("[\ud800-\udfff]")
 _MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
 
@@ -143,9 +144,9 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def learner_class(algo: object) -> Any:
     """The ``Learner`` that a name or ``package.module:name`` stands for."""
-    if not isinstance(algo, str) or not (algo in ALGORITHMS or _FACTORY.fullmatch(algo)):
+    if not isinstance(algo, str) or not (algo in ALGORITHMS or FACTORY.fullmatch(algo)):
         raise CasinoError(f"{unknown('algo', algo, ALGORITHMS)}; or give package.module:name")
-    found = _imported(ALGORITHMS.get(algo, algo))
+    found = import_named(ALGORITHMS.get(algo, algo))
     for method in ("update", "agent", "state", "restore"):
         if not (isinstance(found, type) and hasattr(found, method)):
             raise CasinoError(f"algo {algo} is not a learner's class: it has no {method}()")
@@ -186,13 +187,27 @@ def _own_defaults(algo: str, learner: Any) -> dict[str, Any]:
     return checked | {"algo": algo}
 
 
+def _switch(value: Any) -> Any:
+    """A switch's value as it reads back from TOML, which has no cards, no tuples and no null."""
+    if isinstance(value, str):
+        return None if value == "none" else value
+    if isinstance(value, Mapping):
+        return {k if isinstance(k, str) else str(Card(k)): _item(v) for k, v in value.items()}
+    return list(map(_item, value)) if np.iterable(value) else _item(value)
+
+
+def _item(value: Any) -> Any:
+    if isinstance(value, Card):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _like(default: Any, name: str, value: Any) -> Any:
     """``value``, if it is of the same kind as the default."""
     if name == "switches":
         if not isinstance(value, Mapping):
             raise CasinoError(f"switches must be a table, not {shown(value)}")
-        # TOML has no null, so a file says "none".
-        return {str(key): None if each == "none" else each for key, each in value.items()}
+        return {str(key): _switch(each) for key, each in value.items()}
     if isinstance(default, bool):
         return flag(name, value)
     if isinstance(default, int):
@@ -205,6 +220,8 @@ def _like(default: Any, name: str, value: Any) -> Any:
     if isinstance(default, str):
         if not isinstance(value, str | os.PathLike):
             raise CasinoError(f"{name} must be text, not {shown(value)}")
+        if _UNDECODED.search(os.fspath(value)):
+            raise CasinoError(f"{name} must be text that UTF-8 can hold, not {shown(value)}")
         return os.fspath(value)
     if isinstance(default, list | tuple):
         if not isinstance(value, list | tuple):

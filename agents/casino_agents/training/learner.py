@@ -14,15 +14,14 @@ import torch
 from stable_baselines3.common.utils import set_random_seed
 
 from casino_agents.agent import Agent
-from casino_agents.jobs.task import cause
 from casino_agents.neural import Network, NetworkAgent
 from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
 from casino_env import CasinoError
-from casino_env._checks import integer, shown
+from casino_env._checks import cause, integer, shown
 from casino_env._choosing import check_agent
 from casino_env._kernels.state import Array
 
-__all__ = ["Learner"]
+__all__: list[str] = []
 
 _METRIC = re.compile(r"(?!steps$|seconds$|margin_)[^\W\d][\w/.-]*")
 

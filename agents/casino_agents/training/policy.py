@@ -12,7 +12,7 @@ from torch import nn
 from casino_agents.training.scorer import MASKED, RowLayers
 from casino_env import CasinoError, Encoding, Rules
 
-__all__ = ["MoveScoringPolicy"]
+__all__: list[str] = []
 
 _MEETING = 32  # units in which the critic sets a move against the hidden cards
 

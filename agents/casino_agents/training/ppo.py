@@ -23,7 +23,7 @@ from casino_agents.training.vec_env import SeatsVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env._kernels.state import Array
 
-__all__ = ["SelfPlayPPO"]
+__all__: list[str] = []
 
 _REPORTED = (
     "loss",

@@ -7,7 +7,6 @@ import json
 import platform
 import re
 import shutil
-import sys
 import warnings
 from collections.abc import Iterator
 from importlib import metadata
@@ -19,8 +18,9 @@ from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.curve import draw_curve
 from casino_agents.training.learner import Trainee
 from casino_env import CasinoError
-from casino_env._files import write_file
+from casino_env._files import locked, write_file
 from casino_env._kernels.state import Array
+from casino_env._reading import MAX_STORED, parse_json, read_text
 
 __all__: list[str] = []
 
@@ -80,16 +80,11 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Keep a second trainer out."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("a") as lock:
-            if sys.platform != "win32":
-                import fcntl
-
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise CasinoError(f"another process is training in {self.path}") from None
-                except OSError:  # some network file systems have no locks
-                    pass
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.path / ".lock", wait=False))
+            except BlockingIOError:
+                raise CasinoError(f"another process is training in {self.path}") from None
             yield
 
     def clear(self) -> None:
@@ -104,8 +99,8 @@ class RunFolder:
         write_file(self._config, config.to_toml())
         path, stored = self.path / "versions.json", {}
         if steps:
-            with contextlib.suppress(OSError, ValueError):
-                stored = dict(json.loads(path.read_bytes()))
+            with contextlib.suppress(TypeError, ValueError):
+                stored = dict(parse_json(read_text(path, "versions", MAX_STORED)))
         if (now := versions()) not in stored.values():
             stored[f"from step {steps}"] = now
         write_file(path, json.dumps(stored, indent=2) + "\n")
@@ -146,10 +141,11 @@ class RunFolder:
     def read_metrics(self, steps: int) -> Metrics:
         """The rows up to a checkpoint's steps."""
         path = self.path / "metrics.csv"
+        stored = read_text(path, "metrics", MAX_STORED) if path.exists() else ""
         try:
-            rows = csv.DictReader(io.StringIO(path.read_text("utf-8-sig") if path.exists() else ""))
+            rows = csv.DictReader(io.StringIO(stored, newline=""))
             metrics = [
-                {name: json.loads(text) for name, text in row.items() if text and text != "nan"}
+                {name: parse_json(text) for name, text in row.items() if text and text != "nan"}
                 for row in rows
             ]
             return [row for row in metrics if row["steps"] <= steps]

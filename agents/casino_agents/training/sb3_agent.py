@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,11 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from casino_agents.agent import ObservingAgent
 from casino_env import CasinoError, Encoding, Rules, View
+from casino_env._files import sha256_of
 from casino_env._kernels.state import Array
 from casino_env._views import Views
 
-__all__ = ["from_sb3"]
+__all__: list[str] = []
 
 
 class Sb3Agent(ObservingAgent):
@@ -92,5 +92,5 @@ def load_sb3(
         policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
     policy.load_state_dict(parameters["policy"])
     agent = from_sb3(policy, sample=sample, seed=seed, version=version)
-    agent.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    agent.sha256 = sha256_of(path)
     return agent

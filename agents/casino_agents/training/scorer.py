@@ -13,7 +13,7 @@ from casino_agents.neural import Network, NetworkAgent
 from casino_env import BatchEnv, CasinoError, Encoding, Rules
 from casino_env._kernels.state import Array
 
-__all__ = ["MoveScorer"]
+__all__: list[str] = []
 
 MASKED = -1e8
 _LEAST_SPREAD = 0.5

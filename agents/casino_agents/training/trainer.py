@@ -22,7 +22,7 @@ from casino_agents.training.run_folder import Metrics, RunFolder
 from casino_env._checks import integer
 from casino_env._kernels.jit import working_clock
 
-__all__ = ["RunSummary", "resume", "train"]
+__all__: list[str] = []
 
 PROGRESS_SEED = 1_000_003
 """The seed of a run's own evaluations, so that they share no deal with reported ones."""

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, Rules
 from casino_env._kernels.state import Array
 
-__all__ = ["CasinoVecEnv", "SelfPlayVecEnv"]
+__all__: list[str] = []
 
 
 class _BatchVecEnv(VecEnv):

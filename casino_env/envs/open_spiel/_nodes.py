@@ -13,6 +13,7 @@ from casino_env._kernels import env_calls, game_calls
 from casino_env._kernels.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
 from casino_env._kernels.state import NO_MOVE, Array
 from casino_env._packing import records_from, unpack
+from casino_env._points import margin
 from casino_env.cards import DECK, from_bits
 from casino_env.errors import IllegalMove
 from casino_env.game import Game
@@ -115,8 +116,7 @@ class Node:
         points, sides = list(ended.scores), ended.rules.sides
         for side, before in enumerate(self.origin.scores if self.origin else ()):
             points[side] -= before
-        by_side = [own - (sum(points) - own) / (sides - 1) for own in points]
-        return [by_side[seat % sides] for seat in range(ended.rules.players)]
+        return [margin(points, seat % sides) for seat in range(ended.rules.players)]
 
     def child(self, action: int) -> "Node":
         """The node after an action, or ``IllegalMove``."""

@@ -15,7 +15,7 @@ from casino_env.errors import CasinoError
 from casino_env.moves import Move, Verb
 from casino_env.view import View
 
-__all__ = ["PolicyAgent"]
+__all__: list[str] = []
 
 
 class PolicyAgent:

@@ -10,6 +10,7 @@ import pyspiel
 
 from casino_env._checks import integer, shown
 from casino_env._packing import unpack
+from casino_env._points import round_points
 from casino_env._position import Past
 from casino_env._setup import check_rules
 from casino_env.cards import Card, from_bits
@@ -24,7 +25,7 @@ from casino_env.moves import Move, MoveLike
 from casino_env.rules import Rules
 from casino_env.view import View
 
-__all__ = ["CasinoGame", "CasinoState", "load_game", "state_from_game"]
+__all__: list[str] = []
 
 _TYPE = pyspiel.GameType(
     short_name="python_casino",
@@ -47,9 +48,7 @@ _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL
 
 def _most_points(rules: Rules) -> float:
     """No side scores more in a game."""
-    a_round = sum(rules.card_points[card] for card in rules.deck) + rules.leftover_points
-    a_round += rules.most_cards_points + rules.most_spades_points
-    return float((rules.rounds or 1) * a_round + rules.sweep_points * most_moves(rules))
+    return float((rules.rounds or 1) * round_points(rules) + rules.sweep_points * most_moves(rules))
 
 
 class CasinoGame(pyspiel.Game):  # type: ignore[misc]

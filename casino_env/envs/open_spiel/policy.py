@@ -13,7 +13,7 @@ from casino_env.envs.open_spiel.game import CasinoGame, CasinoState
 from casino_env.errors import CasinoError
 from casino_env.view import View
 
-__all__ = ["AgentPolicy"]
+__all__: list[str] = []
 
 _KEPT_VIEWS = 8192
 

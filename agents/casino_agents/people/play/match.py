@@ -7,12 +7,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from casino_agents.people.advice import choice, failure, restart
+from casino_agents.people.advice import failure, restart
 from casino_agents.people.labels import label
 from casino_agents.specs import load, split_options
 from casino_env import CasinoError, Game, Move, Record, Rules, read_records, write_records
 from casino_env._checks import integer, shown
-from casino_env._choosing import ChoiceFailed
+from casino_env._choosing import ChoiceFailed, choose_one
 
 __all__: list[str] = []
 
@@ -86,7 +86,7 @@ class Match:
         agent = self._agents[view.seat]
         restart(agent, self._seed, view)
         try:
-            return choice(agent, view)
+            return choose_one(agent, view)
         except ChoiceFailed as error:
             raise failure(self.names[view.seat], view, error) from error
 

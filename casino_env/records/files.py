@@ -1,0 +1,78 @@
+"""Files of records, read a line at a time and written whole."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from casino_env._checks import shown
+from casino_env._files import replacing
+from casino_env._reading import encoding_of
+from casino_env.errors import CasinoError
+from casino_env.game import Game
+from casino_env.records.lines import MAX_LINE, check_length
+from casino_env.records.record import Record
+
+__all__: list[str] = []
+
+_Value = TypeVar("_Value")
+
+
+def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
+    """Each record of a file in turn, holding one line in memory at a time.
+
+    A bad line raises ``CasinoError`` when it is reached, with the file, the line and the cause.
+    """
+    found = False
+    for number, line in _lines(_checked_path(path)):
+        if not (text := line.removesuffix("\n").lstrip("\ufeff")).strip():
+            _at_line(path, number, check_length, text)
+            continue
+        yield _at_line(path, number, Record.from_json, text)
+        found = True
+    if not found:
+        raise CasinoError(f"{path} is empty: it holds no record")
+
+
+def write_records(path: str | os.PathLike[str], games: Iterable[Game | Record]) -> int:
+    """Write games or records, and say how many. The file appears whole or not at all."""
+    if isinstance(games, Game | Record):
+        games = [games]
+    if isinstance(games, str | bytes) or not isinstance(games, Iterable):
+        raise CasinoError(f"write_records takes games or records, not {shown(games)}")
+    count = 0
+    with replacing(_checked_path(path)) as file:
+        for game in games:
+            record = game if isinstance(game, Record) else Record(game)
+            file.write(record.to_json().encode() + b"\n")
+            count += 1
+        if not count:
+            raise CasinoError(f"there is no game to write to {path}")
+    return count
+
+
+def _checked_path(path: object) -> str | os.PathLike[str]:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise CasinoError(f"a record file is named by a path, not by {shown(path)}")
+    return path
+
+
+def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines. One that is too long is given only as far as it takes to show that."""
+    try:
+        with (
+            open(path, "rb") as raw,
+            io.TextIOWrapper(raw, encoding_of(raw.peek(2)), "surrogateescape") as text,
+        ):
+            yield from enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1)
+    except OSError as error:
+        raise CasinoError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise CasinoError(f"{path} begins as UTF-16 text, but is damaged or cut off") from None
+
+
+def _at_line(path: object, number: int, read: Callable[[str], _Value], text: str) -> _Value:
+    try:
+        return read(text)
+    except CasinoError as error:
+        raise CasinoError(f"{path}, line {number}: {error}") from None

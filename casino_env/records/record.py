@@ -1,0 +1,165 @@
+"""One recorded match."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from casino_env._checks import flag, integer, shown
+from casino_env._packing import unpack
+from casino_env._setup import listed
+from casino_env.cards import Card, format_cards
+from casino_env.errors import CasinoError
+from casino_env.game import Game
+from casino_env.moves import Move
+from casino_env.records.lines import FORMAT, RECORD_VERSION, check_length, parse_line, required
+from casino_env.records.replaying import dealt, replayed, rounds_begun
+from casino_env.rules import Rules
+
+__all__: list[str] = []
+
+
+class Record:
+    """A match from its first deal, finished or not, and who played it.
+
+    Make one with :meth:`from_game` or :meth:`from_json`. It never changes.
+    """
+
+    __slots__ = ("_agents", "_game")
+
+    def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
+        if not isinstance(game, Game):
+            raise CasinoError(f"a record is made from a Game, not from {shown(game)}")
+        if not game._dealt_from_start:
+            raise CasinoError("this game began from a position, but a record begins at the deal")
+        if game.rules.rounds is not None and rounds_begun(game) > game.rules.rounds:
+            raise CasinoError("this game's rules were changed during it, so it cannot be recorded")
+        self._game = game.copy()
+        self._agents = None if agents is None else _names(agents, game.rules.players)
+
+    @classmethod
+    def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "Record":
+        """The record of a game as it stands. ``agents`` has a name for each seat."""
+        return cls(game, agents)
+
+    @classmethod
+    def from_json(cls, line: str) -> "Record":
+        """Read one line, and check every move and the result by playing the match again."""
+        fields = parse_line(line)
+        rules, leader, decks, moves, result = required(
+            "the record", fields, "rules", "leader", "decks", "moves", "result"
+        )
+        game = replayed(rules, leader, decks, moves)
+        _check_result(game, result)
+        return cls(game, fields.get("agents"))
+
+    def to_json(self) -> str:
+        """The record as one line of ASCII, without its line end."""
+        game = self._game
+        fields = {
+            "format": FORMAT,
+            "version": RECORD_VERSION,
+            "rules": _rules_fields(game.rules),
+            "agents": self._agents,
+            "leader": self.leader,
+            "decks": list(map(format_cards, game.decks)),
+            "moves": list(map(_notation, game._past.moves)),
+            "result": _result(game),
+        }
+        line = json.dumps(fields, separators=(",", ":"))
+        check_length(line)
+        return line
+
+    @property
+    def game(self) -> Game:
+        """A new game, after the record's last move."""
+        return self._game.copy()
+
+    def start(self) -> Game:
+        """A new game with the record's decks, before the first move."""
+        return dealt(self.rules, self.leader, self.decks)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules played."""
+        return self._game.rules
+
+    @property
+    def agents(self) -> tuple[str, ...] | None:
+        """The name of each seat's agent, if they were given."""
+        return self._agents
+
+    @property
+    def leader(self) -> int:
+        """The seat that led the first round."""
+        movers = self._game._past.movers
+        return movers[0] if movers else self._game.leader
+
+    @property
+    def decks(self) -> tuple[tuple[Card, ...], ...]:
+        """The deck of each round begun, top card first."""
+        return self._game.decks
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """Every move, in order."""
+        return self._game.history
+
+    @property
+    def finished(self) -> bool:
+        """Whether the match was played to its end."""
+        return self._game.is_over
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """The totals from finished rounds, by side."""
+        return self._game.scores
+
+    @property
+    def winner(self) -> int | None:
+        """The side that won; ``None`` for a tie or an unfinished match."""
+        return self._game.winner
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.to_json())
+
+    def __repr__(self) -> str:
+        moves = f"{len(self._game._past.moves)} moves{'' if self.finished else ', unfinished'}"
+        return f"<Record of {self.rules}: {moves}, scores {self.scores}>"
+
+
+def _names(agents: object, players: int) -> tuple[str, ...]:
+    names = listed("agents", agents, players)
+    if not all(isinstance(name, str) for name in names):
+        raise CasinoError(f"agents must be names, one for each seat, not {shown(agents)}")
+    return tuple(names)
+
+
+def _result(game: Game) -> dict[str, Any]:
+    return {"finished": game.is_over, "scores": list(game.scores), "winner": game.winner}
+
+
+def _check_result(game: Game, result: object) -> None:
+    finished, scores, winner = required("the result", result, "finished", "scores", "winner")
+    stated = {
+        "finished": flag("finished", finished),
+        "scores": [integer("a score", score, 0) for score in listed("scores", scores)],
+        "winner": None if winner is None else integer("the winner", winner, 0),
+    }
+    for name, played in _result(game).items():
+        if stated[name] != played:
+            raise CasinoError(
+                f"the result has {name} {json.dumps(stated[name])[:80]},"
+                f" but the moves give {json.dumps(played)}"
+            )
+
+
+_rules_fields = functools.lru_cache(maxsize=64)(Rules.to_dict)
+
+
+@functools.lru_cache(maxsize=2**15)
+def _notation(code: int) -> str:
+    return str(unpack(code))

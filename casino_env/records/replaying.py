@@ -1,0 +1,112 @@
+"""From a record's rules, decks and moves to its game. What files repeat is read only once."""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from casino_env._kernels import game_calls
+from casino_env._kernels.state import CARD_SHIFT
+from casino_env._packing import pack, unpack
+from casino_env._setup import check_deck, listed
+from casino_env.cards import DECK, Card, to_bits
+from casino_env.errors import CasinoError
+from casino_env.game import Game
+from casino_env.moves import Move
+from casino_env.rules import MAX_BUILD_VALUE, Rules
+
+__all__: list[str] = []
+
+_CARDS = {str(card): card for card in DECK}
+_Value = TypeVar("_Value")
+
+
+def rounds_begun(game: Game) -> int:
+    return len(game._past.rounds) + (not game.is_over)
+
+
+def _deck(rules: Rules, text: Any, number: int) -> tuple[Card, ...]:
+    if isinstance(text, str):
+        cards = tuple(_CARDS[name] for name in text.split(" ", len(DECK)) if name in _CARDS)
+        if len(text) == 3 * len(cards) - 1 and tuple(sorted(cards)) == rules.deck:
+            return cards
+    return check_deck(rules, text, number)  # reads any spelling, and explains a mistake
+
+
+def dealt(rules: Rules, leader: int, decks: tuple[tuple[Card, ...], ...]) -> Game:
+    """A new game from decks that are already checked."""
+    game = Game(rules, 0, leader)
+    game._stacked = decks
+    game._stack_deck()
+    return game
+
+
+def _codes(moves: list[Any]) -> list[int]:
+    codes: list[int] = []
+    try:
+        for text in moves:
+            codes.append(_CODES[text] if type(text) is str else _code(text))
+    except CasinoError as error:
+        raise CasinoError(f"move {len(codes) + 1}: {error}") from None
+    return codes
+
+
+def replayed(rules_fields: Any, leader: Any, decks: Any, moves: Any) -> Game:
+    """The game after the moves. Every argument is as the JSON had it, and is checked."""
+    rules = _RULES[json.dumps(rules_fields)]
+    stacked = tuple(_deck(rules, deck, n) for n, deck in enumerate(listed("decks", decks), 1))
+    game, codes = dealt(rules, leader, stacked), _codes(listed("moves", moves))
+    packed, past, players = np.array(codes, np.int64), game._past, rules.players
+    while (done := len(past.moves)) < len(codes) and len(past.rounds) < len(stacked):
+        first = game.to_move
+        made, round_ended = game_calls.replay_round(game._states, game._tables, packed[done:])
+        # Every deal gives each seat as many cards, so within a round the turn goes round and round.
+        past.moves += codes[done : done + made]
+        past.movers += [seat % players for seat in range(first, first + made)]
+        if round_ended:
+            game._note(past.moves.pop(), past.movers.pop(), round_ended)
+        elif done + made < len(codes):
+            try:
+                game.play(unpack(codes[done + made]))
+            except CasinoError as error:
+                where = f"move {done + made + 1}, by seat {game.to_move}"
+                raise CasinoError(f"{where}: {error}") from None
+    if game.is_over and len(past.moves) < len(codes):
+        raise CasinoError(f"move {len(past.moves) + 1}: the match is already over")
+    if (begun := rounds_begun(game)) > len(stacked):
+        raise CasinoError(f"round {begun} has no deck")
+    if begun < len(stacked):
+        raise CasinoError(f"there are {len(stacked)} decks, but the moves end in round {begun}")
+    return game
+
+
+class _Memo(dict[str, _Value]):
+    """What texts were read as. Unlike ``lru_cache``, it bounds the size of its keys too."""
+
+    def __init__(self, read: Callable[[str], _Value], most: int, longest: int) -> None:
+        self._read, self._most, self._longest = read, most, longest
+
+    def __missing__(self, text: str) -> _Value:
+        value = self._read(text)
+        if len(self) >= self._most:
+            self.clear()
+        if len(text) <= self._longest:
+            self[text] = value
+        return value
+
+
+def _code(text: Any) -> int:
+    if isinstance(text, str) and text[2:9] == " takes ":
+        # Captures are too many to remember, so their usual spelling has a short cut.
+        cards = [_CARDS.get(name, -1) for name in (text[:2], *text[9:].split(" ", len(DECK)))]
+        if min(cards) >= 0 and len(set(cards)) == len(cards):
+            return to_bits(cards[1:]) | cards[0] << CARD_SHIFT
+    move = Move.parse(text)
+    if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
+        raise CasinoError(f"{move}: a build's value is from 1 to {MAX_BUILD_VALUE}")
+    return pack(move)
+
+
+_CODES = _Memo(_code, most=2**15, longest=200)
+_RULES = _Memo(lambda text: Rules.from_dict(json.loads(text)), most=64, longest=10_000)
