@@ -1,5 +1,7 @@
 """The ``casino`` command. Each command imports what it needs only when it runs."""
 
+import codecs
+import locale
 import sys
 import warnings
 from collections.abc import Sequence
@@ -34,9 +36,7 @@ app.command("replay")(replay_command)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake gets one line on standard error, and status 2."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    _suit_the_locale()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         with warnings.catch_warnings():
@@ -50,6 +50,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _say(f"error: {message}")
         status = 2
     sys.exit(status or 0)
+
+
+def _suit_the_locale() -> None:
+    """Escape what cannot be shown. Under the C locale, Python would write UTF-8 all the same."""
+    is_ascii = codecs.lookup(locale.getencoding()).name == "ascii"
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="ascii" if is_ascii else None, errors="backslashreplace")
 
 
 def _users_mistake(error: Exception) -> str | None:

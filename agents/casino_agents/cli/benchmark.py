@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.table import Column, Table
 
 from casino_agents.cli import common
+from casino_agents.cli.tables import print_table
 
 if TYPE_CHECKING:
     from casino_agents.reports import benchmark as report
@@ -73,14 +73,5 @@ def _print_results(results: dict[str, Any]) -> None:
 def _print_table(heading: str, content: "report.Table") -> None:
     from casino_agents.reports import printable
 
-    columns = (
-        Column(name, justify="right", no_wrap=True)
-        if 0 < place < 4
-        else Column(name, overflow="fold")
-        for place, name in enumerate(content.header)
-    )
-    table, console = Table(*columns, box=None, pad_edge=False), common.console()
-    for row in content.rows:
-        table.add_row(*map(printable, row))
-    console.print(printable(heading), soft_wrap=True)
-    console.print(table, "")
+    common.console().print(printable(heading), soft_wrap=True)
+    print_table(content.header, content.rows, texts=(0, 4))

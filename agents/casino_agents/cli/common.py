@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Column
 
 if TYPE_CHECKING:
     from casino_env import Rules
@@ -70,8 +71,10 @@ def working(label: str) -> Iterator[Callable[[int, int], None]]:
 
     Meanwhile, what users' agents print goes to standard error, so that results stay clean.
     """
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     shown = Console(stderr=True, markup=False, highlight=False)
+    counts = MofNCompleteColumn(table_column=Column(no_wrap=True, overflow="crop"))
+    roomy = (label, BarColumn(), counts, TimeRemainingColumn())
+    columns = roomy if shown.width >= 60 else (counts, BarColumn())
     bar = Progress(*columns, console=shown, transient=True, disable=not sys.stderr.isatty())
     with contextlib.redirect_stdout(sys.stderr), bar:
         task = bar.add_task(label, total=None)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.table import Column, Table
 
 from casino_agents.cli import common
+from casino_agents.cli.tables import print_table
 
 if TYPE_CHECKING:
     from casino_agents.evaluation import Evaluation, Interval
@@ -70,35 +70,28 @@ def _cells(interval: "Interval", form: str) -> tuple[str, str]:
     return f"{interval.mean:{form}}", f"{interval.low:{form}} to {interval.high:{form}}"
 
 
-def _table(*headers: str) -> Table:
-    figures = (Column(header, justify="right", overflow="fold") for header in headers)
-    return Table(Column(overflow="fold"), *figures, box=None, pad_edge=False)
-
-
 def _print_report(result: "Evaluation") -> None:
-    (a, b), console = result.names, common.console()
+    from casino_agents.reports import printable
+
+    names, console = list(map(printable, result.names)), common.console()
+    a, b = names
     console.print(f"{a} against {b}: {result.deals:,} duplicate {result.unit} of {result.rules}\n")
-    table = _table("Margin", "95% interval", "Win rate", "95% interval")
-    table.add_row(
-        "All", *_cells(result.margin, "+.2f"), *_cells(result.win_rate, ".1%"), style="bold"
-    )
+    rows = [["All", *_cells(result.margin, "+.2f"), *_cells(result.win_rate, ".1%")]]
     for side, seat in enumerate(result.by_seat):
         label = f"  as {'side' if result.rules.teams else 'seat'} {side}"
-        table.add_row(label, *_cells(seat["margin"], "+.2f"), *_cells(seat["win_rate"], ".1%"))
+        rows.append([label, *_cells(seat["margin"], "+.2f"), *_cells(seat["win_rate"], ".1%")])
     for category, part in result.by_category.items():
-        table.add_row(f"  from {category.replace('_', ' ')}", *_cells(part, "+.2f"))
-    console.print(table, "")
-    table = _table("Sweeps a round", "Builds a round", "ms a move")
+        rows.append([f"  from {category.replace('_', ' ')}", *_cells(part, "+.2f")])
+    print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
+    rows = []
     for agent in result.agents:
         counts = (f"{agent[name]:.2f}" for name in ("sweeps_per_round", "builds_per_round"))
-        table.add_row(agent["name"], *counts, f"{1000 * agent['seconds_per_move']:.4f}")
-    console.print(table, "")
+        rows.append([agent["name"], *counts, f"{1000 * agent['seconds_per_move']:.4f}"])
+    print_table(["", "Sweeps a round", "Builds a round", "ms a move"], rows)
     if cut_off := result.to_dict()["games_cut_off"]:
         console.print(f"{cut_off:,} matches were cut off at {result.max_rounds} rounds, as ties.")
     basis = "margin, in points a round" if result.unit == "rounds" else "win rate"
     if result.stronger is None:
         console.print(f"The difference is not significant (by the {basis}).", soft_wrap=True)
     else:
-        console.print(
-            f"{result.names[result.stronger]} is stronger (by the {basis}).", soft_wrap=True
-        )
+        console.print(f"{names[result.stronger]} is stronger (by the {basis}).", soft_wrap=True)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.table import Column, Table
 
 from casino_agents.cli import common
+from casino_agents.cli.tables import print_table
 
 if TYPE_CHECKING:
     from casino_agents.evaluation import Tournament
@@ -61,26 +61,22 @@ def tournament_command(
 
 
 def _print_standings(result: "Tournament") -> None:
-    from casino_agents.reports import printable
     from casino_agents.reports.tournament import describe, notes, spread
 
-    results, console = result.to_dict(), common.console()
-    headers = "Rating", "95% interval", "Win rate", "Lead over the next"
-    figures = (Column(header, justify="right", overflow="fold") for header in headers)
-    names = Column("Agent", overflow="fold")
-    table = Table(Column(justify="right"), names, *figures, box=None, pad_edge=False)
+    results, console, rows = result.to_dict(), common.console(), []
     for row in results["standings"]:
         rating, lead = row["rating"], row["lead"]
         verdict = "" if row["lead_significant"] else " (not significant)"
-        table.add_row(
-            str(row["rank"]),
-            printable(row["name"]),
-            f"{rating['mean']:.0f}",
-            spread(rating, ".0f"),
-            f"{row['win_rate']['mean']:.1%}",
-            f"{lead['mean']:+.0f}{verdict}" if lead else "",
+        rows.append(
+            [
+                f"{row['rank']:>2}. {row['name']}",
+                f"{rating['mean']:.0f}",
+                spread(rating, ".0f"),
+                f"{row['win_rate']['mean']:.1%}",
+                f"{lead['mean']:+.0f}{verdict}" if lead else "",
+            ]
         )
     console.print(f"{describe(results)}\n", soft_wrap=True)
-    console.print(table, "")
+    print_table(["", "Rating", "95% interval", "Win rate", "Lead over the next"], rows)
     for note in notes(results):
         console.print(note, soft_wrap=True)
