@@ -10,7 +10,7 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CACHING := PYTHONDONTWRITEBYTECODE=
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: train test test-integrations test-oldest lint benchmark
+.PHONY: train test test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
 
 train: $(VENV)/.train
 	$(BIN)/python train.py $(ARGS)
@@ -27,6 +27,21 @@ test-integrations:
 test-oldest: $(VENV)-oldest/.oldest
 	$(CACHING) $(VENV)-oldest/bin/python -m pytest $(PARALLEL) \
 		$(or $(ARGS),tests/engine tests/envs tests/agents/test_jobs.py tests/agents/test_tournament.py)
+
+test-notebooks: $(VENV)/.dev
+	$(BIN)/python -m pytest tests/notebooks $(ARGS)
+
+# Installs the wheel outside the checkout. ARGS may name another source, such as git+file://$PWD.
+test-package: dist
+	PYTHON=$(PYTHON) $(CACHING) tests/package/run $(BIN)/python $(ARGS)
+
+notebooks: $(VENV)/.dev
+	$(BIN)/python -m tests.notebooks.running $(ARGS)
+
+# The wheel is built from the source archive, so that checks both.
+dist: $(VENV)/.dev
+	rm -rf dist
+	$(BIN)/python -m build --quiet
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
