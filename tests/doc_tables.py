@@ -1,20 +1,79 @@
-"""The tables that end docs/environments.md. Run as a module, it writes them there."""
+"""The tables of docs/environments.md that come from the code. As a module, it writes them."""
 
-from casino_env import Encoding, Rules
+import warnings
+
+import casino_env
+from casino_env import Encoding, Game, Rules
+from casino_env._kernels import draft
+from casino_env.envs.settings import REWARDS
 from tests.helpers import ROOT
 
 PAGE = ROOT / "docs/environments.md"
 
 
+def markdown(header, rows):
+    lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def actions():
+    kinds = {
+        draft.TRAIL: "Trail this card.",
+        draft.CAPTURE: "Capture with this card.",
+        draft.ADD: "Add this table card to the group being filled. A build is its lowest card.",
+        draft.FINISH: "Finish the move.",
+        draft.BUILD: "Build with this card.",
+        draft.ANNOUNCE: "Announce a value, from 1.",
+    }
+    counts = {name: Encoding(Rules.preset(name)).action_count for name in ("finnish", "classic")}
+    rows = []
+    for first, end in zip(kinds, [*list(kinds)[1:], draft.END], strict=True):
+        games = ", ".join(f"`{name}`" for name, count in counts.items() if first < count)
+        rows.append([first if end == first + 1 else f"{first} to {end - 1}", games, kinds[first]])
+    return markdown(["Actions", "In", "Meaning"], rows)
+
+
+def paid(reward, game, move):
+    """Each seat's reward for a move. Without one, for an action outside the mask."""
+    env = casino_env.env(game.rules, actions="menu", reward=reward)
+    env.reset(options={"game": game})
+    with warnings.catch_warnings(action="ignore"):
+        env.step(env.unwrapped.actions_for(move)[0] if move else env.encoding.action_count - 1)
+    return ", ".join(f"{x:+g}".replace("-", "−") if x else "0" for x in env.rewards.values())
+
+
+def rewards():
+    def position(hands, table, deck="2C 3C 5C 6C 7C 8C", **more):
+        rules = Rules.preset("finnish", players=len(hands))
+        return Game.from_position(rules, hands, table, deck=deck, **more)
+
+    ending = position(["9S", ""], "9H", "", scores=(15, 3))
+    cases = {
+        "Takes `TD`": (position(["TH", "9S"], "TD 3H"), "TH takes TD"),
+        "The same, of three players": (position(["TH", "9S", "8S"], "TD 3H"), "TH takes TD"),
+        "Sweeps": (position(["4C", "9S"], "4D"), "4C takes 4D"),
+        "Sweeps, which cancels seat 1's sweep": (
+            position(["4C", "9S"], "4D", sweeps=(0, 1)),
+            "4C takes 4D",
+        ),
+        "Wins the match with both majorities": (ending, "9S takes 9H"),
+        "Forfeits a one-round game": (Game(Rules.preset("finnish", rounds=1), 0), None),
+        "The same, in `classic`": (Game(Rules.preset("classic", rounds=1), 0), None),
+    }
+    rows = [[name, *(paid(reward, *case) for reward in REWARDS)] for name, case in cases.items()]
+    return markdown(["Seat 0", *(f"`{reward}`" for reward in REWARDS)], rows)
+
+
 def table(heading, layout, names, note=""):
-    rows = ["| Field | Shape | Most | Meaning |", "|---|---|---|---|"]
-    for field in map(layout.field, names):
-        shape = " × ".join(map(str, field.shape))
-        rows.append(f"| `{field.name}` | {shape} | {field.high} | {field.meaning} |")
-    return "\n\n".join(filter(None, [f"### {heading}", note, "\n".join(rows)]))
+    rows = [
+        [f"`{field.name}`", " × ".join(map(str, field.shape)), field.high, field.meaning]
+        for field in map(layout.field, names)
+    ]
+    fields = markdown(["Field", "Shape", "Most", "Meaning"], rows)
+    return "\n\n".join(filter(None, [f"### {heading}", note, fields]))
 
 
-def page():
+def observations():
     classic = Rules.preset("classic")
     steps, menu, plain = (
         Encoding(classic),
@@ -58,8 +117,16 @@ def page():
             "`encoding.state_layout` names the slices.",
         ),
     ]
-    written, marker, _ = PAGE.read_text(encoding="utf-8").partition("tests.layout_tables`. -->")
-    return "\n\n".join([written + marker, *tables]) + "\n"
+    return "\n\n".join(tables)
+
+
+def page():
+    text = PAGE.read_text(encoding="utf-8")
+    for make in (actions, rewards, observations):
+        marker = f"<!-- {make.__name__}, written by `python -m tests.doc_tables` -->"
+        before, rest = text.split(marker)
+        text = f"{before}{marker}\n\n{make()}\n\n{rest[rest.index('<!-- end -->') :]}"
+    return text
 
 
 if __name__ == "__main__":

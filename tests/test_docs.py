@@ -1,14 +1,19 @@
 import dataclasses
 import re
+import shlex
+import tomllib
 
 import pytest
+import typer
 
+from casino_agents.cli import app
 from casino_agents.training.config import ALGORITHMS, SHARED, packaged_defaults
 from casino_env import Rules
-from tests import layout_tables
+from tests import doc_tables
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
 def text_of(page):
@@ -25,7 +30,19 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def commands(page):
+    blocks = re.findall(r"```(?:sh|console)\n(.*?)```", text_of(page), re.DOTALL)
+    lines = "".join(blocks).replace("\\\n", " ").replace("python train.py", "casino train")
+    return re.findall(r"^(?:\$ |\.venv/bin/)?casino (.*)", lines, re.MULTILINE)
+
+
+@pytest.mark.parametrize("command", [command for page in PAGES for command in commands(page)])
+def test_a_pages_commands_are_understood(command):
+    name, *arguments = shlex.split(command, comments=True)
+    assert typer.main.get_command(app).commands[name].make_context(name, arguments).params
+
+
+@pytest.mark.parametrize("page", [*PAGES, *NOTEBOOKS], ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text_of(page)):
         target = page.parent / path if path else page
@@ -35,8 +52,8 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_observation_tables_are_those_of_the_code():
-    assert text_of(layout_tables.PAGE) == layout_tables.page()
+def test_the_environments_tables_are_those_of_the_code():
+    assert text_of(doc_tables.PAGE) == doc_tables.page()
 
 
 @pytest.mark.parametrize(
@@ -50,3 +67,25 @@ def test_the_observation_tables_are_those_of_the_code():
 def test_every_setting_is_documented(settings, page):
     text = text_of(ROOT / "docs" / page)
     assert [name for name in settings if f"`{name}`" not in text] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = text_of(PAGES[0])
+    pages = (page.relative_to(ROOT).as_posix() for page in [*PAGES[1:], *NOTEBOOKS])
+    assert [page for page in pages if f"]({page})" not in listed] == []
+
+
+def test_every_format_is_documented():
+    sources = [*ROOT.glob("casino_env/**/*.py"), *ROOT.glob("agents/**/*.py")]
+    stored = {name for file in sources for name in re.findall(r'"(casino-[a-z-]+)"', text_of(file))}
+    listed = set(re.findall(r"`(casino-[a-z-]+)`", text_of(ROOT / "docs/formats.md")))
+    assert {name for name in stored if not name.endswith(("-env", "-"))} == listed
+
+
+def test_the_architecture_lists_the_layers_that_the_linter_checks():
+    contracts = tomllib.loads(text_of(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    page = text_of(ROOT / "docs/architecture.md")
+    for contract in (each for each in contracts if each.get("exhaustive")):
+        table = page.partition(f"| In `{contract['containers'][0]}` |")[2].partition("\n\n")[0]
+        listed = re.findall(r"\w+", " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE)))
+        assert listed == re.findall(r"\w+", " ".join(contract["layers"]))

@@ -32,7 +32,7 @@ def test_agents_are_evaluated_rated_and_solved(installed, tmp_path):
     played = installed("casino", "eval", "net", run, "--rounds", 100, "--json")
     assert json.loads(played)["margin"]["low"] > 0
     installed("casino", "tournament", "net", "random", "--rounds", 20, "--out", "rated")
-    assert "<svg" in (tmp_path / "rated/report.html").read_text()
+    assert "image/svg" in (tmp_path / "rated/report.html").read_text()
     assert "0.6278" in installed("casino", "exploit", "greedy")
 
 
