@@ -9,11 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-
 from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
 from casino_agents.neural import Network, NetworkAgent, ShippedAgent
+from casino_agents.neural.header import file_format
 from casino_env import CasinoError
 from casino_env._checks import cause, seed_bits, shown, unknown
 from casino_env._choosing import check_agent
@@ -98,15 +97,6 @@ def source_hash(spec: str | None) -> str | None:
         return None
     file = getattr(sys.modules.get(module), "__file__", None)
     return sha256_of(file) if file is not None and os.path.isfile(file) else None
-
-
-def file_format(path: Path) -> object:
-    """What a safetensors file of ours says that it is. ``None`` for any other file."""
-    try:
-        with safe_open(path, "numpy") as file:
-            return parse_json(file.metadata()["casino"])["format"]
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-        return None
 
 
 def read_pairs(pairs: list[str]) -> dict[str, Any]:

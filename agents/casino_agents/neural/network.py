@@ -1,19 +1,17 @@
 """The network that scores a menu's rows, and the safetensors file that holds it."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import safe_open
 
+from casino_agents.neural.header import DAMAGE, read_header, with_header
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
 from casino_env._files import sha256_of, write_file
 from casino_env._kernels.state import Array
-from casino_env._reading import parse_json
 
 __all__: list[str] = []
 
@@ -83,15 +81,14 @@ class Network:
             },
             "about": self.about,
         }
-        write_file(path, save(self.weights | state, {"casino": json.dumps(header)}))
+        write_file(path, with_header(self.weights | state, header))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
         """Read a file. It holds only numbers and JSON, so nothing in it runs."""
         try:
+            _check_versions(header := read_header(path))
             with safe_open(path, "numpy") as file:
-                header = parse_json((file.metadata() or {})["casino"])
-                _check_versions(header)
                 names = [name for name in file.keys() if not name.startswith("training.")]  # noqa: SIM118
                 weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
             encoding = Encoding(Rules.from_dict(header["rules"]), "menu", **header["encoding"])
@@ -103,8 +100,9 @@ class Network:
             }
             return cls(weights, encoding, header["about"], digest, outlook)
         except (CasinoError, OSError) as error:
-            raise CasinoError(f"cannot load {path}: {error}") from error
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise CasinoError(f"cannot load {path}: {reason}") from error
+        except DAMAGE as error:
             raise CasinoError(f"{path} is not a whole policy file of ours ({error!r})") from error
 
 

@@ -1,16 +1,15 @@
 """A learner in a file: as a policy file if its agent is our network, and else as its state."""
 
 import contextlib
-import json
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from casino_agents.neural import Network
-from casino_agents.specs import LEARNER_FORMAT, file_format
+from casino_agents.neural.header import DAMAGE, file_format, read_header, with_header
+from casino_agents.specs import LEARNER_FORMAT
 from casino_agents.training.config import ALGORITHMS, TrainConfig
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.learner import Trainee, aside
@@ -18,7 +17,7 @@ from casino_env import CasinoError
 from casino_env._checks import integer, shown
 from casino_env._files import sha256_of, write_file
 from casino_env._kernels.state import Array
-from casino_env._reading import parse_json, parse_toml
+from casino_env._reading import parse_toml
 
 __all__: list[str] = []
 
@@ -40,7 +39,7 @@ def save_learner(trainee: Trainee, policy: Path, checkpoint: Path | None = None)
         "about": trainee.about,
     }
     state = {_STATE + name: array for name, array in trainee.state().items()}
-    content = save(state, {"casino": json.dumps(header)})
+    content = with_header(state, header)
     for path in filter(None, (checkpoint, policy)):
         write_file(path, content)
 
@@ -48,7 +47,7 @@ def save_learner(trainee: Trainee, policy: Path, checkpoint: Path | None = None)
 def read_checkpoint(path: Path) -> tuple[int, dict[str, Array]]:
     """The steps and the learner's state."""
     is_state = file_format(path) == LEARNER_FORMAT
-    steps = _read_header(path)[0] if is_state else _steps(path, Network.load(path).about)
+    steps = _steps_and_settings(path)[0] if is_state else _steps(path, Network.load(path).about)
     tensors = load_file(path).items()
     return steps, {k.removeprefix(_STATE): v for k, v in tensors if k.startswith(_STATE)}
 
@@ -58,22 +57,21 @@ def _steps(path: Path, about: object) -> int:
     return integer(f"the steps in {path}", steps, 0)
 
 
-def _read_header(path: Path) -> tuple[int, dict[str, Any]]:
-    """The steps and the settings in a file of a learner's state."""
+def _steps_and_settings(path: Path) -> tuple[int, dict[str, Any]]:
+    """Those in a file of a learner's state."""
     try:
-        with safe_open(path, "numpy") as file:
-            header = parse_json(file.metadata()["casino"])
+        header = read_header(path)
         if header["version"] > FORMAT_VERSION:
             raise CasinoError(f"its version is newer than {FORMAT_VERSION}: upgrade casino-env")
         settings = parse_toml(header["config"], CONFIG_VERSION)
         return _steps(path, header["about"]), settings
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise CasinoError(f"cannot load {path}: {error}") from error
 
 
 def load_learner(path: Path, trusted: bool, *, seed: int | None = None) -> Any:
     """The agent of the learner whose state a file holds. It reseeds nothing global."""
-    settings = _read_header(path)[1]
+    settings = _steps_and_settings(path)[1]
     if not trusted and str(settings.get("algo")) not in ALGORITHMS:
         raise CasinoError(
             f"{path} is played by the code that it names, {shown(settings.get('algo'))}."
