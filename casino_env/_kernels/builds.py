@@ -33,6 +33,16 @@ def values_owned(state: State, seat: int) -> int:
 
 
 @kernel
+def built_by(state: State, rules: RuleTable, side: int) -> int:
+    """The cards in a side's builds."""
+    cards = 0
+    for index in range(state.build_count):
+        if rules.side_of[owner_of(state.builds[index])] == side:
+            cards |= cards_of(state.builds[index])
+    return cards
+
+
+@kernel
 def builds_named(state: State, value: int, only_single: bool) -> int:
     """The names of the builds of a value."""
     names = 0

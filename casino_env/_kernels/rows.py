@@ -1,6 +1,7 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
 from casino_env._kernels.bits import SPADES, bit, copy_record, count, has, lowest
+from casino_env._kernels.builds import built_by
 from casino_env._kernels.dealing import is_final_deal, next_seat
 from casino_env._kernels.fields import IN_ROW, IN_SUMMARY
 from casino_env._kernels.hidden import unseen_by
@@ -20,7 +21,6 @@ from casino_env._kernels.state import (
     card_of,
     cards_of,
     is_multiple,
-    owner_of,
     spare_states,
     value_of,
 )
@@ -39,15 +39,6 @@ def write_kinds(out: Array, start: int, kinds: Array, cards: int) -> None:
     while cards:
         out[start + kinds[lowest(cards)] - 1] += 1
         cards &= cards - 1
-
-
-@kernel
-def built_by(state: State, rules: RuleTable, side: int) -> int:
-    cards = 0
-    for index in range(state.build_count):
-        if rules.side_of[owner_of(state.builds[index])] == side:
-            cards |= cards_of(state.builds[index])
-    return cards
 
 
 @kernel

@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 import casino_env
-from casino_env import BatchEnv, CasinoError, IllegalMove, ResetNeeded, Rules, seat_returns
+from casino_env import (
+    BatchEnv,
+    CasinoError,
+    CasinoVectorEnv,
+    IllegalMove,
+    ResetNeeded,
+    Rules,
+    seat_returns,
+)
 from tests.helpers import random_switches
 
 
@@ -154,3 +162,10 @@ def test_returns_follow_each_seat_through_turns_taken_twice_and_pay_on_others_tu
     assert one_step.returns.ravel().tolist() == [0 + 1, -2 + 4, -2, 5, 3]
     with pytest.raises(CasinoError, match="seats must be integers from 0 to 1"):
         seat_returns([[2]] * 5, rewards, dones)
+
+
+@pytest.mark.parametrize("games", [0, 2**22 + 1, 10**30])
+@pytest.mark.parametrize("kind", [BatchEnv, CasinoVectorEnv])
+def test_a_number_of_games_beyond_the_limit_is_refused(kind, games):
+    with pytest.raises(CasinoError, match="must be from 1 to 4194304"):
+        kind(games)

@@ -3,10 +3,11 @@
 import math
 
 from casino_env._kernels.bits import scratch
+from casino_env._kernels.builds import built_by
 from casino_env._kernels.jit import kernel
 from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
 from casino_env._kernels.scoring import leading_side
-from casino_env._kernels.state import MAX_SEATS, NOBODY, Array, State, cards_of, owner_of
+from casino_env._kernels.state import MAX_SEATS, NOBODY, Array, State
 
 # A match's chances, as a logistic function of the lead: a round's margin spreads by about five
 # points, and its winner gains about seven.
@@ -68,10 +69,7 @@ def margin_so_far(state: State, rules: RuleTable, side: int) -> float:
     """An estimate of the margin in the middle of a round, by the worth of the piles."""
     totals = spare_totals()
     for other in range(rules.sides):
-        cards = state.piles[other]
-        for index in range(state.build_count):
-            if rules.side_of[owner_of(state.builds[index])] == other:
-                cards |= cards_of(state.builds[index])
+        cards = state.piles[other] | built_by(state, rules, other)
         held = worth_of(rules, cards) / POINT_WORTH + state.sweeps[other] * rules.sweep_points
         totals[other] = state.totals[other] + held
     return value_of_totals(totals, state, rules, side, 0.0, False)
