@@ -9,8 +9,10 @@ import torch
 
 from casino_agents import evaluate, exploitability, load
 from casino_agents.neural import NetworkAgent
+from casino_agents.neural.header import read_header, with_header
 from casino_agents.training import MoveScorer, TrainConfig, read_config, resume, train
 from casino_agents.training.checkpoint import read_checkpoint
+from casino_agents.training.config import ALGORITHMS
 from casino_agents.training.dmc import Episodes
 from casino_agents.training.dqn import SeatTransitions
 from casino_agents.training.learner import Trainee, find_device
@@ -170,6 +172,16 @@ def test_the_manuals_algorithm_plugs_in_and_learns(tmp_path, monkeypatch):
     run = resume(train(config, tmp_path / "run").folder, steps=30_000)
     assert type(load(run.folder)) is NetworkAgent
     assert run.margins["greedy"].low > float(metrics(run.folder)[0]["margin_greedy_high"])
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_an_untrusted_file_runs_no_code_through_its_settings(algo, tmp_path):
+    log, sample = tmp_path / "log", ROOT / "tests/samples/run-nfsp-v1/policy.safetensors"
+    config = f"algo = '{algo}'\nopponent = 'tests.agents.users_agents:Wrapper:log={log}'"
+    (tmp_path / "policy").write_bytes(with_header({}, read_header(sample) | {"config": config}))
+    with pytest.raises(CasinoError, match=r"--allow-pickle|opponent must be self"):
+        load(tmp_path / "policy")
+    assert not log.exists()
 
 
 def test_a_users_own_agent_is_stored_resumed_and_loaded_only_on_trust(tmp_path):

@@ -25,6 +25,25 @@ def test_eval_prints_one_json_object(casino):
         assert result[name]["low"] < result[name]["mean"] < result[name]["high"]
 
 
+@pytest.mark.parametrize(
+    ("command", "sample"),
+    [
+        ("exploit greedy --json", "exploitability-v1.json"),
+        ("train --config tests/samples/run-v1/config.toml --out {} --json", "run-summary-v1.json"),
+    ],
+)
+def test_printed_json_keeps_the_fields_of_version_1(casino, tmp_path, command, sample):
+    printed = json.loads(casino(*command.format(tmp_path).split())[1])
+    stored = json.loads((ROOT / "tests/samples" / sample).read_text())
+    assert (printed["format"], printed["version"]) == (stored["format"], stored["version"])
+    assert [name for name in stored if type(printed.get(name)) is not type(stored[name])] == []
+
+
+def test_results_by_deal_are_those_of_version_1(casino, tmp_path):
+    casino("eval", "greedy", "random", "--rounds", 3, "--per-deal", tmp_path / "deals.csv")
+    assert (tmp_path / "deals.csv").read_text() == (ROOT / "tests/samples/deals-v1.csv").read_text()
+
+
 def test_eval_says_plainly_when_a_difference_is_not_significant(casino, tmp_path):
     run = tmp_path / "[bold]run:smile:"
     run.symlink_to(ROOT / "tests/samples/run-v1")

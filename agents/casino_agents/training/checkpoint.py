@@ -10,8 +10,8 @@ from safetensors.numpy import load_file
 from casino_agents.neural import Network
 from casino_agents.neural.header import DAMAGE, file_format, read_header, with_header
 from casino_agents.specs import LEARNER_FORMAT
-from casino_agents.training.config import ALGORITHMS, TrainConfig
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
+from casino_agents.training.config import TrainConfig
 from casino_agents.training.learner import Trainee, aside
 from casino_env import CasinoError
 from casino_env._checks import integer, shown
@@ -23,6 +23,9 @@ __all__: list[str] = []
 
 FORMAT_VERSION = 1
 _STATE = "training."
+# The one algorithm of ours that is stored as its state. The others take agent specs among their
+# settings, through which a forged file could name any code.
+_HARMLESS = "nfsp"
 
 
 def save_learner(trainee: Trainee, policy: Path, checkpoint: Path | None = None) -> None:
@@ -72,7 +75,7 @@ def _steps_and_settings(path: Path) -> tuple[int, dict[str, Any]]:
 def load_learner(path: Path, trusted: bool, *, seed: int | None = None) -> Any:
     """The agent of the learner whose state a file holds. It reseeds nothing global."""
     settings = _steps_and_settings(path)[1]
-    if not trusted and str(settings.get("algo")) not in ALGORITHMS:
+    if not trusted and settings.get("algo") != _HARMLESS:
         raise CasinoError(
             f"{path} is played by the code that it names, {shown(settings.get('algo'))}."
             " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
