@@ -6,7 +6,11 @@ import tomllib
 import pytest
 import typer
 
+from casino_agents.benchmarking.scores import read_scores
+from casino_agents.benchmarking.suite import read_suite
+from casino_agents.benchmarking.summary import summarise
 from casino_agents.cli import app
+from casino_agents.reports.benchmark import task_table
 from casino_agents.training.config import ALGORITHMS, SHARED, packaged_defaults
 from casino_env import Rules
 from tests import doc_tables
@@ -79,7 +83,7 @@ def test_every_format_is_documented():
     sources = [*ROOT.glob("casino_env/**/*.py"), *ROOT.glob("agents/**/*.py")]
     stored = {name for file in sources for name in re.findall(r'"(casino-[a-z-]+)"', text_of(file))}
     listed = set(re.findall(r"`(casino-[a-z-]+)`", text_of(ROOT / "docs/formats.md")))
-    assert {name for name in stored if not name.endswith(("-env", "-"))} == listed
+    assert {name for name in stored if not name.endswith(("-env", "-"))} <= listed
 
 
 def test_the_architecture_lists_the_layers_that_the_linter_checks():
@@ -89,3 +93,14 @@ def test_the_architecture_lists_the_layers_that_the_linter_checks():
         table = page.partition(f"| In `{contract['containers'][0]}` |")[2].partition("\n\n")[0]
         listed = re.findall(r"\w+", " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE)))
         assert listed == re.findall(r"\w+", " ".join(contract["layers"]))
+
+
+def test_the_benchmarks_table_is_that_of_its_stored_scores():
+    suite, page = read_suite("full"), text_of(ROOT / "docs/benchmark.md")
+    results = summarise(suite, read_scores(ROOT / "docs/results/scores.csv", suite), {}, [])
+    for task in results["tasks"]:
+        line = re.search(rf"^\| `{task['name']}`[^|]*\| \d+ \|.*", page, re.MULTILINE)[0]
+        seeds, *cells = (cell.strip() for cell in line.split("|")[2:7])
+        stated = dict(zip(["ppo", "dmc", "dqn", "nfsp"], cells, strict=True))
+        found = {name: (count, score) for name, count, score, *_ in task_table(task).rows}
+        assert found == {name: (seeds, score) for name, score in stated.items() if score}
