@@ -313,7 +313,7 @@ def test_the_command_prints_a_table_and_then_resumes_as_json(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     save_network("[bold]a\x7f", 0)
     arguments = "random", "[bold]a\x7f", "--rounds", "10"
-    assert re.search(r"1 +\[bold]a\\x7f +\d{4} ", run_command(*arguments).stdout)
+    assert re.search(r"1\. \[bold]a\\x7f +\d{4} ", run_command(*arguments).stdout)
     again = run_command(*arguments, "--json")
     [folder] = (tmp_path / "runs").iterdir()
     assert json.loads(again.stdout) == json.loads((folder / "results.json").read_text())
