@@ -7,7 +7,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from casino_env.errors import CasinoError
 
@@ -51,24 +51,17 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-@contextlib.contextmanager
-def locked(path: Path, *, wait: bool) -> Iterator[None]:
-    """Hold a lock file, waiting for it or else raising ``BlockingIOError``.
+def lock(file: IO[str], *, wait: bool) -> None:
+    """Lock a file until it is closed, waiting for it or else raising ``BlockingIOError``."""
+    if sys.platform != "win32":
+        import fcntl
 
-    Where there are no locks, as on Windows and some network file systems, the block just runs.
-    """
-    with contextlib.ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                lock = stack.enter_context(path.open("a"))
-                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise
-            except OSError:
-                pass
-        yield
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise
+        except OSError:  # some network file systems have no locks
+            pass
 
 
 def sha256_of(path: str | os.PathLike[str]) -> str:

@@ -122,6 +122,12 @@ def test_bad_metrics_in_a_run(refusal, damage):
     assert "metrics.csv" in refusal("train --resume run")
 
 
+def test_a_run_whose_lock_cannot_be_opened(refusal):
+    shutil.copytree(SAMPLES / "run-v1", "run")
+    Path("run/.lock").mkdir()
+    assert ".lock" in refusal("train --resume run")
+
+
 @pytest.mark.parametrize("damage", sorted(DAMAGE.keys() - {"missing"}))
 @pytest.mark.parametrize(
     ("command", "name"),

@@ -4,6 +4,7 @@ An ``entry`` is called from Python, and cached on disk. A ``kernel`` is called o
 code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
 """
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -18,7 +19,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import overload
 
-from casino_env._files import locked
+from casino_env._files import lock
 from casino_env._kernels.cache import KernelCache, cache_folder
 from casino_env._kernels.linking import LinkingCompiler
 
@@ -56,8 +57,10 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
         if folder is None:
             _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
             return super().compile(signature)
-        # Of processes that start together, one compiles while the rest wait for its result.
-        with global_compiler_lock, locked(folder / f"{self.__name__}.lock", wait=True):
+        with global_compiler_lock, contextlib.ExitStack() as stack:
+            # Of processes that start together, one compiles while the rest wait for its result.
+            with contextlib.suppress(OSError):
+                lock(stack.enter_context((folder / f"{self.__name__}.lock").open("a")), wait=True)
             self._cache = _AnnouncingCache(self.py_func, folder)
             return super().compile(signature)
 

@@ -18,7 +18,7 @@ from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.curve import draw_curve
 from casino_agents.training.learner import Trainee
 from casino_env import CasinoError
-from casino_env._files import locked, write_file
+from casino_env._files import lock, write_file
 from casino_env._kernels.state import Array
 from casino_env._reading import MAX_STORED, parse_json, read_text
 
@@ -80,9 +80,9 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Keep a second trainer out."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with contextlib.ExitStack() as stack:
+        with (self.path / ".lock").open("a") as file:
             try:
-                stack.enter_context(locked(self.path / ".lock", wait=False))
+                lock(file, wait=False)
             except BlockingIOError:
                 raise CasinoError(f"another process is training in {self.path}") from None
             yield
