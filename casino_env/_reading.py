@@ -32,20 +32,26 @@ def encoding_of(beginning: bytes) -> str:
     return "utf-16" if is_wide else "utf-8-sig"
 
 
-def read_text(path: str | os.PathLike[str], kind: str, most_bytes: int) -> str:
-    """A whole file. ``kind`` names it in errors."""
+def _read_bytes(path: str | os.PathLike[str], kind: str, most_bytes: int) -> bytes:
     try:
         with open(path, "rb") as file:
             # A pipe or a device has no size until it is read.
             too_large = os.fstat(file.fileno()).st_size > most_bytes
             if too_large or len(raw := file.read(most_bytes + 1)) > most_bytes:
                 raise CasinoError(f"it is larger than {most_bytes:,} bytes")
-        return raw.decode(encoding_of(raw))
-    except UnicodeError as error:
-        raise CasinoError(f"cannot read the {kind} {path}: save it as UTF-8 text") from error
+        return raw
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise CasinoError(f"cannot read the {kind} {path}: {reason}") from error
+
+
+def read_text(path: str | os.PathLike[str], kind: str, most_bytes: int) -> str:
+    """A whole file. ``kind`` names it in errors."""
+    raw = _read_bytes(path, kind, most_bytes)
+    try:
+        return raw.decode(encoding_of(raw))
+    except UnicodeError as error:
+        raise CasinoError(f"cannot read the {kind} {path}: save it as UTF-8 text") from error
 
 
 def _check_brackets(unquoted: str) -> None:
@@ -69,14 +75,9 @@ def parse_json(text: str) -> Any:
 
 def read_json(path: str | os.PathLike[str], kind: str, version: int, remedy: str) -> dict[str, Any]:
     """A stored object whose ``format`` is ``kind``. ``remedy`` says what to do if it is not."""
+    raw = _read_bytes(path, "file", MAX_STORED)
     try:
-        text = read_text(path, "file", MAX_STORED)
-    except CasinoError as error:
-        if not isinstance(error.__cause__, UnicodeError):
-            raise
-        text = ""
-    try:
-        stored = parse_json(text)
+        stored = parse_json(raw.decode(encoding_of(raw)))
     except ValueError:
         stored = None
     if not isinstance(stored, dict) or stored.get("format") != kind:

@@ -15,6 +15,7 @@ from casino_env import Game, Rules
 from tests import reference
 
 ROOT = Path(__file__).parent.parent
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
 def read_cases(name):

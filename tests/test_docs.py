@@ -14,10 +14,9 @@ from casino_agents.reports.benchmark import task_table
 from casino_agents.training.config import ALGORITHMS, SHARED, packaged_defaults
 from casino_env import Rules
 from tests import doc_tables
-from tests.helpers import ROOT
+from tests.helpers import NOTEBOOKS, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
 def text_of(page):

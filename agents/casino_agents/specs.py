@@ -30,9 +30,9 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "greedy": GreedyAgent,
     "counter": CounterAgent,
     "net": ShippedAgent,
-    "search": "casino_agents.search.agent:SearchAgent",
-    "champion": "casino_agents.search.champion:ChampionAgent",
-    "ismcts": "casino_agents.search.ismcts:IsmctsAgent",
+    "search": "casino_agents.search:SearchAgent",
+    "champion": "casino_agents.search:ChampionAgent",
+    "ismcts": "casino_agents.search:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"
 _LEARNER_LOADER = "casino_agents.training.checkpoint:load_learner"

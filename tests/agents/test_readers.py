@@ -78,7 +78,11 @@ def test_a_spec(spec):
     assert type(load(written, 0)) is type(agent)
 
 
-def assert_round_trips(config, file):
+def assert_refused_or_round_trips(make_settings, file):
+    try:
+        config = TrainConfig.from_dict(make_settings())
+    except CasinoError:
+        return
     file.write_bytes(config.to_toml().encode())
     assert TrainConfig.from_dict(read_config(file)) == config
 
@@ -91,21 +95,13 @@ def assert_round_trips(config, file):
 @example({"switches": {"card_points": {3: 1}}})
 @example({"switches": {"deck": Rules.preset("mini").deck, "hand_size": 2, "table_size": 0}})
 def test_settings(file, changes):
-    try:
-        config = TrainConfig.from_dict(changes)
-    except CasinoError:
-        return
-    assert_round_trips(config, file)
+    assert_refused_or_round_trips(lambda: changes, file)
 
 
 @given(edited(SAMPLES / "run-v1/config.toml"))
 def test_an_edited_config(file, content):
     file.write_bytes(content)
-    try:
-        config = TrainConfig.from_dict(read_config(file))
-    except CasinoError:
-        return
-    assert_round_trips(config, file)
+    assert_refused_or_round_trips(lambda: read_config(file), file)
 
 
 @given(edited(SAMPLES / "benchmark-v1/suite.toml"))

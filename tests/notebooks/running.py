@@ -7,9 +7,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from casino_env._files import write_file
-from tests.helpers import ROOT
-
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+from tests.helpers import NOTEBOOKS
 
 
 def executed(path):

@@ -1,7 +1,8 @@
 import nbformat
 import pytest
 
-from tests.notebooks.running import NOTEBOOKS, executed
+from tests.helpers import NOTEBOOKS
+from tests.notebooks.running import executed
 
 
 def pictures(notebook):
