@@ -13,17 +13,19 @@ import numba
 from numba.core import config
 from numba.core.caching import FunctionCache
 
-_HERE = Path(__file__).parent
+_KERNELS = next(folder for folder in Path(__file__).parents if folder.name == "_kernels")
 
 
 @functools.cache
-def cache_folder(sources: Path) -> Path | None:
-    """The folder for code compiled from ``sources``, or ``None`` if nowhere is writable.
+def cache_folder(entry_file: Path) -> Path | None:
+    """The folder for the code compiled from a file, or ``None`` if nowhere is writable.
 
     numba notices a change only in an entry's own file, so the name hashes all that it may use.
     """
+    sources = next((up for up in entry_file.parents if up.name == "_kernels"), entry_file.parent)
     digest = hashlib.sha256(f"{numba.__version__} {vars(config)['BOUNDSCHECK']}".encode())
-    for path in sorted({*_HERE.glob("*.py"), *sources.glob("*.py"), _HERE.parent / "rules.py"}):
+    files = {*_KERNELS.rglob("*.py"), *sources.rglob("*.py"), _KERNELS.parent / "rules.py"}
+    for path in sorted(files):
         digest.update(path.read_bytes())
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     for root in (os.environ.get("NUMBA_CACHE_DIR"), sources / "__pycache__", user_cache):

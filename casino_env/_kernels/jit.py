@@ -53,7 +53,7 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
             _Entry.seconds_compiling += time.perf_counter() - started
 
     def _load_or_compile(self, signature: Any) -> Any:
-        folder = cache_folder(Path(inspect.getfile(self.py_func)).parent)
+        folder = cache_folder(Path(inspect.getfile(self.py_func)))
         if folder is None:
             _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
             return super().compile(signature)
