@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 import casino_env
 from benchmarks import crowded, loops, processes
 from benchmarks.timing import REPEATS, Rate, measure, one_core
-from casino_env._files import write_file
+from casino_env._support.files import write_file
 
 DOCS = Path(__file__).parent.parent / "docs"
 GAMES = ("finnish", "classic")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from casino_env._checks import integer, shown
+from casino_env._support.checks import integer, shown
 from casino_env.errors import CasinoError
 
 __all__ = ["DECK", "RANKS", "SUITS", "Card", "CardsLike", "format_cards", "parse_cards"]

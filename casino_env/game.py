@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import integer, seed_bits
 from casino_env._kernels import game_calls
 from casino_env._kernels.state import STATE, Array
-from casino_env._packing import records_from
-from casino_env._position import Build, Past, Position, RoundResult
-from casino_env._setup import check_deck, check_rules, listed, position_record
+from casino_env._model.packing import records_from
+from casino_env._model.position import Build, Past, Position, RoundResult
+from casino_env._model.setup import check_deck, check_rules, listed, position_record
+from casino_env._support.checks import integer, seed_bits
 from casino_env.cards import DECK, Card, CardsLike
 from casino_env.errors import CasinoError
 from casino_env.moves import MoveLike

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from casino_env._checks import integer, one_of, shown
+from casino_env._support.checks import integer, one_of, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards
 from casino_env.errors import CasinoError
 

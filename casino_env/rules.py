@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from casino_env._checks import flag, integer, one_of, shown, unknown
+from casino_env._support.checks import flag, integer, one_of, shown, unknown
 from casino_env.cards import DECK, RANKS, Card, format_cards, parse_cards
 from casino_env.errors import CasinoError
 

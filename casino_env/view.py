@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from casino_env._checks import seed_bits
 from casino_env._kernels import game_calls
 from casino_env._kernels.state import STATE, Array
-from casino_env._packing import records_from
-from casino_env._position import Past
+from casino_env._model.packing import records_from
+from casino_env._model.position import Past
+from casino_env._support.checks import seed_bits
 from casino_env.cards import Card, format_cards, from_bits
 from casino_env.errors import CasinoError
 from casino_env.render.modes import Visible

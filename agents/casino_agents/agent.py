@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casino_env import Encoding, Move, View
-from casino_env._agents import BatchAgent, generator
-from casino_env._checks import flag
+from casino_env._batch.agents import BatchAgent, generator
+from casino_env._batch.views import Views
 from casino_env._kernels.state import Array
-from casino_env._views import Views
+from casino_env._support.checks import flag
 
 __all__: list[str] = []
 

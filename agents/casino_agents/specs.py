@@ -14,10 +14,10 @@ from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
 from casino_agents.neural import Network, NetworkAgent, ShippedAgent
 from casino_agents.neural.header import file_format
 from casino_env import CasinoError
-from casino_env._checks import cause, seed_bits, shown, unknown
-from casino_env._choosing import check_agent
-from casino_env._files import sha256_of
-from casino_env._reading import parse_json
+from casino_env._batch.choosing import check_agent
+from casino_env._support.checks import cause, seed_bits, shown, unknown
+from casino_env._support.files import sha256_of
+from casino_env._support.reading import parse_json
 
 __all__: list[str] = []
 

@@ -19,9 +19,9 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import overload
 
-from casino_env._files import lock
 from casino_env._kernels.cache import KernelCache, cache_folder
 from casino_env._kernels.linking import LinkingCompiler
+from casino_env._support.files import lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,15 +9,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from casino_env._checks import flag, integer, one_of, shown
+from casino_env._batch.views import Views
 from casino_env._kernels import agent_calls, batch_calls, draft, env_calls
 from casino_env._kernels import fields as slots
 from casino_env._kernels.menu import MAX_MENU, menu_record
 from casino_env._kernels.spec import PLACED, SPEC
 from casino_env._kernels.state import NO_MOVE, Array
-from casino_env._packing import select, unpack
-from casino_env._setup import check_rules
-from casino_env._views import Views
+from casino_env._model.packing import select, unpack
+from casino_env._model.setup import check_rules
+from casino_env._support.checks import flag, integer, one_of, shown
 from casino_env.encoding.layout import Layout
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.moves import Move

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._checks import flag, integer
 from casino_env._kernels import batch_calls
 from casino_env._kernels.state import STATE
-from casino_env._packing import select
+from casino_env._model.packing import select
+from casino_env._support.checks import flag, integer
 from casino_env.envs.games import Games, PlaysGames
 from casino_env.envs.settings import Settings, warn_of_forfeit
 from casino_env.errors import CasinoError

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import integer, seed_bits, shown
 from casino_env._kernels import env_calls
 from casino_env._kernels.episode import EPISODE, RUNNING, TERMINATED
 from casino_env._kernels.rule_table import rule_table
 from casino_env._kernels.state import NO_MOVE, STATE, Array
-from casino_env._packing import records_from
-from casino_env._position import Past
+from casino_env._model.packing import records_from
+from casino_env._model.position import Past
+from casino_env._support.checks import integer, seed_bits, shown
 from casino_env.encoding.encoding import menu_moves
 from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
 from casino_env.errors import CasinoError, IllegalMove, ResetNeeded

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._checks import one_of, shown
 from casino_env._kernels.state import Array
-from casino_env._packing import unpack
+from casino_env._model.packing import unpack
+from casino_env._support.checks import one_of, shown
 from casino_env.encoding import Encoding
 from casino_env.envs.episode import Episode
 from casino_env.envs.settings import Settings

@@ -5,12 +5,12 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from casino_env._checks import integer, one_of, unknown
 from casino_env._kernels.spec import REWARDS, SPEC
 from casino_env._kernels.state import NOBODY, Array
-from casino_env._packing import records_from
-from casino_env._points import round_points
-from casino_env._setup import check_rules
+from casino_env._model.packing import records_from
+from casino_env._model.points import round_points
+from casino_env._model.setup import check_rules
+from casino_env._support.checks import integer, one_of, unknown
 from casino_env.encoding import Encoding, Layout
 from casino_env.rules import MAX_TOTAL, Rules
 

@@ -7,14 +7,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from casino_env._agents import GreedyAgent, RandomAgent
-from casino_env._checks import flag, integer, one_of
-from casino_env._choosing import Pasts, as_opponent, choose_all, plays_batches
+from casino_env._batch.agents import GreedyAgent, RandomAgent
+from casino_env._batch.choosing import Pasts, as_opponent, choose_all, plays_batches
+from casino_env._batch.views import Views
 from casino_env._kernels import batch_calls, vector_calls
 from casino_env._kernels.episode import RUNNING, TERMINATED, TRUNCATED
 from casino_env._kernels.state import Array
-from casino_env._packing import select
-from casino_env._views import Views
+from casino_env._model.packing import select
+from casino_env._support.checks import flag, integer, one_of
 from casino_env.envs.games import Games, PlaysGames
 from casino_env.envs.settings import Settings, warn_of_forfeit
 from casino_env.errors import CasinoError

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from casino_env._checks import shown
+from casino_env._support.checks import shown
 from casino_env.envs.single_agent import CasinoEnv
 from casino_env.errors import CasinoError
 

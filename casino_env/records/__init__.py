@@ -1,6 +1,6 @@
 """Game records: JSON Lines with one match a line, checked by the engine as they are read."""
 
-from casino_env._reading import MAX_NESTING
+from casino_env._support.reading import MAX_NESTING
 from casino_env.records.files import read_records, write_records
 from casino_env.records.lines import MAX_LINE, RECORD_VERSION
 from casino_env.records.record import Record

@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from casino_env._checks import shown
-from casino_env._files import replacing
-from casino_env._reading import encoding_of
+from casino_env._support.checks import shown
+from casino_env._support.files import replacing
+from casino_env._support.reading import encoding_of
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records.lines import MAX_LINE, check_length

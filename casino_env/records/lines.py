@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from casino_env._checks import integer, shown
-from casino_env._reading import check_json_nesting
+from casino_env._support.checks import integer, shown
+from casino_env._support.reading import check_json_nesting
 from casino_env.errors import CasinoError
 
 __all__: list[str] = []

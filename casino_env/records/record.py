@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from casino_env._checks import flag, integer, shown
-from casino_env._packing import unpack
-from casino_env._setup import listed
+from casino_env._model.packing import unpack
+from casino_env._model.setup import listed
+from casino_env._support.checks import flag, integer, shown
 from casino_env.cards import Card, format_cards
 from casino_env.errors import CasinoError
 from casino_env.game import Game

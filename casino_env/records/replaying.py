@@ -8,8 +8,8 @@ import numpy as np
 
 from casino_env._kernels import game_calls
 from casino_env._kernels.state import CARD_SHIFT
-from casino_env._packing import pack, unpack
-from casino_env._setup import check_deck, listed
+from casino_env._model.packing import pack, unpack
+from casino_env._model.setup import check_deck, listed
 from casino_env.cards import DECK, Card, to_bits
 from casino_env.errors import CasinoError
 from casino_env.game import Game

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import one_of
-from casino_env._position import Position
+from casino_env._model.position import Position
+from casino_env._support.checks import one_of
 from casino_env.render.scene import scene_of
 from casino_env.render.text import describe
 

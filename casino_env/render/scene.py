@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from casino_env._packing import unpack
-from casino_env._position import Position
+from casino_env._model.packing import unpack
+from casino_env._model.position import Position
 from casino_env.cards import Card
 from casino_env.moves import Move, Verb
 

@@ -8,7 +8,7 @@ from casino_agents import evaluate, load
 from casino_agents.search._kernels.outlook import INPUTS, SHAPES, describe_deals
 from casino_agents.search._kernels.plans import WORLD, plan_moves
 from casino_env import Encoding, Game, Rules
-from casino_env._packing import pack
+from casino_env._model.packing import pack
 from casino_env.cards import from_bits
 from tests.helpers import run_python
 

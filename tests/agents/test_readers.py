@@ -16,7 +16,7 @@ from casino_agents.specs import split_options
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.config import SHARED, packaged_defaults
 from casino_env import CasinoError, Rules
-from casino_env._reading import MAX_NESTING, MAX_TOML, parse_toml
+from casino_env._support.reading import MAX_NESTING, MAX_TOML, parse_toml
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"

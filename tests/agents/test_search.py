@@ -7,7 +7,7 @@ import pytest
 from casino_agents import evaluate, load
 from casino_agents.search._kernels.ending import WIDTH, solve
 from casino_env import CasinoError, Game, Rules
-from casino_env._packing import unpack
+from casino_env._model.packing import unpack
 from tests import reference
 from tests.helpers import crowded_game, positions_in_play, reshuffled
 

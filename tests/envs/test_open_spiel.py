@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from casino_env import CasinoError, Encoding, Game, IllegalMove, Rules
-from casino_env._agents import GreedyAgent, RandomAgent
+from casino_env._batch.agents import GreedyAgent, RandomAgent
 from tests.helpers import env_at, legal_actions, lively_move, random_switches, run_python
 
 pyspiel = pytest.importorskip("pyspiel")

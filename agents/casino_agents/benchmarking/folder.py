@@ -9,9 +9,9 @@ from casino_agents.reports.benchmark import FORMAT as REPORT_FORMAT
 from casino_agents.reports.benchmark import FORMAT_VERSION as REPORT_VERSION
 from casino_agents.reports.benchmark import REPORT_FILES
 from casino_env import CasinoError
-from casino_env._checks import integer
-from casino_env._files import check_writable, write_file
-from casino_env._reading import read_json
+from casino_env._support.checks import integer
+from casino_env._support.files import check_writable, write_file
+from casino_env._support.reading import read_json
 
 __all__: list[str] = []
 

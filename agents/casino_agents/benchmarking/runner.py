@@ -17,7 +17,7 @@ from casino_agents.reports.benchmark import REPORT_FILES, write_reports
 from casino_agents.training.curve import BASELINES
 from casino_agents.training.learner import find_device
 from casino_env import CasinoError
-from casino_env._checks import shown
+from casino_env._support.checks import shown
 
 __all__: list[str] = []
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from casino_agents.benchmarking.suite import Suite
 from casino_agents.reports.text import csv_text, from_cell
 from casino_env import CasinoError
-from casino_env._checks import one_of, shown
-from casino_env._reading import read_text
+from casino_env._support.checks import one_of, shown
+from casino_env._support.reading import read_text
 
 __all__: list[str] = []
 

@@ -12,8 +12,8 @@ from casino_agents.evaluation.exploit import is_solvable
 from casino_agents.specs import load
 from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_env import CasinoError
-from casino_env._checks import integer, one_of, shown, unknown
-from casino_env._reading import read_toml
+from casino_env._support.checks import integer, one_of, shown, unknown
+from casino_env._support.reading import read_toml
 
 __all__: list[str] = []
 

@@ -36,7 +36,7 @@ def eval_command(
 ) -> None:
     """Compare two agents on duplicate deals, with 95% intervals."""
     from casino_agents.evaluation import evaluate
-    from casino_env._files import check_writable
+    from casino_env._support.files import check_writable
 
     if until_decided and rounds is None and matches is None:
         rounds = 100_000

@@ -41,7 +41,7 @@ def replay_command(
     from casino_agents.people.replay import terminal
     from casino_agents.people.replay.turns import Replay, read_first_game, read_game
     from casino_agents.reports import printable
-    from casino_env._checks import integer
+    from casino_env._support.checks import integer
     from casino_env.render.terminal import Screen
 
     record, remark = read_first_game(file) if game is None else (read_game(file, game), "")
@@ -73,7 +73,7 @@ def replay_command(
 
 def _check_outputs(file: Path, outputs: Sequence[Path]) -> None:
     from casino_env import CasinoError
-    from casino_env._files import check_writable
+    from casino_env._support.files import check_writable
 
     taken = {os.path.realpath(file): "the record itself"}
     for path in outputs:
@@ -90,7 +90,7 @@ def _write(
 ) -> None:
     from casino_agents.people.replay.page import replay_page
     from casino_agents.people.replay.rows import replay_csv
-    from casino_env._files import write_file
+    from casino_env._support.files import write_file
     from casino_env.render import picture, raster
 
     if html is not None:

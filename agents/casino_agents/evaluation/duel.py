@@ -12,8 +12,8 @@ from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
 from casino_env import Rules
-from casino_env._checks import flag
-from casino_env._files import replacing
+from casino_env._support.checks import flag
+from casino_env._support.files import replacing
 
 __all__: list[str] = []
 

@@ -12,8 +12,8 @@ from casino_agents.jobs import local_spec
 from casino_agents.jobs.task import pickled
 from casino_agents.specs import load
 from casino_env import CasinoError
-from casino_env._checks import cause
-from casino_env._choosing import check_agent, plays_batches
+from casino_env._batch.choosing import check_agent, plays_batches
+from casino_env._support.checks import cause
 
 __all__: list[str] = []
 

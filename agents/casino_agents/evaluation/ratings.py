@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 
 from casino_agents.evaluation.intervals import ERROR_RATE, Interval
 from casino_env import CasinoError
-from casino_env._checks import integer, shown
+from casino_env._support.checks import integer, shown
 
 __all__: list[str] = []
 

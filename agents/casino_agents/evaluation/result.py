@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
 from casino_env import Rules
-from casino_env._files import replacing
 from casino_env._kernels.state import CATEGORIES, Array
+from casino_env._support.files import replacing
 
 __all__: list[str] = []
 

@@ -16,8 +16,8 @@ from casino_agents.evaluation.tournament_folder import TournamentFolder, fingerp
 from casino_agents.jobs import Workers
 from casino_agents.specs import source_hash
 from casino_env import CasinoError, Rules
-from casino_env._checks import integer, shown
-from casino_env._setup import listed
+from casino_env._model.setup import listed
+from casino_env._support.checks import integer, shown
 
 __all__: list[str] = []
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from casino_agents.evaluation.entrants import Entrant
 from casino_env import AgentError, CasinoError, Move, View
-from casino_env._agents import BatchAgent
-from casino_env._checks import shown
-from casino_env._choosing import choose_one, failure_cause
-from casino_env._packing import unpack
+from casino_env._batch.agents import BatchAgent
+from casino_env._batch.choosing import choose_one, failure_cause
+from casino_env._model.packing import unpack
+from casino_env._support.checks import shown
 
 __all__: list[str] = []
 

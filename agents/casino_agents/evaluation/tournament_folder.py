@@ -11,9 +11,9 @@ from casino_agents.evaluation.intervals import Interval
 from casino_agents.evaluation.standings import FORMAT_VERSION, Pairing
 from casino_agents.reports.tournament import REPORT_FILES
 from casino_env import CasinoError
-from casino_env._checks import integer, shown
-from casino_env._files import check_writable, write_file
-from casino_env._reading import read_json
+from casino_env._support.checks import integer, shown
+from casino_env._support.files import check_writable, write_file
+from casino_env._support.reading import read_json
 
 __all__: list[str] = []
 

@@ -15,7 +15,7 @@ from typing import Any
 from casino_agents.jobs.parcel import Parcel, Spec
 from casino_agents.jobs.task import Task, WorkerLost
 from casino_env import CasinoError
-from casino_env._checks import cause, shown
+from casino_env._support.checks import cause, shown
 
 __all__: list[str] = []
 

@@ -11,7 +11,7 @@ from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from casino_agents.jobs.task import Task, WorkerLost
-from casino_env._checks import cause
+from casino_env._support.checks import cause
 
 __all__: list[str] = []
 

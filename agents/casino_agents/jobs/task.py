@@ -12,7 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 import cloudpickle
 
 from casino_env import CasinoError
-from casino_env._checks import cause
+from casino_env._support.checks import cause
 
 __all__: list[str] = []
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from casino_agents.jobs.cluster import Cluster
 from casino_agents.jobs.processes import Processes
 from casino_agents.jobs.task import Done, Job, JobFailed, Value, WorkerLost, pickled
-from casino_env._checks import integer
+from casino_env._support.checks import integer
 
 __all__: list[str] = []
 

@@ -5,8 +5,8 @@ import warnings
 from casino_agents._rows import RowScoringAgent
 from casino_agents.neural.network import Network
 from casino_env import Encoding, Rules, View
+from casino_env._batch.views import Views
 from casino_env._kernels.state import Array
-from casino_env._views import Views
 
 __all__: list[str] = []
 

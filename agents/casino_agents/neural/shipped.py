@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from casino_agents.neural.agent import NetworkAgent
 from casino_agents.neural.network import Network
 from casino_env import CasinoError, Move, Rules, View
-from casino_env._agents import BatchAgent
+from casino_env._batch.agents import BatchAgent
+from casino_env._batch.views import Views
 from casino_env._kernels.state import Array
-from casino_env._views import Views
 
 __all__: list[str] = []
 

@@ -11,9 +11,9 @@ from casino_agents.neural import ShippedAgent
 from casino_agents.people.labels import label
 from casino_agents.specs import load
 from casino_env import AgentError, CasinoError, Move, View
-from casino_env._checks import one_of, shown
-from casino_env._choosing import choose_one, failure_cause
-from casino_env._packing import unpack
+from casino_env._batch.choosing import choose_one, failure_cause
+from casino_env._model.packing import unpack
+from casino_env._support.checks import one_of, shown
 
 __all__: list[str] = []
 

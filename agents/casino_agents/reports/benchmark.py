@@ -11,7 +11,7 @@ from casino_agents.reports.page import figure, page, table, tag
 from casino_agents.reports.text import csv_text, slug
 from casino_agents.reports.tournament import spread
 from casino_env import Rules
-from casino_env._files import write_file
+from casino_env._support.files import write_file
 
 __all__: list[str] = []
 

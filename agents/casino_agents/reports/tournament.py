@@ -9,7 +9,7 @@ from casino_agents.reports.charts import interval_chart, label
 from casino_agents.reports.page import Html, figure, page, table, tag
 from casino_agents.reports.text import csv_text
 from casino_env import Rules
-from casino_env._files import write_file
+from casino_env._support.files import write_file
 
 __all__: list[str] = []
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from casino_env import Move, View
-from casino_env._agents import generator
-from casino_env._checks import integer
+from casino_env._batch.agents import generator
+from casino_env._batch.views import Views
 from casino_env._kernels import agent_calls, game_calls
-from casino_env._views import Views
+from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 
 __all__: list[str] = []

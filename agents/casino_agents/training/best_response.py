@@ -11,8 +11,8 @@ from casino_agents.evaluation.exploit_results import ExploitabilityBound
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.trainer import train
 from casino_env import CasinoError, Rules
-from casino_env._checks import integer, shown
-from casino_env._setup import check_rules
+from casino_env._model.setup import check_rules
+from casino_env._support.checks import integer, shown
 
 __all__: list[str] = []
 

@@ -11,8 +11,8 @@ import tomli_w
 
 from casino_agents.specs import FACTORY, import_named
 from casino_env import Card, CasinoError, Rules
-from casino_env._checks import flag, integer, one_of, shown, unknown
-from casino_env._reading import read_toml
+from casino_env._support.checks import flag, integer, one_of, shown, unknown
+from casino_env._support.reading import read_toml
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 

@@ -17,9 +17,9 @@ from casino_agents.agent import Agent
 from casino_agents.neural import Network, NetworkAgent
 from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
 from casino_env import CasinoError
-from casino_env._checks import cause, integer, shown
-from casino_env._choosing import check_agent
+from casino_env._batch.choosing import check_agent
 from casino_env._kernels.state import Array
+from casino_env._support.checks import cause, integer, shown
 
 __all__: list[str] = []
 

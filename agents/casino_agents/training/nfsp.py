@@ -19,8 +19,8 @@ from casino_agents.training.config import (
 )
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._checks import shown
 from casino_env._kernels.state import Array
+from casino_env._support.checks import shown
 from casino_env.envs.open_spiel import CasinoGame, CasinoState, PolicyAgent, load_game
 
 # These come last, since the import above says which extra installs them.

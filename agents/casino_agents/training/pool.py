@@ -3,9 +3,9 @@
 import numpy as np
 
 from casino_agents.neural import Network, NetworkAgent
-from casino_env._agents import BatchAgent, generator
+from casino_env._batch.agents import BatchAgent, generator
+from casino_env._batch.views import Views
 from casino_env._kernels.state import Array
-from casino_env._views import Views
 
 __all__: list[str] = []
 

@@ -12,8 +12,8 @@ import numpy as np
 from casino_env._kernels import env_calls, game_calls
 from casino_env._kernels.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
 from casino_env._kernels.state import NO_MOVE, Array
-from casino_env._packing import records_from, unpack
-from casino_env._points import margin
+from casino_env._model.packing import records_from, unpack
+from casino_env._model.points import margin
 from casino_env.cards import DECK, from_bits
 from casino_env.errors import IllegalMove
 from casino_env.game import Game

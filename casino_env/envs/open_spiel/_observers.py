@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._packing import unpack
+from casino_env._model.packing import unpack
 from casino_env.cards import format_cards
 from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import TABLE, Dealt, Moved, Node, read_step, step_text

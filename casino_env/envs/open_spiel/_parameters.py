@@ -7,7 +7,7 @@ So the switches share one parameter, written without the ``=`` and ``,`` of a ga
 from collections.abc import Mapping
 from typing import Any
 
-from casino_env._checks import integer, shown
+from casino_env._support.checks import integer, shown
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from casino_env._kernels import env_calls
 from casino_env._kernels.draft import DRAFT
-from casino_env._packing import records_from, unpack
+from casino_env._model.packing import records_from, unpack
 from casino_env.cards import from_bits, to_bits
 from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import TABLE, Dealt, Moved, Node, is_trail, stack_stock

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from casino_env._agents import generator
-from casino_env._checks import shown
-from casino_env._packing import pack
-from casino_env._views import Views
+from casino_env._batch.agents import generator
+from casino_env._batch.views import Views
+from casino_env._model.packing import pack
+from casino_env._support.checks import shown
 from casino_env.cards import Card
 from casino_env.envs.open_spiel._nodes import TABLE, Moved
 from casino_env.envs.open_spiel.game import CasinoGame, CasinoState

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from casino_env._checks import integer, shown
-from casino_env._packing import unpack
-from casino_env._points import round_points
-from casino_env._position import Past
-from casino_env._setup import check_rules
+from casino_env._model.packing import unpack
+from casino_env._model.points import round_points
+from casino_env._model.position import Past
+from casino_env._model.setup import check_rules
+from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, from_bits
 from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import Moved, Node, stack_stock, step_text

@@ -5,10 +5,10 @@ from typing import Any
 
 from open_spiel.python import policy
 
-from casino_env._checks import shown
-from casino_env._choosing import as_opponent, choose_all
-from casino_env._packing import unpack
-from casino_env._views import Views
+from casino_env._batch.choosing import as_opponent, choose_all
+from casino_env._batch.views import Views
+from casino_env._model.packing import unpack
+from casino_env._support.checks import shown
 from casino_env.envs.open_spiel.game import CasinoGame, CasinoState
 from casino_env.errors import CasinoError
 from casino_env.view import View

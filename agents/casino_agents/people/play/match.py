@@ -11,8 +11,8 @@ from casino_agents.people.advice import failure, restart
 from casino_agents.people.labels import label
 from casino_agents.specs import load, split_options
 from casino_env import CasinoError, Game, Move, Record, Rules, read_records, write_records
-from casino_env._checks import integer, shown
-from casino_env._choosing import ChoiceFailed, choose_one
+from casino_env._batch.choosing import ChoiceFailed, choose_one
+from casino_env._support.checks import integer, shown
 
 __all__: list[str] = []
 

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from casino_env import Card, CasinoError, Encoding, IllegalMove, Move, Verb, View, parse_cards
-from casino_env._checks import shown
+from casino_env._support.checks import shown
 from casino_env.rules import MAX_BUILD_VALUE
 
 __all__: list[str] = []

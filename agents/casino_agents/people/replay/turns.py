@@ -8,7 +8,7 @@ from pathlib import Path
 from casino_agents.people.advice import PROBABILITY, Adviser, Ranking, Unit
 from casino_agents.people.labels import label
 from casino_env import CasinoError, Move, Record, read_records
-from casino_env._checks import integer
+from casino_env._support.checks import integer
 from casino_env.render.scene import Scene, counted, scene_of
 
 __all__: list[str] = []

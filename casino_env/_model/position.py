@@ -19,8 +19,8 @@ from casino_env._kernels.state import (
     VALUE_SHIFT,
     Array,
 )
-from casino_env._packing import pack, records_from, unpack
-from casino_env._refusals import refusal
+from casino_env._model.packing import pack, records_from, unpack
+from casino_env._model.refusals import refusal
 from casino_env.cards import Card, format_cards, from_bits
 from casino_env.errors import IllegalMove
 from casino_env.moves import Move, MoveLike, as_move

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._agents import BatchAgent, GreedyAgent, RandomAgent
-from casino_env._checks import cause, shown
+from casino_env._batch.agents import BatchAgent, GreedyAgent, RandomAgent
+from casino_env._batch.views import Views
 from casino_env._kernels.state import Array
-from casino_env._packing import unpack
-from casino_env._position import Past
-from casino_env._views import Views
+from casino_env._model.packing import unpack
+from casino_env._model.position import Past
+from casino_env._support.checks import cause, shown
 from casino_env.encoding import Encoding
 from casino_env.errors import AgentError, CasinoError
 from casino_env.moves import Move

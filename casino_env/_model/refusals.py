@@ -7,7 +7,7 @@ from casino_env.cards import format_cards
 from casino_env.moves import Move, Verb
 
 if TYPE_CHECKING:
-    from casino_env._position import Position
+    from casino_env._model.position import Position
 
 
 def refusal(position: "Position", move: Move, verdict: Verdict) -> str:

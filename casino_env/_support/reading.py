@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import integer, shown
+from casino_env._support.checks import integer, shown
 from casino_env.errors import CasinoError
 
 MAX_NESTING = 16

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import integer, shown
 from casino_env._kernels import game_calls
 from casino_env._kernels.rule_table import rule_table
 from casino_env._kernels.state import NOBODY, STATE, Array
-from casino_env._position import Build
+from casino_env._model.position import Build
+from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
 from casino_env.errors import CasinoError
 from casino_env.rules import MAX_BUILD_VALUE, MAX_TOTAL, Rules

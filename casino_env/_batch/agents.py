@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._checks import seed_bits
+from casino_env._batch.views import Views
 from casino_env._kernels import agent_calls
 from casino_env._kernels.state import Array
-from casino_env._packing import unpack
-from casino_env._views import Views
+from casino_env._model.packing import unpack
+from casino_env._support.checks import seed_bits
 from casino_env.encoding import Encoding
 from casino_env.moves import Move
 from casino_env.rules import Rules

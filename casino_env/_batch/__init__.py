@@ -1,0 +1,1 @@
+"""Asking agents for their moves in many games at once."""

@@ -1,0 +1,1 @@
+"""What lies between the kernels and the friendly ``Game`` and ``View``."""
