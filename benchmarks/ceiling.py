@@ -15,9 +15,9 @@ from casino_agents.evaluation.intervals import Interval, ratio_interval
 from casino_agents.search._kernels.playouts import play_out
 from casino_agents.search.agent import SearchAgent
 from casino_env import Game, Rules, View
-from casino_env._kernels.bits import copy_record
-from casino_env._kernels.chance import EVALUATION, derive, derive_seeds, shuffle
-from casino_env._kernels.state import Array, spare_states
+from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.game.chance import EVALUATION, derive, derive_seeds, shuffle
+from casino_env._kernels.game.state import Array, spare_states
 
 
 @numba.njit

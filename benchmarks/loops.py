@@ -8,9 +8,9 @@ import numpy as np
 
 import casino_env
 from benchmarks.timing import Loop
-from casino_env._kernels.agent_calls import greedy_playouts
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import STATE
+from casino_env._kernels.entries.agent_calls import greedy_playouts
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import STATE
 
 
 def aec(env: Any) -> Loop:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels import game_calls
-from casino_env._kernels.state import STATE, Array
+from casino_env._kernels.entries import game_calls
+from casino_env._kernels.game.state import STATE, Array
 from casino_env._model.packing import records_from
 from casino_env._model.position import Build, Past, Position, RoundResult
 from casino_env._model.setup import check_deck, check_rules, listed, position_record

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from casino_env._kernels import game_calls
-from casino_env._kernels.state import STATE, Array
+from casino_env._kernels.entries import game_calls
+from casino_env._kernels.game.state import STATE, Array
 from casino_env._model.packing import records_from
 from casino_env._model.position import Past
 from casino_env._support.checks import seed_bits

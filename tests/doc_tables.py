@@ -4,7 +4,7 @@ import warnings
 
 import casino_env
 from casino_env import Encoding, Game, Rules
-from casino_env._kernels import draft
+from casino_env._kernels.encoding import draft
 from casino_env.envs.settings import REWARDS
 from tests.helpers import ROOT
 

@@ -8,7 +8,7 @@ import numpy as np
 from casino_agents.agent import ObservingAgent
 from casino_env import CasinoError, Encoding, View
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 # Rounding differs with a row's place in its batch, and must not decide between equal moves.
 _TIED = 1e-4

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from casino_env import Encoding, Move, View
 from casino_env._batch.agents import BatchAgent, generator
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.checks import flag
 
 __all__: list[str] = []

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from casino_env._batch.views import Views
-from casino_env._kernels import agent_calls
-from casino_env._kernels.state import Array
+from casino_env._kernels.entries import agent_calls
+from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._support.checks import seed_bits
 from casino_env.encoding import Encoding

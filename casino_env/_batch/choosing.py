@@ -8,7 +8,7 @@ import numpy as np
 
 from casino_env._batch.agents import BatchAgent, GreedyAgent, RandomAgent
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._model.position import Past
 from casino_env._support.checks import cause, shown

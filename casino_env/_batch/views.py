@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels import agent_calls
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import STATE, Array
+from casino_env._kernels.entries import agent_calls
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import STATE, Array
 from casino_env._model.position import Past
 from casino_env.rules import Rules
 from casino_env.view import View

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels.bits import ALL_CARDS
-from casino_env._kernels.state import CARD_SHIFT, VALUE_SHIFT, Array
+from casino_env._kernels.compiler.bits import ALL_CARDS
+from casino_env._kernels.game.state import CARD_SHIFT, VALUE_SHIFT, Array
 from casino_env.cards import DECK, from_bits, to_bits
 from casino_env.moves import Move, Verb
 

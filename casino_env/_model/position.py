@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels import game_calls
-from casino_env._kernels.bits import ALL_CARDS
-from casino_env._kernels.legality import Verdict
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import (
+from casino_env._kernels.compiler.bits import ALL_CARDS
+from casino_env._kernels.entries import game_calls
+from casino_env._kernels.game.legality import Verdict
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import (
     CATEGORIES,
     MULTIPLE_SHIFT,
     NOBODY,

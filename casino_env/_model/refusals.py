@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from casino_env._kernels.legality import Verdict
+from casino_env._kernels.game.legality import Verdict
 from casino_env.cards import format_cards
 from casino_env.moves import Move, Verb
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels import game_calls
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import NOBODY, STATE, Array
+from casino_env._kernels.entries import game_calls
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import NOBODY, STATE, Array
 from casino_env._model.position import Build
 from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits

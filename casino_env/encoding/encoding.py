@@ -10,11 +10,12 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from casino_env._batch.views import Views
-from casino_env._kernels import agent_calls, batch_calls, draft, env_calls
-from casino_env._kernels import fields as slots
-from casino_env._kernels.menu import MAX_MENU, menu_record
-from casino_env._kernels.spec import PLACED, SPEC
-from casino_env._kernels.state import NO_MOVE, Array
+from casino_env._kernels.encoding import draft
+from casino_env._kernels.encoding import fields as slots
+from casino_env._kernels.encoding.menu import MAX_MENU, menu_record
+from casino_env._kernels.encoding.spec import PLACED, SPEC
+from casino_env._kernels.entries import agent_calls, batch_calls, env_calls
+from casino_env._kernels.game.state import NO_MOVE, Array
 from casino_env._model.packing import select, unpack
 from casino_env._model.setup import check_rules
 from casino_env._support.checks import flag, integer, one_of, shown

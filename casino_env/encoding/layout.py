@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.fields import Slot
+from casino_env._kernels.encoding.fields import Slot
 from casino_env._support.checks import unknown
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules

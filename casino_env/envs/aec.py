@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from casino_env._kernels.episode import TERMINATED
+from casino_env._kernels.encoding.episode import TERMINATED
 from casino_env._support.checks import unknown
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels import batch_calls
-from casino_env._kernels.state import STATE
+from casino_env._kernels.entries import batch_calls
+from casino_env._kernels.game.state import STATE
 from casino_env._model.packing import select
 from casino_env._support.checks import flag, integer
 from casino_env.envs.games import Games, PlaysGames

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels import env_calls
-from casino_env._kernels.episode import EPISODE, RUNNING, TERMINATED
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import NO_MOVE, STATE, Array
+from casino_env._kernels.encoding.episode import EPISODE, RUNNING, TERMINATED
+from casino_env._kernels.entries import env_calls
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import NO_MOVE, STATE, Array
 from casino_env._model.packing import records_from
 from casino_env._model.position import Past
 from casino_env._support.checks import integer, seed_bits, shown

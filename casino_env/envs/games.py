@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels import batch_calls
-from casino_env._kernels.chance import BATCH, derive_seeds
-from casino_env._kernels.episode import EPISODE
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import STATE, Array
+from casino_env._kernels.encoding.episode import EPISODE
+from casino_env._kernels.entries import batch_calls
+from casino_env._kernels.game.chance import BATCH, derive_seeds
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import STATE, Array
 from casino_env._model.packing import select
 from casino_env._model.position import Past
 from casino_env._support.checks import integer, seed_bits

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._support.checks import one_of, shown
 from casino_env.encoding import Encoding

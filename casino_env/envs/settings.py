@@ -5,8 +5,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from casino_env._kernels.spec import REWARDS, SPEC
-from casino_env._kernels.state import NOBODY, Array
+from casino_env._kernels.encoding.spec import REWARDS, SPEC
+from casino_env._kernels.game.state import NOBODY, Array
 from casino_env._model.packing import records_from
 from casino_env._model.points import round_points
 from casino_env._model.setup import check_rules

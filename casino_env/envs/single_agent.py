@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from casino_env._batch.choosing import as_opponent, choose_all
 from casino_env._batch.views import Views
-from casino_env._kernels.episode import TERMINATED, TRUNCATED
+from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
 from casino_env._support.checks import integer
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from casino_env._batch.agents import GreedyAgent, RandomAgent
 from casino_env._batch.choosing import Pasts, as_opponent, choose_all, plays_batches
 from casino_env._batch.views import Views
-from casino_env._kernels import batch_calls, vector_calls
-from casino_env._kernels.episode import RUNNING, TERMINATED, TRUNCATED
-from casino_env._kernels.state import Array
+from casino_env._kernels.encoding.episode import RUNNING, TERMINATED, TRUNCATED
+from casino_env._kernels.entries import batch_calls, vector_calls
+from casino_env._kernels.game.state import Array
 from casino_env._model.packing import select
 from casino_env._support.checks import flag, integer, one_of
 from casino_env.envs.games import Games, PlaysGames

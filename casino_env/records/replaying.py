@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from casino_env._kernels import game_calls
-from casino_env._kernels.state import CARD_SHIFT
+from casino_env._kernels.entries import game_calls
+from casino_env._kernels.game.state import CARD_SHIFT
 from casino_env._model.packing import pack, unpack
 from casino_env._model.setup import check_deck, listed
 from casino_env.cards import DECK, Card, to_bits

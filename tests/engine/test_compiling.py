@@ -48,6 +48,6 @@ def test_the_cache_survives_damage_and_notices_a_change_in_any_kernel(install, t
     for path in tmp_path.rglob("*.nb[ic]"):
         path.write_bytes(path.read_bytes()[:40])
     assert [install(), install()] == [(True, 1), (True, 0)]
-    chance = tmp_path / "casino_env/_kernels/chance.py"
+    chance = tmp_path / "casino_env/_kernels/game/chance.py"
     chance.write_text(chance.read_text().replace("bits, 31", "bits, 13"))
     assert install() == (False, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from casino_agents._rows import RowScoringAgent
 from casino_env import Encoding, Rules
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

@@ -19,7 +19,7 @@ from casino_agents.training.checkpoint import save_learner
 from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.learner import Trainee, aside
 from casino_agents.training.run_folder import versions
-from casino_env._kernels.jit import working_clock
+from casino_env._kernels.compiler.jit import working_clock
 
 __all__: list[str] = []
 

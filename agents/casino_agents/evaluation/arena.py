@@ -9,10 +9,10 @@ import numpy as np
 from casino_env import AgentError, Game, Record, Rules
 from casino_env._batch.choosing import ChoiceFailed, Pasts, choose_all, plays_batches
 from casino_env._batch.views import Views
-from casino_env._kernels import agent_calls
-from casino_env._kernels.jit import working_clock
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import CATEGORIES, STATE, Array
+from casino_env._kernels.compiler.jit import working_clock
+from casino_env._kernels.entries import agent_calls
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import CATEGORIES, STATE, Array
 from casino_env._model.packing import select, unpack
 
 __all__: list[str] = []

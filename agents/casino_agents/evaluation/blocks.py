@@ -16,8 +16,8 @@ from casino_agents.evaluation.intervals import ERROR_RATE
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
 from casino_env import CasinoError, Rules
-from casino_env._kernels.chance import EVALUATION, derive_seeds
-from casino_env._kernels.jit import working_clock
+from casino_env._kernels.compiler.jit import working_clock
+from casino_env._kernels.game.chance import EVALUATION, derive_seeds
 from casino_env._model.setup import check_rules
 from casino_env._support.checks import integer, seed_bits
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
 from casino_env import Rules
-from casino_env._kernels.state import CATEGORIES, Array
+from casino_env._kernels.game.state import CATEGORIES, Array
 from casino_env._support.files import replacing
 
 __all__: list[str] = []

@@ -7,7 +7,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.reading import parse_json
 
 __all__: list[str] = []

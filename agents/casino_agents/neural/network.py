@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from casino_agents.neural.header import DAMAGE, read_header, with_header
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.files import sha256_of, write_file
 
 __all__: list[str] = []

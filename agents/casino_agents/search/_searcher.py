@@ -9,7 +9,7 @@ from casino_agents.search._kernels.ending import WIDTH, solve
 from casino_env import Move, View
 from casino_env._batch.agents import generator
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._model.points import margin
 from casino_env._support.checks import one_of

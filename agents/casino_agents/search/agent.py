@@ -6,7 +6,7 @@ from casino_agents.search._kernels.playouts import add_playouts
 from casino_agents.search._searcher import Searcher, best_first
 from casino_env import Encoding, Rules, View
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.checks import integer
 
 __all__: list[str] = []

@@ -11,7 +11,7 @@ from casino_agents.search._kernels.values import POINTS_A_WIN
 from casino_agents.search._searcher import Searcher, best_first
 from casino_env import View
 from casino_env._batch.views import Views
-from casino_env._kernels.state import MAX_SEATS, Array
+from casino_env._kernels.game.state import MAX_SEATS, Array
 from casino_env._model.packing import select
 from casino_env._support.checks import integer
 

@@ -7,7 +7,7 @@ import numpy as np
 from casino_env import Move, View
 from casino_env._batch.agents import generator
 from casino_env._batch.views import Views
-from casino_env._kernels import agent_calls, game_calls
+from casino_env._kernels.entries import agent_calls, game_calls
 from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 

@@ -14,7 +14,7 @@ from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.learner import Trainee, aside
 from casino_env import CasinoError
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.checks import integer, shown
 from casino_env._support.files import sha256_of, write_file
 from casino_env._support.reading import parse_toml

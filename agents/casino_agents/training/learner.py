@@ -18,7 +18,7 @@ from casino_agents.neural import Network, NetworkAgent
 from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
 from casino_env import CasinoError
 from casino_env._batch.choosing import check_agent
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.checks import cause, integer, shown
 
 __all__: list[str] = []

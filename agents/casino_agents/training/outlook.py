@@ -9,10 +9,10 @@ from torch import nn
 from casino_agents.neural import Network, NetworkAgent
 from casino_agents.search._kernels.outlook import HIDDEN, INPUTS, describe_deals
 from casino_env._batch.views import Views
-from casino_env._kernels import agent_calls
-from casino_env._kernels.chance import PRACTICE, derive_seeds
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import CATEGORIES, MAX_SEATS, STATE, Array
+from casino_env._kernels.entries import agent_calls
+from casino_env._kernels.game.chance import PRACTICE, derive_seeds
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import CATEGORIES, MAX_SEATS, STATE, Array
 
 __all__: list[str] = []
 

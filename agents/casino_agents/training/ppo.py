@@ -21,7 +21,7 @@ from casino_agents.training.teacher import Teacher
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_agents.training.vec_env import SeatsVecEnv
 from casino_env import CasinoError, seat_returns
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

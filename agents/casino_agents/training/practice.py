@@ -11,8 +11,8 @@ from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
 from casino_env._batch.views import Views
-from casino_env._kernels.rule_table import rule_table
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import Array
 from casino_env.cards import DECK
 from casino_env.rules import MAX_VALUE
 

@@ -18,7 +18,7 @@ from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.curve import draw_curve
 from casino_agents.training.learner import Trainee
 from casino_env import CasinoError
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.files import lock, write_file
 from casino_env._support.reading import MAX_STORED, parse_json, read_text
 

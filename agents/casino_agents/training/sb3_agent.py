@@ -12,7 +12,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from casino_agents.agent import ObservingAgent
 from casino_env import CasinoError, Encoding, Rules, View
 from casino_env._batch.views import Views
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 from casino_env._support.files import sha256_of
 
 __all__: list[str] = []

@@ -11,7 +11,7 @@ from torch import nn
 
 from casino_agents.neural import Network, NetworkAgent
 from casino_env import BatchEnv, CasinoError, Encoding, Rules
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from casino_env import CasinoError
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

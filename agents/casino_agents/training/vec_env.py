@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from casino_env import BatchEnv, CasinoVectorEnv, Rules
-from casino_env._kernels.state import Array
+from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casino_env._kernels import env_calls, game_calls
-from casino_env._kernels.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
-from casino_env._kernels.state import NO_MOVE, Array
+from casino_env._kernels.encoding.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
+from casino_env._kernels.entries import env_calls, game_calls
+from casino_env._kernels.game.state import NO_MOVE, Array
 from casino_env._model.packing import records_from, unpack
 from casino_env._model.points import margin
 from casino_env.cards import DECK, from_bits

@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from casino_env._kernels import env_calls
-from casino_env._kernels.draft import DRAFT
+from casino_env._kernels.encoding.draft import DRAFT
+from casino_env._kernels.entries import env_calls
 from casino_env._model.packing import records_from, unpack
 from casino_env.cards import from_bits, to_bits
 from casino_env.encoding import Encoding

@@ -3,16 +3,16 @@
 import math
 
 from casino_agents.search._kernels.playouts import ROOMY
-from casino_env._kernels.bits import bit, copy_record, count, has, lowest, scratch
-from casino_env._kernels.chance import derive
-from casino_env._kernels.greedy import best_capture, capture_worth
-from casino_env._kernels.groups import subset_sums
-from casino_env._kernels.hidden import imagine, unseen_by
-from casino_env._kernels.jit import entry, kernel
-from casino_env._kernels.options import capturing_cards
-from casino_env._kernels.play import lay
-from casino_env._kernels.rule_table import RuleTable, worth_of
-from casino_env._kernels.state import (
+from casino_env._kernels.compiler.bits import bit, copy_record, count, has, lowest, scratch
+from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.game.chance import derive
+from casino_env._kernels.game.greedy import best_capture, capture_worth
+from casino_env._kernels.game.groups import subset_sums
+from casino_env._kernels.game.hidden import imagine, unseen_by
+from casino_env._kernels.game.options import capturing_cards
+from casino_env._kernels.game.play import lay
+from casino_env._kernels.game.rule_table import RuleTable, worth_of
+from casino_env._kernels.game.state import (
     Array,
     State,
     card_of,

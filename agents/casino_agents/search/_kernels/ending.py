@@ -3,11 +3,11 @@
 import math
 
 from casino_agents.search._kernels.values import round_value
-from casino_env._kernels.bits import copy_record, scratch
-from casino_env._kernels.jit import entry
-from casino_env._kernels.listing import list_moves
-from casino_env._kernels.play import play_in_round
-from casino_env._kernels.state import STATE, Array
+from casino_env._kernels.compiler.bits import copy_record, scratch
+from casino_env._kernels.compiler.jit import entry
+from casino_env._kernels.game.listing import list_moves
+from casino_env._kernels.game.play import play_in_round
+from casino_env._kernels.game.state import STATE, Array
 from casino_env.rules import MAX_HAND
 
 _DEPTH = 2 * MAX_HAND + 1

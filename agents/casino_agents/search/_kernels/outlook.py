@@ -7,15 +7,15 @@ import math
 
 import numpy as np
 
-from casino_env._kernels.bits import SPADES, count, has, scratch
-from casino_env._kernels.dealing import next_seat
-from casino_env._kernels.episode import points_held
-from casino_env._kernels.hidden import unseen_by
-from casino_env._kernels.jit import entry, kernel
-from casino_env._kernels.lookahead import by_kind, clearing_kinds, estimate_takes
-from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, points_of
-from casino_env._kernels.scoring import highest_total
-from casino_env._kernels.state import MAX_SEATS, NOBODY, Array, State
+from casino_env._kernels.compiler.bits import SPADES, count, has, scratch
+from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.encoding.episode import points_held
+from casino_env._kernels.encoding.lookahead import by_kind, clearing_kinds, estimate_takes
+from casino_env._kernels.game.dealing import next_seat
+from casino_env._kernels.game.hidden import unseen_by
+from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, points_of
+from casino_env._kernels.game.scoring import highest_total
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State
 from casino_env.rules import MAX_VALUE
 
 _DEALS, _BY_SEAT = 5, 4

@@ -10,17 +10,17 @@ from typing import Any
 from casino_agents.search._kernels.outlook import expect_totals
 from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY, playout_move
 from casino_agents.search._kernels.values import round_value, spare_totals, value_of_totals
-from casino_env._kernels.bits import copy_record, count, lowest, scratch
-from casino_env._kernels.dealing import is_final_deal
-from casino_env._kernels.greedy import best_capture
-from casino_env._kernels.groups import subset_sums
-from casino_env._kernels.hidden import unseen_by
-from casino_env._kernels.jit import entry, kernel
-from casino_env._kernels.listing import list_builds
-from casino_env._kernels.options import build_values, card_options
-from casino_env._kernels.play import close_round, lay, play_in_round
-from casino_env._kernels.rule_table import RuleTable
-from casino_env._kernels.state import MAX_SEATS, STATE, Array, State, pack_move, record
+from casino_env._kernels.compiler.bits import copy_record, count, lowest, scratch
+from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.game.dealing import is_final_deal
+from casino_env._kernels.game.greedy import best_capture
+from casino_env._kernels.game.groups import subset_sums
+from casino_env._kernels.game.hidden import unseen_by
+from casino_env._kernels.game.listing import list_builds
+from casino_env._kernels.game.options import build_values, card_options
+from casino_env._kernels.game.play import close_round, lay, play_in_round
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import MAX_SEATS, STATE, Array, State, pack_move, record
 from casino_env.rules import MAX_HAND
 
 WORLD = record(("hands", "i8", MAX_SEATS), ("weight", "f8"), ("move", "i8"))

@@ -1,16 +1,16 @@
 """Choosing among moves by playing each out in the same sampled deals."""
 
 from casino_agents.search._kernels.values import margin_so_far, round_value
-from casino_env._kernels.bits import copy_record, count
-from casino_env._kernels.chance import derive
-from casino_env._kernels.greedy import cheapest, first_build, greedy_move
-from casino_env._kernels.groups import subset_sums
-from casino_env._kernels.hidden import imagine
-from casino_env._kernels.jit import entry, kernel
-from casino_env._kernels.options import building_cards
-from casino_env._kernels.play import play_in_round
-from casino_env._kernels.rule_table import RuleTable
-from casino_env._kernels.state import Array, State, cards_of, spare_states
+from casino_env._kernels.compiler.bits import copy_record, count
+from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.game.chance import derive
+from casino_env._kernels.game.greedy import cheapest, first_build, greedy_move
+from casino_env._kernels.game.groups import subset_sums
+from casino_env._kernels.game.hidden import imagine
+from casino_env._kernels.game.options import building_cards
+from casino_env._kernels.game.play import play_in_round
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import Array, State, cards_of, spare_states
 
 # Greedy's search is slow on a table of more cards than this, so such a move costs more budget.
 ROOMY = 10

@@ -2,12 +2,12 @@
 
 import math
 
-from casino_env._kernels.bits import scratch
-from casino_env._kernels.builds import built_by
-from casino_env._kernels.jit import kernel
-from casino_env._kernels.rule_table import POINT_WORTH, RuleTable, worth_of
-from casino_env._kernels.scoring import leading_side
-from casino_env._kernels.state import MAX_SEATS, NOBODY, Array, State
+from casino_env._kernels.compiler.bits import scratch
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.game.builds import built_by
+from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, worth_of
+from casino_env._kernels.game.scoring import leading_side
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State
 
 # A match's chances, as a logistic function of the lead: a round's margin spreads by about five
 # points, and its winner gains about seven.

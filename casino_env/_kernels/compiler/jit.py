@@ -1,0 +1,122 @@
+"""The decorators that compile kernels.
+
+An ``entry`` is called from Python, and cached on disk. A ``kernel`` is called only from compiled
+code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
+"""
+
+import contextlib
+import functools
+import inspect
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba.core import config, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
+from numba.extending import overload
+
+from casino_env._kernels.compiler.cache import KernelCache, cache_folder
+from casino_env._kernels.compiler.linking import LinkingCompiler
+from casino_env._support.files import lock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+JIT_DISABLED = bool(vars(config)["DISABLE_JIT"])
+
+# Without numba's runtime there is no reference counting, which would dominate small kernels.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # One compiled version for all integers, not one for each width and each constant.
+        widened = (types.int64 if isinstance(arg, types.Integer) else arg for arg in args)
+        return super().get_call_template(tuple(map(unliteral, widened)), kws)
+
+    def __call__(self, *args: Any) -> Any:
+        raise TypeError(f"{self.__name__} is a kernel: Python calls entries only")
+
+
+class _Entry(CPUDispatcher):  # type: ignore[misc]
+    seconds_compiling = 0.0
+
+    def compile(self, signature: Any) -> Any:
+        started = time.perf_counter()
+        try:
+            return self._load_or_compile(signature)
+        finally:
+            _Entry.seconds_compiling += time.perf_counter() - started
+
+    def _load_or_compile(self, signature: Any) -> Any:
+        folder = cache_folder(Path(inspect.getfile(self.py_func)))
+        if folder is None:
+            _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
+            return super().compile(signature)
+        with global_compiler_lock, contextlib.ExitStack() as stack:
+            # Of processes that start together, one compiles while the rest wait for its result.
+            with contextlib.suppress(OSError):
+                lock(stack.enter_context((folder / f"{self.__name__}.lock").open("a")), wait=True)
+            self._cache = _AnnouncingCache(self.py_func, folder)
+            return super().compile(signature)
+
+
+class _AnnouncingCache(KernelCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce("Later runs load it from a cache.")
+        return compiled
+
+
+@functools.cache
+def _announce(note: str) -> None:
+    print(f"casino-env: compiling the engine on first use. {note}", file=sys.stderr, flush=True)
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still while entries are compiled or loaded."""
+    return time.perf_counter() - _Entry.seconds_compiling
+
+
+def kernel(function: Function, **options: bool) -> Function:
+    """Compile a function for other kernels and entries to call."""
+    if JIT_DISABLED:
+        return function
+    settings = {**_KERNEL_OPTIONS, "nopython": True, **options}
+    return cast(Function, _Kernel(function, {}, settings, pipeline_class=LinkingCompiler))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is merged into its callers, for a hot one whose arrays are costly to pass."""
+    return kernel(function, forceinline=True)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function for Python to call. It runs without the interpreter's lock."""
+    if JIT_DISABLED:
+        return function
+    return cast(Function, _Entry(function, {}, {**_OPTIONS, "nopython": True, "nogil": True}))
+
+
+def by_field(field: str, present: Function, absent: Function) -> Function:
+    """A kernel that is ``present`` if its first argument, a record, has ``field``, else ``absent``.
+
+    The choice is made while compiling, so the other one costs no time, even on first use.
+    """
+
+    def either(*args: Any) -> Any:
+        return (present if field in args[0].dtype.names else absent)(*args)
+
+    if not JIT_DISABLED:
+        options = {**_KERNEL_OPTIONS, "pipeline_class": LinkingCompiler}
+
+        @overload(either, jit_options=options, strict=False)  # type: ignore[untyped-decorator]
+        def choose(*args: Any) -> Any:
+            return cast(Any, present if field in args[0].fields else absent).py_func
+
+    return cast(Function, either)

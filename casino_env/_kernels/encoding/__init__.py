@@ -1,0 +1,1 @@
+"""What the environments add to the rules: actions, observations, rewards and episodes."""

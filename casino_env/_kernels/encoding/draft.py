@@ -1,0 +1,193 @@
+"""The ``steps`` encoding: a move put together one action at a time.
+
+Each group runs from its highest index down, and groups go by falling highest index. A move may
+finish after any whole group, so a mask that only offers cards which complete one has no dead end.
+"""
+
+from typing import Any, TypeAlias
+
+from casino_env._kernels.compiler.bits import below, bit, count, has, highest, lowest, scratch
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.game.builds import builds_due, builds_named, with_builds
+from casino_env._kernels.game.chance import draw, pick
+from casino_env._kernels.game.groups import group_leaders, next_group, splits, subset_sums
+from casino_env._kernels.game.options import build_values, card_options, matching_faces
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import (
+    NO_MOVE,
+    State,
+    card_of,
+    cards_of,
+    pack_move,
+    record,
+    value_of,
+)
+
+Draft: TypeAlias = Any
+"""A record of ``DRAFT``."""
+
+# The first action of each kind.
+TRAIL, CAPTURE, ADD, FINISH, BUILD, ANNOUNCE, END = 0, 52, 104, 156, 157, 209, 219
+NO_ACTION = -1
+NO_BOUND = 52
+
+DRAFT = record(
+    # The legal actions, as sets: cards, then the values to announce.
+    ("trails", "i8"),
+    ("captures", "i8"),
+    ("adds", "i8"),
+    ("builds", "i8"),
+    ("values", "i4"),
+    ("finish", "i4"),
+    # The move so far.
+    ("chosen", "i8"),
+    ("verb", "i1"),  # 0 before the first action
+    ("card", "i1"),
+    ("value", "i1"),  # as announced
+    ("lacking", "i1"),  # in the group being filled
+    ("card_bound", "i1"),  # that group goes on below this index
+    ("group_bound", "i1"),  # the next group begins below this one
+)
+CAPTURING, BUILDING = 1, 2
+
+_spare_drafts = scratch(DRAFT, 1)
+
+
+@kernel
+def open_draft(draft: Draft, state: State, rules: RuleTable) -> None:
+    """Offer the first actions of the mover's turn."""
+    draft.trails, draft.captures, draft.builds = card_options(state, rules)
+    draft.adds = draft.values = draft.finish = draft.chosen = 0
+    draft.verb = draft.card = draft.value = draft.lacking = 0
+    draft.card_bound = draft.group_bound = NO_BOUND
+
+
+@kernel
+def group_value(draft: Draft, rules: RuleTable) -> int:
+    return int(draft.value) if draft.value else int(rules.hand_value[draft.card])
+
+
+@kernel
+def offer(draft: Draft, state: State, rules: RuleTable) -> None:
+    """Work out the actions that go on from a move's beginning."""
+    draft.trails = draft.captures = draft.builds = draft.adds = draft.values = draft.finish = 0
+    due = builds_due(state, rules, draft.card) & ~draft.chosen
+    loose = state.loose & ~draft.chosen
+    if draft.verb == BUILDING and not draft.value:
+        draft.values = build_values(state, rules, draft.card, subset_sums(rules, loose))
+    elif due:
+        draft.adds = bit(highest(due))
+    elif draft.lacking:
+        draft.adds = group_leaders(rules, loose & below(draft.card_bound), draft.lacking)
+        if not draft.chosen:  # the played card's group may be a raise
+            draft.adds |= builds_named(state, draft.lacking, True)
+    else:
+        value, free = group_value(draft, rules), below(draft.group_bound) & ~draft.chosen
+        faces = 0 if rules.one_face and draft.chosen else matching_faces(state, rules, draft.card)
+        wholes = faces | builds_named(state, value, False)
+        draft.adds = group_leaders(rules, loose & free, value) | wholes & free
+        draft.finish = draft.chosen != 0
+
+
+@kernel
+def add_card(draft: Draft, state: State, rules: RuleTable, card: int) -> None:
+    whole = has(state.built | ~rules.valued, card)
+    if not draft.lacking and not has(builds_due(state, rules, draft.card), card):
+        draft.group_bound = card
+        draft.lacking = group_value(draft, rules)
+    draft.lacking = 0 if whole else draft.lacking - rules.table_value[card]
+    draft.card_bound = card if draft.lacking else NO_BOUND
+    draft.chosen |= with_builds(state, bit(card))
+
+
+@kernel
+def count_actions(draft: Draft) -> int:
+    cards = count(draft.trails) + count(draft.captures) + count(draft.adds) + count(draft.builds)
+    return cards + count(draft.values) + int(draft.finish)
+
+
+@kernel
+def nth_action(draft: Draft, index: int) -> int:
+    """The legal action at ``index``, in rising order."""
+    for first, actions in ((TRAIL, draft.trails), (CAPTURE, draft.captures), (ADD, draft.adds)):
+        if index < count(actions):
+            return first + pick(actions, index)
+        index -= count(actions)
+    if draft.finish:
+        return FINISH
+    if draft.builds:
+        return BUILD + pick(draft.builds, index)
+    return ANNOUNCE + pick(draft.values, index) - 1
+
+
+@kernel
+def draft_allows(draft: Draft, action: int) -> bool:
+    if action < CAPTURE:
+        return has(draft.trails, action) != 0
+    if action < ADD:
+        return has(draft.captures, action - CAPTURE) != 0
+    if action < FINISH:
+        return has(draft.adds, action - ADD) != 0
+    if action == FINISH:
+        return bool(draft.finish)
+    if action < ANNOUNCE:
+        return has(draft.builds, action - BUILD) != 0
+    return has(draft.values, action - ANNOUNCE + 1) != 0
+
+
+@kernel
+def extend_draft(draft: Draft, state: State, rules: RuleTable, action: int) -> int:
+    """Take a legal action, and each sole legal one after it. Give the move, if that ends it."""
+    if action < CAPTURE:
+        return pack_move(action, 0, 0)
+    while action != FINISH:
+        if action < ADD:
+            draft.verb, draft.card = CAPTURING, action - CAPTURE
+        elif action < FINISH:
+            add_card(draft, state, rules, action - ADD)
+        elif action < ANNOUNCE:
+            draft.verb, draft.card = BUILDING, action - BUILD
+        else:
+            draft.value = action - ANNOUNCE + 1
+            draft.lacking = draft.value - rules.hand_value[draft.card]
+        offer(draft, state, rules)
+        if count_actions(draft) > 1:
+            return NO_MOVE
+        action = nth_action(draft, 0)
+    return pack_move(draft.card, draft.value, draft.chosen)
+
+
+@kernel
+def random_move(state: State, rules: RuleTable, seed: int) -> int:
+    """The ``random`` baseline: each legal action as likely, until they make a move."""
+    draft = _spare_drafts()[0]
+    open_draft(draft, state, rules)
+    move, draws = NO_MOVE, 0
+    while move == NO_MOVE:
+        action = nth_action(draft, draw(seed, draws, count_actions(draft)))
+        move = extend_draft(draft, state, rules, action)
+        draws += 1
+    return move
+
+
+@kernel
+def action_towards(draft: Draft, state: State, rules: RuleTable, move: int) -> int:
+    """The next action on a way to a legal move. If the draft has strayed, some step is refused."""
+    card, value, left = card_of(move), value_of(move), cards_of(move) & ~draft.chosen
+    if not draft.verb:
+        return card + (BUILD if value else CAPTURE if left else TRAIL)
+    if draft.values:
+        return ANNOUNCE + value - 1 if value else NO_ACTION
+    if not left:
+        return FINISH
+    loose = left & state.loose
+    if not draft.lacking:
+        names = left & builds_named(state, group_value(draft, rules), False)
+        return ADD + highest(loose | names) if loose | names else NO_ACTION
+    if left & draft.adds & state.built:
+        return ADD + lowest(left & draft.adds & state.built)
+    pool = loose & below(draft.card_bound)
+    group = next_group(rules, pool, draft.lacking, 0, True)
+    while group and not splits(rules, loose ^ group, group_value(draft, rules)):
+        group = next_group(rules, pool, draft.lacking, group, True)
+    return ADD + highest(group) if group else NO_ACTION

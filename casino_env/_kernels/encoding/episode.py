@@ -1,0 +1,115 @@
+"""An episode: its start, its rewards and its end."""
+
+from typing import Any, TypeAlias
+
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.encoding.spec import MARGIN, POINTS, WIN, Spec
+from casino_env._kernels.game.chance import (
+    LEADER,
+    LEARNER,
+    NEXT_EPISODE,
+    OPPONENT,
+    SAMPLER,
+    derive,
+    draw,
+)
+from casino_env._kernels.game.dealing import start_match
+from casino_env._kernels.game.play import play
+from casino_env._kernels.game.rule_table import RuleTable, points_of
+from casino_env._kernels.game.scoring import leading_side
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State, cards_of, record
+
+Episode: TypeAlias = Any
+"""A record of ``EPISODE``."""
+
+RUNNING, TERMINATED, TRUNCATED = range(3)
+
+EPISODE = record(
+    ("sampler", "i8"),  # the stream of `sample_actions`
+    ("opponent", "i8"),  # the stream of the `random` opponent
+    ("next_seed", "i8"),
+    ("stake", "i8"),  # what a forfeit costs
+    ("paid", "i4", MAX_SEATS),  # by side: the points already given as rewards
+    ("opening", "i4", MAX_SEATS),  # and those held at the reset
+    ("last_round", "i4"),
+    ("ended", "i2"),
+    ("learner", "i2"),  # the seat that a single-agent environment plays
+)
+
+
+@kernel
+def points_held(state: State, rules: RuleTable, side: int) -> int:
+    """A side's total, and its card points and sweeps in the round being played."""
+    points: int = state.totals[side]
+    if not state.over:
+        points += points_of(rules, state.piles[side]) + state.sweeps[side] * rules.sweep_points
+    return points
+
+
+@kernel
+def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, seed: int) -> None:
+    """Begin an episode from a game as it stands."""
+    episode.sampler, episode.opponent = derive(seed, SAMPLER), derive(seed, OPPONENT)
+    episode.next_seed = derive(seed, NEXT_EPISODE)
+    episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
+    episode.last_round = state.finished + spec.max_rounds
+    episode.ended = RUNNING
+    rounds = min(spec.max_rounds, max(rules.rounds - state.finished, 1))
+    episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
+    for side in range(rules.sides):
+        episode.paid[side] = episode.opening[side] = points_held(state, rules, side)
+        episode.stake += state.sweeps[side] * rules.sweep_points
+
+
+@kernel
+def deal_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, seed: int) -> None:
+    """Begin an episode with a new game."""
+    start_match(state, rules, seed, draw(seed, LEADER, rules.players) if spec.random_leader else 0)
+    begin_episode(episode, state, rules, spec, seed)
+
+
+@kernel
+def credit(rewards: Array, rules: RuleTable, side: int, amount: float, zero_sum: bool) -> None:
+    """Give a side's seats a reward. If ``zero_sum``, the other sides share the cost."""
+    cost = amount / (rules.sides - 1) if zero_sum else 0.0
+    for seat in range(rules.players):
+        rewards[seat] += amount if rules.side_of[seat] == side else -cost
+
+
+@kernel
+def play_for_rewards(
+    episode: Episode, state: State, rules: RuleTable, spec: Spec, move: int, rewards: Array
+) -> bool:
+    """Make a legal move, and add what it pays to ``rewards``. Say whether a round ended."""
+    round_ended = play(state, rules, move)
+    if spec.reward != WIN and (round_ended or cards_of(move)):
+        for side in range(rules.sides):
+            gain = points_held(state, rules, side) - episode.paid[side]
+            episode.paid[side] += gain
+            credit(rewards, rules, side, float(gain), spec.reward == MARGIN)
+    if state.over:
+        episode.ended = TERMINATED
+        winner = leading_side(state, rules)
+        if spec.reward == WIN and winner != NOBODY:
+            credit(rewards, rules, winner, 1.0, True)
+    elif state.finished >= episode.last_round:
+        episode.ended = TRUNCATED
+    return round_ended
+
+
+@kernel
+def forfeit(episode: Episode, state: State, rules: RuleTable, spec: Spec, rewards: Array) -> None:
+    """End the episode for the mover's illegal action, on terms no better than playing on."""
+    offender = rules.side_of[state.to_move]
+    episode.ended = TERMINATED
+    penalty = 1.0
+    if spec.reward != WIN:
+        so_far = 0.0
+        for side in range(rules.sides):
+            gain = episode.paid[side] - episode.opening[side]
+            if side == offender:
+                so_far += gain
+            elif spec.reward == MARGIN:
+                so_far -= gain / (rules.sides - 1)
+        penalty = max(so_far, 0.0) + episode.stake
+    credit(rewards, rules, offender, -penalty, spec.reward != POINTS)

@@ -1,0 +1,129 @@
+"""The ``menu`` encoding: one action for each of a short list of whole moves."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from casino_env._kernels.compiler.bits import count, lowest, scratch
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.game.greedy import EXACT_UP_TO, best_capture, capture_worth, listed_first
+from casino_env._kernels.game.groups import subset_sums
+from casino_env._kernels.game.listing import list_builds, list_moves
+from casino_env._kernels.game.options import build_values, card_options
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import (
+    Array,
+    State,
+    card_of,
+    cards_of,
+    pack_move,
+    record,
+    value_of,
+)
+
+Menu: TypeAlias = Any
+"""A record of ``menu_record``."""
+
+MAX_MENU = 1024
+_ALL_BUILDS = 2**EXACT_UP_TO
+_SOME_BUILDS = 256
+
+_menu_buffer = scratch("i8", MAX_MENU + 1)
+_build_buffer = scratch("i8", 3 * _ALL_BUILDS)
+
+
+@functools.cache
+def menu_record(size: int) -> np.dtype[Any]:
+    """The record for a menu. Sizes share a few capacities, since each is compiled anew."""
+    capacity = next(capacity for capacity in (32, 128, MAX_MENU) if capacity >= size)
+    return record(("limit", "i4"), ("length", "i2"), ("cut", "i2"), ("moves", "i8", capacity))
+
+
+@kernel
+def best_build(state: State, rules: RuleTable, card: int) -> int:
+    """The card's build that a whole menu would list first."""
+    room = _ALL_BUILDS if count(state.loose | state.built) <= EXACT_UP_TO else _SOME_BUILDS
+    buffer = _build_buffer()
+    moves, seen = buffer[:room], buffer[room : 3 * room]
+    for slot in range(len(seen)):
+        seen[slot] = 0
+    value = lowest(build_values(state, rules, card, subset_sums(rules, state.loose)))
+    size = list_builds(state, rules, card, value, moves, 0, seen)
+    best: int = moves[0]
+    for index in range(size):
+        if listed_first(cards_of(moves[index]), cards_of(best)):
+            best = moves[index]
+    return best
+
+
+@kernel
+def list_best(state: State, rules: RuleTable, moves: Array) -> int:
+    """List each trail, and each card's best capture and best build."""
+    trails, captures, builds = card_options(state, rules)
+    size = 0
+    while trails | captures | builds:
+        if trails:
+            moves[size] = pack_move(lowest(trails), 0, 0)
+            trails &= trails - 1
+        elif captures:
+            moves[size] = best_capture(state, rules, lowest(captures))
+            captures &= captures - 1
+        else:
+            moves[size] = best_build(state, rules, lowest(builds))
+            builds &= builds - 1
+        size += 1
+    return size
+
+
+@kernel
+def menu_rank(state: State, rules: RuleTable, move: int) -> int:
+    """Captures, richest first; then builds, and then trails, by the cheapest card."""
+    card, value = card_of(move), value_of(move)
+    if cards_of(move) and not value:
+        return (-capture_worth(state, rules, move) << 10) + (card << 4)
+    return int((0 if value else 1 << 40) + (rules.worth[card] << 10) + (card << 4) + value)
+
+
+@kernel
+def open_menu(menu: Menu, state: State, rules: RuleTable) -> None:
+    """List the mover's moves in order, or the best of them if they do not fit."""
+    found, ranks = _menu_buffer()[: menu.limit + 1], _menu_buffer()
+    size = list_moves(state, rules, found, found[:0])
+    menu.cut = size > menu.limit
+    if menu.cut:
+        size = list_best(state, rules, found)
+    menu.length = size
+    for index in range(size):
+        move, place = found[index], index
+        rank = menu_rank(state, rules, move)
+        while place and (
+            rank < ranks[place - 1]
+            or (
+                rank == ranks[place - 1]
+                and listed_first(cards_of(move), cards_of(menu.moves[place - 1]))
+            )
+        ):
+            menu.moves[place], ranks[place] = menu.moves[place - 1], ranks[place - 1]
+            place -= 1
+        menu.moves[place], ranks[place] = move, rank
+
+
+@kernel
+def menu_allows(menu: Menu, action: int) -> bool:
+    return bool(action < menu.length)
+
+
+@kernel
+def menu_length(menu: Menu) -> int:
+    return int(menu.length)
+
+
+@kernel
+def nth_on_menu(menu: Menu, index: int) -> int:
+    return index
+
+
+@kernel
+def choose_from_menu(menu: Menu, state: State, rules: RuleTable, action: int) -> int:
+    return int(menu.moves[action])

@@ -1,0 +1,96 @@
+"""What the mover can tell of other hands.
+
+Chances take every deal of the unseen cards as equally likely, apart from promised cards.
+"""
+
+from typing import Any, TypeAlias
+
+from casino_env._kernels.compiler.bits import copy_record, count, has, lowest, scratch
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.game.dealing import next_seat, share
+from casino_env._kernels.game.hidden import unseen_by
+from casino_env._kernels.game.rule_table import RuleTable, worth_of
+from casino_env._kernels.game.scoring import sweep_counts
+from casino_env._kernels.game.state import State, record
+from casino_env.rules import MAX_VALUE
+
+Odds: TypeAlias = Any
+"""A record of ``ODDS``: what the mover knows of other hands. The same for all of its moves."""
+
+KINDS = MAX_VALUE + 1
+ODDS = record(
+    ("seat", "i8"),
+    ("unseen", "i8"),
+    ("pool", "i8"),  # unseen cards that nobody has promised
+    ("next_free", "i8"),  # how many of them the next seat holds
+    ("rivals_free", "i8"),  # and all other sides' seats
+    ("next_promised", "i8"),
+    ("rivals_promised", "i8"),
+    ("next_sweep_counts", "i8"),
+    ("cards", "i4", KINDS),  # unseen, by kind
+    ("copies", "i4", KINDS),  # those of them in the pool
+    ("card_worth", "i4", KINDS),  # of an unseen card, on average
+)
+spare_odds = scratch(ODDS, 1)
+
+
+@kernel
+def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
+    seat = odds.seat = state.to_move
+    unseen = odds.unseen = unseen_by(state, seat)
+    odds.copies[0] = 0
+    for kind in range(1, KINDS):
+        cards = unseen & rules.in_hand[kind]
+        odds.cards[kind] = odds.copies[kind] = count(cards)
+        odds.card_worth[kind] = worth_of(rules, cards) // max(count(cards), 1)
+    following = next_seat(rules, seat)
+    dealt = 0 if state.hands[following] else share(rules, count(state.stock))
+    odds.pool = count(unseen)
+    odds.rivals_free = odds.rivals_promised = 0
+    for other in range(rules.players):
+        promised = 0 if other == seat else state.promised[other]
+        if rules.side_of[other] != rules.side_of[seat]:
+            odds.rivals_free += dealt + count(state.hands[other]) - count(promised)
+            odds.rivals_promised |= promised
+        odds.pool -= count(promised)
+        while promised:
+            odds.copies[lowest(promised)] -= 1
+            promised &= promised - 1
+    odds.next_promised = state.promised[following]
+    odds.next_free = dealt + count(state.hands[following]) - count(odds.next_promised)
+    final_next = count(state.stock) - dealt * rules.players < rules.players
+    odds.next_sweep_counts = sweep_counts(state, rules) and (
+        rules.final_deal_sweeps or not final_next
+    )
+
+
+@kernel
+def rule_out_passed(informed: Odds, odds: Odds, passed: int) -> None:
+    """The same odds if the next seat holds none of the kinds that it ``passed``, where it can."""
+    copy_record(informed, odds)
+    pool = odds.pool
+    for kind in range(1, KINDS):
+        ruled_out = odds.copies[kind] * has(passed, kind)
+        informed.copies[kind] -= ruled_out
+        pool -= ruled_out
+    informed.pool = pool
+    if informed.pool < informed.next_free:
+        copy_record(informed, odds)
+
+
+@kernel
+def next_holds(odds: Odds, rules: RuleTable, kinds: int, copies: int) -> float:
+    """The chance that the next seat holds any of some kinds, of which the pool has ``copies``."""
+    ways = rules.ways[odds.next_free]
+    return 1.0 if kinds & odds.next_promised else 1.0 - ways[odds.pool - copies] / ways[odds.pool]
+
+
+@kernel
+def rivals_hold(odds: Odds, kind: int) -> float:
+    """The chance that a seat of another side holds a card of a kind."""
+    if has(odds.rivals_promised, kind):
+        return 1.0
+    none = 1.0
+    for copy in range(odds.copies[kind]):
+        none *= max(odds.pool - odds.rivals_free - copy, 0) / (odds.pool - copy)
+    return 1.0 - none

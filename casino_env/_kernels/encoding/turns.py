@@ -1,0 +1,28 @@
+"""A turn in either encoding. A turn's record, a draft or a menu, selects the code."""
+
+from typing import Any, TypeAlias
+
+from casino_env._kernels.compiler.jit import by_field, kernel
+from casino_env._kernels.encoding import draft, menu, observe, rows
+from casino_env._kernels.encoding.observe import write_position
+from casino_env._kernels.encoding.spec import Spec
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import Array, State
+
+Turn: TypeAlias = Any
+
+open_turn = by_field("moves", menu.open_menu, draft.open_draft)
+allows = by_field("moves", menu.menu_allows, draft.draft_allows)
+count_actions = by_field("moves", menu.menu_length, draft.count_actions)
+nth_action = by_field("moves", menu.nth_on_menu, draft.nth_action)
+take_action = by_field("moves", menu.choose_from_menu, draft.extend_draft)
+write_mask = by_field("moves", rows.write_menu_mask, observe.write_draft_mask)
+write_turn = by_field("moves", rows.write_menu, observe.write_draft)
+
+
+@kernel
+def write_observation(
+    turn: Turn, out: Array, state: State, rules: RuleTable, spec: Spec, seat: int
+) -> None:
+    write_position(out, state, rules, spec, seat)
+    write_turn(turn, out, state, rules, spec, seat)

@@ -1,0 +1,81 @@
+"""The entries that let agents play many games at once."""
+
+from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.compiler.jit import entry
+from casino_env._kernels.encoding.draft import random_move
+from casino_env._kernels.encoding.turns import take_action
+from casino_env._kernels.game.dealing import start_match
+from casino_env._kernels.game.greedy import greedy_move
+from casino_env._kernels.game.hidden import redact
+from casino_env._kernels.game.play import play, play_in_round
+from casino_env._kernels.game.scoring import sweep_counts
+from casino_env._kernels.game.state import LEFTOVERS, NO_MOVE, Array, cards_of, value_of
+
+
+@entry
+def movers_views(tables: Array, states: Array, games: Array, out: Array) -> None:
+    """Copy what the mover knows in each of some games."""
+    for index in range(len(games)):
+        copy_record(out[index], states[games[index]])
+        redact(out[index], tables[0], out[index].to_move)
+
+
+@entry
+def greedy_moves(tables: Array, states: Array, moves: Array) -> None:
+    for game in range(len(states)):
+        moves[game] = greedy_move(states[game], tables[0])
+
+
+@entry
+def random_moves(tables: Array, states: Array, seeds: Array, moves: Array) -> None:
+    for game in range(len(states)):
+        moves[game] = random_move(states[game], tables[0], seeds[game])
+
+
+@entry
+def take_actions(tables: Array, turns: Array, states: Array, actions: Array, moves: Array) -> int:
+    """Take a legal action in each game, and note the move that it ends. Give how many go on."""
+    unfinished = 0
+    for game in range(len(states)):
+        moves[game] = take_action(turns[game], states[game], tables[0], actions[game])
+        unfinished += moves[game] == NO_MOVE
+    return unfinished
+
+
+@entry
+def start_matches(tables: Array, states: Array, seeds: Array) -> None:
+    for game in range(len(states)):
+        start_match(states[game], tables[0], seeds[game], 0)
+
+
+@entry
+def play_and_count(
+    tables: Array, states: Array, games: Array, moves: Array,
+    sheets: Array, sweeps: Array, builds: Array,
+) -> None:  # fmt: skip
+    """Make a legal move in each of some games, adding to its score sheet and its sides' counts."""
+    rules = tables[0]
+    for index in range(len(games)):
+        game, move = games[index], moves[index]
+        state = states[game]
+        side = rules.side_of[state.to_move]
+        if value_of(move):
+            builds[game, side] += 1
+        elif cards_of(move) and cards_of(move) == state.loose | state.built:
+            sweeps[game, side] += sweep_counts(state, rules)
+        if play(state, rules, move):
+            for category in range(LEFTOVERS + 1):
+                for side in range(rules.sides):
+                    sheets[game, category, side] += state.sheet[category, side]
+
+
+@entry
+def greedy_playouts(tables: Array, states: Array, seeds: Array) -> int:
+    """Deal a round from each seed and let ``greedy`` play it out. Give the moves made."""
+    state, rules, moves = states[0], tables[0], 0
+    for index in range(len(seeds)):
+        start_match(state, rules, seeds[index], 0)
+        moves += 1
+        while not play_in_round(state, rules, greedy_move(state, rules)):
+            moves += 1
+    return moves

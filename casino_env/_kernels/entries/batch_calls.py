@@ -1,0 +1,111 @@
+"""The entries behind ``BatchEnv``. Each works on whole arrays; a thread is given slices."""
+
+from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.compiler.jit import entry
+from casino_env._kernels.encoding.episode import (
+    RUNNING,
+    TERMINATED,
+    TRUNCATED,
+    deal_episode,
+    forfeit,
+    play_for_rewards,
+)
+from casino_env._kernels.encoding.observe import clear, write_hidden, write_position
+from casino_env._kernels.encoding.turns import (
+    allows,
+    count_actions,
+    nth_action,
+    open_turn,
+    take_action,
+    write_mask,
+    write_observation,
+    write_turn,
+)
+from casino_env._kernels.game.chance import derive, draw
+from casino_env._kernels.game.state import NO_MOVE, Array
+
+
+@entry
+def deal_games(tables: Array, specs: Array, states: Array, episodes: Array, seeds: Array) -> None:
+    for game in range(len(states)):
+        deal_episode(episodes[game], states[game], tables[0], specs[0], seeds[game])
+
+
+@entry
+def open_turns(tables: Array, turns: Array, states: Array) -> None:
+    for game in range(len(states)):
+        open_turn(turns[game], states[game], tables[0])
+
+
+@entry
+def observe_games(
+    tables: Array, specs: Array, turns: Array, states: Array,
+    seats: Array, observations: Array, masks: Array,
+) -> None:  # fmt: skip
+    for game in range(len(states)):
+        turn, state = turns[game], states[game]
+        write_observation(turn, observations[game], state, tables[0], specs[0], seats[game])
+        if seats[game] == state.to_move and not state.over:
+            write_mask(turn, masks[game])
+        else:
+            clear(masks[game])
+
+
+@entry
+def add_hidden(tables: Array, specs: Array, states: Array, out: Array) -> None:
+    for game in range(len(states)):
+        write_hidden(out[game], states[game], tables[0], specs[0])
+
+
+@entry
+def first_refused(turns: Array, actions: Array, limit: int, bound: Array) -> int:
+    """The first game whose action is out of range, or if ``bound`` outside its mask; else -1."""
+    for game in range(len(actions)):
+        if not 0 <= actions[game] < limit or (
+            bound[game] and not allows(turns[game], actions[game])
+        ):
+            return game
+    return -1
+
+
+@entry
+def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
+    for game in range(len(turns)):
+        turn, episode = turns[game], episodes[game]
+        choices = count_actions(turn)  # none in a game that is over
+        actions[game] = nth_action(turn, draw(episode.sampler, 0, choices)) if choices else 0
+        episode.sampler = derive(episode.sampler, 1)
+
+
+@entry
+def step_games(
+    tables: Array, specs: Array, turns: Array, states: Array, episodes: Array, finals: Array,
+    actions: Array, observations: Array, masks: Array, seats: Array, rewards: Array,
+    terminated: Array, truncated: Array,
+) -> int:  # fmt: skip
+    """Take an action in each game, and restart those that end. Give how many were forfeited."""
+    rules, spec, forfeits = tables[0], specs[0], 0
+    for game in range(len(states)):
+        turn, state, episode, paid = turns[game], states[game], episodes[game], rewards[game]
+        for seat in range(len(paid)):
+            paid[seat] = 0
+        move = NO_MOVE
+        if allows(turn, actions[game]):
+            move = take_action(turn, state, rules, actions[game])
+            if move != NO_MOVE:
+                play_for_rewards(episode, state, rules, spec, move, paid)
+        else:
+            forfeit(episode, state, rules, spec, paid)
+            forfeits += 1
+        ended = episode.ended
+        terminated[game], truncated[game] = ended == TERMINATED, ended == TRUNCATED
+        if ended != RUNNING:
+            copy_record(finals[game], state)
+            deal_episode(episode, state, rules, spec, episode.next_seed)
+        if move != NO_MOVE or ended != RUNNING:
+            open_turn(turn, state, rules)
+        seats[game] = state.to_move
+        write_position(observations[game], state, rules, spec, state.to_move)
+        write_turn(turn, observations[game], state, rules, spec, state.to_move)
+        write_mask(turn, masks[game])
+    return forfeits

@@ -1,0 +1,1 @@
+"""The rules: a game's state, its legal moves, playing and scoring."""

@@ -1,0 +1,78 @@
+"""What a seat cannot see: removing it from a game, and imagining it again."""
+
+from casino_env._kernels.compiler.bits import bit, count, lowest, scratch
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.game.chance import derive, draw, draw_card, shuffle
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import MAX_SEATS, State
+
+_spare_hands = scratch("i8", MAX_SEATS)
+
+
+@kernel
+def unseen_by(state: State, seat: int) -> int:
+    """The cards in other hands and in the deck."""
+    cards: int = state.stock
+    for other in range(MAX_SEATS):
+        cards |= state.hands[other]
+    return cards & ~int(state.hands[seat])
+
+
+@kernel
+def redact(state: State, rules: RuleTable, seat: int) -> None:
+    """Leave only what a seat knows. Other hands keep their sizes, filled in index order."""
+    unseen = unseen_by(state, seat)
+    for other in range(rules.players):
+        if other != seat:
+            before = unseen
+            for _ in range(count(state.hands[other])):
+                unseen &= unseen - 1
+            state.hands[other] = before ^ unseen
+    state.stock = unseen
+    state.seed = state.dealt = 0
+    for place in range(52):
+        state.deck[place] = 0
+
+
+@kernel
+def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
+    """Deal again what a seat cannot see. Every deal that keeps the promises is as likely."""
+    unseen = unseen_by(state, seat)
+    hands = _spare_hands()
+    draws = 0
+    while True:
+        pool = unseen
+        for other in range(rules.players):
+            hands[other] = 0
+            values = 0 if other == seat else state.promised[other]
+            while values:
+                draws += 1
+                hands[other] |= bit(draw_card(seed, draws, pool & rules.in_hand[lowest(values)]))
+                values &= values - 1
+            pool &= ~hands[other]
+        shuffle(state.deck, pool, derive(seed, draws + 1))
+        draws += 1
+        state.dealt = 0
+        accepted = True
+        for other in range(rules.players):
+            if other == seat:
+                hands[other] = state.hands[seat]
+                continue
+            for _ in range(count(state.hands[other]) - count(hands[other])):
+                hands[other] |= bit(state.deck[state.dealt])
+                state.dealt += 1
+            pool &= ~hands[other]
+            # A hand with k cards of a promised value came about in k ways: keep one in k.
+            values = state.promised[other]
+            while values:
+                draws += 1
+                accepted &= (
+                    draw(seed, draws, count(hands[other] & rules.in_hand[lowest(values)])) == 0
+                )
+                values &= values - 1
+        if accepted:
+            break
+    for other in range(rules.players):
+        state.hands[other] = hands[other]
+    state.stock = pool
+    state.seed = derive(seed, 0)
