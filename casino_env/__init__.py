@@ -1,5 +1,6 @@
 """The card game Casino, Finnish and classic, as a reinforcement-learning environment."""
 
+from casino_env._support.moved import keep_importable as _keep_importable
 from casino_env.cards import Card, format_cards, parse_cards
 from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
 from casino_env.envs.aec import CasinoAECEnv, env
@@ -56,3 +57,4 @@ __all__ = [
 ]
 
 _register_environments()
+_keep_importable(__name__, {"_agents": "_batch.agents", "_position": "_model.position"})

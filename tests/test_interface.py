@@ -13,7 +13,7 @@ def test_what_is_public_is_on_record():
 
 
 def test_the_policy_stays_where_saved_stable_baselines_models_look_for_it():
-    assert MoveScoringPolicy.__module__ == "casino_agents.training.policy"
+    assert MoveScoringPolicy.__module__ == "casino_agents.training.sb3.policy"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from casino_agents.benchmarking import benchmark
     from casino_agents.evaluation import Evaluation, Interval, evaluate, exploitability, tournament
     from casino_agents.specs import load
-    from casino_agents.training.sb3_agent import from_sb3
+    from casino_agents.training.sb3.agent import from_sb3
 
 __all__ = [
     "Agent",
@@ -35,7 +35,7 @@ _HOMES = {
     "exploitability": "evaluation",
     "tournament": "evaluation",
     "from_function": "adapters",
-    "from_sb3": "training.sb3_agent",
+    "from_sb3": "training.sb3.agent",
     "load": "specs",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -34,8 +34,8 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "champion": "casino_agents.search:ChampionAgent",
     "ismcts": "casino_agents.search:IsmctsAgent",
 }
-_SB3_LOADER = "casino_agents.training.sb3_agent:load_sb3"
-_LEARNER_LOADER = "casino_agents.training.checkpoint:load_learner"
+_SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
+_LEARNER_LOADER = "casino_agents.training.runs.checkpoint:load_learner"
 _OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=[^:]*)")
 FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 

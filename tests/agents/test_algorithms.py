@@ -11,11 +11,11 @@ from casino_agents import evaluate, exploitability, load
 from casino_agents.neural import NetworkAgent
 from casino_agents.neural.header import read_header, with_header
 from casino_agents.training import MoveScorer, TrainConfig, read_config, resume, train
-from casino_agents.training.checkpoint import read_checkpoint
+from casino_agents.training.algorithms.dmc import Episodes
+from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import ALGORITHMS
-from casino_agents.training.dmc import Episodes
-from casino_agents.training.dqn import SeatTransitions
 from casino_agents.training.learner import Trainee, find_device
+from casino_agents.training.runs.checkpoint import read_checkpoint
 from casino_env import BatchEnv, CasinoError
 from tests.agents.users_agents import first_on_menu
 from tests.helpers import ROOT
@@ -32,7 +32,7 @@ TINY = {
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
     """Drawing a run's curve takes longer than these runs do."""
-    monkeypatch.setattr("casino_agents.training.run_folder.draw_curve", lambda *_: b"")
+    monkeypatch.setattr("casino_agents.training.runs.folder.draw_curve", lambda *_: b"")
 
 
 def tiny(algo, **settings):

@@ -5,7 +5,7 @@ import torch
 from casino_agents import evaluate
 from casino_agents.neural import NetworkAgent
 from casino_agents.training import TrainConfig
-from casino_agents.training.ppo import PPOLearner
+from casino_agents.training.algorithms.ppo import PPOLearner
 from casino_agents.training.practice import HIDDEN_SIZE, PracticeEnv
 from casino_env import CasinoError
 

@@ -36,7 +36,7 @@ class Dice:
         return self.rng.choice([move for move in moves if helper.trails(move) == trails] or moves)
 """,
     "mine/learners.py": """
-from casino_agents.training.dmc import DMCLearner
+from casino_agents.training.algorithms.dmc import DMCLearner
 
 class Bold(DMCLearner):
     defaults = DMCLearner.defaults | {"games": 8, "epsilon": 0.5}

@@ -14,8 +14,8 @@ from casino_agents.benchmarking.summary import summarise
 from casino_agents.benchmarking.work import Job, Reference, Run, agent_hash
 from casino_agents.jobs import Workers
 from casino_agents.reports.benchmark import REPORT_FILES, write_reports
-from casino_agents.training.curve import BASELINES
 from casino_agents.training.learner import find_device
+from casino_agents.training.runs.curve import BASELINES
 from casino_env import CasinoError
 from casino_env._support.checks import shown
 

@@ -15,10 +15,10 @@ from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
 from casino_agents.jobs import local_spec
 from casino_agents.reports.text import slug
 from casino_agents.specs import POLICY_FILE, load, source_hash
-from casino_agents.training.checkpoint import save_learner
 from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.learner import Trainee, aside
-from casino_agents.training.run_folder import versions
+from casino_agents.training.runs.checkpoint import save_learner
+from casino_agents.training.runs.folder import versions
 from casino_env._kernels.compiler.jit import working_clock
 
 __all__: list[str] = []

@@ -21,10 +21,10 @@ __all__: list[str] = []
 FORMAT_VERSION = 1
 SELF_PLAY = "self"
 ALGORITHMS = {
-    "ppo": "casino_agents.training.ppo:PPOLearner",
-    "dqn": "casino_agents.training.dqn:DQNLearner",
-    "dmc": "casino_agents.training.dmc:DMCLearner",
-    "nfsp": "casino_agents.training.nfsp:NFSPLearner",
+    "ppo": "casino_agents.training.algorithms.ppo:PPOLearner",
+    "dqn": "casino_agents.training.algorithms.dqn:DQNLearner",
+    "dmc": "casino_agents.training.algorithms.dmc:DMCLearner",
+    "nfsp": "casino_agents.training.algorithms.nfsp:NFSPLearner",
 }
 SHARED: dict[str, Any] = {
     "rules": "finnish",
@@ -156,7 +156,7 @@ def learner_class(algo: object) -> Any:
 @functools.cache
 def packaged_defaults(algo: str) -> dict[str, Any]:
     """The defaults of one of our algorithms."""
-    return read_config(os.path.join(os.path.dirname(__file__), "defaults", f"{algo}.toml"))
+    return read_config(os.path.join(os.path.dirname(__file__), "algorithms", f"{algo}.toml"))
 
 
 def check_ranges(config: TrainConfig, **ranges: tuple[float, float]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from casino_agents.training.config import SELF_PLAY, TrainConfig
-from casino_agents.training.vec_env import SeatsVecEnv
+from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
 from casino_env._batch.views import Views
 from casino_env._kernels.game.rule_table import rule_table

@@ -9,7 +9,7 @@ from casino_agents.neural import Network
 from casino_agents.neural.shipped import WEIGHTS
 from casino_agents.specs import POLICY_FILE
 from casino_agents.training.config import TrainConfig, read_config
-from casino_agents.training.outlook import fit_outlook
+from casino_agents.training.networks.outlook import fit_outlook
 from casino_agents.training.trainer import resume, train
 
 __all__: list[str] = []

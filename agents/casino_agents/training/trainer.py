@@ -16,9 +16,9 @@ from tqdm import tqdm
 
 from casino_agents.evaluation import Interval, evaluate
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.curve import BASELINES, margin_columns
 from casino_agents.training.learner import Trainee, aside
-from casino_agents.training.run_folder import Metrics, RunFolder
+from casino_agents.training.runs.curve import BASELINES, margin_columns
+from casino_agents.training.runs.folder import Metrics, RunFolder
 from casino_env._kernels.compiler.jit import working_clock
 from casino_env._support.checks import integer
 

@@ -1,9 +1,7 @@
-"""PPO: sb3-contrib's ``MaskablePPO``, with returns that are right for self-play."""
+"""PPO: ``SelfPlayPPO`` as the trainer drives it, with a pool and a teacher as options."""
 
 from typing import Any
 
-import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from casino_agents.neural import Network, NetworkAgent
@@ -14,13 +12,13 @@ from casino_agents.training.config import (
     check_rollouts,
     packaged_defaults,
 )
-from casino_agents.training.policy import MoveScoringPolicy
 from casino_agents.training.pool import Pool
 from casino_agents.training.practice import HIDDEN_SIZE, practice_env
+from casino_agents.training.sb3.policy import MoveScoringPolicy
+from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.teacher import Teacher
 from casino_agents.training.torch_state import restore_into, state_of
-from casino_agents.training.vec_env import SeatsVecEnv
-from casino_env import CasinoError, seat_returns
+from casino_env import CasinoError
 from casino_env._kernels.game.state import Array
 
 __all__: list[str] = []
@@ -33,40 +31,6 @@ _REPORTED = (
     "clip_fraction",
     "explained_variance",
 )
-
-
-class SelfPlayPPO(MaskablePPO):
-    """``MaskablePPO`` for a ``SelfPlayVecEnv``: each seat's returns come from its own rewards."""
-
-    def collect_rollouts(
-        self, env: Any, callback: Any, rollout_buffer: Any, *args: Any, **kwargs: Any
-    ) -> bool:
-        games = env.unwrapped
-        if not isinstance(games, SeatsVecEnv):
-            raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
-        log: list[Any] = []
-        games._log = log
-        try:
-            if not super().collect_rollouts(env, callback, rollout_buffer, *args, **kwargs):
-                return False
-        finally:
-            games._log = None
-        with torch.no_grad():
-            last_values = self.policy.predict_values(
-                torch.as_tensor(self._last_obs, device=self.device)
-            )
-        seats, rewards, dones = zip(*log, strict=True)
-        rollout_buffer.returns[:], rollout_buffer.advantages[:], _ = seat_returns(
-            seats,
-            rewards,
-            dones,
-            rollout_buffer.values,
-            last_seats=games.seats,
-            last_values=last_values.cpu().numpy()[:, 0],
-            gamma=self.gamma,
-            gae_lambda=self.gae_lambda,
-        )
-        return True
 
 
 class PPOLearner:

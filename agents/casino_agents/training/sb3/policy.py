@@ -9,7 +9,7 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
-from casino_agents.training.scorer import MASKED, RowLayers
+from casino_agents.training.networks.rows import MASKED, RowLayers
 from casino_env import CasinoError, Encoding, Rules
 
 __all__: list[str] = []

@@ -13,10 +13,10 @@ from importlib import metadata
 from pathlib import Path
 
 from casino_agents.specs import POLICY_FILE
-from casino_agents.training.checkpoint import read_checkpoint, save_learner
 from casino_agents.training.config import TrainConfig, read_config
-from casino_agents.training.curve import draw_curve
 from casino_agents.training.learner import Trainee
+from casino_agents.training.runs.checkpoint import read_checkpoint, save_learner
+from casino_agents.training.runs.curve import draw_curve
 from casino_env import CasinoError
 from casino_env._kernels.game.state import Array
 from casino_env._support.files import lock, write_file

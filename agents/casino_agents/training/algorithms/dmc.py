@@ -10,8 +10,8 @@ from casino_agents.training.config import (
     check_rollouts,
     packaged_defaults,
 )
+from casino_agents.training.networks.rows import MoveScorer
 from casino_agents.training.practice import practice_env
-from casino_agents.training.scorer import MoveScorer
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
 from casino_env._kernels.game.state import Array

@@ -1,0 +1,3 @@
+"""What a training run stores."""
+
+__all__: list[str] = []

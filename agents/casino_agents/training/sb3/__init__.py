@@ -1,0 +1,3 @@
+"""The classes for users' own Stable-Baselines3 code."""
+
+__all__: list[str] = []
