@@ -8,17 +8,24 @@ TORCH := $(shell grep '^torch==' constraints.txt)
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 # Compiling only the modules that get imported is much quicker than having pip compile them all.
 CACHING := PYTHONDONTWRITEBYTECODE=
+# The tests that need neither torch nor OpenSpiel.
+BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py tests/people \
+	--ignore tests/people/test_page.py $(addprefix tests/agents/test_, \
+	baselines.py champion.py evaluation.py jobs.py search.py tournament.py)
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: train test test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
+.PHONY: train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
 
 train: $(VENV)/.train
 	$(BIN)/python train.py $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) -m 'not slow' $(ARGS)
 
-# These two have environments of their own. The first runs where only loopback exists.
+test-slow: $(VENV)/.dev
+	$(BIN)/python -m pytest $(PARALLEL) -m slow $(ARGS)
+
+# These three have environments of their own. The first runs where only loopback exists.
 test-integrations:
 	$(MAKE) VENV=$(VENV)-integrations $(VENV)-integrations/.integrations
 	$(CACHING) $(PYTHON) tests/integrations/loopback.py $(VENV)-integrations/bin/python -m pytest \
@@ -27,6 +34,10 @@ test-integrations:
 test-oldest: $(VENV)-oldest/.oldest
 	$(CACHING) $(VENV)-oldest/bin/python -m pytest $(PARALLEL) \
 		$(or $(ARGS),tests/engine tests/envs tests/agents/test_jobs.py tests/agents/test_tournament.py)
+
+# The base install, without extras, on the newest Python that conda-forge has. It needs micromamba.
+test-newest: $(VENV)-newest/.newest
+	$(CACHING) $(VENV)-newest/bin/python -m pytest $(PARALLEL) $(or $(ARGS),$(BASE_TESTS))
 
 test-notebooks: $(VENV)/.dev
 	$(BIN)/python -m pytest tests/notebooks $(ARGS)
@@ -87,4 +98,11 @@ $(VENV)-oldest/.oldest: pyproject.toml constraints.txt
 		> $(@D)/constraints.txt
 	$(@D)/bin/python -m pip install --quiet --no-compile --constraint $(@D)/constraints.txt \
 		--editable '.[openspiel]' hypothesis moviepy pytest pytest-xdist
+	@touch $@
+
+$(VENV)-newest/.newest: pyproject.toml
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge python pip
+	$(@D)/bin/python -m pip install --quiet --no-compile --prefer-binary \
+		--editable . hypothesis $(shell grep '^moviepy==' constraints.txt) pytest pytest-xdist
 	@touch $@

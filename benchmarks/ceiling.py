@@ -15,25 +15,27 @@ from casino_agents.evaluation.intervals import Interval, ratio_interval
 from casino_agents.search._kernels.playouts import play_out
 from casino_agents.search.agent import SearchAgent
 from casino_env import Game, Rules, View
-from casino_env._kernels.compiler.bits import copy_record
-from casino_env._kernels.game.chance import EVALUATION, derive, derive_seeds, shuffle
-from casino_env._kernels.game.state import Array, spare_states
+from casino_env._kernels.compiler.bits import copy_struct
+from casino_env._kernels.entries.batch_calls import derive_seeds
+from casino_env._kernels.game.chance import EVALUATION, derive, shuffle
+from casino_env._kernels.game.state import spare_states
+from casino_env._support.arrays import Array
 
 
 @numba.njit
 def _playouts(
-    tables: Array, states: Array, moves: Array, seed: int, worlds: int, last_stock: int
+    rule_tables: Array, states: Array, moves: Array, seed: int, worlds: int, last_stock: int
 ) -> Any:
     """Each move's mean value with the true hands, in so many shuffles or else the true deck."""
     world, game, totals = spare_states()[0], spare_states()[0], np.zeros(len(moves))
-    copy_record(world, states[0])
+    copy_struct(world, states[0])
     for index in range(max(worlds, 1)):
         if worlds:
             shuffle(world.deck, world.stock, derive(seed, index))
             world.dealt = 0
         for move in range(len(moves)):
-            copy_record(game, world)
-            totals[move] += play_out(game, tables[0], moves[move], False, last_stock)[0]
+            copy_struct(game, world)
+            totals[move] += play_out(game, rule_tables[0], moves[move], False, last_stock)[0]
     return totals / max(worlds, 1)
 
 
@@ -46,7 +48,7 @@ class _Cheat(SearchAgent):
         worlds = 0 if self.sees_deck else -(-budget // len(moves))
         last_stock = 0 if self.sees_deck else self._last_stock(view)
         seed = int(self._rng.integers(2**63))
-        values = _playouts(view._tables, self.game._states, moves, seed, worlds, last_stock)
+        values = _playouts(view._rule_tables, self.game._states, moves, seed, worlds, last_stock)
         return values, max(worlds, 1)
 
 

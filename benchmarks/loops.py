@@ -80,9 +80,9 @@ def moves_per_step(rules: str) -> float:
 
 def playouts() -> Loop:
     """Whole rounds under ``greedy``, each with its own shuffle."""
-    tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
+    rule_tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
     rng = np.random.default_rng(0)
-    return lambda: greedy_playouts(tables, states, rng.integers(2**63, size=1000))
+    return lambda: greedy_playouts(rule_tables, states, rng.integers(2**63, size=1000))
 
 
 def two_playouts() -> Loop:

@@ -20,3 +20,14 @@ class AgentError(CasinoError):
 
     record: str | None = None
     """From an evaluation: the game up to that turn, as a line of a record file."""
+
+
+class NeedsUpgrade(CasinoError):
+    """A file is sound, but a later release wrote it."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: upgrade casino-env"
+
+    def in_file(self, path: object) -> "NeedsUpgrade":
+        """The same error, naming the file."""
+        return NeedsUpgrade(f"cannot load {path}: {self.args[0]}")

@@ -1,4 +1,4 @@
-"""A match of Casino."""
+"""A match of Casino, and what one seat knows of it. Each of the two makes the other."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from casino_env._kernels.entries import game_calls
-from casino_env._kernels.game.state import STATE, Array
-from casino_env._model.packing import records_from
-from casino_env._model.position import Build, Past, Position, RoundResult
-from casino_env._model.setup import check_deck, check_rules, listed, position_record
+from casino_env._kernels.game.state import STATE
+from casino_env._model.build import Build
+from casino_env._model.packing import structs_from
+from casino_env._model.position import Past, Position, RoundResult
+from casino_env._model.setup import check_deck, check_rules, listed, position_state
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, seed_bits
-from casino_env.cards import DECK, Card, CardsLike
+from casino_env.cards import DECK, Card, CardsLike, format_cards, from_bits
 from casino_env.errors import CasinoError
 from casino_env.moves import MoveLike
 from casino_env.render.modes import Visible
 from casino_env.rules import Rules
-from casino_env.view import View
 
 __all__ = ["Build", "Game", "RoundResult"]
 
@@ -44,7 +45,7 @@ class Game(Visible):
             stacked = enumerate(listed("decks", decks), 1)
             self._stacked = tuple(check_deck(rules, deck, number) for number, deck in stacked)
         leader = integer("leader", leader, 0, rules.players - 1)
-        game_calls.new_match(self._states, self._tables, seed_bits(seed), leader)
+        game_calls.new_match(self._states, self._rule_tables, seed_bits(seed), leader)
         self._dealt_from_start = True
         self._stack_deck()
 
@@ -70,14 +71,15 @@ class Game(Visible):
         ``hands`` is by seat; ``piles``, ``sweeps`` and ``scores`` are by side. A build is
         ``{"cards": "3H 5C", "value": 8, "owner": 1}``. ``carried`` is the points for most cards and
         for most spades, as a pair or as ``{"cards": 1, "spades": 2}``. ``last_capturer`` is a seat.
-        Later rounds use the whole deck, shuffled from ``seed``.
+        If every side is given a sweep, they cancel as the rules say. Later rounds use the whole
+        deck, shuffled from ``seed``.
         """
         rules = check_rules(rules)
         if isinstance(carried, Mapping):
             if not set(carried) <= {"cards", "spades"}:
                 raise CasinoError("carried names 'cards' and 'spades', and nothing else")
             carried = (carried.get("cards", 0), carried.get("spades", 0))
-        states = position_record(
+        states = position_state(
             rules,
             hands=hands,
             table=table,
@@ -92,9 +94,11 @@ class Game(Visible):
         return cls._of(rules, states, Past([], [], []))
 
     @classmethod
-    def _of(cls, rules: Rules, states: Array, past: Past, tables: Array = None) -> "Game":
+    def _of(
+        cls, rules: Rules, states: Array, past: Past, rule_tables: Array | None = None
+    ) -> "Game":
         game = cls.__new__(cls)
-        Position.__init__(game, rules, states, past, tables)
+        Position.__init__(game, rules, states, past, rule_tables)
         return game
 
     @property
@@ -121,7 +125,7 @@ class Game(Visible):
         decks = list(self._stacked[: (begun := self._number("finished") + (not self.is_over))])
         order = np.empty(len(self._rules.deck), np.int8)
         for index in range(len(decks), begun):
-            game_calls.shuffled_deck(self._tables, self._number("seed"), index, order)
+            game_calls.shuffled_deck(self._rule_tables, self._number("seed"), index, order)
             decks.append(tuple(DECK[card] for card in order))
         return tuple(decks)
 
@@ -129,7 +133,7 @@ class Game(Visible):
         """Make a move, or raise ``IllegalMove`` with the rule that it breaks and change nothing."""
         code = self._checked(move)
         mover = self.to_move
-        self._note(code, mover, game_calls.play_move(self._states, self._tables, code))
+        self._note(code, mover, game_calls.play_move(self._states, self._rule_tables, code))
 
     def _note(self, code: int, mover: int, round_ended: bool) -> None:
         """Keep the books for a move that a kernel has made."""
@@ -141,22 +145,22 @@ class Game(Visible):
         """Deal the round just begun again, if its deck is stacked."""
         if (index := len(self._past.rounds)) < len(self._stacked) and not self.is_over:
             self._states["deck"][0, : len(self._rules.deck)] = self._stacked[index]
-            game_calls.deal_stacked(self._states, self._tables)
+            game_calls.deal_stacked(self._states, self._rule_tables)
 
     def copy(self) -> "Game":
         """An independent game that would play on identically."""
         game = type(self).__new__(type(self))
         vars(game).update(vars(self))
-        game._states = records_from(self._states.tobytes(), STATE)
+        game._states = structs_from(self._states.tobytes(), STATE)
         game._past = self._past.copy()
         return game
 
-    def view(self, seat: int) -> View:
+    def view(self, seat: int) -> "View":
         """What a seat knows now. It holds no hidden card, and does not change with the game."""
         seat = integer("seat", seat, 0, self._rules.players - 1)
         known = np.zeros(1, STATE)
-        game_calls.copy_redacted(self._states, self._tables, seat, known)
-        return View(self._rules, known, self._past.copy(), self._tables, seat)
+        game_calls.copy_redacted(self._states, self._rule_tables, seat, known)
+        return View(self._rules, known, self._past.copy(), self._rule_tables, seat)
 
     def _known_hands(self) -> dict[int, tuple[Card, ...]]:
         return dict(enumerate(self.hands))
@@ -164,3 +168,79 @@ class Game(Visible):
     def __repr__(self) -> str:
         standing = "over" if self.is_over else f"seat {self.to_move} to move"
         return f"<Game of {self._rules}: {standing}, scores {self.scores}>"
+
+
+class View(Visible):
+    """All that a seat knows and nothing else, from ``game.view(seat)``.
+
+    A seat that is not to move has no legal moves.
+    """
+
+    def __init__(
+        self, rules: Rules, states: Array, past: Past, rule_tables: Array, seat: int
+    ) -> None:
+        super().__init__(rules, states, past, rule_tables)
+        self._seat = seat
+
+    @property
+    def seat(self) -> int:
+        """The seat that knows this."""
+        return self._seat
+
+    @property
+    def side(self) -> int:
+        """The side that it plays for."""
+        return self._rules.side_of(self._seat)
+
+    @property
+    def hand(self) -> tuple[Card, ...]:
+        """Its cards."""
+        return from_bits(self._states["hands"][0, self._seat])
+
+    @property
+    def unseen(self) -> tuple[Card, ...]:
+        """The cards in other hands and in the deck, by index."""
+        hands = self._numbers("hands", self._rules.players)
+        return from_bits(self._number("stock") | sum(hands) - hands[self._seat])
+
+    def _may_move(self) -> bool:
+        return self._seat == self.to_move and not self.is_over
+
+    def sample_game(self, rng: np.random.Generator | int | None = None) -> Game:
+        """A game that this could be a view of, with the unseen cards dealt at random.
+
+        Every deal that gives builders their promised cards is as likely.
+        """
+        if isinstance(rng, np.random.Generator):
+            rng = int(rng.integers(2**63))
+        states = structs_from(self._states.tobytes(), STATE)
+        game_calls.imagine_hidden(states, self._rule_tables, self._seat, seed_bits(rng))
+        return Game._of(self._rules, states, self._past.copy(), self._rule_tables)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, View):
+            return NotImplemented
+        return self._key() == other._key() and self._past == other._past
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[int, bytes, Rules]:
+        return self._seat, self._states.tobytes(), self._rules
+
+    def _known_hands(self) -> dict[int, tuple[Card, ...]]:
+        return {self._seat: self.hand}
+
+    def __repr__(self) -> str:
+        hand, table = format_cards(self.hand), format_cards(self.table)
+        return f"<View of seat {self._seat}: hand [{hand}], table [{table}]>"
+
+
+def movers_view(view: object) -> View:
+    """``view``, if it is that of the seat to move."""
+    if not isinstance(view, View):
+        raise TypeError(f"an agent is given a View, as from game.view(seat), not {view!r}")
+    if not view._may_move():
+        cause = "the game is over" if view.is_over else f"seat {view.to_move} is to move"
+        raise CasinoError(f"seat {view.seat} has no move to choose: {cause}")
+    return view

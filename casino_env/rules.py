@@ -16,6 +16,8 @@ MAX_BUILD_VALUE = 10
 MAX_HAND = 13
 MAX_CARD_POINTS = 15
 MAX_TOTAL = 1_000_000
+CATEGORIES = ("most_cards", "most_spades", "card_points", "sweeps", "leftovers")
+"""The lines of a score sheet."""
 
 
 def _by_card(name: str, changes: object, base: tuple[int, ...], high: int) -> tuple[int, ...]:

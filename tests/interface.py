@@ -63,9 +63,13 @@ def current():
     return found | {name: [] for name in gymnasium.registry if name.startswith("casino_env/")}
 
 
+def lines(interface):
+    return {f"{name}: {', '.join(each)}".removesuffix(": ") for name, each in interface.items()}
+
+
 def stored():
-    lines = (line.partition(": ") for line in STORED.read_text().splitlines())
-    return {name: listed.split(", ") if listed else [] for name, _, listed in lines}
+    """A signature that has grown has a line for each of its forms."""
+    return set(STORED.read_text().splitlines())
 
 
 def keeps(old, new):
@@ -79,13 +83,15 @@ def keeps(old, new):
     )
 
 
-def broken(old, new):
-    return [name for name in old if name not in new or not keeps(old[name], new[name])]
+def broken(old_lines, new):
+    parts = (line.partition(": ") for line in sorted(old_lines))
+    old = [(name, listed.split(", ") if listed else []) for name, _, listed in parts]
+    return [name for name, listed in old if name not in new or not keeps(listed, new[name])]
 
 
 if __name__ == "__main__":
     now = current()
     if lost := broken(stored(), now):
         raise SystemExit(f"programs that use these would break: {', '.join(lost)}")
-    lines = (f"{name}: {', '.join(now[name])}".removesuffix(": ") for name in sorted(now))
-    STORED.write_text("\n".join(lines) + "\n")
+    in_order = sorted(stored() | lines(now), key=lambda line: (line.partition(": ")[0], len(line)))
+    STORED.write_text("\n".join(in_order) + "\n")

@@ -6,5 +6,5 @@ from pathlib import Path
 if __name__ == "__main__":
     project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
     for requirement in project["dependencies"] + project["optional-dependencies"]["openspiel"]:
-        name, oldest = requirement.split(">=")
+        name, oldest = requirement.partition(",")[0].split(">=")
         print(f"{name}=={oldest}")

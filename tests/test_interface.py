@@ -1,7 +1,14 @@
-import pytest
+import pickle
 
-from casino_agents.training import MoveScoringPolicy
+import pytest
+from sb3_contrib import MaskablePPO
+
+from casino_agents import evaluate
+from casino_agents.training import MoveScoringPolicy, TrainConfig
 from tests import interface
+from tests.helpers import ROOT
+
+SAMPLES = ROOT / "tests/samples"
 
 
 def test_all_that_was_public_still_is():
@@ -9,11 +16,30 @@ def test_all_that_was_public_still_is():
 
 
 def test_what_is_public_is_on_record():
-    assert interface.current() == interface.stored(), "run python -m tests.interface"
+    assert interface.lines(interface.current()) <= interface.stored(), (
+        "run python -m tests.interface"
+    )
 
 
-def test_the_policy_stays_where_saved_stable_baselines_models_look_for_it():
-    assert MoveScoringPolicy.__module__ == "casino_agents.training.sb3.policy"
+def test_a_saved_stable_baselines_model_finds_its_policy_and_plays_as_it_did():
+    path = SAMPLES / "sb3-model-v1.zip"
+    assert type(MaskablePPO.load(path).policy) is MoveScoringPolicy
+    played = evaluate(path, "greedy", "mini", rounds=50, workers=1, allow_pickle=True)
+    assert played.margin.mean == -1.31
+
+
+def test_a_pickled_game_opens_and_plays_on():
+    game, view, rounds = pickle.loads((SAMPLES / "game-v1.pickle").read_bytes())
+    assert (game.scores, str(game.history[-1])) == ((7, 5), "4H takes 4D")
+    assert (game.view(0), game.rounds) == (view, rounds)
+    game.play(next(game.legal_moves()))
+
+
+def test_a_config_may_name_an_algorithm_by_its_old_module():
+    assert (
+        TrainConfig(algo="casino_agents.training.dmc:DMCLearner").epsilon
+        == TrainConfig(algo="dmc").epsilon
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-_TRAIN_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tqdm")
+_TRAIN_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "pydantic", "tensorboard", "tqdm")
 
 
 def imported(module: str) -> Any:

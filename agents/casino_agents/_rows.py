@@ -8,7 +8,7 @@ import numpy as np
 from casino_agents.agent import ObservingAgent
 from casino_env import CasinoError, Encoding, View
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 # Rounding differs with a row's place in its batch, and must not decide between equal moves.
 _TIED = 1e-4
@@ -46,13 +46,12 @@ class RowScoringAgent(ObservingAgent):
     def _menu_odds(self, views: Views) -> tuple[Array, Array]:
         """The packed moves on one view's menu, and the odds of each against the likeliest."""
         encoding = self._encoding_for(views)
-        menus = encoding._open(views)
-        odds = self._weights(*encoding._observe(views.tables, menus, views.states))
+        menus = encoding._open(views.rule_tables, views.states)
+        odds = self._weights(*encoding._observe(views.rule_tables, menus, views.states))
         return menus["moves"][0, : menus["length"][0]], odds[0, : menus["length"][0]]
 
     def _encoding_for(self, views: Views | View) -> Encoding:
-        if (
-            least := 3 * views.rules.hand_size
-        ) > self.encoding.menu_size and views.rules != self.encoding.rules:
+        least = 3 * views.rules.hand_size  # a trail, a capture and a build for each card
+        if least > self.encoding.menu_size and views.rules != self.encoding.rules:
             return replace(self.encoding, rules=views.rules, menu_size=least)
         return super()._encoding_for(views)

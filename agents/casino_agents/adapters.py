@@ -7,7 +7,7 @@ import numpy as np
 
 from casino_agents.agent import ObservingAgent
 from casino_env import CasinoError, Encoding, Rules
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, shown
 
 __all__: list[str] = []

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casino_env import Encoding, Move, View
+from casino_env._batch.acting import move_odds, moves_by_actions
 from casino_env._batch.agents import BatchAgent, generator
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.checks import flag
 
 __all__: list[str] = []
@@ -43,8 +44,8 @@ class ObservingAgent(BatchAgent):
     def _odds(self, observations: Array, masks: Array) -> Array:
         weights = self._weights(observations, masks).astype(np.float64)
         if self._sample:
-            return weights / weights.sum(axis=1, keepdims=True)
-        return np.arange(weights.shape[1]) == weights.argmax(axis=1)[:, None]
+            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        return np.asarray(np.arange(weights.shape[1]) == weights.argmax(axis=1)[:, None])
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each observation and mask of a batch in this agent's ``encoding``."""
@@ -57,7 +58,7 @@ class ObservingAgent(BatchAgent):
         return self.encoding.with_rules(views.rules)
 
     def _choose_all(self, views: Views) -> Array:
-        return self._encoding_for(views)._choose_moves(views, self.act_batch)
+        return moves_by_actions(self._encoding_for(views), views, self.act_batch)
 
     def policy(self, view: View) -> dict[Move, float]:
-        return self._encoding_for(view)._move_odds(view, self._odds)
+        return move_odds(self._encoding_for(view), view, self._odds)

@@ -36,7 +36,8 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
 }
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
 _LEARNER_LOADER = "casino_agents.training.runs.checkpoint:load_learner"
-_OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=[^:]*)")
+# Options begin at the last colon before a key, so a value may hold one, as C:\runs does.
+_OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=.*)")
 FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
@@ -62,13 +63,13 @@ def load(
         )
     if os.path.exists(target):
         return _from_path(text, Path(target), options, seed, allow_pickle)
-    if FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED:
+    if names_code(text):
         return check_agent(_call(text, import_named(target), options, seed))
     if ":" in target and target.partition(":")[0] in _NAMED:
         raise CasinoError(
             f"cannot read the options of {shown(text)}: write name:key=value,key=value"
         )
-    if os.sep in target or "." in target:
+    if set(target) & set(r"/\."):
         raise CasinoError(f"there is no run folder or policy file at {shown(target)}")
     error = unknown("agent", target, _NAMED)
     raise CasinoError(f"{error}; or give a run's folder, a policy file or package.module:factory")
@@ -90,13 +91,41 @@ def policy_file(target: str | os.PathLike[str]) -> Path | None:
     return path if os.path.isfile(path) else None
 
 
+def named_files(spec: str | os.PathLike[str]) -> dict[str, Path]:
+    """The files that a spec or its options name, each by the text that names it."""
+    target, options = split_options(os.fspath(spec))
+    names = (target if options else spec, *options.values())
+    return {
+        os.fspath(name): file
+        for name in names
+        if isinstance(name, str | os.PathLike) and (file := policy_file(name))
+    }
+
+
+def names_code(spec: str) -> bool:
+    """Whether a spec is a ``package.module:factory``."""
+    target = split_options(spec)[0]
+    is_factory = FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED
+    return bool(is_factory) and not os.path.exists(target)
+
+
+def files_read(spec: str | os.PathLike[str]) -> list[Path]:
+    """The files that an agent is made from. For a factory, this imports its module."""
+    if names_code(text := os.fspath(spec)):
+        import_named(split_options(text)[0])
+    return [*named_files(spec).values(), *filter(None, [_source_file(text)])]
+
+
+def _source_file(spec: str) -> Path | None:
+    module = sys.modules.get(spec.partition(":")[0]) if names_code(spec) else None
+    file = getattr(module, "__file__", None)
+    return Path(file) if file is not None and os.path.isfile(file) else None
+
+
 def source_hash(spec: str | None) -> str | None:
     """For a ``package.module:factory`` that is loaded, the hash of that module's file."""
-    module, _, factory = (spec or "").partition(":")
-    if not factory or "=" in factory.partition(":")[0]:
-        return None
-    file = getattr(sys.modules.get(module), "__file__", None)
-    return sha256_of(file) if file is not None and os.path.isfile(file) else None
+    file = _source_file(spec or "")
+    return None if file is None else sha256_of(file)
 
 
 def read_pairs(pairs: list[str]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._batch.acting import move_odds
 from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls
-from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
+from casino_env._support.arrays import Array
 from casino_env._support.checks import seed_bits
 from casino_env.encoding import Encoding
 from casino_env.moves import Move
@@ -54,12 +55,12 @@ class RandomAgent(BatchAgent):
     def _choose_all(self, views: Views) -> Array:
         seeds = self._rng.bit_generator.random_raw(len(views)).view(np.int64)
         moves = np.empty(len(views), np.int64)
-        agent_calls.random_moves(views.tables, views.states, seeds, moves)
+        agent_calls.random_moves(views.rule_tables, views.states, seeds, moves)
         return moves
 
     def policy(self, view: View) -> dict[Move, float]:
         steps = _STEPS.with_rules(view.rules)
-        return steps._move_odds(view, lambda _, masks: masks / masks.sum(axis=1, keepdims=True))
+        return move_odds(steps, view, lambda _, masks: masks / masks.sum(axis=1, keepdims=True))
 
 
 class GreedyAgent(BatchAgent):
@@ -67,5 +68,5 @@ class GreedyAgent(BatchAgent):
 
     def _choose_all(self, views: Views) -> Array:
         moves = np.empty(len(views), np.int64)
-        agent_calls.greedy_moves(views.tables, views.states, moves)
+        agent_calls.greedy_moves(views.rule_tables, views.states, moves)
         return moves

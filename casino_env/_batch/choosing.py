@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._batch.acting import moves_by_actions
 from casino_env._batch.agents import BatchAgent, GreedyAgent, RandomAgent
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._model.position import Past
+from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, shown
 from casino_env.encoding import Encoding
 from casino_env.errors import AgentError, CasinoError
@@ -65,7 +66,7 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
         if isinstance(agent, BatchAgent):
             return agent._choose_all(views)
         own: Any = getattr(agent, "encoding", encoding)
-        return own.with_rules(views.rules)._choose_moves(views, agent.act_batch)
+        return moves_by_actions(own.with_rules(views.rules), views, agent.act_batch)
     except Exception as error:
         if len(views) == 1:
             raise ChoiceFailed(cause(error)) from error
@@ -114,6 +115,10 @@ class Pasts:
 
     def of(self, game: int) -> Past:
         return self._pasts[game].copy() if self._pasts else Past([], [], [])
+
+    def begin(self, game: int, past: Past) -> None:
+        if self._pasts:
+            self._pasts[game] = past.copy()
 
     def forget(self, games: Array) -> None:
         for game in games.tolist() if self._pasts else ():

@@ -1,4 +1,4 @@
-"""Between friendly objects and the integers and records that kernels work on."""
+"""Between friendly objects and the integers and structs that kernels work on."""
 
 import functools
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from casino_env._kernels.compiler.bits import ALL_CARDS
-from casino_env._kernels.game.state import CARD_SHIFT, VALUE_SHIFT, Array
+from casino_env._kernels.game.state import CARD_SHIFT, VALUE_SHIFT
+from casino_env._support.arrays import Array
 from casino_env.cards import DECK, from_bits, to_bits
 from casino_env.moves import Move, Verb
 
@@ -26,12 +27,12 @@ def unpack(code: int) -> Move:
     return move
 
 
-def records_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
-    """A new array of records from their bytes. Far quicker than numpy's copy, field by field."""
+def structs_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
+    """A new array of structs from their bytes. Far quicker than numpy's copy, field by field."""
     return np.frombuffer(bytearray(raw), dtype)
 
 
-def select(records: Array, indexes: Array) -> Array:
-    """A new array of some of the records."""
-    rows = records.view(np.uint8).reshape(len(records), records.itemsize)
-    return rows[indexes].reshape(-1).view(records.dtype)
+def select(structs: Array, indexes: Array | list[int]) -> Array:
+    """A new array of some of the structs."""
+    rows = structs.view(np.uint8).reshape(len(structs), structs.itemsize)
+    return rows[indexes].reshape(-1).view(structs.dtype)

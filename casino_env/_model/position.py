@@ -11,35 +11,22 @@ from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.legality import Verdict
 from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import (
-    CATEGORIES,
     MULTIPLE_SHIFT,
     NOBODY,
     OWNER_SHIFT,
     STATE,
     VALUE_SHIFT,
-    Array,
 )
-from casino_env._model.packing import pack, records_from, unpack
-from casino_env._model.refusals import refusal
-from casino_env.cards import Card, format_cards, from_bits
+from casino_env._model.build import Build
+from casino_env._model.packing import pack, structs_from, unpack
+from casino_env._model.refusals import Turn, refusal
+from casino_env._support.arrays import Array
+from casino_env.cards import Card, from_bits
 from casino_env.errors import IllegalMove
 from casino_env.moves import Move, MoveLike, as_move
-from casino_env.rules import MAX_BUILD_VALUE, Rules
+from casino_env.rules import CATEGORIES, MAX_BUILD_VALUE, Rules
 
 _FIRST_LISTING = 64
-
-
-@dataclass(frozen=True, slots=True)
-class Build:
-    """A pile on the table, with its announced value and the seat that owns it."""
-
-    cards: tuple[Card, ...]
-    value: int
-    owner: int
-    is_multiple: bool
-
-    def __str__(self) -> str:
-        return f"{format_cards(self.cards)} ({self.value}, seat {self.owner})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +48,8 @@ class Past:
     rounds: list[bytes]
     """For each finished round, its sheet and then its piles."""
 
-    def note(self, move: int, mover: int, scored: Array = None) -> None:
-        """Add a move. If it ended a round, ``scored`` is the game's record after it."""
+    def note(self, move: int, mover: int, scored: Array | None = None) -> None:
+        """Add a move. If it ended a round, ``scored`` is the game's state after it."""
         self.moves.append(move)
         self.movers.append(mover)
         if scored is not None:
@@ -75,19 +62,21 @@ class Past:
 class Position:
     """The public facts of a game, and its legal moves."""
 
-    def __init__(self, rules: Rules, states: Array, past: Past, tables: Array = None) -> None:
+    def __init__(
+        self, rules: Rules, states: Array, past: Past, rule_tables: Array | None = None
+    ) -> None:
         self._rules = rules
-        self._tables = rule_table(rules) if tables is None else tables
+        self._rule_tables = rule_table(rules) if rule_tables is None else rule_tables
         self._states = states
         self._past = past
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_states": self._states.tobytes(), "_tables": None}
+        return vars(self) | {"_states": self._states.tobytes(), "_rule_tables": None}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._tables = rule_table(self._rules)
-        self._states = records_from(fields["_states"], STATE)
+        self._rule_tables = rule_table(self._rules)
+        self._states = structs_from(fields["_states"], STATE)
         self._past = self._past.copy()
 
     def _number(self, field: str) -> int:
@@ -195,7 +184,7 @@ class Position:
     @property
     def sweep_counts(self) -> bool:
         """Whether clearing the table now would earn a sweep."""
-        return bool(game_calls.would_earn_sweep(self._states, self._tables))
+        return bool(game_calls.would_earn_sweep(self._states, self._rule_tables))
 
     @property
     def history(self) -> tuple[Move, ...]:
@@ -236,7 +225,7 @@ class Position:
         """
         if not self._may_move():
             return iter(())
-        return _list_lazily(records_from(self._states.tobytes(), STATE), self._tables)
+        return _list_lazily(structs_from(self._states.tobytes(), STATE), self._rule_tables)
 
     def is_legal(self, move: MoveLike) -> bool:
         """Whether the move may be made now. Unreadable notation raises ``CasinoError``."""
@@ -245,20 +234,21 @@ class Position:
     def _checked(self, move: MoveLike) -> int:
         move = as_move(move)
         if verdict := self._verdict(move):
-            raise IllegalMove(refusal(self, move, Verdict(verdict)))
+            turn = Turn(self._rules, self.to_move, self.table, self.builds)
+            raise IllegalMove(refusal(turn, move, Verdict(verdict)))
         return pack(move)
 
     def _verdict(self, move: Move) -> int:
         if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
             return Verdict.VALUE_OUT_OF_RANGE if self._rules.building else Verdict.NO_BUILDING
-        return game_calls.judge_move(self._states, self._tables, pack(move))
+        return game_calls.judge_move(self._states, self._rule_tables, pack(move))
 
 
-def _list_lazily(states: Array, tables: Array) -> Iterator[Move]:
+def _list_lazily(states: Array, rule_tables: Array) -> Iterator[Move]:
     given, room = 0, _FIRST_LISTING
     while True:
         codes = np.empty(room, np.int64)
-        size = game_calls.legal_moves(states, tables, codes, np.zeros(2 * room, np.int64))
+        size = game_calls.legal_moves(states, rule_tables, codes, np.zeros(2 * room, np.int64))
         for start in range(given, size, 4096):
             yield from map(unpack, codes[start : min(start + 4096, size)].tolist())
         if size < room:

@@ -1,16 +1,24 @@
 """Why a move is illegal, in the game's own words."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from casino_env._kernels.game.legality import Verdict
-from casino_env.cards import format_cards
+from casino_env._model.build import Build
+from casino_env.cards import Card, format_cards
 from casino_env.moves import Move, Verb
-
-if TYPE_CHECKING:
-    from casino_env._model.position import Position
+from casino_env.rules import Rules
 
 
-def refusal(position: "Position", move: Move, verdict: Verdict) -> str:
+class Turn(NamedTuple):
+    """All that a refusal may speak of."""
+
+    rules: Rules
+    seat: int
+    table: tuple[Card, ...]
+    builds: tuple[Build, ...]
+
+
+def refusal(turn: Turn, move: Move, verdict: Verdict) -> str:
     """The message of an ``IllegalMove``."""
     cards = format_cards(move.table_cards)
     attempt = {
@@ -18,14 +26,14 @@ def refusal(position: "Position", move: Move, verdict: Verdict) -> str:
         Verb.CAPTURE: f"take {cards}",
         Verb.BUILD: f"build {move.value} on {cards}",
     }[move.verb]
-    return f"{move.card} cannot {attempt}: {_reason(position, move, verdict)}"
+    return f"{move.card} cannot {attempt}: {_reason(turn, move, verdict)}"
 
 
-def _reason(position: "Position", move: Move, verdict: Verdict) -> str:
-    rules, seat, named = position.rules, position.to_move, set(move.table_cards)
+def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
+    rules, seat, named = turn.rules, turn.seat, set(move.table_cards)
     held = rules.hand_values[move.card]
     value = move.value or held
-    touched = [build for build in position.builds if named & set(build.cards)]
+    touched = [build for build in turn.builds if named & set(build.cards)]
     others = [build for build in touched if build.value != value]
     match verdict:
         case Verdict.GAME_OVER:
@@ -33,7 +41,7 @@ def _reason(position: "Position", move: Move, verdict: Verdict) -> str:
         case Verdict.NOT_IN_HAND:
             return f"it is not in the hand of seat {seat}, who is to move"
         case Verdict.OWNER_TRAILS:
-            owned = next(build for build in position.builds if build.owner == seat)
+            owned = next(build for build in turn.builds if build.owner == seat)
             return f"you own a build of {owned.value}"
         case Verdict.MUST_PLAY:
             options = "capture or build" if rules.building else "capture"
@@ -43,7 +51,7 @@ def _reason(position: "Position", move: Move, verdict: Verdict) -> str:
         case Verdict.VALUE_OUT_OF_RANGE:
             return "a build's value is from 1 to 10"
         case Verdict.NOT_ON_TABLE:
-            absent = named.difference(position.table, *(build.cards for build in touched))
+            absent = named.difference(turn.table, *(build.cards for build in touched))
             return f"{min(absent)} is not on the table"
         case Verdict.PART_OF_BUILD:
             broken = next(build for build in touched if not named >= set(build.cards))
@@ -70,13 +78,13 @@ def _reason(position: "Position", move: Move, verdict: Verdict) -> str:
             return f"a raise adds only the card played, and {held} on {raised} is {held + raised}"
         case Verdict.ABANDONS_BUILD:
             return f"you would own a build of {held} without holding a card of that value"
-    return _why_no_split(position, move, value)
+    return _why_no_split(turn, move, value)
 
 
-def _why_no_split(position: "Position", move: Move, value: int) -> str:
+def _why_no_split(turn: Turn, move: Move, value: int) -> str:
     if move.verb is Verb.CAPTURE and [card.rank for card in move.table_cards] == [move.card.rank]:
         name = "an ace" if move.card.rank == "A" else str(move.card)
-        laid = position.rules.table_values[move.table_cards[0]]
+        laid = turn.rules.table_values[move.table_cards[0]]
         return f"{name} is {value} in the hand but {laid} on the table"
     if move.verb is Verb.BUILD:
         return f"the card played and the loose cards do not split into groups of {value}"

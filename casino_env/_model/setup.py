@@ -1,4 +1,4 @@
-"""Checking a position that a user describes, and making its record."""
+"""Checking a position that a user describes, and making its state."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,8 +7,9 @@ import numpy as np
 
 from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import NOBODY, STATE, Array
-from casino_env._model.position import Build
+from casino_env._kernels.game.state import NOBODY, STATE
+from casino_env._model.build import Build
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
 from casino_env.errors import CasinoError
@@ -47,7 +48,7 @@ def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
     return cards
 
 
-def position_record(
+def position_state(
     rules: Rules,
     *,
     hands: Sequence[CardsLike],
@@ -59,7 +60,7 @@ def position_record(
     counts: Mapping[str, Sequence[int] | None],
     last_capturer: int | None,
 ) -> Array:
-    """The record of a position, once everything about it is checked."""
+    """The state of a position, once everything about it is checked."""
     held = [parse_cards(hand) for hand in listed("hands", hands, rules.players)]
     taken = [] if piles is None else list(map(parse_cards, listed("piles", piles, rules.sides)))
     piled = [_read_build(rules, build) for build in listed("builds", builds)]
@@ -89,6 +90,9 @@ def position_record(
         if counts[name] is not None:
             numbers = listed(name, counts[name], length)
             state[field][:length] = [integer(name, number, 0, high) for number in numbers]
+    sweeps = state.sweeps[: rules.sides]
+    if rules.sweep_cancel != "never" and sweeps.all():  # in play they would have cancelled
+        sweeps -= sweeps.min() if rules.sweep_cancel == "one" else sweeps
     for cards, value, owner in piled:
         written = format_cards(cards)
         if not game_calls.place_build(states, rule_table(rules), to_bits(cards), value, owner):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from casino_env._support.checks import integer, shown
-from casino_env.errors import CasinoError
+from casino_env.errors import CasinoError, NeedsUpgrade
 
 MAX_NESTING = 16
 """How deep lists and objects may nest. No format needs more than six levels."""
@@ -83,9 +83,9 @@ def read_json(path: str | os.PathLike[str], kind: str, version: int, remedy: str
     if not isinstance(stored, dict) or stored.get("format") != kind:
         raise CasinoError(f"{path} is damaged, or is not a {kind} file: {remedy}")
     if stored.get("version") != version:
-        raise CasinoError(
+        raise NeedsUpgrade(
             f"{path} has format version {shown(stored.get('version'))}, but this release reads"
-            f" version {version}: upgrade casino-env"
+            f" version {version}"
         )
     return stored
 
@@ -105,7 +105,7 @@ def parse_toml(text: str, newest: int) -> dict[str, Any]:
     if not settings:
         raise CasinoError("it holds no settings")
     if integer("version", settings.pop("version", newest), 1) > newest:
-        raise CasinoError(f"its version is newer than {newest}: upgrade casino-env")
+        raise NeedsUpgrade(f"its version is newer than {newest}")
     return settings
 
 

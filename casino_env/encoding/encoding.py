@@ -1,7 +1,6 @@
 """How positions become observations, and actions become moves."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal
 
@@ -9,21 +8,20 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from casino_env._batch.views import Views
 from casino_env._kernels.encoding import draft
 from casino_env._kernels.encoding import fields as slots
-from casino_env._kernels.encoding.menu import MAX_MENU, menu_record
+from casino_env._kernels.encoding.menu import MAX_MENU, menu_struct
 from casino_env._kernels.encoding.spec import PLACED, SPEC
-from casino_env._kernels.entries import agent_calls, batch_calls, env_calls
-from casino_env._kernels.game.state import NO_MOVE, Array
+from casino_env._kernels.entries import batch_calls, env_calls
 from casino_env._model.packing import select, unpack
 from casino_env._model.setup import check_rules
+from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
 from casino_env.encoding.layout import Layout
 from casino_env.errors import CasinoError, IllegalMove
+from casino_env.game import View, movers_view
 from casino_env.moves import Move
 from casino_env.rules import Rules
-from casino_env.view import View
 
 __all__: list[str] = []
 
@@ -106,15 +104,16 @@ class Encoding:
         self._check_rules_of(view.rules)
         turns = self._new_turns(1)
         if view._may_move():
-            batch_calls.open_turns(view._tables, turns, view._states)
-        observations, masks = self._observe(view._tables, turns, view._states, [view.seat])
+            batch_calls.open_turns(view._rule_tables, turns, view._states)
+        observations, masks = self._observe(view._rule_tables, turns, view._states, [view.seat])
         return observations[0], masks[0]
 
     def menu(self, view: View) -> tuple[Move, ...]:
         """The moves that the ``menu`` actions stand for, in a view of the mover."""
         if self.actions != "menu":
             raise CasinoError("only the menu encoding has a menu")
-        return menu_moves(self._open(Views.of_view(view)))
+        self._check_rules_of(movers_view(view).rules)
+        return menu_moves(self._open(view._rule_tables, view._states))
 
     def _check_rules_of(self, rules: Rules) -> None:
         if rules is not self.rules and rules != self.rules:
@@ -132,7 +131,7 @@ class Encoding:
 
     @property
     def _turn_type(self) -> np.dtype[Any]:
-        return draft.DRAFT if self.actions == "steps" else menu_record(self.menu_size)
+        return draft.DRAFT if self.actions == "steps" else menu_struct(self.menu_size)
 
     def _new_turns(self, games: int) -> Array:
         turns = np.zeros(games, self._turn_type)
@@ -140,23 +139,31 @@ class Encoding:
             turns["limit"] = self.menu_size
         return turns
 
-    def _open(self, views: Views) -> Array:
-        self._check_rules_of(views.rules)
-        turns = self._new_turns(len(views))
-        batch_calls.open_turns(views.tables, turns, views.states)
+    def _open(self, rule_tables: Array, states: Array) -> Array:
+        """Each mover's turn, before its first action."""
+        turns = self._new_turns(len(states))
+        batch_calls.open_turns(rule_tables, turns, states)
         return turns
 
     def _observe(
-        self, tables: Array, turns: Array, states: Array, seats: Any = None, *, hidden: bool = False
+        self,
+        rule_tables: Array,
+        turns: Array,
+        states: Array,
+        seats: Any = None,
+        *,
+        hidden: bool = False,
     ) -> tuple[Array, Array]:
         """New observations and masks, of the movers unless ``seats`` says otherwise."""
         layout = self.state_layout if hidden else self.layout
         observations = np.empty((len(states), layout.size), np.int8)
         masks = np.empty((len(states), self.action_count), np.int8)
         seats = np.array(states["to_move"] if seats is None else seats, np.int64)
-        batch_calls.observe_games(tables, self._specs, turns, states, seats, observations, masks)
+        batch_calls.observe_games(
+            rule_tables, self._specs, turns, states, seats, observations, masks
+        )
         if hidden:
-            batch_calls.add_hidden(tables, self._specs, states, observations)
+            batch_calls.add_hidden(rule_tables, self._specs, states, observations)
         return observations, masks
 
     def _check_actions(self, actions: Any, turns: Array, bound: Any) -> Array:
@@ -182,68 +189,25 @@ class Encoding:
         if game >= 0:
             in_range = 0 <= given[game] < self.action_count
             bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
-            refused = _ActionRefused(f"action {given[game]} is outside {bounds}, in game {game}")
+            refused = ActionRefused(f"action {given[game]} is outside {bounds}, in game {game}")
             refused.game = game
             raise refused
         return checked
 
-    def _choose_moves(self, views: Views, act: Callable[[Array, Array], Any]) -> Array:
-        """The packed move in each view that ``act(observations, masks)`` makes, step by step."""
-        turns, states = self._open(views), views.states
-        moves, games = np.empty(len(views), np.int64), np.arange(len(views))
-        while True:
-            chosen = act(*self._observe(views.tables, turns, states))
-            try:
-                actions = self._check_actions(chosen, turns, True)
-            except _ActionRefused as refused:
-                refused.game = games[refused.game]
-                raise
-            made = np.empty_like(games)
-            unfinished = agent_calls.take_actions(views.tables, turns, states, actions, made)
-            moves[games] = made
-            if not unfinished:
-                return moves
-            going = np.flatnonzero(made == NO_MOVE)
-            turns, states, games = select(turns, going), select(states, going), games[going]
-
-    def _move_odds(self, view: View, odds: Callable[[Array, Array], Array]) -> dict[Move, float]:
-        """The chance of each move, given those of the actions: ``odds(observations, masks)``."""
-        views = Views.of_view(view)
-        turns, reach = self._open(views), np.ones(1)
-        found: dict[Move, float] = {}
-        while len(turns):
-            states = select(views.states, np.zeros(len(turns), np.int64))
-            observations, masks = self._observe(views.tables, turns, states)
-            chances = odds(observations, masks) * masks
-            parents, actions = (index.copy() for index in np.nonzero(chances))
-            if len(parents) > _MAX_PATHS:
-                raise CasinoError("this table has too many moves to give each one's probability")
-            turns, reach = select(turns, parents), reach[parents] * chances[parents, actions]
-            made = np.empty_like(actions)
-            agent_calls.take_actions(views.tables, turns, select(states, parents), actions, made)
-            ended = made != NO_MOVE
-            for code, chance in zip(made[ended].tolist(), reach[ended].tolist(), strict=True):
-                found[unpack(code)] = found.get(unpack(code), 0.0) + chance
-            turns, reach = select(turns, np.flatnonzero(~ended)), reach[~ended]
-        return found
-
-    def _actions_to(self, tables: Array, turns: Array, states: Array, code: int) -> list[int]:
+    def _actions_to(self, rule_tables: Array, turns: Array, states: Array, code: int) -> list[int]:
         """The actions that take one turn on to a legal move."""
         if self.actions == "menu":
             if unpack(code) not in (menu := menu_moves(turns)):
                 raise CasinoError(f"{unpack(code)} is legal, but did not fit on the menu")
             return [menu.index(unpack(code))]
         actions = np.empty(draft.ADD, np.int64)
-        size = env_calls.steps_to(select(turns, [0]), states, tables, code, actions)
+        size = env_calls.steps_to(select(turns, [0]), states, rule_tables, code, actions)
         if not size:
             raise CasinoError(f"{unpack(code)} does not go on from the actions already taken")
         return list(actions[:size].tolist())
 
 
-_MAX_PATHS = 200_000
-
-
-class _ActionRefused(IllegalMove):
+class ActionRefused(IllegalMove):
     """An action of a batch that its game's mask or range rules out."""
 
     game = 0

@@ -1,5 +1,6 @@
 """The PettingZoo environment."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,15 +8,18 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from casino_env._kernels.encoding.episode import TERMINATED
+from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
 from casino_env._support.checks import unknown
+from casino_env.envs.cautions import reset_options
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings
-from casino_env.errors import ResetNeeded
+from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
 __all__: list[str] = []
+
+_MOST_IDLE_TURNS = 1000
 
 
 class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
@@ -45,15 +49,16 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         encoding = self.encoding
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=encoding.observation_space(),
+                observation=self._settings.observation_space(),
                 action_mask=spaces.Box(0, 1, (encoding.action_count,), np.int8),
             )
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: encoding.action_space() for agent in self.possible_agents}
-        self.state_space = encoding.state_space()
+        self.state_space = self._settings.state_space()
         self.agents: list[str] = []
         self._rewards_shown = False
+        self._idle_turns = 0  # given by agent_iter since the last step
 
     def _seat_of(self, agent: str) -> int:
         try:
@@ -71,7 +76,8 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a new game, or begin from a copy of ``options["game"]``."""
-        self._episode.reset(seed, options)
+        self._episode.reset(seed, reset_options(options, ["game"]).get("game"))
+        self._idle_turns = 0
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -96,12 +102,24 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """The agent to step next, until all have left."""
         self.game  # noqa: B018 - raises before the first reset
+        self._idle_turns = 0
         return self._agents_in_turn(max_iter)
 
     def _agents_in_turn(self, limit: int) -> Iterator[str]:
         while self.agents and limit > 0:
+            if self._idle_turns:
+                self._mind_the_missing_step()
             limit -= 1
+            self._idle_turns += 1
             yield self.agent_selection
+
+    def _mind_the_missing_step(self) -> None:
+        """A loop may go round again to ask for another action, but not for ever."""
+        message = "a loop over agent_iter() must call step(), or the same agent comes again"
+        if self._idle_turns >= _MOST_IDLE_TURNS:
+            raise CasinoError(f"{message}: it has done so {self._idle_turns:,} times")
+        if self._idle_turns == 1:
+            warnings.warn(message, stacklevel=3)
 
     def _refuse_without_episode(self) -> None:
         self.game  # noqa: B018 - raises before the first reset
@@ -109,12 +127,16 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         """Take the selected agent's action. After the end, each steps with ``None``."""
-        episode = self._episode
+        episode, self._idle_turns = self._episode, 0
         if episode.ended or not self.agents:
             self._leave(action)
             return
+        agent = self.agent_selection
+        if self.truncations[agent] or self.terminations[agent]:  # as a wrapper may have set them
+            self._leave(action)
+            return
         moved = episode.step(action)
-        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._cumulative_rewards[agent] = 0.0
         paid = episode.rewards.tolist()
         if (is_paid := any(paid)) or self._rewards_shown:
             self._rewards_shown = is_paid
@@ -134,6 +156,10 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
             self._refuse_without_episode()
         if action is not None:
             raise ResetNeeded("the episode has ended: step each agent with None, or call reset()")
+        if not self._episode.ended:  # the game cannot go on with an empty seat
+            self._episode.ended = TRUNCATED
+            for agent in self.agents:
+                self.truncations[agent] |= not self.terminations[agent]
         self._was_dead_step(None)
 
     def render(self) -> Any:
@@ -158,6 +184,7 @@ def env(
     render_mode: str | None = None,
     render_hands: str = "all",
     version: int = 0,
+    dtype: Any = "int8",
     **switches: Any,
 ) -> CasinoAECEnv:
     """A PettingZoo AEC environment. docs/environments.md explains each argument."""
@@ -173,5 +200,6 @@ def env(
         render_mode=render_mode,
         render_hands=render_hands,
         version=version,
+        dtype=dtype,
         **switches,
     )

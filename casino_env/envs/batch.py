@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from casino_env._kernels.entries import batch_calls
 from casino_env._kernels.game.state import STATE
 from casino_env._model.packing import select
+from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer
+from casino_env.envs.cautions import reset_options, warn_of_forfeit
 from casino_env.envs.games import Games, PlaysGames
-from casino_env.envs.settings import Settings, warn_of_forfeit
+from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
@@ -21,7 +23,7 @@ __all__: list[str] = []
 class BatchStep(NamedTuple):
     """The games after a step. Where one has ended, the first three are of its successor."""
 
-    observation: NDArray[np.int8]
+    observation: Array
     """Games × values, each as its mover sees it."""
     action_mask: NDArray[np.int8]
     """Games × actions."""
@@ -53,16 +55,19 @@ class BatchEnv(PlaysGames):
         self._games = Games(num_games, self._settings, threads)
         self._copy = flag("copy", copy)
         self.num_games = self._games.count
-        self.observation_space = self.encoding.observation_space()
+        self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
-        self.state_space = self.encoding.state_space()
+        self.state_space = self._settings.state_space()
         self._finals = np.zeros(self.num_games, STATE)
         self._step = self._new_step()
+        # Kernels write bytes. Under another dtype they write them here, to be converted.
+        is_int8 = self._settings.dtype == "int8"
+        self._bytes = None if is_int8 else np.zeros(self._step.observation.shape, np.int8)
 
     def _new_step(self) -> BatchStep:
         games = self.num_games
         return BatchStep(
-            np.zeros((games, self.layout.size), np.int8),
+            np.zeros((games, self.layout.size), self._settings.dtype),
             np.zeros((games, self.encoding.action_count), np.int8),
             np.zeros(games, np.int64),
             np.zeros((games, self.rules.players), np.float32),
@@ -73,18 +78,33 @@ class BatchEnv(PlaysGames):
     def __len__(self) -> int:
         return self.num_games
 
-    def reset(self, seed: int | None = None) -> BatchStep:
-        """Deal every game anew."""
-        games = self._games
-        games.deal(seed)
+    def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> BatchStep:
+        """Deal every game anew: from one seed, or from a list with a seed for each.
+
+        ``options["game"]`` is one game to begin from, or a list with a game or ``None`` for each.
+        """
+        games, options = self._games, reset_options(options, ["game"])
+        given, seeds = games.admitted(options.get("game")), games.seeds_from(seed)
+        games.deal(seeds, np.arange(self.num_games))
+        for index, game in given.items():
+            games.adopt(game, int(seeds[index]), index)
+        games.dealt = True
         step = self._step = self._new_step() if self._copy else self._step
         step.seat[:] = games.states["to_move"]
         step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
-        games.run(batch_calls.open_turns, (games.tables,), games.turns, games.states)
+        games.run(batch_calls.open_turns, (games.rule_tables,), games.turns, games.states)
         games.run(
-            batch_calls.observe_games, (games.tables, games.specs),
-            games.turns, games.states, step.seat, step.observation, step.action_mask,
+            batch_calls.observe_games, (games.rule_tables, games.specs),
+            games.turns, games.states, step.seat, self._bytes_of(step), step.action_mask,
         )  # fmt: skip
+        return self._converted(step)
+
+    def _bytes_of(self, step: BatchStep) -> Array:
+        return step.observation if self._bytes is None else self._bytes
+
+    def _converted(self, step: BatchStep) -> BatchStep:
+        if self._bytes is not None:
+            step.observation[:] = self._bytes
         return step
 
     def step(self, actions: Any) -> BatchStep:
@@ -93,18 +113,19 @@ class BatchEnv(PlaysGames):
         actions = games.check(actions)
         step = self._step = self._new_step() if self._copy else self._step
         forfeits = games.run(
-            batch_calls.step_games, (games.tables, games.specs),
-            games.turns, games.states, games.episodes, self._finals, actions, *step,
+            batch_calls.step_games, (games.rule_tables, games.specs),
+            games.turns, games.states, games.episodes, self._finals, actions,
+            self._bytes_of(step), *step[1:],
         )  # fmt: skip
         if any(forfeits):
             warn_of_forfeit(depth=1)
-        return step
+        return self._converted(step)
 
     def final_game(self, index: int) -> Game:
         """A game that the last step ended, as it stood then."""
         return self._games.game(self._finals, self._just_ended(index))
 
-    def final_observation(self, index: int) -> NDArray[np.int8]:
+    def final_observation(self, index: int) -> Array:
         """Each seat's last observation (seats × values) of a game that the last step ended.
 
         After a truncation it is the start of the round not played, to bootstrap values from.
@@ -112,10 +133,10 @@ class BatchEnv(PlaysGames):
         seats = np.arange(self.rules.players)
         return self._final_observations(np.full_like(seats, self._just_ended(index)), seats)
 
-    def _final_observations(self, indexes: Any, seats: Any) -> NDArray[np.int8]:
-        states, turns = select(self._finals, indexes), self.encoding._new_turns(len(seats))
-        batch_calls.open_turns(self._games.tables, turns, states)
-        return self.encoding._observe(self._games.tables, turns, states, seats)[0]  # type: ignore[no-any-return]
+    def _final_observations(self, indexes: Any, seats: Any) -> Array:
+        states, rule_tables = select(self._finals, indexes), self._games.rule_tables
+        turns = self.encoding._open(rule_tables, states)
+        return self._settings.cast(self.encoding._observe(rule_tables, turns, states, seats)[0])
 
     def _just_ended(self, index: int) -> int:
         index = integer("a game's index", index, 0, self.num_games - 1)

@@ -7,12 +7,14 @@ import numpy as np
 from casino_env._kernels.encoding.episode import EPISODE, RUNNING, TERMINATED
 from casino_env._kernels.entries import env_calls
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import NO_MOVE, STATE, Array
-from casino_env._model.packing import records_from
+from casino_env._kernels.game.state import NO_MOVE, STATE
+from casino_env._model.packing import structs_from
 from casino_env._model.position import Past
-from casino_env._support.checks import integer, seed_bits, shown
+from casino_env._support.arrays import Array
+from casino_env._support.checks import integer, seed_bits
 from casino_env.encoding.encoding import menu_moves
-from casino_env.envs.settings import Configured, Settings, warn_of_forfeit
+from casino_env.envs.cautions import warn_of_forfeit
+from casino_env.envs.settings import Configured, Settings
 from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
 from casino_env.game import Game
 from casino_env.moves import Move, MoveLike
@@ -36,17 +38,17 @@ class Episode:
 
     def _look_up(self) -> None:
         encoding = self.settings.encoding
-        self._tables, self._specs = rule_table(encoding.rules), self.settings.specs()
+        self._rule_tables, self._specs = rule_table(encoding.rules), self.settings.specs()
         self._size, self._action_count = encoding.layout.size, encoding.action_count
 
     def __getstate__(self) -> dict[str, Any]:
-        records = {"_turns": self._turns.tobytes(), "_episodes": self._episodes.tobytes()}
-        return vars(self) | records | {"_tables": None, "_specs": None}
+        structs = {"_turns": self._turns.tobytes(), "_episodes": self._episodes.tobytes()}
+        return vars(self) | structs | {"_rule_tables": None, "_specs": None}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._turns = records_from(fields["_turns"], self.settings.encoding._turn_type)
-        self._episodes = records_from(fields["_episodes"], EPISODE)
+        self._turns = structs_from(fields["_turns"], self.settings.encoding._turn_type)
+        self._episodes = structs_from(fields["_episodes"], EPISODE)
         self._look_up()
 
     @property
@@ -73,38 +75,24 @@ class Episode:
             )
         return game
 
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        """Deal a new game, or begin from a copy of ``options["game"]``."""
-        if options is not None and not isinstance(options, dict):
-            raise CasinoError(f"options must be a dict, not {shown(options)}")
+    def reset(self, seed: int | None, given: Game | None) -> None:
+        """Deal a new game, or begin from a copy of a ``given`` one."""
         follows = seed is None and self._game is not None
         bits = int(self._episodes["next_seed"][0]) if follows else seed_bits(seed)
-        given = options.get("game") if options else None
         if given is None:
-            game = Game._of(self.settings.rules, np.zeros(1, STATE), Past([], [], []), self._tables)
+            game = Game._of(
+                self.settings.rules, np.zeros(1, STATE), Past([], [], []), self._rule_tables
+            )
             game._dealt_from_start = True
         else:
-            game = self._adopt(given)
+            game = self.settings.adopted(given)
         env_calls.reset(
-            game._states, self._episodes, self._tables, self._specs, bits, given is None
+            game._states, self._episodes, self._rule_tables, self._specs, bits, given is None
         )
-        env_calls.begin_turn(self._turns, game._states, self._tables)
+        env_calls.begin_turn(self._turns, game._states, self._rule_tables)
         self._game, self._moves_made = game, len(game._past.moves)
         self.to_move, self.ended = game.to_move, RUNNING
         self.rewards.fill(0.0)
-
-    def _adopt(self, given: object) -> Game:
-        rules = self.settings.rules
-        if not isinstance(given, Game):
-            raise CasinoError(f'options["game"] must be a Game, not {shown(given)}')
-        one_round = self.settings.episode == "round"
-        if (given.rules.replace(rounds=1) if one_round else given.rules) != rules:
-            raise CasinoError(f"the game is {given.rules}, but this environment plays {rules}")
-        if given.is_over:
-            raise CasinoError("the game is over, so no episode can begin from it")
-        game = given.copy()
-        game._rules, game._tables = rules, self._tables
-        return game
 
     def step(self, action: Any) -> bool:
         """Take the mover's action. Say whether that ended the move or the episode."""
@@ -113,7 +101,7 @@ class Episode:
             raise ResetNeeded("the episode has ended: call reset() to begin another")
         if type(action) is not int or not 0 <= action < self._action_count:
             action = integer("an action", action, 0, self._action_count - 1)
-        move = env_calls.act(self._turns, game._states, self._tables, action)
+        move = env_calls.act(self._turns, game._states, self._rule_tables, action)
         if move == NO_MOVE:
             return False
         if move == env_calls.REFUSED:
@@ -129,12 +117,12 @@ class Episode:
     def _make(self, game: Game, move: int) -> None:
         mover = self.to_move
         round_ended, ended, to_move = env_calls.make_move(
-            game._states, self._episodes, self._tables, self._specs, move, self.rewards
+            game._states, self._episodes, self._rule_tables, self._specs, move, self.rewards
         )
         self.ended, self.to_move = int(ended), int(to_move)
         game._note(int(move), mover, round_ended)
         self._moves_made += 1
-        env_calls.begin_turn(self._turns, game._states, self._tables)
+        env_calls.begin_turn(self._turns, game._states, self._rule_tables)
 
     def _refuse(self, game: Game, action: int) -> None:
         if self.settings.illegal == "raise":
@@ -143,7 +131,9 @@ class Episode:
                 f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
             )
         warn_of_forfeit(depth=3)
-        env_calls.give_up(game._states, self._episodes, self._tables, self._specs, self.rewards)
+        env_calls.give_up(
+            game._states, self._episodes, self._rule_tables, self._specs, self.rewards
+        )
         self.ended = TERMINATED
 
     def observe(self, seat: int) -> tuple[Array, Array]:
@@ -151,19 +141,23 @@ class Episode:
         observation, mask = np.empty(self._size, np.int8), np.empty(self._action_count, np.int8)
         may_act = seat == self.to_move and not self.ended
         env_calls.observe(
-            self._turns, self._current_game()._states, self._tables, self._specs,
+            self._turns, self._current_game()._states, self._rule_tables, self._specs,
             seat, may_act, observation, mask,
         )  # fmt: skip
-        return observation, mask
+        return self.settings.cast(observation), mask
 
     def state(self) -> Array:
         states = self._current_game()._states
-        return self.settings.encoding._observe(self._tables, self._turns, states, hidden=True)[0][0]
+        encoding = self.settings.encoding
+        seen = encoding._observe(self._rule_tables, self._turns, states, hidden=True)[0]
+        return self.settings.cast(seen[0])
 
     def actions_for(self, move: MoveLike) -> list[int]:
         game = self._current_game()
         encoding = self.settings.encoding
-        return encoding._actions_to(self._tables, self._turns, game._states, game._checked(move))
+        return encoding._actions_to(
+            self._rule_tables, self._turns, game._states, game._checked(move)
+        )
 
     def menu(self) -> tuple[Move, ...]:
         if self.settings.encoding.actions != "menu":

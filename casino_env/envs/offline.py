@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
+from casino_env._support.arrays import Array
 from casino_env._support.checks import one_of, shown
 from casino_env.encoding import Encoding
 from casino_env.envs.episode import Episode
@@ -155,7 +155,7 @@ def _each_record(source: Source) -> Iterator[Record]:
 
 def _replay(episode: Episode, record: Record, seats: set[int], off_menu: str) -> list[_Step]:
     """Play a record through the environment's own core, observing for some seats."""
-    episode.reset(0, {"game": record.start()})
+    episode.reset(0, record.start())
     steps = []
     for number, code in enumerate(record.game._past.moves, 1):
         seat = episode.to_move

@@ -5,13 +5,20 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from gymnasium import spaces
+
 from casino_env._kernels.encoding.spec import REWARDS, SPEC
-from casino_env._kernels.game.state import NOBODY, Array
-from casino_env._model.packing import records_from
+from casino_env._kernels.game.rule_table import rule_table
+from casino_env._kernels.game.state import NOBODY
+from casino_env._model.packing import structs_from
 from casino_env._model.points import round_points
 from casino_env._model.setup import check_rules
-from casino_env._support.checks import integer, one_of, unknown
+from casino_env._support.arrays import Array
+from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env.encoding import Encoding, Layout
+from casino_env.errors import CasinoError
+from casino_env.game import Game
 from casino_env.rules import MAX_TOTAL, Rules
 
 __all__: list[str] = []
@@ -27,6 +34,7 @@ class Settings:
     illegal: str
     max_rounds: int
     seat: int = NOBODY
+    dtype: str = "int8"
 
     @classmethod
     def of(
@@ -41,6 +49,7 @@ class Settings:
         menu_size: int = 32,
         lookahead: bool = True,
         version: int = 0,
+        dtype: Any = "int8",
         **switches: Any,
     ) -> "Settings":
         known = [field.name for field in dataclasses.fields(Rules)]
@@ -51,13 +60,22 @@ class Settings:
         else:
             rules = check_rules(rules).replace(**switches)
         if one_of("episode", episode, ("match", "round")) == "round":
+            if switches.get("rounds", 1) != 1:
+                warnings.warn('rounds does nothing with episode="round"', stacklevel=3)
             rules = rules.replace(rounds=1)
+        encoding = Encoding(
+            rules, actions, menu_size=menu_size, lookahead=lookahead, version=version
+        )
+        for name in ("menu_size", "lookahead") if actions == "steps" else ():
+            if getattr(encoding, name) != getattr(Encoding, name):
+                warnings.warn(f'{name} does nothing without actions="menu"', stacklevel=3)
         return cls(
-            Encoding(rules, actions, menu_size=menu_size, lookahead=lookahead, version=version),
+            encoding,
             episode,
             one_of("reward", reward, REWARDS),
             one_of("way to handle an illegal action", illegal, ("forfeit", "raise")),
             integer("max_rounds", max_rounds, 1, MAX_TOTAL),
+            dtype=_dtype_name(dtype),
         )
 
     @property
@@ -70,10 +88,34 @@ class Settings:
             return self
         return dataclasses.replace(self, seat=integer("seat", seat, 0, self.rules.players - 1))
 
+    def adopted(self, given: object) -> Game:
+        """A copy of a user's game, for an episode to begin from."""
+        if not isinstance(given, Game):
+            raise CasinoError(f'options["game"] must be a Game, not {shown(given)}')
+        one_round = self.episode == "round"
+        if (given.rules.replace(rounds=1) if one_round else given.rules) != self.rules:
+            raise CasinoError(f"the game is {given.rules}, but this environment plays {self.rules}")
+        if given.is_over:
+            raise CasinoError("the game is over, so no episode can begin from it")
+        game = given.copy()
+        game._rules, game._rule_tables = self.rules, rule_table(self.rules)
+        return game
+
+    def cast(self, observations: Array) -> Array:
+        """What the kernels wrote, in the environment's ``dtype``."""
+        return observations if self.dtype == "int8" else observations.astype(self.dtype)
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0, self.cast(self.encoding.layout.high), dtype=np.dtype(self.dtype).type)
+
+    def state_space(self) -> spaces.Box:
+        high = self.cast(self.encoding.state_layout.high)
+        return spaces.Box(0, high, dtype=np.dtype(self.dtype).type)
+
     def specs(self) -> Array:
-        """The record that kernels read."""
+        """The struct that kernels read."""
         rules = self.rules
-        specs = records_from(self.encoding._specs.tobytes(), SPEC)
+        specs = structs_from(self.encoding._specs.tobytes(), SPEC)
         specs["reward"] = REWARDS.index(self.reward)
         specs["max_rounds"] = self.max_rounds
         specs["random_leader"] = self.episode == "round"
@@ -83,13 +125,9 @@ class Settings:
         return specs
 
 
-def warn_of_forfeit(depth: int) -> None:
-    """Tell the user, whose code is ``depth`` calls up, that an illegal action ended an episode."""
-    warnings.warn(
-        "An action outside the mask forfeits the episode."
-        ' Choose among the legal actions, or pass illegal="raise" to stop here.',
-        stacklevel=depth + 2,
-    )
+def _dtype_name(dtype: Any) -> str:
+    name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
+    return one_of("dtype", name, ("int8", "float32"))
 
 
 class Configured:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from casino_env._batch.choosing import as_opponent, choose_all
 from casino_env._batch.views import Views
 from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
+from casino_env.envs.cautions import reset_options, warn_if_normalised_into_integers
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
@@ -45,16 +47,17 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         self._mask: NDArray[np.int8] | None = None
         self.render_mode = check_mode(render_mode)
         self._shows_all = shows_all(render_hands)
-        self.observation_space = self.encoding.observation_space()
+        self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
-        self.state_space = self.encoding.state_space()
+        self.state_space = self._settings.state_space()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    ) -> tuple[Array, dict[str, Any]]:
         """Deal, or begin from a copy of ``options["game"]``, and play on to the learner's turn."""
         episode = self._episode
-        episode.reset(seed, options)
+        episode.reset(seed, reset_options(options, ["game"]).get("game"))
+        warn_if_normalised_into_integers()
         super().reset(seed=None if seed is None else integer("seed", seed, 0))
         self._seat = episode.learner
         if self._settings.seat < 0 and not episode.game.hand_sizes[self._seat]:
@@ -63,7 +66,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
             self._opponent.reseed(episode.opponent_seed)
         return self._play_on()
 
-    def step(self, action: Any) -> tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take an action. The reward is all that the learner is paid until it acts again."""
         episode = self._episode
         if episode.to_move != self._seat and not episode.ended:
@@ -74,7 +77,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         episode.rewards.fill(0.0)
         return observation, reward, episode.ended == TERMINATED, episode.ended == TRUNCATED, info
 
-    def _play_on(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _play_on(self) -> tuple[Array, dict[str, Any]]:
         episode = self._episode
         while episode.to_move != self._seat and not episode.ended:
             views = Views.of_view(episode.game.view(episode.to_move))

@@ -12,18 +12,21 @@ from casino_env._batch.choosing import Pasts, as_opponent, choose_all, plays_bat
 from casino_env._batch.views import Views
 from casino_env._kernels.encoding.episode import RUNNING, TERMINATED, TRUNCATED
 from casino_env._kernels.entries import batch_calls, vector_calls
-from casino_env._kernels.game.state import Array
 from casino_env._model.packing import select
-from casino_env._support.checks import flag, integer, one_of
+from casino_env._support.arrays import Array
+from casino_env._support.checks import flag, integer, one_of, shown
+from casino_env.envs.cautions import reset_options, warn_of_forfeit
 from casino_env.envs.games import Games, PlaysGames
-from casino_env.envs.settings import Settings, warn_of_forfeit
-from casino_env.errors import CasinoError
+from casino_env.envs.settings import Settings
+from casino_env.errors import CasinoError, ResetNeeded
+from casino_env.game import Game
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
 
 __all__: list[str] = []
 
-_MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)
+_MODES = tuple(mode.value for mode in AutoresetMode)
+_ONE_BY_ONE = 'for separate environments, use make_vec(..., vectorization_mode="sync")'
 
 
 class CasinoVectorEnv(PlaysGames, VectorEnv):
@@ -51,7 +54,6 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self._games = Games(num_envs, self._settings, threads)
         self._opponent, self._copy = as_opponent(opponent), flag("copy", copy)
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
-        self._same_step = mode == AutoresetMode.SAME_STEP.value
         self.autoreset_mode = AutoresetMode(mode)  # where TorchRL looks for it
         self.metadata = {
             "autoreset_mode": self.autoreset_mode,
@@ -61,7 +63,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self.render_mode = check_mode(render_mode)
         self._shows_all = shows_all(render_hands)
         self.num_envs = count = self._games.count
-        self.single_observation_space = self.encoding.observation_space()
+        self.single_observation_space = self._settings.observation_space()
         self.single_action_space = self.encoding.action_space()
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
@@ -72,32 +74,61 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self._masks = np.zeros((count, self.encoding.action_count), np.int8)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
-        """Deal every game anew. One seed gives each game a stream of its own."""
-        if options and options.keys() & {"game", "reset_mask"}:
-            raise CasinoError("the vector environment resets all of its games, with new deals")
-        self._games.deal(seed)
-        super().reset(seed=None if seed is None else integer("seed", seed, 0))
-        if hasattr(self._opponent, "reseed"):
-            self._opponent.reseed(int(self._games.episodes["opponent"][0]) % 2**64)
-        self._pasts.forget(np.arange(self.num_envs))
-        self._moves[:], self._owed[:] = vector_calls.DEALT, 0.0
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Deal anew. One seed gives each game a stream of its own; a list has a seed for each.
+
+        ``options["reset_mask"]`` leaves the other games as they are. ``options["game"]`` is a game
+        for all to begin from, or a list with a game or ``None`` for each.
+        """
+        games, options = self._games, reset_options(options, ["game", "reset_mask"])
+        chosen = self._games_to_reset(options.get("reset_mask"))
+        given, seeds = games.admitted(options.get("game")), games.seeds_from(seed)
+        is_one_seed = seed is not None and not np.iterable(seed)
+        super().reset(seed=integer("seed", seed, 0) if is_one_seed else None)
+        self._restart(chosen, seeds[chosen])
+        for index in given.keys() & chosen.tolist() if given else ():
+            self._adopt(given[index], int(seeds[index]), index)
+        games.dealt, self._owed[chosen] = True, 0.0
+        if hasattr(self._opponent, "reseed") and len(chosen) == self.num_envs:
+            self._opponent.reseed(int(games.episodes["opponent"][0]) % 2**64)
         self._play_on()
         return self._observe()
+
+    def _games_to_reset(self, mask: Any) -> Array:
+        if mask is None:
+            return np.arange(self.num_envs)
+        if (marks := np.asarray(mask)).dtype != np.bool_ or marks.shape != (self.num_envs,):
+            raise CasinoError(f"reset_mask must be {self.num_envs} booleans, not {shown(mask)}")
+        if not (marks.all() or self._games.dealt):
+            raise ResetNeeded(
+                "there are no games to leave as they are: call reset() without a mask"
+            )
+        return np.flatnonzero(marks)
+
+    def _adopt(self, game: Game, seed: int, index: int) -> None:
+        self._games.adopt(game, seed, index)
+        self._pasts.begin(index, game._past)
+        learners = self._games.episodes["learner"]
+        if self._settings.seat < 0 and not game.hand_sizes[learners[index]]:
+            learners[index] = game.to_move  # the seat drawn might never move
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Take one action in each game. If any is refused, no game changes."""
         games = self._games
         ended = games.episodes["ended"]
         resting = np.flatnonzero(ended)
+        if self.autoreset_mode is AutoresetMode.DISABLED and len(resting):
+            raise ResetNeeded(
+                f'game {resting[0]} has ended: call reset(options={{"reset_mask": ended}}) first'
+            )
         forfeits = games.run(
-            vector_calls.learners_act, (games.tables, games.specs), games.turns, games.states,
+            vector_calls.learners_act, (games.rule_tables, games.specs), games.turns, games.states,
             games.episodes, games.check(actions, ended == RUNNING), self._moves, self._owed,
         )  # fmt: skip
         moved = np.flatnonzero(self._moves >= 0)
         self._pasts.note(games.states, moved, games.episodes["learner"][moved], self._moves[moved])
-        self._restart(resting)
+        self._restart(resting, games.episodes["next_seed"][resting])
         self._play_on()
         # What opponents score before a learner's first action comes with that action's reward.
         waiting = self._owed[resting]
@@ -106,44 +137,38 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self._owed[:] = 0.0
         self._owed[resting] = waiting
         terminated, truncated = ended == TERMINATED, ended == TRUNCATED
-        finals = self._restart_at_once() if self._same_step and ended.any() else {}
+        at_once = self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any()
+        finals = self._restart_at_once() if at_once else {}
         observations, info = self._observe()
         if any(forfeits):
             warn_of_forfeit(depth=1)
         return observations, rewards, terminated, truncated, info | finals
 
-    def _restart(self, indexes: Array) -> None:
-        games = self._games
-        vector_calls.restart(
-            games.tables, games.specs, games.states, games.episodes, self._moves, indexes
-        )
+    def _restart(self, indexes: Array, seeds: Array) -> None:
+        self._games.deal(seeds, indexes)
+        self._moves[indexes] = vector_calls.DEALT
         self._pasts.forget(indexes)
 
     def _restart_at_once(self) -> dict[str, Any]:
+        """Deal the games that have ended anew. Give the info about how they stood."""
         games = self._games
         done = games.episodes["ended"] != RUNNING
-        indexes = np.flatnonzero(done)
+        indexes, seats = np.flatnonzero(done), games.episodes["learner"].astype(np.int64)
         turns, states = select(games.turns, indexes), select(games.states, indexes)
-        vector_calls.open_new_turns(games.tables, turns, states, self._moves[indexes])
-        seats = games.episodes["learner"][indexes]
+        vector_calls.open_new_turns(games.rule_tables, turns, states, self._moves[indexes])
+        seen = self.encoding._observe(games.rule_tables, turns, states, seats[indexes])[0]
         finals = np.full(self.num_envs, None, object)
-        for game, last in zip(
-            indexes, self.encoding._observe(games.tables, turns, states, seats)[0], strict=True
-        ):
+        for game, last in zip(indexes, self._settings.cast(seen), strict=True):
             finals[game] = last
-        self._restart(indexes)
+        info = {"action_mask": np.zeros(self._masks.shape, np.int8), "seat": seats * done}
+        self._restart(indexes, games.episodes["next_seed"][indexes])
         self._play_on()
-        return {
-            "final_obs": finals,
-            "_final_obs": done,
-            "final_info": {},
-            "_final_info": done.copy(),
-        }
+        return _present_in(done, {"final_obs": finals, "final_info": _present_in(done, info)})
 
     def _play_on(self) -> None:
         """Let the opponent play each game on to its learner's turn."""
         games = self._games
-        shared, states, episodes = (games.tables, games.specs), games.states, games.episodes
+        shared, states, episodes = (games.rule_tables, games.specs), games.states, games.episodes
         if type(self._opponent) in (GreedyAgent, RandomAgent):
             greedy = type(self._opponent) is GreedyAgent
             games.run(vector_calls.opponents_play, (*shared, greedy), states, episodes, self._owed)
@@ -162,23 +187,27 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             self._pasts.note(states, indexes, movers, moves)
         games.dealt = True
 
-    def _observe(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
         games = self._games
         if self._copy:
             self._observations = np.empty_like(self._observations)
             self._masks = np.empty_like(self._masks)
         seats = games.episodes["learner"].astype(np.int64)
         games.run(
-            vector_calls.open_new_turns, (games.tables,), games.turns, games.states, self._moves
+            vector_calls.open_new_turns,
+            (games.rule_tables,),
+            games.turns,
+            games.states,
+            self._moves,
         )
         games.run(
-            batch_calls.observe_games, (games.tables, games.specs),
+            batch_calls.observe_games, (games.rule_tables, games.specs),
             games.turns, games.states, seats, self._observations, self._masks,
         )  # fmt: skip
         self._masks[games.episodes["ended"] != RUNNING] = 0
-        everywhere = np.ones(self.num_envs, np.bool_)
         info = {"action_mask": self._masks, "seat": seats}
-        return self._observations, info | {f"_{name}": everywhere.copy() for name in info}
+        everywhere = np.ones(self.num_envs, np.bool_)
+        return self._settings.cast(self._observations), _present_in(everywhere, info)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal in each game. None are in a game that is about to restart."""
@@ -187,8 +216,33 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
 
     def render(self) -> Any:
         """What each learner sees, or all hands, in the form of ``render_mode``."""
-        games = zip(
-            map(self.game, range(self.num_envs)), self._games.episodes["learner"], strict=True
-        )
-        shown = (game if self._shows_all else game.view(seat) for game, seat in games)
-        return tuple(render(position, self.render_mode) for position in shown)
+        return tuple(map(self._render, range(self.num_envs)))
+
+    def _render(self, index: int) -> Any:
+        game, learner = self.game(index), self._games.episodes["learner"][index]
+        return render(game if self._shows_all else game.view(learner), self.render_mode)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The same as ``call(name)``, as in Gymnasium's own vector environments."""
+        return self.call(name)
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        """For each game, the attribute of a single environment, or what its method gives."""
+        if name in ("action_masks", "render", "state"):
+            return tuple(getattr(self, name)())
+        if name == "game":
+            return tuple(map(self.game, range(self.num_envs)))
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in ("rules", "encoding", "layout", "render_mode", "metadata", "spec"):
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"the games of a batch have no {name!r}: {_ONE_BY_ONE}")
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """It is refused, since the games share their arguments."""
+        raise AttributeError(f"cannot set {name!r} in the games of a batch: {_ONE_BY_ONE}")
+
+
+def _present_in(games: Array, info: dict[str, Any]) -> dict[str, Any]:
+    """A vector environment's info, with the mask that Gymnasium wants beside each entry."""
+    return info | {f"_{name}": games.copy() for name in info}

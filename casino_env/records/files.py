@@ -41,10 +41,10 @@ def write_records(path: str | os.PathLike[str], games: Iterable[Game | Record]) 
     if isinstance(games, str | bytes) or not isinstance(games, Iterable):
         raise CasinoError(f"write_records takes games or records, not {shown(games)}")
     count = 0
-    with replacing(_checked_path(path)) as file:
+    with replacing(_checked_path(path)) as write:
         for game in games:
             record = game if isinstance(game, Record) else Record(game)
-            file.write(record.to_json().encode() + b"\n")
+            write(record.to_json().encode() + b"\n")
             count += 1
         if not count:
             raise CasinoError(f"there is no game to write to {path}")

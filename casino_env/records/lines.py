@@ -1,11 +1,12 @@
 """A record's line as JSON: its limits, its syntax, and its format and version."""
 
 import json
+import re
 from typing import Any
 
 from casino_env._support.checks import integer, shown
 from casino_env._support.reading import check_json_nesting
-from casino_env.errors import CasinoError
+from casino_env.errors import CasinoError, NeedsUpgrade
 
 __all__: list[str] = []
 
@@ -14,6 +15,7 @@ RECORD_VERSION = 1
 """The version of the format that is written, and the newest that is read."""
 MAX_LINE = 2**24
 """The most characters in a line. A round takes about a thousand."""
+_UNCLOSED_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+')
 
 
 def check_length(line: str) -> None:
@@ -50,7 +52,8 @@ def parse_line(line: str) -> dict[str, Any]:
     try:
         fields = dict(_DECODER.decode(line))
     except json.JSONDecodeError as error:
-        if error.msg.startswith("Unterminated") or not set(line[error.pos :]) & set(",}"):
+        rest = line[error.pos :]
+        if _UNCLOSED_STRING.fullmatch(rest) or not set(rest) & set(",}"):
             raise CasinoError("the record is cut off, or is not all on one line") from None
         raise CasinoError(f"bad JSON at column {error.colno}: {error.msg.lower()}") from None
     except CasinoError:
@@ -76,7 +79,7 @@ def _check_format(fields: dict[str, Any]) -> None:
         raise CasinoError(f"this is not a game record ({found}; a record's is {FORMAT!r})")
     version = integer("version", required("the record", fields, "version")[0], 1)
     if version > RECORD_VERSION:
-        raise CasinoError(
+        raise NeedsUpgrade(
             f"the record has format version {shown(version)}, but this release reads up to"
-            f" version {RECORD_VERSION}: upgrade casino-env"
+            f" version {RECORD_VERSION}"
         )

@@ -60,7 +60,7 @@ def replayed(rules_fields: Any, leader: Any, decks: Any, moves: Any) -> Game:
     packed, past, players = np.array(codes, np.int64), game._past, rules.players
     while (done := len(past.moves)) < len(codes) and len(past.rounds) < len(stacked):
         first = game.to_move
-        made, round_ended = game_calls.replay_round(game._states, game._tables, packed[done:])
+        made, round_ended = game_calls.replay_round(game._states, game._rule_tables, packed[done:])
         # Every deal gives each seat as many cards, so within a round the turn goes round and round.
         past.moves += codes[done : done + made]
         past.movers += [seat % players for seat in range(first, first + made)]

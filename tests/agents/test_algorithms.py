@@ -15,7 +15,7 @@ from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import ALGORITHMS
 from casino_agents.training.learner import Trainee, find_device
-from casino_agents.training.runs.checkpoint import read_checkpoint
+from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
 from tests.agents.users_agents import first_on_menu
 from tests.helpers import ROOT
@@ -57,6 +57,7 @@ def same_arrays(one, other):
 
 @pytest.mark.parametrize("rules", ["finnish", "classic"])
 @pytest.mark.parametrize(("algo", "steps"), [("dqn", 65_536), ("dmc", 73_728)])
+@pytest.mark.slow
 def test_a_short_run_beats_its_untrained_self_and_the_menus_first_move(algo, steps, rules):
     config = TrainConfig(algo=algo, rules=rules, steps=steps)
     untrained, agent = Trainee(config).player(), trained(config).player()
@@ -79,8 +80,8 @@ def test_a_seed_fixes_the_metrics_and_the_weights(algo, settings, tmp_path):
     assert any(row["loss"] for row in metrics(first))
     assert load(first).sha256 == load(second).sha256
     assert TrainConfig(**read_config(first / "config.toml")) == config
-    steps, state = read_checkpoint(max((first / "checkpoints").iterdir()))
-    assert same_arrays(state, Trainee(config, steps, state).state())
+    steps, state, *_ = read_stored(last := max((first / "checkpoints").iterdir()))
+    assert same_arrays(state, restored(last, config).state())
     assert not same_arrays(Trainee(config).state(), Trainee(config.replace(seed=1)).state())
     assert resume(first, steps=steps + 1).steps > steps
 

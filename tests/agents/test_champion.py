@@ -19,7 +19,7 @@ def outlook_totals(game):
     """By side, in a game whose hands are just dealt: the totals that the outlook expects."""
     weights, sides = load("net").network_for(game.rules).outlook, game.rules.sides
     inputs, held = np.empty((1, INPUTS), np.float32), np.empty((1, sides), np.float32)
-    describe_deals(game._tables, game._states, np.zeros(1, np.int64), inputs, held)
+    describe_deals(game._rule_tables, game._states, np.zeros(1, np.int64), inputs, held)
     hidden = np.maximum(inputs[0] @ weights["first"] + weights["first_bias"], 0)
     return np.roll(held[0] + (hidden @ weights["last"] + weights["last_bias"])[:sides], game.leader)
 
@@ -60,7 +60,7 @@ def test_a_plan_equals_plain_expectimax_over_what_the_planner_can_tell_apart(see
     moves, outlook = list(view.legal_moves()), load("net").network_for(game.rules).outlook
     weights, values = np.concatenate([outlook[n].ravel() for n in SHAPES]), np.empty(len(moves))
     codes = np.array([pack(move) for move in moves])
-    plan_moves(view._tables, view._states, weights, worlds, codes, values, False)
+    plan_moves(view._rule_tables, view._states, weights, worlds, codes, values, False)
     expected = [planned([after(each, move) for each in games], view.seat) for move in moves]
     assert values == pytest.approx(expected, abs=1e-3)
 
@@ -131,6 +131,7 @@ def test_the_outlook_foretells_a_rounds_points_better_than_their_mean_does(prese
 
 
 @pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.slow
 def test_a_small_champion_beats_net(rules):
     assert evaluate("champion:worlds=200", "net", rules, rounds=200, workers=1).margin.low > 0
 
@@ -143,6 +144,7 @@ def test_large_hands_are_planned_within_the_budget():
     assert len(game.history) == 48
 
 
+@pytest.mark.slow
 def test_no_search_leaves_its_arrays():
     script = """
 from casino_agents import load

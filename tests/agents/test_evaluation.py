@@ -79,11 +79,13 @@ def test_the_interval_is_students_over_deals():
     )
 
 
+@pytest.mark.slow
 def test_over_400_seeds_the_interval_misses_zero_one_time_in_twenty():
     results = (evaluate("random", "random", rounds=50, seed=seed) for seed in range(400))
     assert 10 <= sum(result.stronger is not None for result in results) <= 30
 
 
+@pytest.mark.slow
 def test_over_400_seeds_the_sequential_test_keeps_its_error_rate():
     options = {"rules": "mini", "rounds": 4096, "until_decided": True, "workers": 1}
     results = (evaluate("random", "random", seed=seed, **options) for seed in range(400))
@@ -215,6 +217,8 @@ def test_a_bad_spec_is_refused(spec, cause):
 def test_the_protocol_gives_the_stored_result():
     stored = json.loads((ROOT / "tests/samples/evaluation-v1.json").read_text())
     found = evaluate("greedy", "random", Rules.from_dict(stored["rules"]), rounds=stored["deals"])
-    for name in ("margin", "win_rate"):
-        assert found.to_dict()[name] == pytest.approx(stored[name])
+    assert found.margin._asdict() == pytest.approx(stored["margin"])
+    # The stored interval is Student's, which runs too narrow at such a rate.
+    assert found.win_rate._asdict() == pytest.approx(stored["win_rate"], abs=0.015)
+    assert found.win_rate.mean == stored["win_rate"]["mean"]
     assert found.to_dict().keys() >= stored.keys()

@@ -1,11 +1,10 @@
 import copy
 import random
 
-import numpy as np
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search._kernels.ending import WIDTH, solve
+from casino_agents.search._searcher import solved_ending
 from casino_env import CasinoError, Game, Rules
 from casino_env._model.packing import unpack
 from tests import reference
@@ -45,9 +44,8 @@ def margins(match):
 
 
 def solved(view):
-    moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
-    size = solve(view._tables, view._states, moves, values, False, 10**6)
-    return {str(unpack(int(moves[index]))): values[index] for index in range(size)}
+    moves, values = solved_ending(view, False)
+    return {str(unpack(int(move))): value for move, value in zip(moves, values, strict=True)}
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -62,7 +60,31 @@ def test_the_ending_solver_equals_plain_minimax(seed):
 
 
 def test_the_solver_gives_up_on_a_crowded_table():
-    assert solved(crowded_game("finnish").view(0)) == {}
+    view = crowded_game("finnish").view(0)
+    assert solved(view) == {}
+    with pytest.warns(UserWarning, match="estimates, not exact"):
+        assert not load("search:worlds=8").move_values(view).exact
+
+
+@pytest.mark.parametrize("preset", ["finnish", "standard"])
+def test_the_solver_covers_tables_of_twelve_cards(preset):
+    for seed in range(10):
+        cards = random.Random(seed).sample(reference.CARDS, 20)
+        view = Game.from_position(preset, [cards[:4], cards[4:8]], cards[8:]).view(0)
+        assert solved(view).keys() == set(map(str, view.legal_moves()))
+
+
+@pytest.mark.parametrize("name", ["search", "champion"])
+def test_an_ending_with_hundreds_of_replies_is_solved_and_said_to_be(name):
+    piles = [
+        "2S 3H 4H 4D 4C 5H 5D 6S 6H 7S 7C 8S 8D TC JD JC QS QH QD QC KD KC",
+        "AS 2D 2C 3S 3C 4S 5S 5C 6C 9C TS TH KS KH",
+    ]
+    hands, table = ["3D 7H 9D JS", "AD AC 8C 9H"], "AH 2H 6D 7D 8H 9S TD JH"
+    game = Game.from_position("standard", hands, table, piles=piles, last_capturer=0)
+    values = load(name, seed=0).move_values(game.view(0))
+    assert (values.exact, max(values.values())) == (True, 3)
+    assert not load(f"{name}:worlds=8").move_values(Game(seed=0).view(0)).exact
 
 
 @pytest.mark.filterwarnings("ignore:this network was trained on")
@@ -116,6 +138,7 @@ def test_only_playing_to_win_minds_the_totals(objective, minds):
 
 
 @pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.slow
 def test_a_small_search_beats_counter(rules):
     assert evaluate("search:worlds=100", "counter", rules, rounds=160, workers=1).margin.low > 0
 

@@ -41,6 +41,7 @@ def test_under_other_switches_it_says_once_what_it_was_trained_on():
     assert len(said) == 1
 
 
+@pytest.mark.slow
 def test_one_command_trains_a_file_and_records_its_strength(tmp_path):
     shutil.copy(ROOT / "tests/samples/run-v1/config.toml", tmp_path / "tiny.toml")
     ship("tiny", tmp_path / "runs", tmp_path)

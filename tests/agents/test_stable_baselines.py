@@ -51,6 +51,7 @@ def test_a_model_without_masks_is_masked_as_an_agent():
 
 @pytest.mark.filterwarnings("ignore:Training and eval env")
 @pytest.mark.parametrize("start_method", [None, "fork", "spawn"])
+@pytest.mark.slow
 def test_masks_reach_vectorised_environments_and_the_evaluation_callback(start_method):
     name = "casino_env:casino_env/Classic-v0"
     workers = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": start_method}}

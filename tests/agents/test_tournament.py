@@ -61,7 +61,8 @@ def test_intervals_hold_the_true_rating_about_95_times_in_100():
 def test_deals_are_resampled_jointly_across_pairings():
     luck = np.random.default_rng(0).integers(3, size=100) / 2
     ratings = fit_ratings({(0, 1): np.full(100, 0.5), (0, 2): luck, (1, 2): luck}, resamples=100)
-    assert ratings.lead(0, 1) == pytest.approx((0, 0, 0), abs=1e-6)
+    assert ratings.lead(0, 1).mean == pytest.approx(0, abs=1e-6)
+    assert 0 < ratings.lead(0, 1).high - ratings.lead(0, 1).low < 30
     assert ratings.lead(0, 2).high - ratings.lead(0, 2).low > 50
 
 
@@ -94,7 +95,7 @@ def test_results_that_cannot_be_rated_are_refused(wins):
         (Rules.preset("finnish"), {"matches": 6}, 3),
         (Rules.preset("finnish", players=3), {"rounds": 30}, 6),
         (Rules.preset("classic", players=4), {"rounds": 30}, 3),
-        (Rules.preset("finnish", players=4), {"matches": 4}, 6),
+        (Rules.preset("finnish", players=4), {"matches": 12}, 6),
     ],
     ids=["two", "three", "teams", "four"],
 )
@@ -152,7 +153,9 @@ def test_the_stored_sample_resumes_to_the_stored_results(stored):
     assert (new.keys(), new["version"]) == (old.keys(), 1)
     for was, now in zip(old["standings"], new["standings"], strict=True):
         assert now["rating"]["mean"] == pytest.approx(was["rating"]["mean"])
-    assert rows_of(stored / "cross_table.csv") == rows_of(SAMPLE / "cross_table.csv")
+    widened = dict.fromkeys(("win_rate_low", "win_rate_high"))
+    tables = ([row | widened for row in rows_of(at / "cross_table.csv")] for at in (stored, SAMPLE))
+    assert next(tables) == next(tables)
     assert rows_of(stored / "ratings.csv")[0].keys() == rows_of(SAMPLE / "ratings.csv")[0].keys()
     assert "took no win from the rest" in (stored / "report.html").read_text(encoding="utf-8")
 

@@ -39,6 +39,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.slow
 def test_a_short_training_beats_its_untrained_self_and_the_menus_first_move(rules, tmp_path):
     config = TrainConfig(
         rules=rules, steps=250_000, games=256, rollout=16, evaluations=1, evaluation_rounds=50
@@ -94,6 +95,7 @@ def test_a_run_is_never_overwritten_unasked(tmp_path):
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_run_resumes_from_its_last_checkpoint(stop, status, tmp_path):
     out, config = tmp_path / "run", tmp_path / "config.toml"
     config.write_text(TrainConfig(**TINY | {"steps": 1_280_000, "evaluations": 2000}).to_toml())
@@ -196,3 +198,36 @@ def test_a_config_saved_on_windows_reads_the_same(encoding, tmp_path):
     text = (SAMPLE / "config.toml").read_text()
     (tmp_path / "config.toml").write_text(text, encoding=encoding, newline="\r\n")
     assert read_config(tmp_path / "config.toml") == read_config(SAMPLE / "config.toml")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"steps": True}, "steps must be an integer, not True"),
+        ({"steps": 1e6}, "steps must be an integer, not 1000000.0"),
+        ({"steps": 2**63}, "steps must be at most 9223372036854775807, not 9223372036854775808"),
+        ({"gamma": "1"}, "gamma must be a number, not '1'"),
+        ({"gamma": True}, "gamma must be a number, not True"),
+        ({"lookahead": 1}, "lookahead must be true or false, not 1"),
+        ({"layers": [8, "4"]}, "each of layers must be an integer, not '4'"),
+        ({"opponent": 3}, "opponent must be text, not 3"),
+        ({"opponent": "\udcff"}, "opponent must be text that UTF-8 can hold, not '\\udcff'"),
+        ({"switches": []}, "switches must be a table, not []"),
+    ],
+)
+def test_a_setting_of_the_wrong_type_is_refused_in_plain_words(settings, message):
+    with pytest.raises(CasinoError) as refusal:
+        TrainConfig(**settings)
+    assert str(refusal.value) == message
+
+
+def test_settings_may_be_numpy_scalars_paths_and_lists():
+    given = {
+        "steps": np.int32(5),
+        "gamma": 1,
+        "lookahead": np.True_,
+        "opponent": SAMPLE,
+        "layers": [4],
+    }
+    found = {name: getattr(TrainConfig(**given), name) for name in given}
+    assert [type(value) for value in found.values()] == [int, float, bool, str, tuple]

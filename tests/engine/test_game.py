@@ -213,3 +213,18 @@ def test_every_deal_that_keeps_a_promise_is_as_likely():
     hands = Counter(view.sample_game(seed).hands[1] for seed in range(2500))
     assert len(hands) == 5  # two of four cards, but not the king with the queen
     assert stats.chisquare(list(hands.values())).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("cancel", "given", "held"),
+    [
+        ("one", (3, 1), (2, 0)),
+        ("one", (2, 2), (0, 0)),
+        ("all", (3, 1), (0, 0)),
+        ("all", (3, 0), (3, 0)),
+        ("never", (3, 1), (3, 1)),
+    ],
+)
+def test_a_position_cancels_the_sweeps_that_could_not_all_be_held(cancel, given, held):
+    rules = Rules.preset("finnish", sweep_cancel=cancel)
+    assert Game.from_position(rules, ["9S", "4H"], sweeps=given).sweeps == held

@@ -234,6 +234,7 @@ def test_mini_has_the_documented_size_and_perfect_recall_in_strings_and_tensors(
     assert (histories, len(pasts)) == (19_070, 8_407)
 
 
+@pytest.mark.slow
 def test_cfr_plus_solves_mini_and_finds_its_value():
     game = pyspiel.load_efg_game(export_gambit(load_game("mini")))  # the same tree, in C++
     solver = pyspiel.CFRPlusSolver(game)
@@ -327,3 +328,26 @@ casino_agents.load("ismcts")
     ran = run_python("-c", code)
     assert "(exact)" in ran.stdout
     assert "CasinoError: OpenSpiel is not installed: install the openspiel extra" in ran.stderr
+
+
+@pytest.mark.parametrize("preset", ["mini", "classic"])
+def test_openspiel_can_write_a_playthrough(preset):
+    from open_spiel.python.algorithms.generate_playthrough import playthrough
+
+    text = playthrough(f"python_casino(preset={preset})", None, seed=0)
+    assert all(word in text for word in ("PublicObservationString", "PrivateObservationString(1)"))
+
+
+@pytest.mark.parametrize("recalls", [False, True])
+@pytest.mark.parametrize(
+    ("hands", "public", "seen"),
+    [("NONE", True, [2]), ("SINGLE_PLAYER", False, [1]), ("ALL_PLAYERS", True, [0, 1, 2])],
+)
+def test_an_observer_sees_only_the_part_that_it_was_made_for(hands, public, seen, recalls):
+    state = load_game("finnish").new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    kind = pyspiel.IIGObservationType(public, recalls, getattr(pyspiel.PrivateInfoType, hands))
+    text, game = state.get_game().make_py_observer(kind).string_from(state, 1), state.to_game(0)
+    parts = [*game.hands, game.table, game.deck]
+    assert [n for n, cards in enumerate(parts) if any(str(card) in text for card in cards)] == seen

@@ -126,3 +126,23 @@ def test_names_stay_text_and_every_card_is_drawn_even_on_a_phone(page):
     width = page.execute_script("return document.documentElement.scrollWidth")
     page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert width <= 360
+
+
+def test_one_seats_page_never_has_a_hidden_card_on_view(browser, replay, tmp_path):
+    own = Replay(replay.record, seat=1)
+    own.review(Adviser("tests.people.advisers:Hoarder"), lambda *_: None)
+    (path := tmp_path / "own.html").write_text(replay_page(own), "utf-8")
+    browser.get(path.as_uri())
+    game = replay.record.start()
+    on_view = "return document.body.innerText + [...document.all].map((each) => each.title)"
+    for move in own.moves[:20]:
+        text = (
+            browser.execute_script(on_view)
+            .translate(str.maketrans("♠♥♦♣", "SHDC"))
+            .replace("10", "T")
+        )
+        # The card being played is no secret.
+        assert {card for card in game.view(1).unseen if str(card) in text} <= {move.card}
+        assert f"{move.card} {move.verb}" in text
+        game.play(move)
+        press(browser, Keys.RIGHT)

@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -132,3 +133,12 @@ def test_a_mistake_gets_one_line_and_changes_no_file(casino, tmp_path, arguments
     assert (status, out, len(said)) == (2, "", 1)
     assert cause in said[0]
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+def test_a_networks_gaps_are_called_disagreements(casino, games):
+    said = casino("replay games.jsonl --agent net")[1]
+    casino("replay games.jsonl --agent net --html page.html")
+    shown = re.sub(r"(?s)<(style|script).*?</\1>|<.*?>", " ", Path("page.html").read_text("utf-8"))
+    for text in (said.lower(), shown.lower()):
+        assert "largest disagreements" in text
+        assert not re.search("mistake|costl", text)

@@ -119,6 +119,7 @@ def test_replay_is_stepped_through_with_keys():
     ],
     ids=lambda value: value.split()[0],
 )  # fmt: skip
+@pytest.mark.slow
 def test_progress_and_results_suit_a_narrow_plain_terminal(command, progress, result, tmp_path):
     with Terminal(command.format(tmp_path / "out"), 30, LC_ALL="C", NO_COLOR="1") as terminal:
         shown = terminal.read_to_the_end()

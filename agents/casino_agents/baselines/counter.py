@@ -4,7 +4,7 @@ import numpy as np
 
 from casino_agents._rows import RowScoringAgent
 from casino_env import Encoding, Rules
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
@@ -39,7 +39,7 @@ class CounterAgent(RowScoringAgent):
         stays_last = (1 - row("capture_risk") / 100) / (1 + cards_left) ** 2
         # On the final deal, a card that could still capture is a claim on the leftovers too.
         claim = np.maximum(captures * stays_last, 0.25 * (row("own_capturers") > 0))
-        return (
+        return np.asarray(
             captures * worth("tally")
             + row("sweep")
             - LOSS * _OBSERVED_WORTH * row("expected_loss")

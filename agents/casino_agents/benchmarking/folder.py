@@ -10,7 +10,7 @@ from casino_agents.reports.benchmark import FORMAT_VERSION as REPORT_VERSION
 from casino_agents.reports.benchmark import REPORT_FILES
 from casino_env import CasinoError
 from casino_env._support.checks import integer
-from casino_env._support.files import check_writable, write_file
+from casino_env._support.files import check_writable, remove_abandoned, write_file
 from casino_env._support.reading import read_json
 
 __all__: list[str] = []
@@ -36,7 +36,10 @@ class BenchmarkFolder:
                 )
 
     def check_writable(self) -> None:
+        """Also remove what a killed benchmark left half written."""
         check_writable(self.path / REPORT_FILES[0])
+        for targets in ("*", "figures/*", "runs/*/*", "references/*/*"):
+            remove_abandoned(self.path, targets)
 
     def load(self, place: Path) -> Curve | None:
         """What a job stored in its folder, if it finished."""

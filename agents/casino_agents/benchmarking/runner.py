@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from casino_agents.benchmarking.folder import BenchmarkFolder
-from casino_agents.benchmarking.scores import Curve, Scores, read_scores, scores_csv
+from casino_agents.benchmarking.scores import Curve, Scores, Spellings, read_scores, scores_csv
 from casino_agents.benchmarking.suite import Suite, read_suite
 from casino_agents.benchmarking.summary import summarise
 from casino_agents.benchmarking.work import Job, Reference, Run, agent_hash
@@ -18,6 +18,7 @@ from casino_agents.training.learner import find_device
 from casino_agents.training.runs.curve import BASELINES
 from casino_env import CasinoError
 from casino_env._support.checks import shown
+from casino_env._support.files import same_file
 
 __all__: list[str] = []
 
@@ -77,10 +78,11 @@ def benchmark(
 
 def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -> Scores:
     own, scores = {(entry.task.name, entry.algorithm) for entry in plan.entries}, Scores()
+    algorithms = Spellings(entry.algorithm for entry in plan.entries)
     for file in files:
-        if os.path.realpath(file) in [os.path.realpath(out / name) for name in REPORT_FILES]:
+        if any(same_file(file, out / name) for name in REPORT_FILES):
             raise CasinoError(f"this benchmark would overwrite {file}: read a copy of it")
-        for key, curve in read_scores(file, plan).items():
+        for key, curve in read_scores(file, plan, algorithms).items():
             if key in scores or key[:2] in own:
                 raise CasinoError(
                     f"{file} has {shown(key[1])} on {shown(key[0])}, as has the suite or another"

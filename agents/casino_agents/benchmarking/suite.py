@@ -11,6 +11,7 @@ from typing import Any
 from casino_agents.evaluation.exploit import is_solvable
 from casino_agents.specs import load
 from casino_agents.training.config import SELF_PLAY, TrainConfig
+from casino_agents.training.setting_types import checked
 from casino_env import CasinoError
 from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env._support.reading import read_toml
@@ -135,9 +136,9 @@ def _check_keys(table: dict[str, Any], known: Collection[str]) -> None:
 
 
 def _tables(settings: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
-    tables = settings.get(key, {})
-    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-        raise CasinoError(f"{key} must hold a table for each name, as in [{key}.NAME]")
+    tables: dict[str, dict[str, Any]] = checked(
+        dict[str, dict[str, Any]], key, settings.get(key, {}), f"[{key}.NAME]"
+    )
     for name in tables:
         if not name or name != name.strip() or not name.isprintable():
             raise CasinoError(f"a name in {key} must be one trimmed line, not {shown(name)}")
@@ -170,9 +171,7 @@ def _entries(
     shared: dict[str, Any],
     device: str,
 ) -> list[Entry]:
-    only, by_task = table.get("only", list(known)), _tables(table, "on")
-    if not isinstance(only, list):
-        raise CasinoError(f"only must be a list of tasks, not {shown(only)}")
+    only, by_task = checked(list[str], "only", table.get("only", list(known))), _tables(table, "on")
     for task_name in (*only, *by_task):
         one_of("task", task_name, known)
     common = {key: value for key, value in table.items() if key not in ("only", "on")}

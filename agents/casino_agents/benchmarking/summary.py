@@ -11,7 +11,7 @@ from casino_agents.benchmarking.statistics import RESAMPLES, chance_to_beat, int
 from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

@@ -15,11 +15,11 @@ from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
 from casino_agents.jobs import local_spec
 from casino_agents.reports.text import slug
 from casino_agents.specs import POLICY_FILE, load, source_hash
-from casino_agents.training.config import SELF_PLAY, TrainConfig
+from casino_agents.training.config import TrainConfig
 from casino_agents.training.learner import Trainee, aside
 from casino_agents.training.runs.checkpoint import save_learner
 from casino_agents.training.runs.folder import versions
-from casino_env._kernels.compiler.jit import working_clock
+from casino_env._support.clock import working_clock
 
 __all__: list[str] = []
 
@@ -94,15 +94,8 @@ class Run(Job):
         judged = suite.evaluation_rounds, suite.evaluation_seed
         return cls(entry.task, entry.algorithm, *judged, entry.config.replace(seed=seed))
 
-    def _agents(self) -> dict[str, str]:
-        """The settings that name agents to train with."""
-        config = self.config
-        found = {} if config.opponent == SELF_PLAY else {"opponent": config.opponent}
-        has_teacher = config.algo == "ppo" and config.teacher_share
-        return found | ({"teacher": config.teacher} if has_teacher else {})
-
     def specs(self) -> list[str]:
-        return [*super().specs(), *self._agents().values()]
+        return [*super().specs(), *self.config._agent_specs().values()]
 
     def _label(self) -> str:
         return f"{super()._label()}-seed{self.config.seed}"
@@ -111,7 +104,9 @@ class Run(Job):
         return [vars(self.config), source_hash(self.config.algo)]
 
     def perform(self) -> dict[str, bytes]:
-        local = {name: os.fspath(local_spec(spec)) for name, spec in self._agents().items()}
+        local = {
+            name: os.fspath(local_spec(spec)) for name, spec in self.config._agent_specs().items()
+        }
         trainee = Trainee(self.config.replace(**local))
         trainee.config = self.config  # so that its files name no worker's copies
         # Exploitability is that of the mixed strategy, if the algorithm learns one.

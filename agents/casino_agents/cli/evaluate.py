@@ -36,13 +36,18 @@ def eval_command(
 ) -> None:
     """Compare two agents on duplicate deals, with 95% intervals."""
     from casino_agents.evaluation import evaluate
-    from casino_env._support.files import check_writable
+    from casino_agents.evaluation.result import DEAL_COLUMNS
+    from casino_agents.specs import files_read
+    from casino_env._support.files import check_outputs
+    from casino_env._support.kinds import RECORDS, csv_kind
 
     if until_decided and rounds is None and matches is None:
         rounds = 100_000
-    if per_deal:
-        check_writable(per_deal)
+    outputs = (record, RECORDS), (per_deal, csv_kind(DEAL_COLUMNS))
     with common.working("Playing") as progress:
+        check_outputs(
+            [(path, kind) for path, kind in outputs if path], files_read(a) + files_read(b)
+        )
         result = evaluate(
             a,
             b,
@@ -58,12 +63,14 @@ def eval_command(
             allow_pickle=allow_pickle,
             progress=progress,
         )
-    if json:
-        common.print_json(result.to_dict())
-    else:
-        _print_report(result)
-    if per_deal:
-        result.save_deals(per_deal)
+    try:
+        if per_deal:
+            result.save_deals(per_deal)
+    finally:  # the figures are still worth having if the disk is full
+        if json:
+            common.print_json(result.to_dict())
+        else:
+            _print_report(result)
 
 
 def _cells(interval: "Interval", form: str) -> tuple[str, str]:
@@ -72,6 +79,7 @@ def _cells(interval: "Interval", form: str) -> tuple[str, str]:
 
 def _print_report(result: "Evaluation") -> None:
     from casino_agents.reports import printable
+    from casino_agents.reports.cautions import cautions
 
     names, console = list(map(printable, result.names)), common.console()
     a, b = names
@@ -88,8 +96,8 @@ def _print_report(result: "Evaluation") -> None:
         counts = (f"{agent[name]:.2f}" for name in ("sweeps_per_round", "builds_per_round"))
         rows.append([agent["name"], *counts, f"{1000 * agent['seconds_per_move']:.4f}"])
     print_table(["", "Sweeps a round", "Builds a round", "ms a move"], rows)
-    if cut_off := result.to_dict()["games_cut_off"]:
-        console.print(f"{cut_off:,} matches were cut off at {result.max_rounds} rounds, as ties.")
+    for note in cautions(result.to_dict()):
+        console.print(note, soft_wrap=True)
     basis = "margin, in points a round" if result.unit == "rounds" else "win rate"
     if result.stronger is None:
         console.print(f"The difference is not significant (by the {basis}).", soft_wrap=True)

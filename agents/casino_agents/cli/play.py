@@ -33,24 +33,25 @@ def play_command(
     """Play a match against agents in the terminal."""
     from casino_agents.people.advice import Adviser
     from casino_agents.people.play.dialogue import Dialogue
-    from casino_agents.people.play.match import Match, file_for_match
+    from casino_agents.people.play.match import SAVE_ELSEWHERE, Match, file_for_match
     from casino_env import CasinoError
     from casino_env.render.terminal import Screen
 
     opponents = opponents or []
-    if resume is not None:
-        if any(option is not None for option in (rules, players, switch, seat, seed)):
-            raise CasinoError("a resumed match keeps its rules, players, seat and seed")
-        match = Match.resumed(resume, opponents, allow_pickle)
-    else:
+    if resume is None:
         seated = players is not None or any(s.startswith("players") for s in switch or ())
         if not seated and len(opponents) > 1:
             players = len(opponents) + 1
         chosen = common.chosen_rules("finnish" if rules is None else rules, players, switch)
         match = Match.dealt(chosen, seed, seat or 0, opponents or [_STRONGEST], allow_pickle)
-    advice, path = Adviser(adviser, allow_pickle=allow_pickle), file_for_match(save, resume)
-    try:
-        match.save(path)
-    except CasinoError as error:
-        raise CasinoError(f"{error}. Keep the match elsewhere with --save FILE") from None
-    Dialogue(match, advice, path, Screen(common.console())).run()
+    elif any(option is not None for option in (rules, players, switch, seat, seed)):
+        raise CasinoError("a resumed match keeps its rules, players, seat and seed")
+    advice = Adviser(adviser, allow_pickle=allow_pickle)
+    with file_for_match(save, resume) as path:
+        if resume is not None:  # read under the lock, so that no other sitting's move is lost
+            match = Match.resumed(resume, opponents, allow_pickle)
+        try:
+            match.save(path)
+        except CasinoError as error:
+            raise CasinoError(f"{error}. {SAVE_ELSEWHERE}") from None
+        Dialogue(match, advice, path, Screen(common.console())).run()

@@ -1,8 +1,6 @@
 """``casino replay``."""
 
-import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,7 +46,7 @@ def replay_command(
     replay, screen = Replay(record, seat), Screen(common.console())
     start = 1 if move is None else integer("--move", move, 1, len(replay.turns))
     outputs = [path for path in (html, csv, png) if path is not None]
-    _check_outputs(file, outputs)
+    _check_outputs(file, agent, html, csv, png)
     is_live = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
     steps = is_live and not screen.console.is_dumb_terminal
     one_turn = move is not None and not outputs and not steps
@@ -71,18 +69,24 @@ def replay_command(
         screen.say(remark)
 
 
-def _check_outputs(file: Path, outputs: Sequence[Path]) -> None:
+def _check_outputs(
+    file: Path, agent: str | None, html: Path | None, csv: Path | None, png: Path | None
+) -> None:
+    from casino_agents.people.replay.page import FORMAT
+    from casino_agents.people.replay.rows import COLUMNS
+    from casino_agents.specs import files_read
     from casino_env import CasinoError
-    from casino_env._support.files import check_writable
+    from casino_env._support.files import check_outputs, same_file
+    from casino_env._support.kinds import PICTURE, csv_kind, format_kind
 
-    taken = {os.path.realpath(file): "the record itself"}
-    for path in outputs:
-        if (real := os.path.realpath(path)) in taken:
-            raise CasinoError(f"cannot write {path}: it is {taken[real]}")
+    kinds = (html, format_kind(FORMAT)), (csv, csv_kind(COLUMNS)), (png, PICTURE)
+    outputs = [(path, kind) for path, kind in kinds if path is not None]
+    for path, _ in outputs:
+        if same_file(path, file):
+            raise CasinoError(f"cannot write {path}: it is the record itself")
         if path.suffix.lower() == ".jsonl":
             raise CasinoError(f"cannot write {path}: .jsonl is for records")
-        taken[real] = "named for two outputs"
-        check_writable(path)
+    check_outputs(outputs, files_read(agent) if agent else ())
 
 
 def _write(

@@ -61,7 +61,8 @@ def tournament_command(
 
 
 def _print_standings(result: "Tournament") -> None:
-    from casino_agents.reports.tournament import describe, notes, spread
+    from casino_agents.reports.cautions import cautions
+    from casino_agents.reports.tournament import describe, spread
 
     results, console, rows = result.to_dict(), common.console(), []
     for row in results["standings"]:
@@ -78,5 +79,5 @@ def _print_standings(result: "Tournament") -> None:
         )
     console.print(f"{describe(results)}\n", soft_wrap=True)
     print_table(["", "Rating", "95% interval", "Win rate", "Lead over the next"], rows)
-    for note in notes(results):
+    for note in cautions(results):
         console.print(note, soft_wrap=True)

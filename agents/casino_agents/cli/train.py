@@ -44,10 +44,10 @@ def train_command(
 ) -> None:
     """Train an agent by self-play, or against an opponent. Ctrl-C saves it."""
     import contextlib
-    import shlex
     import sys
 
     from casino_agents import training
+    from casino_agents.reports.text import shell_word
     from casino_agents.specs import read_pairs
     from casino_env import CasinoError
 
@@ -75,7 +75,7 @@ def train_command(
     if json:
         common.print_json(run.to_dict())
     else:
-        folder = shlex.quote(str(run.folder))
+        folder = shell_word(str(run.folder))
         print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
         for name, (mean, low, high) in run.margins.items():
             print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")

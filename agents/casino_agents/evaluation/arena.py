@@ -9,11 +9,13 @@ import numpy as np
 from casino_env import AgentError, Game, Record, Rules
 from casino_env._batch.choosing import ChoiceFailed, Pasts, choose_all, plays_batches
 from casino_env._batch.views import Views
-from casino_env._kernels.compiler.jit import working_clock
 from casino_env._kernels.entries import agent_calls
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import CATEGORIES, STATE, Array
+from casino_env._kernels.game.state import STATE
 from casino_env._model.packing import select, unpack
+from casino_env._support.arrays import Array
+from casino_env._support.clock import working_clock
+from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
@@ -55,14 +57,14 @@ class Arena:
         *,
         record: bool,
     ) -> None:
-        self._rules, self._tables = rules, rule_table(rules)
+        self._rules, self._rule_tables = rules, rule_table(rules)
         self._agents, self._names, self._seeds = agents, names, seeds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
         self._states = np.zeros(len(self._seatings), STATE)
         kept = record or not all(map(plays_batches, agents))
         self._pasts = Pasts(len(self._states), kept=kept)
         self._plies: list[tuple[Array, Array]] = []
-        agent_calls.start_matches(self._tables, self._states, seeds.repeat(rules.sides))
+        agent_calls.start_matches(self._rule_tables, self._states, seeds.repeat(rules.sides))
 
     def play(self, max_rounds: int) -> Outcomes:
         """Play every game to its end, or to the limit on rounds."""
@@ -85,7 +87,7 @@ class Arena:
                 seconds[0, agent] += working_clock() - started
                 moves_made[games, agent] += 1
                 agent_calls.play_and_count(
-                    self._tables, states, games, moves, sheets, sweeps, builds
+                    self._rule_tables, states, games, moves, sheets, sweeps, builds
                 )
                 self._pasts.note(states, games, movers[games], moves)
                 self._plies.append((games, moves))
@@ -98,7 +100,7 @@ class Arena:
         lines = []
         for index in range(len(self._states)):
             game = Game._of(
-                self._rules, select(self._states, [index]), self._pasts.of(index), self._tables
+                self._rules, select(self._states, [index]), self._pasts.of(index), self._rule_tables
             )
             game._dealt_from_start = True
             lines.append(self._record(game, index) + "\n")

@@ -16,18 +16,20 @@ from casino_agents.evaluation.intervals import ERROR_RATE
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
 from casino_env import CasinoError, Rules
-from casino_env._kernels.compiler.jit import working_clock
-from casino_env._kernels.game.chance import EVALUATION, derive_seeds
+from casino_env._kernels.entries.batch_calls import derive_seeds
+from casino_env._kernels.game.chance import EVALUATION
 from casino_env._model.setup import check_rules
 from casino_env._support.checks import integer, seed_bits
+from casino_env._support.clock import working_clock
 
 __all__: list[str] = []
 
 MAX_DEALS = 10_000_000
 _DEFAULT_ROUNDS = 2000
 # Blocks are the same for any number of workers, and each has its own random streams.
-_BATCHED_BLOCK, _SINGLY_BLOCK = 512, 16
-_WORTH_WORKERS = 3.0  # seconds of work left
+_BATCHED_BLOCK = 512  # deals, where every agent plays batches
+_SINGLY_BLOCK = 16  # deals, where some agent is asked game by game
+_WORTH_WORKERS = 3.0  # seconds: with less work left, starting workers would not repay its time
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,11 @@ from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
+from casino_agents.specs import files_read
 from casino_env import Rules
 from casino_env._support.checks import flag
-from casino_env._support.files import replacing
+from casino_env._support.files import check_outputs, replacing
+from casino_env._support.kinds import RECORDS
 
 __all__: list[str] = []
 
@@ -45,15 +47,18 @@ def evaluate(
     terms = Terms.of(rules, rounds, matches, seed, max_rounds)
     stops = looks(terms.deals) if flag("until_decided", until_decided) else [terms.deals]
     one, other = (Entrant.of(agent, allow_pickle=allow_pickle) for agent in (a, b))
+    if record is not None:
+        specs = (each.spec for each in (one, other) if each.spec is not None)
+        check_outputs([(record, RECORDS)], [file for spec in specs for file in files_read(spec)])
     duel, outcomes = Duel(one, other, terms, record=record is not None), []
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(workers, ray=ray))
-        file = None if record is None else stack.enter_context(replacing(record))
+        write = None if record is None else stack.enter_context(replacing(record))
         blocks = stack.enter_context(contextlib.closing(play_blocks([duel], pool, stops)))
         for block, played in blocks:
             outcomes.append(played.outcomes)
-            if file:
-                file.write(played.records.encode())
+            if write:
+                write(played.records.encode())
             if progress:
                 progress(block.end, terms.deals)
             if block.end in stops:

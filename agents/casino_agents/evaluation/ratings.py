@@ -18,6 +18,7 @@ __all__: list[str] = []
 
 MEAN_RATING = 1500.0
 RESAMPLES = 1000
+_IMAGINARY_DEALS = 2
 _ELO = 400 / math.log(10)
 
 
@@ -93,7 +94,7 @@ def fit_ratings(
     """Rate agents, numbered from 0, from pairings that all played the same deals.
 
     ``wins[a, b]`` is, for each deal, ``a``'s mean share of the win over the ``sides`` games in
-    which ``b`` played all the other sides. A resample draws one set of deals for every pairing,
+    which ``b`` played all the other sides. A resample weighs the deals alike in every pairing,
     so luck that they share stays shared.
     """
     sides, resamples = integer("sides", sides, 2, 4), integer("resamples", resamples, 1)
@@ -106,15 +107,23 @@ def fit_ratings(
     if csgraph.connected_components(scored_against, connection="weak")[0] > 1:
         raise CasinoError("some agents are linked to the rest by no pairing, so cannot be rated")
     strengths, rng = model.fit(means), np.random.default_rng(integer("seed", seed, 0))
-    resampled = [
-        model.fit(shares @ np.bincount(drawn, minlength=deals) / deals, strengths)
-        for drawn in (rng.integers(deals, size=deals) for _ in range(resamples))
-    ]
+    resampled = [model.fit(_reweighed(shares, rng), strengths) for _ in range(resamples)]
     return Ratings(
         MEAN_RATING + _ELO * strengths,
         MEAN_RATING + _ELO * np.array(resampled),
         bool(csgraph.connected_components(scored_against, connection="strong")[0] > 1),
     )
+
+
+def _reweighed(shares: Any, rng: np.random.Generator) -> Any:
+    """Each pairing's mean share under random weights for the deals: the Bayesian bootstrap.
+
+    A few deals may show less spread than there is, or none. So imaginary deals are weighed in too,
+    in which each pairing is won whole by the toss of a coin. Among many, they count for little.
+    """
+    weights, imaginary = rng.exponential(size=shares.shape[1]), rng.gamma(_IMAGINARY_DEALS)
+    tosses = rng.integers(2, size=len(shares))
+    return (shares @ weights + imaginary * tosses) / (weights.sum() + imaginary)
 
 
 def _checked(wins: Mapping[tuple[int, int], ArrayLike]) -> tuple[Any, Any]:

@@ -1,5 +1,6 @@
 """The result of an evaluation, as figures, as JSON and as a table of deals."""
 
+import io
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,14 +11,17 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
 from casino_env import Rules
-from casino_env._kernels.game.state import CATEGORIES, Array
-from casino_env._support.files import replacing
+from casino_env._model.points import round_points
+from casino_env._support.arrays import Array
+from casino_env._support.files import write_file
+from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
 PROTOCOL = "casino-duplicate-v1"
 """Names the deals that a seed gives, the seating, and how the figures are counted."""
 FORMAT_VERSION = 1
+DEAL_COLUMNS = ("version", "deal", "side_of_a", "rounds", "points_a", "points_b", "margin", "win")
 
 
 def _own(by_side: Array) -> Array:
@@ -27,7 +31,7 @@ def _own(by_side: Array) -> Array:
 
 def _rivals(by_side: Array) -> Array:
     """The mean of the other sides' entries."""
-    return (by_side.sum(axis=-1) - _own(by_side)) / (by_side.shape[-1] - 1)
+    return np.asarray((by_side.sum(axis=-1) - _own(by_side)) / (by_side.shape[-1] - 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +70,8 @@ class Evaluation:
 
     def _per_round(self, amounts: Array, seatings: Any = slice(None)) -> Interval:
         rounds = self._outcomes.rounds[:, seatings].sum(axis=1)
-        return ratio_interval(amounts[:, seatings].sum(axis=1), rounds, self.error_rate)
+        stake = round_points(self.rules)
+        return ratio_interval(amounts[:, seatings].sum(axis=1), rounds, self.error_rate, stake)
 
     @property
     def margin(self) -> Interval:
@@ -153,19 +158,19 @@ class Evaluation:
         """Write a CSV file with a row for each game."""
         outcomes, points = self._outcomes, self._outcomes.sheets.sum(axis=2)
         deals, seatings = np.indices(outcomes.rounds.shape)
-        columns = {
-            "version": np.full_like(deals, FORMAT_VERSION),
-            "deal": deals,
-            "side_of_a": seatings,
-            "rounds": outcomes.rounds,
-            "points_a": _own(points),
-            "points_b": _rivals(points),
-            "margin": self.margins,
-            "win": self.wins,
-        }
-        table = np.column_stack([column.ravel() for column in columns.values()])
-        with replacing(path) as file:
-            np.savetxt(file, table, "%.10g", ",", header=",".join(columns), comments="")
+        version, scored = np.full_like(deals, FORMAT_VERSION), (_own(points), _rivals(points))
+        columns: tuple[Any, ...] = (
+            version,
+            deals,
+            seatings,
+            outcomes.rounds,
+            *scored,
+            self.margins,
+            self.wins,
+        )
+        rows, content = np.column_stack([column.ravel() for column in columns]), io.BytesIO()
+        np.savetxt(content, rows, "%.10g", ",", header=",".join(DEAL_COLUMNS), comments="")
+        write_file(path, content.getvalue())
 
     def __str__(self) -> str:
         (a, b), margin, wins, stronger = self.names, self.margin, self.win_rate, self.stronger

@@ -12,7 +12,7 @@ from casino_agents.evaluation.standings import FORMAT_VERSION, Pairing
 from casino_agents.reports.tournament import REPORT_FILES
 from casino_env import CasinoError
 from casino_env._support.checks import integer, shown
-from casino_env._support.files import check_writable, write_file
+from casino_env._support.files import check_writable, remove_abandoned, sole_writer, write_file
 from casino_env._support.reading import read_json
 
 __all__: list[str] = []
@@ -31,12 +31,14 @@ class TournamentFolder:
         self._check_is_ours()
         for name in REPORT_FILES:
             check_writable(path / name)
+        remove_abandoned(path, "pairings/*")
 
     def _check_is_ours(self) -> None:
+        # Listed first, since another process writes the settings before any of these.
+        found = [name for name in (*REPORT_FILES, "pairings") if (self.path / name).exists()]
         if not self._settings_file.exists():
-            for name in (*REPORT_FILES, "pairings"):
-                if (self.path / name).exists():
-                    raise self._refusal(f"has {name} but no tournament's settings.json")
+            if found:
+                raise self._refusal(f"has {found[0]} but no tournament's settings.json")
             return
         stored = read_json(self._settings_file, _SETTINGS, FORMAT_VERSION, "choose another folder")
         for name, wanted in self._settings.items():
@@ -69,9 +71,10 @@ class TournamentFolder:
 
     def store(self, pairing: Pairing) -> None:
         # The settings wait for a result, so that a mistyped first try does not claim the folder.
-        self._check_is_ours()
-        if not self._settings_file.exists():
-            _write(self._settings_file, _SETTINGS, self._settings, indent=2)
+        with sole_writer(self.path):
+            self._check_is_ours()
+            if not self._settings_file.exists():
+                _write(self._settings_file, _SETTINGS, self._settings, indent=2)
         fields = {
             "settings": self._fingerprint,
             "a": pairing.a,

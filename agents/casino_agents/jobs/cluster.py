@@ -102,14 +102,16 @@ class Cluster:
             warnings.warn(f"waiting for a node with {lacking} to join the cluster", stacklevel=1)
 
     def _join(self, address: str, host: str | None, port: int) -> None:
+        has_answered = False
         try:
             if host:
                 _knock(host, port)
+                has_answered = True
             with _hushed():
                 self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:
             reason = getattr(error, "strerror", None) or " ".join(str(error).split())
-            if reason.startswith("Failed to connect"):
+            if has_answered and isinstance(error, ConnectionError):
                 reason = "give the head's port on a node, and ray:// with its client port elsewhere"
             raise CasinoError(f"cannot join a Ray cluster at {address}: {reason}") from error
 

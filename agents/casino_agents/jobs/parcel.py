@@ -10,9 +10,8 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import casino_agents
 import casino_env
-from casino_agents.specs import policy_file, split_options
+from casino_agents.specs import named_files, split_options
 from casino_env import CasinoError
 
 __all__: list[str] = []
@@ -47,12 +46,10 @@ class Parcel:
         self._places: dict[str, str] = {}
         files = {f"modules/{name}": file for name, file in _users_sources().items()}
         for spec in specs:
-            target, options = split_options(os.fspath(spec))
-            for name in (target if options else spec, *options.values()):
-                if isinstance(name, str | os.PathLike) and (file := policy_file(name)):
-                    folder = f"files/{len(files)}"
-                    files[copy := f"{folder}/{file.name}"] = file
-                    self._places[os.fspath(name)] = folder if os.path.isdir(name) else copy
+            for name, file in named_files(spec).items():
+                folder = f"files/{len(files)}"
+                files[copy := f"{folder}/{file.name}"] = file
+                self._places[name] = folder if os.path.isdir(name) else copy
         self._contents = {name: file.read_bytes() for name, file in files.items()}
 
     def enter(self) -> None:
@@ -83,8 +80,8 @@ def _own_folder(within: str) -> Path:
 def _release() -> str:
     """A hash of our code, since installs from different commits share a version number."""
     digest = hashlib.sha256()
-    for package in (casino_env, casino_agents):
-        for _, file in sorted(_sources_in(Path(package.__path__[0])).items()):
+    for package in (Path(casino_env.__file__).parent, Path(__file__).parents[1]):
+        for _, file in sorted(_sources_in(package).items()):
             digest.update(file.read_text("utf-8").encode())
     return digest.hexdigest()
 

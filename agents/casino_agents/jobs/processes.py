@@ -1,12 +1,14 @@
 """Workers on this machine."""
 
 import contextlib
+import multiprocessing
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
@@ -18,8 +20,9 @@ __all__: list[str] = []
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _IDLE_SECONDS = 300
 
-# A death breaks a whole executor, so each has one process. Idle ones serve later calls too.
-_idle: list[Any] = []
+# A worker's death breaks its whole executor, so each has just one. Idle ones serve later calls.
+# They are kept by the id of their driver, since a forked child cannot use its parent's.
+_idle: defaultdict[int, list[Any]] = defaultdict(list)
 
 
 class _SameMachine:
@@ -55,16 +58,32 @@ def _new_executor() -> Any:
     )
 
 
+@contextlib.contextmanager
+def _allowed_children() -> Iterator[None]:
+    """Let a member of a ``multiprocessing.Pool`` start workers.
+
+    Such daemons may have no children, lest those outlive them. Ours end with their driver.
+    """
+    process = multiprocessing.current_process()
+    was_daemon, process.daemon = process.daemon, False
+    try:
+        yield
+    finally:
+        process.daemon = was_daemon
+
+
 class Processes:
     """Starts a process whenever a job finds none idle."""
 
     def __init__(self) -> None:
         self._busy: dict[Future[bytes], Any] = {}
-        self._cores = 0
+        self._idle, self._cores = _idle[os.getpid()], 0
 
     def capacity(self) -> int:
         import joblib
 
+        if multiprocessing.current_process().daemon:  # the rest of its pool fills the other cores
+            return 1
         self._cores = self._cores or joblib.cpu_count()
         return self._cores
 
@@ -73,11 +92,12 @@ class Processes:
 
     def start(self, task: Task, job: bytes) -> Future[bytes]:
         with contextlib.suppress(IndexError, BrokenExecutor):  # none is idle, or it died idle
-            return self._submit(_idle.pop(), task, job)
+            return self._submit(self._idle.pop(), task, job)
         return self._submit(_new_executor(), task, job)
 
     def _submit(self, executor: Any, task: Task, job: bytes) -> Future[bytes]:
-        future: Future[bytes] = executor.submit(task.perform, job)
+        with _allowed_children():
+            future: Future[bytes] = executor.submit(task.perform, job)
         self._busy[future] = executor
         return future
 
@@ -87,7 +107,7 @@ class Processes:
             executor.shutdown(kill_workers=True)
             crashed = isinstance(error, BrokenExecutor)
             raise WorkerLost("it crashed, or was killed" if crashed else cause(error))
-        _idle.append(executor)
+        self._idle.append(executor)
         return future.result()
 
     def stop(self, future: Future[bytes]) -> None:
@@ -97,3 +117,6 @@ class Processes:
     def close(self) -> None:
         for future in list(self._busy):
             self.stop(future)
+        # A child of multiprocessing cannot exit before its own children have.
+        while self._idle and multiprocessing.parent_process() is not None:
+            self._idle.pop().shutdown()

@@ -6,7 +6,7 @@ from casino_agents._rows import RowScoringAgent
 from casino_agents.neural.network import Network
 from casino_env import Encoding, Rules, View
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

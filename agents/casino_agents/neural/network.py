@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
-from casino_agents.neural.header import DAMAGE, read_header, with_header
+from casino_agents.neural.header import DAMAGE, read_arrays, read_header, with_header
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.files import sha256_of, write_file
+from casino_env.errors import NeedsUpgrade
 
 __all__: list[str] = []
 
@@ -88,9 +88,9 @@ class Network:
         """Read a file. It holds only numbers and JSON, so nothing in it runs."""
         try:
             _check_versions(header := read_header(path))
-            with safe_open(path, "numpy") as file:
-                names = [name for name in file.keys() if not name.startswith("training.")]  # noqa: SIM118
-                weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
+            arrays = read_arrays(path, header)
+            names = [name for name in arrays if not name.startswith("training.")]
+            weights = {name: arrays[name].astype(np.float32) for name in names}
             encoding = Encoding(Rules.from_dict(header["rules"]), "menu", **header["encoding"])
             digest = sha256_of(path)
             outlook = {
@@ -99,6 +99,8 @@ class Network:
                 if name.startswith("outlook.")
             }
             return cls(weights, encoding, header["about"], digest, outlook)
+        except NeedsUpgrade as error:
+            raise error.in_file(path) from None
         except (CasinoError, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             raise CasinoError(f"cannot load {path}: {reason}") from error
@@ -114,7 +116,6 @@ def _check_versions(header: dict[str, Any]) -> None:
         ("encoding", header["encoding"]["version"], ENCODING_VERSION),
     ):
         if found > newest:
-            raise CasinoError(
-                f"it has {name} version {found}, but this release reads up to {newest}:"
-                " upgrade casino-env"
+            raise NeedsUpgrade(
+                f"it has {name} version {found}, but this release reads up to {newest}"
             )

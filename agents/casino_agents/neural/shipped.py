@@ -13,7 +13,7 @@ from casino_agents.neural.network import Network
 from casino_env import CasinoError, Move, Rules, View
 from casino_env._batch.agents import BatchAgent
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

@@ -27,12 +27,19 @@ class Unit:
     value_form: str
     gap_form: str
     least_mistake: float
-    """A smaller gap is never marked as a mistake."""
+    """A smaller gap is never marked."""
+    mark: str = "mistake"
+    """What a marked move is called."""
+    worst: str = "costliest mistakes"
 
 
 POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points", 0.5)
 WIN_CHANCE = Unit("win chance", "chance to win", "{:.1%}", "{:.1%} of win chance", 0.02)
-PROBABILITY = Unit("probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5)
+# A gap in probability says that the agent would play otherwise, and nothing of what is lost.
+PROBABILITY = Unit(
+    "probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5,
+    "disagreement", "largest disagreements",
+)  # fmt: skip
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
 
 

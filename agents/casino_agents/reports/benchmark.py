@@ -11,7 +11,7 @@ from casino_agents.reports.page import figure, page, table, tag
 from casino_agents.reports.text import csv_text, slug
 from casino_agents.reports.tournament import spread
 from casino_env import Rules
-from casino_env._support.files import write_file
+from casino_env._support.files import sole_writer, write_file
 
 __all__: list[str] = []
 
@@ -61,11 +61,11 @@ def write_reports(results: Results, scores: str, folder: Path) -> None:
     lines = [f"# {markdown.escaped(title)}", *map(_as_markdown, parts)]
     text = "\n\n".join([*lines, f"<!-- {FORMAT}-report, version {FORMAT_VERSION} -->\n"])
     contents = (json.dumps(results, indent=2, allow_nan=False) + "\n", scores, *_csv(results))
-    for name, content in zip(REPORT_FILES, (*contents, text, html), strict=True):
-        write_file(folder / name, content)
-    for part in parts:
-        if isinstance(part, _Figure):
-            write_file(folder / part.file, part.svg)
+    files: dict[str, str | bytes] = dict(zip(REPORT_FILES, (*contents, text, html), strict=True))
+    files |= {part.file: part.svg for part in parts if isinstance(part, _Figure)}
+    with sole_writer(folder):
+        for name, content in files.items():
+            write_file(folder / name, content)
 
 
 def describe(task: Results) -> str:
@@ -143,7 +143,7 @@ def _parts(results: Results) -> Iterator[_Part]:
         yield _Text(
             "p",
             f"The algorithms that ran on all of {', '.join(overall['tasks'])}."
-            " On each task, random scores 0 and counter scores 1.",
+            " On each task, random scores 0 and counter scores 1. Every task weighs the same.",
         )
         yield overall_table(results)
         names, scores = (

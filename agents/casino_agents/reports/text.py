@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 
 __all__: list[str] = []
@@ -13,6 +15,13 @@ _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 def printable(text: str) -> str:
     """The text on one line, with control characters written as escapes."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shell_word(text: str) -> str:
+    """The text as one argument of a command that a person may paste into their shell."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:\\/-]+", text) else '"' + text.replace('"', '""') + '"'
 
 
 def _cell(value: object) -> object:

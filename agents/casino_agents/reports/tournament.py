@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from casino_agents.reports.cautions import cautions
 from casino_agents.reports.charts import interval_chart, label
 from casino_agents.reports.page import Html, figure, page, table, tag
 from casino_agents.reports.text import csv_text
 from casino_env import Rules
-from casino_env._support.files import write_file
+from casino_env._support.files import sole_writer, write_file
 
 __all__: list[str] = []
 
@@ -27,8 +28,9 @@ def write_reports(results: Results, folder: Path) -> None:
         _csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
         _html(results),
     )
-    for name, content in zip(REPORT_FILES, contents, strict=True):
-        write_file(folder / name, content)
+    with sole_writer(folder):
+        for name, content in zip(REPORT_FILES, contents, strict=True):
+            write_file(folder / name, content)
 
 
 def describe(settings: Results) -> str:
@@ -37,21 +39,6 @@ def describe(settings: Results) -> str:
         f"{len(settings['agents'])} agents, {settings['deals']:,} duplicate {settings['unit']}"
         f" a pairing of {Rules.from_dict(settings['rules'])}, seed {settings['seed']}"
     )
-
-
-def notes(results: Results) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    found = []
-    if results["separated"]:
-        found.append(
-            "Some agents took no win from the rest. The games put no bound on that gap,"
-            " so its size and its interval only reflect how many were played."
-        )
-    if cut_off := results["games_cut_off"]:
-        found.append(
-            f"{cut_off:,} matches were cut off at {results['max_rounds']} rounds, as ties."
-        )
-    return found
 
 
 def spread(interval: Mapping[str, float], form: str) -> str:
@@ -119,7 +106,7 @@ def _html(results: Results) -> str:
     return page(
         "Casino tournament",
         tag("p", f"{describe(results)}. Every range is a 95% interval over deals."),
-        *(tag("p", tag("strong", note)) for note in notes(results)),
+        *(tag("p", tag("strong", note)) for note in cautions(results)),
         tag("h2", "Standings"),
         _standings(results),
         figure(
@@ -146,7 +133,7 @@ def _html(results: Results) -> str:
             f"Protocol {results['protocol']}: every pairing plays the same deals, each from every"
             " side. Ratings are a Bradley-Terry fit to the wins, with ties shared and one more tied"
             " game in each pairing; a lead of 400 means ten times the odds. Their intervals come"
-            f" from {results['resamples']:,} resamplings of the deals, each applied to all"
+            f" from {results['resamples']:,} random weightings of the deals, each applied to all"
             " pairings at once. No interval is adjusted for the number of comparisons.",
         ),
         table(["Agent", "SHA-256 of its file"], files) if files else "",

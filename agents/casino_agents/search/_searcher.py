@@ -1,22 +1,48 @@
 """What both searching agents do: solve the ending, or halve the candidates until one is left."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from casino_agents.search._kernels.ending import WIDTH, solve
+from casino_agents.search._kernels.ending import WIDTH, WORKSPACE, solve
 from casino_env import Move, View
 from casino_env._batch.agents import generator
-from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
 from casino_env._model.packing import unpack
 from casino_env._model.points import margin
+from casino_env._support.arrays import Array
 from casino_env._support.checks import one_of
+from casino_env.game import movers_view
 
 __all__: list[str] = []
 
-_SOLVER_BUDGET = 400_000  # moves listed
+# The solver's budgets, in moves listed or tried. The first covers ordinary hands on a table of up
+# to twelve cards. Larger hands are seldom within any budget, so they give up sooner.
+_SOLVER_BUDGET = 50_000_000
+_LARGE_HANDS_BUDGET = 400_000
+_ORDINARY_CARDS = 8  # in both hands together
+
+
+class MoveValues(dict[Move, float]):
+    """Moves and their values, best first."""
+
+    exact = False
+    """Whether the values come from solving the rest of the round, and so are no estimates."""
+
+
+def solved_ending(view: View, to_win: bool) -> tuple[Array, Array]:
+    """Every packed move in a two-player final deal, and its value. Empty if it is too large."""
+    moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
+    budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
+    workspace = np.empty(WORKSPACE, np.int64)
+    size = solve(view._rule_tables, view._states, workspace, moves, values, to_win, budget)
+    return moves[:size], values[:size]
+
+
+def _is_ending(view: View) -> bool:
+    """Whether no card is hidden any more."""
+    return view.rules.players == 2 and view.deck_size == 0
 
 
 class Searcher(ABC):
@@ -46,28 +72,33 @@ class Searcher(ABC):
         """The move to make, in a view of the seat to move."""
         return unpack(int(self._rank(view, valued=False)[0][0]))
 
-    def move_values(self, view: View) -> dict[Move, float]:
+    def move_values(self, view: View) -> MoveValues:
         """The menu's moves, best first, with this round's margin or the chance to win.
 
-        Weaker moves are searched less, so their values are rougher.
+        Weaker moves are searched less, so their values are rougher. The result's ``exact`` says
+        whether the ending was solved. A warning says so if it was too large for that.
         """
-        moves, values = self._rank(view, valued=True)
+        moves, values, is_solved = self._rank(view, valued=True)
+        if _is_ending(view) and not is_solved:
+            warnings.warn(
+                "this ending is too large to solve, so its values are estimates, not exact",
+                stacklevel=2,
+            )
         values = values.clip(0, 1) if self._to_win else values - margin(view.scores, view.side)
-        return dict(zip(map(unpack, moves.tolist()), values.tolist(), strict=True))
+        found = MoveValues(zip(map(unpack, moves.tolist()), values.tolist(), strict=True))
+        found.exact = is_solved and not self._to_win  # a win chance leans on estimates even then
+        return found
 
-    def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        views = Views.of_view(view)
-        if view.rules.players == 2 and view.deck_size == 0:
-            moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
-            if size := solve(
-                views.tables, views.states, moves, values, self._to_win, _SOLVER_BUDGET
-            ):
-                moves, values = best_first(moves[:size], values[:size])
+    def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array, bool]:
+        """Packed moves, best first; their values; and whether the ending was solved."""
+        if _is_ending(movers_view(view)):
+            moves, values = best_first(*solved_ending(view, self._to_win))
+            if len(moves):
                 # Among moves that are as good against best play, take the best against weaker play.
                 if (tied := int((values == values[0]).sum())) > 1:
                     moves[:tied] = best_first(moves, self._estimate(view, moves[:tied], 1)[0])[0]
-                return moves, values
-        return self._search(view, valued=valued)
+                return moves, values, True
+        return *self._search(view, valued=valued), False
 
     def _halve(self, view: View, moves: Array, bonuses: Array) -> Array:
         """Each move's value with its bonus, by spending most of the budget on the best ones."""

@@ -5,8 +5,7 @@ import numpy as np
 from casino_agents.search._kernels.playouts import add_playouts
 from casino_agents.search._searcher import Searcher, best_first
 from casino_env import Encoding, Rules, View
-from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 
 __all__: list[str] = []
@@ -29,7 +28,7 @@ class SearchAgent(Searcher):
         super().__init__(5 * integer("worlds", worlds, 1, 10**8), objective, seed)
 
     def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        menus = _CANDIDATES.with_rules(view.rules)._open(Views.of_view(view))
+        menus = _CANDIDATES.with_rules(view.rules)._open(view._rule_tables, view._states)
         moves = menus["moves"][0, : menus["length"][0]]
         values = np.zeros(len(moves))
         if valued or len(moves) > 1:
@@ -40,7 +39,7 @@ class SearchAgent(Searcher):
         totals, seed = np.zeros(len(moves)), int(self._rng.integers(2**63))
         last_stock = self._last_stock(view)
         worlds = add_playouts(
-            view._tables, view._states, moves, totals, seed, budget, self._to_win, last_stock
+            view._rule_tables, view._states, moves, totals, seed, budget, self._to_win, last_stock
         )
         return totals / worlds, worlds
 

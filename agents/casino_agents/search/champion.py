@@ -11,19 +11,26 @@ from casino_agents.search._kernels.values import POINTS_A_WIN
 from casino_agents.search._searcher import Searcher, best_first
 from casino_env import View
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import MAX_SEATS, Array
+from casino_env._kernels.game.state import MAX_SEATS
 from casino_env._model.packing import select
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 
 __all__: list[str] = []
 
-_MOVES_A_WORLD = 40  # five playouts of a deal
-_NETWORK_COST = 250  # of a move by the network, in a playout's moves
-_LEAST_ODDS = 1e-6  # of the network's favourite: less likely moves are not searched
-_PRIOR = 0.008  # points for each unit of log-probability
-_NEAR, _RIVALS = 0.03, 3  # points, and moves at the most
-_IMAGINED = 4  # deals, for each that is kept
-_PILOT, _MOST_WORLDS, _LEAST_COST = 4, 8192, 100
+# The budget is counted in moves of a playout.
+_MOVES_A_WORLD = 40  # what one of `worlds` buys: five playouts of a deal of eight cards
+_NETWORK_COST = 250  # a move by the network takes about as long as so many of those
+_LEAST_COST = 100  # a world is taken to cost at least this to plan in
+
+# These were set by hand, and are fixed for good, like all of this agent's play.
+_LEAST_ODDS = 1e-6  # a move less likely than this, against the network's favourite, is not searched
+_PRIOR = 0.008  # the bonus, in points, for each unit of a move's log-probability
+_NEAR = 0.03  # a move that plans within so many points of the favourite is its rival
+_RIVALS = 3  # the most rivals that the network plays out
+_IMAGINED = 4  # so many deals are drawn for each that is kept
+_PILOT = 4  # so many worlds are planned in first, to learn what one costs
+_MOST_WORLDS = 8192
 
 
 class ChampionAgent(Searcher):
@@ -77,11 +84,13 @@ class ChampionAgent(Searcher):
         states["stock"] += (states["hands"] - hands).sum(axis=1)
         states["hands"], made = hands, moves.repeat(len(worlds))
         for _ in range(plies - 1):
-            play_moves(view._tables, states, made)
+            play_moves(view._rule_tables, states, made)
             made = self._net._choose_all(Views.of_games(view.rules, states, np.arange(len(made))))
         values = np.empty(len(made))
-        end_deals(view._tables, states, made, self._outlook(view), view.side, self._to_win, values)
-        return values.reshape(len(moves), -1) @ worlds["weight"]
+        end_deals(
+            view._rule_tables, states, made, self._outlook(view), view.side, self._to_win, values
+        )
+        return np.asarray(values.reshape(len(moves), -1) @ worlds["weight"])
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
         weights, values = self._outlook(view), np.empty(len(moves))
@@ -89,7 +98,7 @@ class ChampionAgent(Searcher):
         def plan(count: int) -> int:
             worlds = self._worlds(view, count)
             return plan_moves(
-                view._tables, view._states, weights, worlds, moves, values, self._to_win
+                view._rule_tables, view._states, weights, worlds, moves, values, self._to_win
             )
 
         # What a world costs depends on the table and the hand, so a few are tried first.
@@ -104,7 +113,7 @@ class ChampionAgent(Searcher):
         odds, moves = np.ones(len(hands)), view._past.moves
         this_deal = np.array(moves[max(len(moves) - sum(map(len, view.played)), 0) :], np.int64)
         seed = int(self._rng.integers(2**63))
-        imagine_hands(view._tables, view._states, this_deal, seed, hands, odds)
+        imagine_hands(view._rule_tables, view._states, this_deal, seed, hands, odds)
         # Systematic resampling: evenly spaced draws from the running sum.
         reached = np.cumsum(odds) * (count / odds.sum()) + self._rng.random()
         draws = np.diff(np.floor(reached), prepend=0)

@@ -6,10 +6,10 @@ import numpy as np
 
 from casino_env import Move, View
 from casino_env._batch.agents import generator
-from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls, game_calls
 from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
+from casino_env.game import movers_view
 
 __all__: list[str] = []
 
@@ -35,8 +35,8 @@ class _GreedyRollout:
         game, moves = state.to_game(self._rng), np.empty(1, np.int64)
         round_ended = game.is_over
         while not round_ended:
-            agent_calls.greedy_moves(game._tables, game._states, moves)
-            round_ended = game_calls.play_move(game._states, game._tables, int(moves[0]))
+            agent_calls.greedy_moves(game._rule_tables, game._states, moves)
+            round_ended = game_calls.play_move(game._states, game._rule_tables, int(moves[0]))
         return state._node.margins(game)
 
 
@@ -67,7 +67,7 @@ class IsmctsAgent:
 
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
-        Views.of_view(view)
+        movers_view(view)
         state = state_from_game(view.sample_game(self._rng))
         bot = self._bot(state.get_game())
         while not state.moves:

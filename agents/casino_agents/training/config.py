@@ -10,8 +10,9 @@ import numpy as np
 import tomli_w
 
 from casino_agents.specs import FACTORY, import_named
-from casino_env import Card, CasinoError, Rules
-from casino_env._support.checks import flag, integer, one_of, shown, unknown
+from casino_agents.training.setting_types import checked_like
+from casino_env import CasinoError, Rules
+from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env._support.reading import read_toml
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
@@ -46,7 +47,6 @@ SHARED: dict[str, Any] = {
     "evaluation_rounds": 1000,
 }
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
-_UNDECODED = re.compile("[\ud800-\udfff]")
 _MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
 
@@ -67,7 +67,7 @@ class TrainConfig:
         for name in sorted(settings.keys() - defaults):
             raise unknown(f"{algo} setting", name, defaults)
         for name, default in defaults.items():
-            vars(self)[name] = _like(default, name, settings.get(name, default))
+            vars(self)[name] = checked_like(default, name, settings.get(name, default))
         self._check_shared()
         if hasattr(learner, "check"):
             try:
@@ -119,6 +119,12 @@ class TrainConfig:
             "version": self.encoding_version,
             **same,
         }
+
+    def _agent_specs(self) -> dict[str, str]:
+        """The settings that name agents to train with."""
+        found = {} if self.opponent == SELF_PLAY else {"opponent": self.opponent}
+        has_teacher = self.algo == "ppo" and self.teacher_share
+        return found | ({"teacher": self.teacher} if has_teacher else {})
 
     def seed_at(self, steps: int) -> int:
         """The seed of a learner that starts at ``steps``, so that a resumed run gets new deals."""
@@ -183,48 +189,5 @@ def _own_defaults(algo: str, learner: Any) -> dict[str, Any]:
         is_free = isinstance(name, str) and name.isidentifier() and not hasattr(TrainConfig, name)
         if not is_free or name in ("version", "algo"):
             raise CasinoError(f"{algo} cannot have a setting named {shown(name)}")
-    checked = {name: _like(SHARED.get(name, v), name, v) for name, v in defaults.items()}
+    checked = {name: checked_like(SHARED.get(name, v), name, v) for name, v in defaults.items()}
     return checked | {"algo": algo}
-
-
-def _switch(value: Any) -> Any:
-    """A switch's value as it reads back from TOML, which has no cards, no tuples and no null."""
-    if isinstance(value, str):
-        return None if value == "none" else value
-    if isinstance(value, Mapping):
-        return {k if isinstance(k, str) else str(Card(k)): _item(v) for k, v in value.items()}
-    return list(map(_item, value)) if np.iterable(value) else _item(value)
-
-
-def _item(value: Any) -> Any:
-    if isinstance(value, Card):
-        return str(value)
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _like(default: Any, name: str, value: Any) -> Any:
-    """``value``, if it is of the same kind as the default."""
-    if name == "switches":
-        if not isinstance(value, Mapping):
-            raise CasinoError(f"switches must be a table, not {shown(value)}")
-        return {str(key): _switch(each) for key, each in value.items()}
-    if isinstance(default, bool):
-        return flag(name, value)
-    if isinstance(default, int):
-        return integer(name, value, -(2**63), 2**63 - 1)
-    if isinstance(default, float):
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        if not (is_number and abs(value) < 1e300):
-            raise CasinoError(f"{name} must be a number, not {shown(value)}")
-        return float(value)
-    if isinstance(default, str):
-        if not isinstance(value, str | os.PathLike):
-            raise CasinoError(f"{name} must be text, not {shown(value)}")
-        if _UNDECODED.search(os.fspath(value)):
-            raise CasinoError(f"{name} must be text that UTF-8 can hold, not {shown(value)}")
-        return os.fspath(value)
-    if isinstance(default, list | tuple):
-        if not isinstance(value, list | tuple):
-            raise CasinoError(f"{name} must be a list, not {shown(value)}")
-        return tuple(_like((*default, each)[0], f"each of {name}", each) for each in value)
-    raise CasinoError(f"{name} must be true or false, a number, text or a list, not {shown(value)}")

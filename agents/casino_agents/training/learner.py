@@ -18,7 +18,7 @@ from casino_agents.neural import Network, NetworkAgent
 from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
 from casino_env import CasinoError
 from casino_env._batch.choosing import check_agent
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, integer, shown
 
 __all__: list[str] = []
@@ -75,9 +75,7 @@ def aside() -> Iterator[None]:
 class Trainee:
     """A config's learner, seeded and on its device, whose answers are checked."""
 
-    def __init__(
-        self, config: TrainConfig, steps: int = 0, state: dict[str, Array] | None = None
-    ) -> None:
+    def __init__(self, config: TrainConfig, steps: int = 0) -> None:
         self.config, self.steps = config, steps
         placed = config.replace(device=find_device(config.device))
         torch.set_num_threads(config.threads)
@@ -86,9 +84,10 @@ class Trainee:
             self._learner: Learner = learner_class(config.algo)(placed, steps)
             if getattr(self._learner, "steps", None) != steps:
                 raise CasinoError("it must set self.steps to the steps that it is given")
-        if state:
-            with self._blamed("restore"):
-                self._learner.restore(state)
+
+    def restore(self, state: dict[str, Array]) -> None:
+        with self._blamed("restore"):
+            self._learner.restore(state)
 
     @contextlib.contextmanager
     def _blamed(self, method: str) -> Iterator[None]:
@@ -149,7 +148,7 @@ class Trainee:
 
     def state(self) -> dict[str, Array]:
         with self._blamed("state"):
-            state = {name: np.array(a, order="C") for name, a in self._learner.state().items()}
+            state = {name: np.array(a) for name, a in self._learner.state().items()}
             for name, array in state.items():
                 if not isinstance(name, str) or array.dtype.kind not in "biuf":
                     raise CasinoError(f"{shown(name)} must be the name of an array of numbers")

@@ -5,7 +5,7 @@ import numpy as np
 from casino_agents.neural import Network, NetworkAgent
 from casino_env._batch.agents import BatchAgent, generator
 from casino_env._batch.views import Views
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

@@ -12,7 +12,7 @@ from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
 from casino_env._batch.views import Views
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env.cards import DECK
 from casino_env.rules import MAX_VALUE
 
@@ -52,7 +52,7 @@ class PracticeEnv(SeatsVecEnv):
             self._counts[card, MAX_VALUE:] = card.suit == "S", self.rules.card_points[card]
 
     def reset(self) -> Any:
-        seeds = np.random.SeedSequence(self._take_seed()).generate_state(len(self._parts))
+        seeds = np.random.SeedSequence(self._begin_reset()[0]).generate_state(len(self._parts))
         seen = []
         for part, seed in zip(self._parts, seeds.tolist(), strict=True):
             if isinstance(part, BatchEnv):
@@ -73,7 +73,7 @@ class PracticeEnv(SeatsVecEnv):
                 paid *= rewards[:, None]
                 results.append((observations, info["action_mask"], info["seat"], paid, *ends))
         paid, terminated, truncated = map(np.concatenate, list(zip(*results, strict=True))[3:])
-        rewards = self._pay(paid, dones := terminated | truncated)
+        rewards, dones = self._pay(paid), terminated | truncated
         return self._observe([result[:3] for result in results]), rewards, dones, [{}] * len(dones)
 
     def views(self, games: Array) -> Iterator[View]:

@@ -10,7 +10,7 @@ from casino_agents.search._kernels.values import POINTS_A_WIN
 from casino_agents.specs import load
 from casino_agents.training.practice import PracticeEnv
 from casino_env import CasinoError
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

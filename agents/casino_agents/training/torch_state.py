@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from casino_env import CasinoError
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
@@ -29,6 +29,9 @@ def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array
         elif name in parameters:
             device = "cpu" if kind == "step" else parameters[name].device  # as Adam keeps them
             optimiser.state[parameters[name]][kind] = torch.tensor(array, device=device)
+    moments = [set(optimiser.state.get(parameter, ())) for parameter in parameters.values()]
+    if any(own and own != set().union(*moments) for own in moments):
+        raise CasinoError("the checkpoint lacks some of the optimiser's state")
     try:
         module.load_state_dict(weights)
     except RuntimeError as error:

@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,15 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from casino_agents.evaluation import Interval, evaluate
+from casino_agents.specs import files_read, load
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.learner import Trainee, aside
 from casino_agents.training.runs.curve import BASELINES, margin_columns
-from casino_agents.training.runs.folder import Metrics, RunFolder
-from casino_env._kernels.compiler.jit import working_clock
+from casino_agents.training.runs.folder import RunFolder
+from casino_agents.training.runs.metrics import Metrics, read_metrics
 from casino_env._support.checks import integer
+from casino_env._support.clock import working_clock
+from casino_env._support.files import writing_to
 
 __all__: list[str] = []
 
@@ -57,17 +60,21 @@ def train(
 ) -> RunSummary:
     """Train into ``out``, by default a new folder in ``runs/``. Ctrl-C saves and returns."""
     config = config or TrainConfig()
-    default = f"runs/{config.rules}-{time.strftime('%Y%m%d-%H%M%S')}-seed{config.seed}"
-    folder = RunFolder(Path(default if out is None else out))
-    folder.check_free(overwrite=overwrite)
+    if out is not None:  # now, since making the learner may take long
+        RunFolder(Path(out)).check_free(overwrite=overwrite)
     learner = Trainee(config)
     # A faulty algorithm should fail now, before an earlier run is cleared.
     learner.agent()
     learner.state()
+    default = f"runs/{config.rules}-{time.strftime('%Y%m%d-%H%M%S')}-seed{config.seed}"
+    folder = RunFolder.new(default) if out is None else RunFolder(Path(out))
     with folder.locked():
+        folder.check_free(overwrite=overwrite)
+        specs = config._agent_specs().values()
+        folder.check_spares(file for spec in specs for file in files_read(spec))
         folder.clear()
         folder.write_config(config, 0)
-        return _run(folder, learner, [], progress)
+        return _run(folder, learner, [{"steps": 0, "seconds": 0.0}], progress)
 
 
 def resume(
@@ -79,17 +86,22 @@ def resume(
 ) -> RunSummary:
     """Go on from a run's last checkpoint: to its planned steps, or to ``steps`` in all."""
     folder = RunFolder(Path(out))
-    config = folder.read_config()
+    folder.read_config()  # before the lock would make a folder that is not there
     with folder.locked():
-        done, state = folder.last_checkpoint()
-        if steps is not None and steps != config.steps:
-            config = config.replace(steps=integer("steps, in all,", steps, done))
-        if device is not None:
-            config = config.replace(device=device)
-        metrics = folder.read_metrics(done)
-        learner = Trainee(config, done, state)
-        folder.write_config(config, done)
-        return _run(folder, learner, metrics, progress)
+        planned = folder.read_config()
+        changes = {"steps": steps, "device": device}
+        config = planned.replace(**{k: v for k, v in changes.items() if v is not None})
+        learner = folder.restore(config)
+        if config.steps != planned.steps:
+            integer("steps, in all,", config.steps, learner.steps)
+        metrics = read_metrics(folder.path, learner.steps)
+        is_behind = learner.steps < folder.kept_steps
+        folder.write_config(config, learner.steps)
+        run = _run(folder, learner, metrics, progress)
+        if is_behind and run.steps <= folder.kept_steps:  # report the policy that the folder has
+            kept = load(folder.policy, allow_pickle=True)
+            return replace(run, margins=_margins(kept, config))
+        return run
 
 
 @contextlib.contextmanager
@@ -112,26 +124,42 @@ def _stopping_gently() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _margins(learner: Trainee) -> dict[str, float]:
-    agent, config = learner.player(), learner.config
-    found: dict[str, float] = {}
-    for name in BASELINES:
-        with aside():
-            margin = evaluate(
+def _margins(agent: Any, config: TrainConfig) -> dict[str, Interval]:
+    with aside():
+        return {
+            name: evaluate(
                 agent, name, config.game_rules(),
                 rounds=config.evaluation_rounds, seed=PROGRESS_SEED, workers=1,
-            ).margin  # fmt: skip
-        found |= dict(zip(margin_columns(name), margin, strict=True))
-    return found
+            ).margin
+            for name in BASELINES
+        }  # fmt: skip
+
+
+@contextlib.contextmanager
+def _tensorboard(folder: Path, steps: int) -> Iterator[Callable[[dict[str, float]], None]]:
+    """Give a function that logs a row of metrics. Older rows beyond ``steps`` are hidden."""
+
+    def log(row: dict[str, float]) -> None:
+        with writing_to(folder):
+            for name in row.keys() - {"steps"}:
+                group = "evaluation" if name.startswith("margin") else "training"
+                board.add_scalar(f"{group}/{name}", row[name], row["steps"])
+
+    with writing_to(folder):
+        board = SummaryWriter(str(folder), purge_step=steps)
+    try:
+        yield log
+    finally:
+        with writing_to(folder):
+            board.close()
 
 
 def _run(folder: RunFolder, learner: Trainee, metrics: Metrics, progress: bool) -> RunSummary:
     config = learner.config
-    metrics = metrics or [{"steps": learner.steps, "seconds": 0.0}]
     shown = progress and sys.stderr.isatty()
     with (
         _stopping_gently() as stop,
-        SummaryWriter(str(folder.tensorboard), purge_step=learner.steps) as board,
+        _tensorboard(folder.tensorboard, learner.steps) as log,
         tqdm(
             total=config.steps,
             initial=learner.steps,
@@ -144,13 +172,13 @@ def _run(folder: RunFolder, learner: Trainee, metrics: Metrics, progress: bool) 
         while True:
             row, done = metrics[-1], learner.steps >= config.steps or stop.is_set()
             if done or learner.stage > saved_stage or time.monotonic() > saved_at + _SAVE_EVERY:
-                row |= _margins(learner)
+                margins = _margins(learner.player(), config)
+                for name, margin in margins.items():
+                    row |= zip(margin_columns(name), margin, strict=True)
                 folder.save(learner, metrics)
                 saved_stage, saved_at = learner.stage, time.monotonic()
-                bar.set_postfix({name: f"{row[f'margin_{name}']:+.2f}" for name in BASELINES})
-            for name in row.keys() - {"steps"}:
-                group = "evaluation" if name.startswith("margin") else "training"
-                board.add_scalar(f"{group}/{name}", row[name], learner.steps)
+                bar.set_postfix({name: f"{each.mean:+.2f}" for name, each in margins.items()})
+            log(row)
             if done:
                 break
             started = working_clock()
@@ -158,7 +186,6 @@ def _run(folder: RunFolder, learner: Trainee, metrics: Metrics, progress: bool) 
             seconds = round(row["seconds"] + working_clock() - started, 3)
             metrics.append({"steps": learner.steps, "seconds": seconds, **learned})
             bar.update(min(learner.steps, config.steps) - bar.n)
-    margins = {name: Interval(*map(row.__getitem__, margin_columns(name))) for name in BASELINES}
     return RunSummary(
         folder.path, learner.steps, row["seconds"], margins, learner.steps < config.steps
     )

@@ -174,19 +174,19 @@ def scratch(dtype: Any, size: int) -> Callable[[], Any]:
     return new
 
 
-def copy_record(target: Any, source: Any) -> None:
-    """Make one record equal to another of its type."""
+def copy_struct(target: Any, source: Any) -> None:
+    """Make one struct equal to another of its type."""
     for name in source.dtype.names:
         target[name] = source[name]
 
 
-@type_callable(copy_record)  # type: ignore[untyped-decorator]
-def _type_copy_record(context: Any) -> Any:
+@type_callable(copy_struct)  # type: ignore[untyped-decorator]
+def _type_copy_struct(context: Any) -> Any:
     return lambda target, source: types.none if target == source else None
 
 
-@lower_builtin(copy_record, types.Record, types.Record)  # type: ignore[untyped-decorator]
-def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    # Assigning an array's element would move a record byte by byte, and compile for seconds.
+@lower_builtin(copy_struct, types.Record, types.Record)  # type: ignore[untyped-decorator]
+def _lower_copy_struct(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    # Assigning an array's element would move a struct byte by byte, and compile for seconds.
     cgutils.raw_memcpy(builder, args[0], args[1], _INT64(signature.args[0].size), 1)
     return context.get_dummy_value()

@@ -5,10 +5,8 @@ code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
 """
 
 import contextlib
-import functools
+import hashlib
 import inspect
-import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -19,9 +17,10 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import overload
 
-from casino_env._kernels.compiler.cache import KernelCache, cache_folder
+from casino_env._kernels.compiler.cache import KernelCache, announce, cache_folder
+from casino_env._kernels.compiler.internals import require
 from casino_env._kernels.compiler.linking import LinkingCompiler
-from casino_env._support.files import lock
+from casino_env._support.clock import clock_stopped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,6 +29,8 @@ JIT_DISABLED = bool(vars(config)["DISABLE_JIT"])
 # Without numba's runtime there is no reference counting, which would dominate small kernels.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
+
+require(CPUDispatcher, "compile", "get_call_template")
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -43,44 +44,18 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 
 class _Entry(CPUDispatcher):  # type: ignore[misc]
-    seconds_compiling = 0.0
-
     def compile(self, signature: Any) -> Any:
-        started = time.perf_counter()
-        try:
-            return self._load_or_compile(signature)
-        finally:
-            _Entry.seconds_compiling += time.perf_counter() - started
-
-    def _load_or_compile(self, signature: Any) -> Any:
-        folder = cache_folder(Path(inspect.getfile(self.py_func)))
-        if folder is None:
-            _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
+        with clock_stopped(), global_compiler_lock, contextlib.ExitStack() as turn:
+            if (folder := cache_folder(Path(inspect.getfile(self.py_func)))) is None:
+                announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
+            else:
+                # With a folder each, a process that loads without a lock never finds the code of
+                # another signature or processor under the name that it is about to read.
+                target = f"{signature} {self.targetctx.codegen().magic_tuple()}"
+                own = f"{self.__name__}-{hashlib.sha256(target.encode()).hexdigest()[:8]}"
+                require(self, "_cache")
+                self._cache = KernelCache(self.py_func, folder / own, turn)
             return super().compile(signature)
-        with global_compiler_lock, contextlib.ExitStack() as stack:
-            # Of processes that start together, one compiles while the rest wait for its result.
-            with contextlib.suppress(OSError):
-                lock(stack.enter_context((folder / f"{self.__name__}.lock").open("a")), wait=True)
-            self._cache = _AnnouncingCache(self.py_func, folder)
-            return super().compile(signature)
-
-
-class _AnnouncingCache(KernelCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
-        if compiled is None:
-            _announce("Later runs load it from a cache.")
-        return compiled
-
-
-@functools.cache
-def _announce(note: str) -> None:
-    print(f"casino-env: compiling the engine on first use. {note}", file=sys.stderr, flush=True)
-
-
-def working_clock() -> float:
-    """Seconds on a clock that stands still while entries are compiled or loaded."""
-    return time.perf_counter() - _Entry.seconds_compiling
 
 
 def kernel(function: Function, **options: bool) -> Function:
@@ -104,7 +79,7 @@ def entry(function: Function) -> Function:
 
 
 def by_field(field: str, present: Function, absent: Function) -> Function:
-    """A kernel that is ``present`` if its first argument, a record, has ``field``, else ``absent``.
+    """A kernel that is ``present`` if its first argument, a struct, has ``field``, else ``absent``.
 
     The choice is made while compiling, so the other one costs no time, even on first use.
     """

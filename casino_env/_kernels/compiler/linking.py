@@ -5,8 +5,14 @@ numba would do both for every kernel, each time with all that it calls, which do
 
 from typing import Any
 
-from numba.core.codegen import JITCodeLibrary
+from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler import Compiler
+
+from casino_env._kernels.compiler.internals import require
+
+require(JITCPUCodegen, "set_env")
+require(JITCodeLibrary, "_optimize_final_module", "_finalize_final_module")
+require(JITCodeLibrary, "get_pointer_to_function")
 
 
 class _Unloaded:

@@ -1,53 +1,57 @@
 """The ``steps`` encoding: a move put together one action at a time.
 
-Each group runs from its highest index down, and groups go by falling highest index. A move may
-finish after any whole group, so a mask that only offers cards which complete one has no dead end.
+A capture or a build names its table cards group by group, and a group adds up to the move's value.
+Within a group the cards come in falling order of index, and the groups come in falling order of
+their first cards. The mask offers only cards with which the group can be completed, and a move may
+finish after any complete group. So no sequence of legal actions leads to a dead end.
 """
 
-from typing import Any, TypeAlias
+from typing import Protocol
 
 from casino_env._kernels.compiler.bits import below, bit, count, has, highest, lowest, scratch
 from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.structs import Int8, Int32, Int64, struct_type
 from casino_env._kernels.game.builds import builds_due, builds_named, with_builds
 from casino_env._kernels.game.chance import draw, pick
 from casino_env._kernels.game.groups import group_leaders, next_group, splits, subset_sums
 from casino_env._kernels.game.options import build_values, card_options, matching_faces
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import (
-    NO_MOVE,
-    State,
-    card_of,
-    cards_of,
-    pack_move,
-    record,
-    value_of,
-)
+from casino_env._kernels.game.state import NO_MOVE, State, card_of, cards_of, pack_move, value_of
 
-Draft: TypeAlias = Any
-"""A record of ``DRAFT``."""
-
-# The first action of each kind.
-TRAIL, CAPTURE, ADD, FINISH, BUILD, ANNOUNCE, END = 0, 52, 104, 156, 157, 209, 219
+# The first action of each kind. Where there is one for each card, its index is added.
+TRAIL = 0
+CAPTURE = 52
+ADD = 104
+FINISH = 156
+BUILD = 157
+ANNOUNCE = 209  # the value 1, up to 10
+END = 219
 NO_ACTION = -1
 NO_BOUND = 52
 
-DRAFT = record(
-    # The legal actions, as sets: cards, then the values to announce.
-    ("trails", "i8"),
-    ("captures", "i8"),
-    ("adds", "i8"),
-    ("builds", "i8"),
-    ("values", "i4"),
-    ("finish", "i4"),
+
+class Draft(Protocol):
+    """An unfinished move, and the actions that may go on from it."""
+
+    # The legal actions: four sets of cards, a bit for each value to announce, and a flag.
+    trails: Int64
+    captures: Int64
+    adds: Int64
+    builds: Int64
+    values: Int32
+    finish: Int32
+
     # The move so far.
-    ("chosen", "i8"),
-    ("verb", "i1"),  # 0 before the first action
-    ("card", "i1"),
-    ("value", "i1"),  # as announced
-    ("lacking", "i1"),  # in the group being filled
-    ("card_bound", "i1"),  # that group goes on below this index
-    ("group_bound", "i1"),  # the next group begins below this one
-)
+    chosen: Int64  # its table cards
+    verb: Int8  # CAPTURING, BUILDING, or 0 before the first action
+    card: Int8
+    value: Int8  # as announced
+    lacking: Int8  # how much the group being filled still needs
+    card_bound: Int8  # the next card of that group must have a lower index than this
+    group_bound: Int8  # the first card of the next group must have a lower index than this
+
+
+DRAFT = struct_type(Draft)
 CAPTURING, BUILDING = 1, 2
 
 _spare_drafts = scratch(DRAFT, 1)
@@ -172,7 +176,10 @@ def random_move(state: State, rules: RuleTable, seed: int) -> int:
 
 @kernel
 def action_towards(draft: Draft, state: State, rules: RuleTable, move: int) -> int:
-    """The next action on a way to a legal move. If the draft has strayed, some step is refused."""
+    """The next action that leads to a legal move.
+
+    If the draft can no longer become that move, this or a later action is illegal or ``NO_ACTION``.
+    """
     card, value, left = card_of(move), value_of(move), cards_of(move) & ~draft.chosen
     if not draft.verb:
         return card + (BUILD if value else CAPTURE if left else TRAIL)

@@ -1,8 +1,11 @@
 """An episode: its start, its rewards and its end."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Protocol
+
+import numpy as np
 
 from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.structs import Int16, Int32, Int64, struct_type
 from casino_env._kernels.encoding.spec import MARGIN, POINTS, WIN, Spec
 from casino_env._kernels.game.chance import (
     LEADER,
@@ -17,24 +20,27 @@ from casino_env._kernels.game.dealing import start_match
 from casino_env._kernels.game.play import play
 from casino_env._kernels.game.rule_table import RuleTable, points_of
 from casino_env._kernels.game.scoring import leading_side
-from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State, cards_of, record
-
-Episode: TypeAlias = Any
-"""A record of ``EPISODE``."""
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State, cards_of
+from casino_env._support.arrays import Array
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
-EPISODE = record(
-    ("sampler", "i8"),  # the stream of `sample_actions`
-    ("opponent", "i8"),  # the stream of the `random` opponent
-    ("next_seed", "i8"),
-    ("stake", "i8"),  # what a forfeit costs
-    ("paid", "i4", MAX_SEATS),  # by side: the points already given as rewards
-    ("opening", "i4", MAX_SEATS),  # and those held at the reset
-    ("last_round", "i4"),
-    ("ended", "i2"),
-    ("learner", "i2"),  # the seat that a single-agent environment plays
-)
+
+class Episode(Protocol):
+    """What an environment keeps beside a game's state."""
+
+    sampler: Int64  # the seed of the next draw by `sample_actions`
+    opponent: Int64  # the seed of the `random` opponent's next move
+    next_seed: Int64  # the seed of the episode after this one
+    stake: Int64  # what a forfeit costs
+    paid: Annotated[Array, np.int32, MAX_SEATS]  # by side: the points already given as rewards
+    opening: Annotated[Array, np.int32, MAX_SEATS]  # by side: the points held at the reset
+    last_round: Int32  # the episode is truncated once so many rounds are finished
+    ended: Int16  # RUNNING, TERMINATED or TRUNCATED
+    learner: Int16  # the seat that a single-agent environment plays
+
+
+EPISODE = struct_type(Episode)
 
 
 @kernel

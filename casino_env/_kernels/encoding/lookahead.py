@@ -21,13 +21,15 @@ from casino_env._kernels.encoding.odds import KINDS, Odds, next_holds, rivals_ho
 from casino_env._kernels.game.builds import values_built
 from casino_env._kernels.game.groups import splits, subset_sums
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, worth_of
-from casino_env._kernels.game.state import Array, State, cards_of, is_multiple, owner_of, value_of
+from casino_env._kernels.game.state import State, cards_of, is_multiple, owner_of, value_of
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
 
-_PARTIAL_SUMS = 96
+_PARTIAL_SUMS = 96  # the most sets of table cards that an estimate goes on adding cards to
 _TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
 _narrow: Any = np.int32
-_HIGHEST_KEY = _narrow(2**25)  # far beyond what is observed, with room for a kind
+# Captures are ranked by a key: their worth, with their kind in the five bits below it.
+_HIGHEST_KEY = _narrow(2**25)  # worth is cut off here, far beyond what is observed, so that it fits
 by_kind = scratch("i8", KINDS + 1)
 _ranks, _places = scratch("i4", KINDS), scratch("u4", KINDS)
 _partials = scratch("i8", _PARTIAL_SUMS + 1)
@@ -39,7 +41,8 @@ def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -
 
     Groups are joined as they are met, in bounded time: a legal capture, not always the richest.
     """
-    sets, tags = _partials(), _partials()  # a tag is a worth and a sum
+    # Each set of cards has a tag, which holds its worth above six bits for the sum of its values.
+    sets, tags = _partials(), _partials()
     for kind in range(KINDS + 1):
         takes[kind] = taken[kind] = 0
     sets[0] = tags[0] = table_total = 0
@@ -111,7 +114,11 @@ def percent(chance: float) -> int:
 
 @inlined
 def expected_loss(odds: Odds, rules: RuleTable, losses: Array, above: Array, shift: int) -> int:
-    """The sum, over the next seat's possible hands, of the worth of its richest capture."""
+    """The sum, over the next seat's possible hands, of the worth of its richest capture.
+
+    By kind, ``losses`` is its capture's worth, and the byte of ``above`` at ``shift`` is how many
+    cards have a richer capture.
+    """
     ways, without, within, total = rules.ways[odds.next_free], _places(), _places(), 0
     # A kind's capture is the richest in those hands that hold it and no kind ranked above it.
     for kind in range(1, KINDS):
@@ -132,6 +139,8 @@ def write_threats(
     losses, keys, counts, above = _ranks(), _ranks(), _ranks(), _ranks()
     capturers = sweepers = worst = _narrow(0)
     # These loops have a fixed length, no branch and 32-bit numbers, so that they run on vectors.
+    # Three counts share one number, a byte each: cards in the pool, those in the informed pool,
+    # and all unseen ones. So one addition counts all three.
     for kind in range(1, KINDS):
         captures, clears = _narrow(capturing) & bit(kind), _narrow(clearing) & bit(kind)
         loss = takes[kind] + odds.card_worth[kind] + choose(clears, sweep, 0)
@@ -145,6 +154,7 @@ def write_threats(
         key, copies = keys[other], counts[other]
         for kind in range(1, KINDS):
             above[kind] += choose(key > keys[kind], copies, 0)
+    # A promised card is held for certain, so other cards count only by what they would add.
     certain, promised = 0, odds.next_promised
     while promised:
         certain, promised = max(certain, losses[lowest(promised)]), promised & promised - 1
@@ -155,7 +165,7 @@ def write_threats(
     row[IN_ROW.worst_loss] = observed_worth(float(worst))
     if not odds.next_sweep_counts:
         clearing, sweepers = 0, _narrow(0)
-    for shift in (0, 8):
+    for shift in (0, 8):  # the byte of the plain odds, and then that of the informed ones
         known = informed if shift else odds
         if not shift or informed.pool != odds.pool:
             capture_risk = percent(next_holds(known, rules, capturing, capturers >> shift & 255))
@@ -188,7 +198,7 @@ def write_prospects(
         points += captures * card_points
         worth = captures * (takes[kind] + rules.worth[card])
         best, best_cards = max(best, worth), choose(worth > best, taken[kind], best_cards)
-        if card_points and not captures:
+        if card_points and not captures:  # which cards, once trailed, would let it capture?
             freeing, sums = 0, 1
             if has(rules.valued, card):
                 sums = subset_sums(rules, after.loose) & below(kind)

@@ -1,43 +1,46 @@
 """The ``menu`` encoding: one action for each of a short list of whole moves."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from casino_env._kernels.compiler.bits import count, lowest, scratch
 from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.structs import Int16, Int32, struct_type
 from casino_env._kernels.game.greedy import EXACT_UP_TO, best_capture, capture_worth, listed_first
 from casino_env._kernels.game.groups import subset_sums
 from casino_env._kernels.game.listing import list_builds, list_moves
 from casino_env._kernels.game.options import build_values, card_options
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import (
-    Array,
-    State,
-    card_of,
-    cards_of,
-    pack_move,
-    record,
-    value_of,
-)
-
-Menu: TypeAlias = Any
-"""A record of ``menu_record``."""
+from casino_env._kernels.game.state import State, card_of, cards_of, pack_move, value_of
+from casino_env._support.arrays import Array
 
 MAX_MENU = 1024
-_ALL_BUILDS = 2**EXACT_UP_TO
-_SOME_BUILDS = 256
+_ALL_BUILDS = 2**EXACT_UP_TO  # room for every build of one card and value, on an ordinary table
+_SOME_BUILDS = 256  # how many are looked at on a more crowded one
 
 _menu_buffer = scratch("i8", MAX_MENU + 1)
 _build_buffer = scratch("i8", 3 * _ALL_BUILDS)
 
 
+class Menu(Protocol):
+    """The moves on offer."""
+
+    limit: Int32  # how many fit
+    length: Int16
+    cut: Int16  # whether the legal moves did not fit
+
+    @property
+    def moves(self) -> Array:
+        """The packed moves. ``menu_struct`` sets how many there is room for."""
+
+
 @functools.cache
-def menu_record(size: int) -> np.dtype[Any]:
-    """The record for a menu. Sizes share a few capacities, since each is compiled anew."""
+def menu_struct(size: int) -> np.dtype[Any]:
+    """The type of a menu. Sizes share a few capacities, since each is compiled anew."""
     capacity = next(capacity for capacity in (32, 128, MAX_MENU) if capacity >= size)
-    return record(("limit", "i4"), ("length", "i2"), ("cut", "i2"), ("moves", "i8", capacity))
+    return struct_type(Menu, [("moves", np.int64, capacity)])
 
 
 @kernel
@@ -78,7 +81,10 @@ def list_best(state: State, rules: RuleTable, moves: Array) -> int:
 
 @kernel
 def menu_rank(state: State, rules: RuleTable, move: int) -> int:
-    """Captures, richest first; then builds, and then trails, by the cheapest card."""
+    """A number to sort by: captures, richest first; then builds, then trails, cheapest first.
+
+    From its high bits down, it holds the verb's place, a worth, the card, and the value announced.
+    """
     card, value = card_of(move), value_of(move)
     if cards_of(move) and not value:
         return (-capture_worth(state, rules, move) << 10) + (card << 4)

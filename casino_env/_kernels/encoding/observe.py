@@ -21,7 +21,8 @@ from casino_env._kernels.game.dealing import is_final_deal, next_seat
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import Array, State, cards_of, is_multiple, owner_of, value_of
+from casino_env._kernels.game.state import State, cards_of, is_multiple, owner_of, value_of
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
 
 

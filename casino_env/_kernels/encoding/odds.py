@@ -3,34 +3,43 @@
 Chances take every deal of the unseen cards as equally likely, apart from promised cards.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated, Protocol
 
-from casino_env._kernels.compiler.bits import copy_record, count, has, lowest, scratch
+import numpy as np
+
+from casino_env._kernels.compiler.bits import copy_struct, count, has, lowest, scratch
 from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.structs import Int64, struct_type
 from casino_env._kernels.game.dealing import next_seat, share
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.rule_table import RuleTable, worth_of
 from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import State, record
+from casino_env._kernels.game.state import State
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_VALUE
 
-Odds: TypeAlias = Any
-"""A record of ``ODDS``: what the mover knows of other hands. The same for all of its moves."""
-
 KINDS = MAX_VALUE + 1
-ODDS = record(
-    ("seat", "i8"),
-    ("unseen", "i8"),
-    ("pool", "i8"),  # unseen cards that nobody has promised
-    ("next_free", "i8"),  # how many of them the next seat holds
-    ("rivals_free", "i8"),  # and all other sides' seats
-    ("next_promised", "i8"),
-    ("rivals_promised", "i8"),
-    ("next_sweep_counts", "i8"),
-    ("cards", "i4", KINDS),  # unseen, by kind
-    ("copies", "i4", KINDS),  # those of them in the pool
-    ("card_worth", "i4", KINDS),  # of an unseen card, on average
-)
+
+
+class Odds(Protocol):
+    """What the mover knows of other hands. It is the same for all of its moves."""
+
+    seat: Int64
+    unseen: Int64
+    pool: Int64  # how many unseen cards nobody has promised
+    next_free: Int64  # how many cards of the pool the next seat holds
+    rivals_free: Int64  # how many the seats of all other sides hold
+    next_promised: Int64  # a bit for each value
+    rivals_promised: Int64
+    next_sweep_counts: Int64  # whether a sweep by the next seat would earn anything
+
+    # By kind.
+    cards: Annotated[Array, np.int32, KINDS]  # how many are unseen
+    copies: Annotated[Array, np.int32, KINDS]  # how many of those are in the pool
+    card_worth: Annotated[Array, np.int32, KINDS]  # the mean worth of an unseen one
+
+
+ODDS = struct_type(Odds)
 spare_odds = scratch(ODDS, 1)
 
 
@@ -67,7 +76,7 @@ def count_unseen(odds: Odds, state: State, rules: RuleTable) -> None:
 @kernel
 def rule_out_passed(informed: Odds, odds: Odds, passed: int) -> None:
     """The same odds if the next seat holds none of the kinds that it ``passed``, where it can."""
-    copy_record(informed, odds)
+    copy_struct(informed, odds)
     pool = odds.pool
     for kind in range(1, KINDS):
         ruled_out = odds.copies[kind] * has(passed, kind)
@@ -75,7 +84,7 @@ def rule_out_passed(informed: Odds, odds: Odds, passed: int) -> None:
         pool -= ruled_out
     informed.pool = pool
     if informed.pool < informed.next_free:
-        copy_record(informed, odds)
+        copy_struct(informed, odds)
 
 
 @kernel

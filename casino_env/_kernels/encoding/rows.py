@@ -1,6 +1,6 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
-from casino_env._kernels.compiler.bits import SPADES, bit, copy_record, count, has, lowest
+from casino_env._kernels.compiler.bits import SPADES, bit, copy_struct, count, has, lowest
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.encoding.fields import IN_ROW, IN_SUMMARY
 from casino_env._kernels.encoding.lookahead import write_lookahead
@@ -16,7 +16,6 @@ from casino_env._kernels.game.rule_table import RuleTable, points_of
 from casino_env._kernels.game.scoring import sweep_counts
 from casino_env._kernels.game.state import (
     NOBODY,
-    Array,
     State,
     card_of,
     cards_of,
@@ -24,6 +23,7 @@ from casino_env._kernels.game.state import (
     spare_states,
     value_of,
 )
+from casino_env._support.arrays import Array
 
 
 @kernel
@@ -115,7 +115,7 @@ def write_menu(
         rule_out_passed(informed, odds, state.passed[next_seat(rules, seat)])
     for index in range(menu.length):
         row = out[spec.rows + index * spec.row_size :]
-        copy_record(after, state)
+        copy_struct(after, state)
         lay(after, rules, menu.moves[index])
         write_move(row, state, after, rules, menu.moves[index])
         if spec.lookahead:

@@ -1,26 +1,29 @@
-"""An environment's arguments, and its observation's layout, as a record that kernels read."""
+"""An environment's arguments, and its observation's layout, as a struct that kernels read."""
 
-from typing import Any, TypeAlias
+from typing import Protocol
 
+import numpy as np
+
+from casino_env._kernels.compiler.structs import Int64, struct_type
 from casino_env._kernels.encoding.fields import BUILDS, DRAFT, HIDDEN, POSITION
-from casino_env._kernels.game.state import record
-
-Spec: TypeAlias = Any
-"""A record of ``SPEC``."""
 
 REWARDS = ("win", "points", "margin")
 WIN, POINTS, MARGIN = range(len(REWARDS))
 
 PLACED = (*(slot.name for slot in POSITION + BUILDS + DRAFT + HIDDEN), "summary", "rows")
 
-SPEC = record(
-    *((name, "u4") for name in PLACED),  # where each field starts
-    ("row_size", "i8"),
-    ("lookahead", "i8"),
-    ("action_count", "i8"),
-    ("reward", "i8"),
-    ("max_rounds", "i8"),
-    ("random_leader", "i8"),
-    ("learner", "i8"),  # the single agent's seat, or NOBODY to draw it
-    ("round_bound", "i8"),  # no side scores more in a round, carried points aside
-)
+
+class Spec(Protocol):
+    row_size: Int64
+    lookahead: Int64
+    reward: Int64  # WIN, POINTS or MARGIN
+    max_rounds: Int64
+    random_leader: Int64
+    learner: Int64  # the single agent's seat, or NOBODY to draw it
+    round_bound: Int64  # no side scores more in a round, carried points aside
+
+    def __getattr__(self, field: str) -> int:
+        """Where a field of the observation starts. Each name in ``PLACED`` is an attribute."""
+
+
+SPEC = struct_type(Spec, [(name, np.uint32) for name in PLACED])

@@ -1,4 +1,4 @@
-"""A turn in either encoding. A turn's record, a draft or a menu, selects the code."""
+"""A turn in either encoding. A turn's struct, a draft or a menu, selects the code."""
 
 from typing import Any, TypeAlias
 
@@ -7,7 +7,8 @@ from casino_env._kernels.encoding import draft, menu, observe, rows
 from casino_env._kernels.encoding.observe import write_position
 from casino_env._kernels.encoding.spec import Spec
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import Array, State
+from casino_env._kernels.game.state import State
+from casino_env._support.arrays import Array
 
 Turn: TypeAlias = Any
 

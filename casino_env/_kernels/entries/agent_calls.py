@@ -1,6 +1,6 @@
 """The entries that let agents play many games at once."""
 
-from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.compiler.bits import copy_struct
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.draft import random_move
 from casino_env._kernels.encoding.turns import take_action
@@ -9,52 +9,55 @@ from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.hidden import redact
 from casino_env._kernels.game.play import play, play_in_round
 from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import LEFTOVERS, NO_MOVE, Array, cards_of, value_of
+from casino_env._kernels.game.state import LEFTOVERS, NO_MOVE, cards_of, value_of
+from casino_env._support.arrays import Array
 
 
 @entry
-def movers_views(tables: Array, states: Array, games: Array, out: Array) -> None:
+def movers_views(rule_tables: Array, states: Array, games: Array, out: Array) -> None:
     """Copy what the mover knows in each of some games."""
     for index in range(len(games)):
-        copy_record(out[index], states[games[index]])
-        redact(out[index], tables[0], out[index].to_move)
+        copy_struct(out[index], states[games[index]])
+        redact(out[index], rule_tables[0], out[index].to_move)
 
 
 @entry
-def greedy_moves(tables: Array, states: Array, moves: Array) -> None:
+def greedy_moves(rule_tables: Array, states: Array, moves: Array) -> None:
     for game in range(len(states)):
-        moves[game] = greedy_move(states[game], tables[0])
+        moves[game] = greedy_move(states[game], rule_tables[0])
 
 
 @entry
-def random_moves(tables: Array, states: Array, seeds: Array, moves: Array) -> None:
+def random_moves(rule_tables: Array, states: Array, seeds: Array, moves: Array) -> None:
     for game in range(len(states)):
-        moves[game] = random_move(states[game], tables[0], seeds[game])
+        moves[game] = random_move(states[game], rule_tables[0], seeds[game])
 
 
 @entry
-def take_actions(tables: Array, turns: Array, states: Array, actions: Array, moves: Array) -> int:
+def take_actions(
+    rule_tables: Array, turns: Array, states: Array, actions: Array, moves: Array
+) -> int:
     """Take a legal action in each game, and note the move that it ends. Give how many go on."""
     unfinished = 0
     for game in range(len(states)):
-        moves[game] = take_action(turns[game], states[game], tables[0], actions[game])
+        moves[game] = take_action(turns[game], states[game], rule_tables[0], actions[game])
         unfinished += moves[game] == NO_MOVE
     return unfinished
 
 
 @entry
-def start_matches(tables: Array, states: Array, seeds: Array) -> None:
+def start_matches(rule_tables: Array, states: Array, seeds: Array) -> None:
     for game in range(len(states)):
-        start_match(states[game], tables[0], seeds[game], 0)
+        start_match(states[game], rule_tables[0], seeds[game], 0)
 
 
 @entry
 def play_and_count(
-    tables: Array, states: Array, games: Array, moves: Array,
+    rule_tables: Array, states: Array, games: Array, moves: Array,
     sheets: Array, sweeps: Array, builds: Array,
 ) -> None:  # fmt: skip
     """Make a legal move in each of some games, adding to its score sheet and its sides' counts."""
-    rules = tables[0]
+    rules = rule_tables[0]
     for index in range(len(games)):
         game, move = games[index], moves[index]
         state = states[game]
@@ -70,9 +73,9 @@ def play_and_count(
 
 
 @entry
-def greedy_playouts(tables: Array, states: Array, seeds: Array) -> int:
+def greedy_playouts(rule_tables: Array, states: Array, seeds: Array) -> int:
     """Deal a round from each seed and let ``greedy`` play it out. Give the moves made."""
-    state, rules, moves = states[0], tables[0], 0
+    state, rules, moves = states[0], rule_tables[0], 0
     for index in range(len(seeds)):
         start_match(state, rules, seeds[index], 0)
         moves += 1

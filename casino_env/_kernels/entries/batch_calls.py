@@ -1,6 +1,6 @@
 """The entries behind ``BatchEnv``. Each works on whole arrays; a thread is given slices."""
 
-from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.compiler.bits import copy_struct
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.episode import (
     RUNNING,
@@ -22,29 +22,40 @@ from casino_env._kernels.encoding.turns import (
     write_turn,
 )
 from casino_env._kernels.game.chance import derive, draw
-from casino_env._kernels.game.state import NO_MOVE, Array
+from casino_env._kernels.game.state import NO_MOVE
+from casino_env._support.arrays import Array
 
 
 @entry
-def deal_games(tables: Array, specs: Array, states: Array, episodes: Array, seeds: Array) -> None:
-    for game in range(len(states)):
-        deal_episode(episodes[game], states[game], tables[0], specs[0], seeds[game])
+def derive_seeds(seed: int, purpose: int, first: int, out: Array) -> None:
+    """Fill ``out`` with the seeds that ``seed`` gives for a purpose, from number ``first`` on."""
+    for index in range(len(out)):
+        out[index] = derive(derive(seed, purpose), first + index)
 
 
 @entry
-def open_turns(tables: Array, turns: Array, states: Array) -> None:
+def deal_games(
+    rule_tables: Array, specs: Array, states: Array, episodes: Array, games: Array, seeds: Array
+) -> None:
+    for index in range(len(games)):
+        game = games[index]
+        deal_episode(episodes[game], states[game], rule_tables[0], specs[0], seeds[index])
+
+
+@entry
+def open_turns(rule_tables: Array, turns: Array, states: Array) -> None:
     for game in range(len(states)):
-        open_turn(turns[game], states[game], tables[0])
+        open_turn(turns[game], states[game], rule_tables[0])
 
 
 @entry
 def observe_games(
-    tables: Array, specs: Array, turns: Array, states: Array,
+    rule_tables: Array, specs: Array, turns: Array, states: Array,
     seats: Array, observations: Array, masks: Array,
 ) -> None:  # fmt: skip
     for game in range(len(states)):
         turn, state = turns[game], states[game]
-        write_observation(turn, observations[game], state, tables[0], specs[0], seats[game])
+        write_observation(turn, observations[game], state, rule_tables[0], specs[0], seats[game])
         if seats[game] == state.to_move and not state.over:
             write_mask(turn, masks[game])
         else:
@@ -52,9 +63,9 @@ def observe_games(
 
 
 @entry
-def add_hidden(tables: Array, specs: Array, states: Array, out: Array) -> None:
+def add_hidden(rule_tables: Array, specs: Array, states: Array, out: Array) -> None:
     for game in range(len(states)):
-        write_hidden(out[game], states[game], tables[0], specs[0])
+        write_hidden(out[game], states[game], rule_tables[0], specs[0])
 
 
 @entry
@@ -79,12 +90,12 @@ def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
 
 @entry
 def step_games(
-    tables: Array, specs: Array, turns: Array, states: Array, episodes: Array, finals: Array,
+    rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array, finals: Array,
     actions: Array, observations: Array, masks: Array, seats: Array, rewards: Array,
     terminated: Array, truncated: Array,
 ) -> int:  # fmt: skip
     """Take an action in each game, and restart those that end. Give how many were forfeited."""
-    rules, spec, forfeits = tables[0], specs[0], 0
+    rules, spec, forfeits = rule_tables[0], specs[0], 0
     for game in range(len(states)):
         turn, state, episode, paid = turns[game], states[game], episodes[game], rewards[game]
         for seat in range(len(paid)):
@@ -100,7 +111,7 @@ def step_games(
         ended = episode.ended
         terminated[game], truncated[game] = ended == TERMINATED, ended == TRUNCATED
         if ended != RUNNING:
-            copy_record(finals[game], state)
+            copy_struct(finals[game], state)
             deal_episode(episode, state, rules, spec, episode.next_seed)
         if move != NO_MOVE or ended != RUNNING:
             open_turn(turn, state, rules)

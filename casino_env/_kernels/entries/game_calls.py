@@ -1,6 +1,6 @@
-"""The entries behind ``Game`` and ``View``. ``states`` and ``tables`` hold one record each."""
+"""The entries behind ``Game`` and ``View``. ``states`` and ``rule_tables`` hold one struct each."""
 
-from casino_env._kernels.compiler.bits import copy_record
+from casino_env._kernels.compiler.bits import copy_struct
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.game.builds import values_owned
 from casino_env._kernels.game.chance import derive, shuffle
@@ -11,23 +11,23 @@ from casino_env._kernels.game.legality import Verdict, judge
 from casino_env._kernels.game.listing import list_moves
 from casino_env._kernels.game.play import add_build, play
 from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 
 @entry
-def new_match(states: Array, tables: Array, seed: int, leader: int) -> None:
-    start_match(states[0], tables[0], seed, leader)
+def new_match(states: Array, rule_tables: Array, seed: int, leader: int) -> None:
+    start_match(states[0], rule_tables[0], seed, leader)
 
 
 @entry
-def deal_stacked(states: Array, tables: Array) -> None:
-    deal_round(states[0], tables[0])
+def deal_stacked(states: Array, rule_tables: Array) -> None:
+    deal_round(states[0], rule_tables[0])
 
 
 @entry
-def place_build(states: Array, tables: Array, cards: int, value: int, owner: int) -> bool:
+def place_build(states: Array, rule_tables: Array, cards: int, value: int, owner: int) -> bool:
     """Put a build on the table, if its cards split into its value."""
-    state, rules = states[0], tables[0]
+    state, rules = states[0], rule_tables[0]
     if not splits(rules, cards, value):
         return False
     add_build(state, rules, cards, value, owner)
@@ -37,47 +37,47 @@ def place_build(states: Array, tables: Array, cards: int, value: int, owner: int
 
 
 @entry
-def judge_move(states: Array, tables: Array, move: int) -> int:
-    return judge(states[0], tables[0], move).value
+def judge_move(states: Array, rule_tables: Array, move: int) -> int:
+    return judge(states[0], rule_tables[0], move).value
 
 
 @entry
-def play_move(states: Array, tables: Array, move: int) -> bool:
-    return play(states[0], tables[0], move)
+def play_move(states: Array, rule_tables: Array, move: int) -> bool:
+    return play(states[0], rule_tables[0], move)
 
 
 @entry
-def legal_moves(states: Array, tables: Array, moves: Array, seen: Array) -> int:
-    return list_moves(states[0], tables[0], moves, seen)
+def legal_moves(states: Array, rule_tables: Array, moves: Array, seen: Array) -> int:
+    return list_moves(states[0], rule_tables[0], moves, seen)
 
 
 @entry
-def would_earn_sweep(states: Array, tables: Array) -> bool:
-    return sweep_counts(states[0], tables[0])
+def would_earn_sweep(states: Array, rule_tables: Array) -> bool:
+    return sweep_counts(states[0], rule_tables[0])
 
 
 @entry
-def copy_redacted(states: Array, tables: Array, seat: int, out: Array) -> None:
-    copy_record(out[0], states[0])
-    redact(out[0], tables[0], seat)
+def copy_redacted(states: Array, rule_tables: Array, seat: int, out: Array) -> None:
+    copy_struct(out[0], states[0])
+    redact(out[0], rule_tables[0], seat)
 
 
 @entry
-def imagine_hidden(states: Array, tables: Array, seat: int, seed: int) -> None:
-    imagine(states[0], tables[0], seat, seed)
+def imagine_hidden(states: Array, rule_tables: Array, seat: int, seed: int) -> None:
+    imagine(states[0], rule_tables[0], seat, seed)
 
 
 @entry
-def shuffled_deck(tables: Array, seed: int, round_index: int, deck: Array) -> None:
-    shuffle(deck, tables[0].deck, derive(seed, round_index))
+def shuffled_deck(rule_tables: Array, seed: int, round_index: int, deck: Array) -> None:
+    shuffle(deck, rule_tables[0].deck, derive(seed, round_index))
 
 
 @entry
-def replay_round(states: Array, tables: Array, moves: Array) -> tuple[int, bool]:
+def replay_round(states: Array, rule_tables: Array, moves: Array) -> tuple[int, bool]:
     """Make moves until one is illegal or a round ends. Give how many, and whether it ended."""
     for index in range(len(moves)):
-        if judge(states[0], tables[0], moves[index]) != Verdict.LEGAL:
+        if judge(states[0], rule_tables[0], moves[index]) != Verdict.LEGAL:
             return index, False
-        if play(states[0], tables[0], moves[index]):
+        if play(states[0], rule_tables[0], moves[index]):
             return index + 1, True
     return len(moves), False

@@ -6,22 +6,23 @@ last move: ``NO_MOVE`` while it is unfinished, and ``DEALT`` in a game just begu
 
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.draft import random_move
-from casino_env._kernels.encoding.episode import RUNNING, deal_episode, forfeit, play_for_rewards
+from casino_env._kernels.encoding.episode import RUNNING, forfeit, play_for_rewards
 from casino_env._kernels.encoding.turns import allows, open_turn, take_action
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
-from casino_env._kernels.game.state import NO_MOVE, Array
+from casino_env._kernels.game.state import NO_MOVE
+from casino_env._support.arrays import Array
 
 DEALT = -2
 
 
 @entry
 def learners_act(
-    tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
+    rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
     actions: Array, moves: Array, rewards: Array,
 ) -> int:  # fmt: skip
     """Take the action of each game that has not ended. Give how many were forfeited."""
-    rules, spec, forfeits = tables[0], specs[0], 0
+    rules, spec, forfeits = rule_tables[0], specs[0], 0
     for game in range(len(states)):
         turn, state, episode = turns[game], states[game], episodes[game]
         moves[game] = NO_MOVE
@@ -38,21 +39,11 @@ def learners_act(
 
 
 @entry
-def restart(
-    tables: Array, specs: Array, states: Array, episodes: Array, moves: Array, games: Array
-) -> None:
-    for index in range(len(games)):
-        episode = episodes[games[index]]
-        deal_episode(episode, states[games[index]], tables[0], specs[0], episode.next_seed)
-        moves[games[index]] = DEALT
-
-
-@entry
 def opponents_play(
-    tables: Array, specs: Array, greedy: bool, states: Array, episodes: Array, rewards: Array
+    rule_tables: Array, specs: Array, greedy: bool, states: Array, episodes: Array, rewards: Array
 ) -> None:
     """Let ``greedy`` or ``random`` play each game on to its learner's turn."""
-    rules, spec = tables[0], specs[0]
+    rules, spec = rule_tables[0], specs[0]
     for game in range(len(states)):
         state, episode = states[game], episodes[game]
         while episode.ended == RUNNING and state.to_move != episode.learner:
@@ -66,19 +57,19 @@ def opponents_play(
 
 @entry
 def opponents_moved(
-    tables: Array, specs: Array, states: Array, episodes: Array, rewards: Array,
+    rule_tables: Array, specs: Array, states: Array, episodes: Array, rewards: Array,
     games: Array, moves: Array,
 ) -> None:  # fmt: skip
     """Make the legal moves that an agent chose in some games."""
     for index in range(len(games)):
         game = games[index]
         play_for_rewards(
-            episodes[game], states[game], tables[0], specs[0], moves[index], rewards[game]
+            episodes[game], states[game], rule_tables[0], specs[0], moves[index], rewards[game]
         )
 
 
 @entry
-def open_new_turns(tables: Array, turns: Array, states: Array, moves: Array) -> None:
+def open_new_turns(rule_tables: Array, turns: Array, states: Array, moves: Array) -> None:
     for game in range(len(states)):
         if moves[game] != NO_MOVE:
-            open_turn(turns[game], states[game], tables[0])
+            open_turn(turns[game], states[game], rule_tables[0])

@@ -8,7 +8,7 @@ from casino_env._kernels.game.state import State, cards_of, is_multiple, owner_o
 
 @kernel
 def name_of(build: int) -> int:
-    """The set of the one card that names a build: its lowest."""
+    """A build's *name*: the set of just its lowest card, which stands for all of it."""
     return build & -build
 
 
@@ -75,7 +75,10 @@ def values_held(rules: RuleTable, hand: int) -> int:
 
 @kernel
 def builds_due(state: State, rules: RuleTable, card: int) -> int:
-    """The names of the mover's builds that playing ``card`` would leave without their card."""
+    """The names of the mover's builds that its move with ``card`` must use.
+
+    Those are its builds of the card's value, if the card is its last of that value.
+    """
     value = rules.hand_value[card]
     if not rules.build_duty or state.hands[state.to_move] & rules.in_hand[value] & ~bit(card):
         return 0

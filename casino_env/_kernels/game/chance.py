@@ -1,7 +1,5 @@
 """Random numbers that depend on no library: SplitMix64, addressed by seed and index."""
 
-from typing import Any
-
 from casino_env._kernels.compiler.bits import (
     count,
     lowest,
@@ -9,14 +7,15 @@ from casino_env._kernels.compiler.bits import (
     wrapping_product,
     wrapping_sum,
 )
-from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.compiler.jit import kernel
+from casino_env._support.arrays import Array
 
 # SplitMix64's constants, as signed integers.
 _GAMMA = 0x9E3779B97F4A7C15 - 2**64
 _FIRST_MIX = 0xBF58476D1CE4E5B9 - 2**64
 _SECOND_MIX = 0x94D049BB133111EB - 2**64
 
-# A game's seed gives round r's shuffle at index r, and its other draws at these.
+# `derive(seed, r)` shuffles a game's round r. These negative indexes give its other random streams.
 NEXT_EPISODE, LEADER, LEARNER, SAMPLER, OPPONENT, BATCH, EVALUATION, PRACTICE = range(-2, -10, -1)
 
 
@@ -50,7 +49,7 @@ def draw_card(seed: int, index: int, cards: int) -> int:
 
 
 @kernel
-def shuffle(deck: Any, cards: int, seed: int) -> None:
+def shuffle(deck: Array, cards: int, seed: int) -> None:
     """Lay ``cards`` into ``deck`` in a random order (Fisher-Yates, from index order)."""
     size = count(cards)
     for place in range(size):
@@ -59,10 +58,3 @@ def shuffle(deck: Any, cards: int, seed: int) -> None:
     for place in range(size - 1):
         other = place + draw(seed, place, size - place)
         deck[place], deck[other] = deck[other], deck[place]
-
-
-@entry
-def derive_seeds(seed: int, purpose: int, first: int, out: Any) -> None:
-    """Fill ``out`` with the seeds that ``seed`` gives for a purpose, from number ``first`` on."""
-    for index in range(len(out)):
-        out[index] = derive(derive(seed, purpose), first + index)

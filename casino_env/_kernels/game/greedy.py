@@ -14,9 +14,8 @@ from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, worth_of
 from casino_env._kernels.game.scoring import sweep_counts
 from casino_env._kernels.game.state import NO_MOVE, State, card_of, cards_of, pack_move
 
-# A search among more cards than this stops after so many groups, with the best found so far.
-EXACT_UP_TO = 12
-BUDGET = 4000
+EXACT_UP_TO = 12  # among so many cards, the search for the richest capture runs to its end
+BUDGET = 4000  # among more, it tries so many groups, and takes the best found by then
 
 
 @kernel

@@ -62,7 +62,8 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
                 hands[other] |= bit(state.deck[state.dealt])
                 state.dealt += 1
             pool &= ~hands[other]
-            # A hand with k cards of a promised value came about in k ways: keep one in k.
+            # A hand with k cards of a promised value is drawn k times too often, since any of them
+            # may have been the one placed first. Keeping one such deal in k evens that out.
             values = state.promised[other]
             while values:
                 draws += 1

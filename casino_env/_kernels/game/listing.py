@@ -1,8 +1,11 @@
 """Listing legal moves, each once, as far as a buffer goes.
 
-A list grows by joining each group to every set so far that it does not overlap. The order is
-fixed, so a longer buffer continues what a shorter one held. Each function takes the ``size``
-of the list in ``moves`` and gives the new one; a full buffer may have missed moves.
+A card's captures are listed group by group. Each new group is joined to every move listed so far
+that shares no card with it, and then listed alone. The order is fixed, so a longer buffer goes on
+from what a shorter one held.
+
+Each function takes the ``size`` of the list in ``moves``, and gives the new size. A full buffer may
+have missed moves. A *bare* move has its card and value, but no table cards yet.
 """
 
 from casino_env._kernels.compiler.bits import lowest, shift_right, wrapping_product
@@ -11,9 +14,10 @@ from casino_env._kernels.game.builds import builds_due, builds_named, with_build
 from casino_env._kernels.game.groups import next_group, subset_sums
 from casino_env._kernels.game.options import build_values, card_options, matching_faces
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import NO_MOVE, Array, State, pack_move
+from casino_env._kernels.game.state import NO_MOVE, State, pack_move
+from casino_env._support.arrays import Array
 
-_SCATTER = 0x2545F4914F6CDD1D
+_SCATTER = 0x2545F4914F6CDD1D  # a large odd number, which spreads moves over a hash table
 
 
 @kernel

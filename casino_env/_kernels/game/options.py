@@ -55,7 +55,7 @@ def build_values(state: State, rules: RuleTable, card: int, sums: int) -> int:
         return 0
     held = values_held(rules, state.hands[state.to_move] & ~bit(card))
     due = builds_due(state, rules, card)
-    if due:  # the card leaves the hand, so only raising that very build keeps the duty
+    if due:  # it is the last card that could take the mover's build, so it must raise that build
         raisable = count(due) == 1 and (due & builds_named(state, value, True)) != 0
         return held & bit(2 * value) if raisable else 0
     on_top = shift_left((sums | values_built(state, True)) & ~1, value)

@@ -1,19 +1,18 @@
-"""``Rules`` as a record that kernels read, with the look-up tables that follow from it."""
+"""``Rules`` as a struct that kernels read, with the look-ups that follow from it."""
 
 import functools
 import math
-from typing import Any, TypeAlias
+from typing import Annotated, Protocol
 
 import numpy as np
 
 from casino_env._kernels.compiler.bits import SPADES, count, lowest
 from casino_env._kernels.compiler.jit import kernel
-from casino_env._kernels.game.state import MAX_SEATS, Array, record
+from casino_env._kernels.compiler.structs import Int64, struct_type
+from casino_env._kernels.game.state import MAX_SEATS
+from casino_env._support.arrays import Array
 from casino_env.cards import DECK, to_bits
 from casino_env.rules import MAX_CARD_POINTS, MAX_HAND, MAX_VALUE, Rules
-
-RuleTable: TypeAlias = Any
-"""A record of ``RULE_TABLE``."""
 
 NO_LIMIT = 2**31 - 1
 CANCEL_ONE, CANCEL_ALL, CANCEL_NEVER = range(3)
@@ -27,34 +26,60 @@ _COPIED = (
 )
 _POINT_BITS = MAX_CARD_POINTS.bit_length()
 
-# A card's *kind* is its value, or for a valueless card a number that stands for its rank alone.
-RULE_TABLE = record(
-    *((name, "i8") for name in _COPIED),
-    *((name, "i8") for name in ("rounds", "sweep_limit", "sweep_cancel", "carry_ties", "one_face")),
-    ("deck", "i8"),
-    ("valued", "i8"),  # the cards that have a value
-    ("hand_values", "i8"),  # a bit for each value that a card has in the hand
-    ("majority_points", "i8", 2),
-    ("side_of", "i8", MAX_SEATS),
-    ("point_planes", "i8", _POINT_BITS),  # the cards whose points have each bit
-    ("hand_value", "i8", 52),
-    ("table_value", "i8", 52),
-    ("hand_kind", "i8", 52),
-    ("table_kind", "i8", 52),
-    ("worth", "i8", 52),
-    ("in_hand", "i8", MAX_VALUE + 1),  # the cards of each hand kind
-    ("on_table", "i8", MAX_VALUE + 1),  # the cards of each table kind
-    ("at_most", "i8", MAX_VALUE + 1),  # the valued cards up to each table value
-    ("divisors", "i4", 128),  # a bit for each value that divides a total
-    ("ways", "i8", (MAX_HAND + 1, 53)),  # [k, n]: the ways to choose k cards from n
-)
+
+class RuleTable(Protocol):
+    """The rules. A card's *kind* is its value, or for a valueless card a number for its rank."""
+
+    # As in `Rules`.
+    players: Int64
+    sides: Int64
+    target: Int64
+    free_trail: Int64
+    sweep_points: Int64
+    final_deal_sweeps: Int64
+    leftover_points: Int64
+    building: Int64
+    build_duty: Int64
+    hand_size: Int64
+    table_size: Int64
+    rounds: Int64  # or NO_LIMIT
+    sweep_limit: Int64  # or NO_LIMIT
+    sweep_cancel: Int64  # one of the CANCEL constants
+    carry_ties: Int64
+    one_face: Int64  # whether a valueless card takes just one card
+
+    deck: Int64  # the set of all cards
+    valued: Int64  # the cards that have a value
+    hand_values: Int64  # a bit for each value that a card has in the hand
+    majority_points: Annotated[Array, np.int64, 2]
+    side_of: Annotated[Array, np.int64, MAX_SEATS]
+    # For each binary digit of a card's points, the cards that have it.
+    point_planes: Annotated[Array, np.int64, _POINT_BITS]
+
+    # By card.
+    hand_value: Annotated[Array, np.int64, 52]
+    table_value: Annotated[Array, np.int64, 52]
+    hand_kind: Annotated[Array, np.int64, 52]
+    table_kind: Annotated[Array, np.int64, 52]
+    worth: Annotated[Array, np.int64, 52]
+
+    # By kind: the cards of it in the hand, those on the table, and the valued cards up to it.
+    in_hand: Annotated[Array, np.int64, MAX_VALUE + 1]
+    on_table: Annotated[Array, np.int64, MAX_VALUE + 1]
+    at_most: Annotated[Array, np.int64, MAX_VALUE + 1]
+
+    divisors: Annotated[Array, np.int32, 128]  # by total: a bit for each value that divides it
+    ways: Annotated[Array, np.int64, (MAX_HAND + 1, 53)]  # [k, n]: the ways to choose k cards of n
+
+
+RULE_TABLE = struct_type(RuleTable)
 
 
 @functools.lru_cache(maxsize=256)
 def rule_table(rules: Rules) -> Array:
-    """An array of the one record that describes ``rules``. Shared: never write to it."""
-    tables = np.zeros(1, RULE_TABLE)
-    table = tables[0]
+    """An array of the one struct that describes ``rules``. Shared: never write to it."""
+    rule_tables = np.zeros(1, RULE_TABLE)
+    table = rule_tables[0]
     for name in _COPIED:
         table[name] = getattr(rules, name)
     table.rounds = NO_LIMIT if rules.rounds is None else rules.rounds
@@ -86,7 +111,7 @@ def rule_table(rules: Rules) -> Array:
     values = np.arange(1, MAX_VALUE + 1)
     table.divisors = (np.arange(len(table.divisors))[:, None] % values == 0) @ (1 << values)
     table.ways = [[math.comb(n, k) for n in range(53)] for k in range(MAX_HAND + 1)]
-    return tables
+    return rule_tables
 
 
 def _face_kinds(rules: Rules) -> dict[int, int]:

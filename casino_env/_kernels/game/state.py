@@ -1,58 +1,58 @@
-"""The record of one game, and moves and builds packed into integers."""
+"""The state of one game, and moves and builds packed into integers."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Protocol
 
 import numpy as np
 
 from casino_env._kernels.compiler.bits import ALL_CARDS, has, scratch, shift_left
 from casino_env._kernels.compiler.jit import kernel
-
-Array: TypeAlias = Any
-State: TypeAlias = Any
-"""A record of ``STATE``."""
+from casino_env._kernels.compiler.structs import Int32, Int64, struct_type
+from casino_env._support.arrays import Array
+from casino_env.rules import CATEGORIES
 
 MAX_SEATS = 4
 MAX_BUILDS = 26
 NOBODY = -1
 
 # The rows of a score sheet. The first two also index `carried`.
-CATEGORIES = ("most_cards", "most_spades", "card_points", "sweeps", "leftovers")
 MOST_CARDS, MOST_SPADES, CARD_POINTS, SWEEPS, LEFTOVERS = range(len(CATEGORIES))
 
 
-def record(*fields: Any) -> np.dtype[Any]:
-    """A structured type whose fields read as attributes, compiled or not."""
-    assert not any(hasattr(np.record, name) for name, *_ in fields), "numpy's method would hide it"
-    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+class State(Protocol):
+    """One game. What every move touches comes first, to share cache lines.
+
+    A set of cards has a bit for each card. An array has a place for each seat, or for each side.
+    """
+
+    hands: Annotated[Array, np.int64, MAX_SEATS]
+    loose: Int64  # the table cards that are in no build
+    built: Int64  # the cards of all builds
+    stock: Int64  # the cards not dealt yet
+    piles: Annotated[Array, np.int64, MAX_SEATS]  # by side
+    played: Annotated[Array, np.int64, MAX_SEATS]  # by seat, in this deal
+    seed: Int64
+    sweeps: Annotated[Array, np.int32, MAX_SEATS]  # by side
+    totals: Annotated[Array, np.int32, MAX_SEATS]  # by side
+    # By seat: a bit for each value that its builds have shown it to hold.
+    promised: Annotated[Array, np.int32, MAX_SEATS]
+    # By seat: a bit for each kind of card that could have captured when it trailed in this deal.
+    passed: Annotated[Array, np.int32, MAX_SEATS]
+    carried: Annotated[Array, np.int32, 2]  # the points left from tied majorities
+    to_move: Int32
+    leader: Int32
+    last_capturer: Int32  # a seat, or NOBODY
+    finished: Int32  # the number of rounds played to their end
+    dealt: Int32  # where the stock begins in `deck`
+    over: Int32
+    build_count: Int32
+    deck: Annotated[Array, np.int8, 52]  # the cards in their shuffled order
+    builds: Annotated[Array, np.int64, MAX_BUILDS]
+    # The piles and the score sheet of the last finished round.
+    final_piles: Annotated[Array, np.int64, MAX_SEATS]
+    sheet: Annotated[Array, np.int32, (len(CATEGORIES), MAX_SEATS)]
 
 
-# What every move touches comes first, to share cache lines.
-STATE = record(
-    ("hands", "i8", MAX_SEATS),
-    ("loose", "i8"),
-    ("built", "i8"),  # the cards of all builds
-    ("stock", "i8"),  # the cards not dealt yet
-    ("piles", "i8", MAX_SEATS),  # by side
-    ("played", "i8", MAX_SEATS),  # by seat, in this deal
-    ("seed", "i8"),
-    ("sweeps", "i4", MAX_SEATS),  # by side
-    ("totals", "i4", MAX_SEATS),  # by side
-    ("promised", "i4", MAX_SEATS),  # by seat: a bit for each value that it is known to hold
-    ("passed", "i4", MAX_SEATS),  # by seat: the kinds that could capture when it trailed this deal
-    ("carried", "i4", 2),
-    ("to_move", "i4"),
-    ("leader", "i4"),
-    ("last_capturer", "i4"),  # a seat, or NOBODY
-    ("finished", "i4"),  # rounds
-    ("dealt", "i4"),  # where the stock begins in `deck`
-    ("over", "i4"),
-    ("build_count", "i4"),
-    ("deck", "i1", 52),
-    ("builds", "i8", MAX_BUILDS),
-    ("final_piles", "i8", MAX_SEATS),  # of the last finished round
-    ("sheet", "i4", (len(CATEGORIES), MAX_SEATS)),  # likewise
-)
-
+STATE = struct_type(State)
 spare_states = scratch(STATE, 1)
 
 # A move is its table cards, then a value (0 unless it builds), then the card played.

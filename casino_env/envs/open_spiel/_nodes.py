@@ -11,9 +11,10 @@ import numpy as np
 
 from casino_env._kernels.encoding.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
 from casino_env._kernels.entries import env_calls, game_calls
-from casino_env._kernels.game.state import NO_MOVE, Array
-from casino_env._model.packing import records_from, unpack
+from casino_env._kernels.game.state import NO_MOVE
+from casino_env._model.packing import structs_from, unpack
 from casino_env._model.points import margin
+from casino_env._support.arrays import Array
 from casino_env.cards import DECK, from_bits
 from casino_env.errors import IllegalMove
 from casino_env.game import Game
@@ -85,8 +86,8 @@ class Node:
         return cls(game, game)._next(game, ())
 
     def drafts(self) -> Array:
-        """A new array of the unfinished move's record."""
-        return records_from(self.draft, DRAFT)
+        """A new array of the unfinished move's struct."""
+        return structs_from(self.draft, DRAFT)
 
     def _in_hand(self) -> tuple[int, ...]:
         """The cards so far of the hand, or the table, that is being dealt."""
@@ -134,7 +135,7 @@ class Node:
         if self.seat is None:
             return self._after_card(action)
         drafts, steps = self.drafts(), (*self.steps, action)
-        move = env_calls.act(drafts, self.game._states, self.game._tables, action)
+        move = env_calls.act(drafts, self.game._states, self.game._rule_tables, action)
         if move != NO_MOVE:
             return self._after_move(Moved(self.seat, move, steps))
         return Node(self.game, self.origin, self.events, (), drafts.tobytes(), steps, self.seat)
@@ -154,7 +155,7 @@ class Node:
 
     def _after_move(self, moved: Moved) -> "Node":
         game = self.game.copy()
-        round_ended = game_calls.play_move(game._states, game._tables, moved.move)
+        round_ended = game_calls.play_move(game._states, game._rule_tables, moved.move)
         game._note(moved.move, moved.seat, round_ended)
         dealt = not game.is_over if round_ended else game.deck_size != self.game.deck_size
         due = _take_deal_back(game, new_round=round_ended) if dealt else ()
@@ -165,8 +166,8 @@ class Node:
     ) -> "Node":
         if due or game.is_over:
             return Node(game, self.origin, events, due)
-        drafts = records_from(_NO_DRAFT, DRAFT)
-        env_calls.begin_turn(drafts, game._states, game._tables)
+        drafts = structs_from(_NO_DRAFT, DRAFT)
+        env_calls.begin_turn(drafts, game._states, game._rule_tables)
         return Node(game, self.origin, events, (), drafts.tobytes(), (), game.to_move)
 
 

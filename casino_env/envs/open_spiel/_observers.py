@@ -26,9 +26,13 @@ def _listed(card_sets: Iterable[Iterable[int]]) -> str:
 
 
 def _position_text(game: Game, seat: int) -> str:
+    return f"hand [{format_cards(game.hands[seat])}], {_public_text(game)}"
+
+
+def _public_text(game: Game) -> str:
     builds = "".join(f" + {build}" for build in game.builds)
     return (
-        f"hand [{format_cards(game.hands[seat])}], table [{format_cards(game.table)}]{builds},"
+        f"table [{format_cards(game.table)}]{builds},"
         f" piles {_listed(game.piles)}, played {_listed(game.played)},"
         f" hands of {game.hand_sizes}, deck of {game.deck_size}, promised {game.promised},"
         f" sweeps {game.sweeps}, scores {game.scores}, carried {game.carried},"
@@ -45,7 +49,7 @@ def _unfinished(node: Node, seat: int) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _event_text(event: Dealt | Moved, seat: int) -> str:
+def _event_text(event: Dealt | Moved, seat: int | None) -> str:
     if isinstance(event, Moved):
         recalled = event.seat == seat and len(event.steps) > 1
         steps = f" ({_steps_text(event.steps)})" if recalled else ""
@@ -66,7 +70,7 @@ class PresentObserver:
     def set_from(self, state: Any, player: int) -> None:
         node: Node = state._node_for(player)
         game = node.game
-        seen, _ = self._encoding._observe(game._tables, node.drafts(), game._states, [player])
+        seen, _ = self._encoding._observe(game._rule_tables, node.drafts(), game._states, [player])
         self.tensor[:] = seen[0]
 
     def string_from(self, state: Any, player: int) -> str:
@@ -156,3 +160,43 @@ class RecallObserver:
             lines = [f"seat {player}{origin}", *events, *_unfinished(node, player)]
             node.recalled[player] = "\n".join(lines)
         return node.recalled[player]
+
+
+class PartObserver:
+    """The public facts alone, or hands alone, or all of them together. It has no tensor."""
+
+    tensor = None
+
+    def __init__(self, public: bool, hands: str, recalls: bool) -> None:
+        self._public, self._hands, self._recalls = public, hands, recalls
+        self.dict: dict[str, Any] = {}
+
+    def set_from(self, state: Any, player: int) -> None:
+        """There is no tensor to fill."""
+
+    def string_from(self, state: Any, player: int) -> str:
+        node: Node = state._node_for(player)
+        everyone = range(node.game.rules.players)
+        seats = {"none": [], "own": [player], "all": list(everyone)}[self._hands]
+        lines = []
+        if self._public:
+            lines += self._public_lines(node)
+        for seat in seats:
+            lines += self._private_lines(node, seat)
+        return "\n".join(lines)
+
+    def _public_lines(self, node: Node) -> list[str]:
+        if not self._recalls:
+            return [_public_text(node.game)]
+        origin = [f"from {_public_text(node.origin)}"] if node.origin else []
+        return origin + [_event_text(event, None) for event in node.events]
+
+    def _private_lines(self, node: Node, seat: int) -> list[str]:
+        if not self._recalls:
+            return [
+                f"{seat} holds [{format_cards(node.game.hands[seat])}]",
+                *_unfinished(node, seat),
+            ]
+        origin = [f"{seat} held [{format_cards(node.origin.hands[seat])}]"] if node.origin else []
+        own = [_event_text(event, seat) for event in node.events if event.seat == seat]
+        return origin + own + _unfinished(node, seat)

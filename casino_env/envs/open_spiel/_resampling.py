@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from casino_env._kernels.encoding.draft import DRAFT
 from casino_env._kernels.entries import env_calls
-from casino_env._model.packing import records_from, unpack
+from casino_env._model.packing import structs_from, unpack
 from casino_env.cards import from_bits, to_bits
 from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import TABLE, Dealt, Moved, Node, is_trail, stack_stock
@@ -109,10 +109,10 @@ def _barred_cards(node: Node) -> list[int]:
         return barred
     for index, (event, before) in enumerate(_walk(node)):
         if index >= begun and is_trail(event):
-            probe, drafts = before.game.copy(), records_from(before.draft, DRAFT)
+            probe, drafts = before.game.copy(), structs_from(before.draft, DRAFT)
             states = probe._states
             states["hands"][0, event.seat] = states["hands"].sum() | states["stock"][0]
-            env_calls.begin_turn(drafts, states, probe._tables)
+            env_calls.begin_turn(drafts, states, probe._rule_tables)
             barred[event.seat] |= int(drafts["captures"][0])
     return barred
 
@@ -153,7 +153,9 @@ def _replay(node: Node, seat: int, swaps: list[dict[int, int]]) -> tuple[Node, l
             swap = swaps[event.seat] if index >= begun else {}
             actions = sorted(int(swap.get(card, card)) for card in event.cards)
         elif game.is_legal(unpack(event.move)):  # which steps are forced depends on the hand
-            actions = steps._actions_to(game._tables, reached.drafts(), game._states, event.move)
+            actions = steps._actions_to(
+                game._rule_tables, reached.drafts(), game._states, event.move
+            )
         else:
             return None
         for action in actions:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from casino_env._batch.agents import generator
-from casino_env._batch.views import Views
 from casino_env._model.packing import pack
 from casino_env._support.checks import shown
 from casino_env.cards import Card
 from casino_env.envs.open_spiel._nodes import TABLE, Moved
 from casino_env.envs.open_spiel.game import CasinoGame, CasinoState
 from casino_env.errors import CasinoError
+from casino_env.game import movers_view
 from casino_env.moves import Move, Verb
 from casino_env.view import View
 
@@ -67,7 +67,7 @@ class PolicyAgent:
 
     def _state_of(self, view: View) -> CasinoState:
         """Deal and play the round again, up to the view."""
-        Views.of_view(view)
+        movers_view(view)
         if view.rules.replace(rounds=1) != self._game.rules.replace(rounds=1):
             raise CasinoError(f"the policy is for {self._game.rules}, not {view.rules}")
         if view.rounds or view.leader:

@@ -16,7 +16,12 @@ from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, from_bits
 from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import Moved, Node, stack_stock, step_text
-from casino_env.envs.open_spiel._observers import PresentObserver, RecallObserver, most_moves
+from casino_env.envs.open_spiel._observers import (
+    PartObserver,
+    PresentObserver,
+    RecallObserver,
+    most_moves,
+)
 from casino_env.envs.open_spiel._parameters import DEFAULTS, parameters_of, rules_from
 from casino_env.envs.open_spiel._resampling import resample
 from casino_env.errors import CasinoError
@@ -44,6 +49,11 @@ _TYPE = pyspiel.GameType(
     parameter_specification=DEFAULTS,
 )
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_HANDS_SHOWN = {
+    pyspiel.PrivateInfoType.NONE: "none",
+    pyspiel.PrivateInfoType.SINGLE_PLAYER: "own",
+    pyspiel.PrivateInfoType.ALL_PLAYERS: "all",
+}
 
 
 def _most_points(rules: Rules) -> float:
@@ -84,15 +94,15 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
 
     def make_py_observer(
         self, iig_obs_type: Any = None, params: Any = None
-    ) -> PresentObserver | RecallObserver:
-        """What one seat sees, with perfect recall or without."""
+    ) -> PresentObserver | RecallObserver | PartObserver:
+        """What one seat sees, with perfect recall or without. Other kinds give only strings."""
         if params:
             raise CasinoError(f"observers take no parameters, not {shown(params)}")
         if not isinstance(iig_obs_type, pyspiel.IIGObservationType):
             return PresentObserver(self.rules)
-        own = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if not (own and iig_obs_type.public_info):
-            raise CasinoError("an observer sees the public cards and one seat's hand, together")
+        hands = _HANDS_SHOWN[iig_obs_type.private_info]
+        if hands != "own" or not iig_obs_type.public_info:
+            return PartObserver(iig_obs_type.public_info, hands, iig_obs_type.perfect_recall)
         return (RecallObserver if iig_obs_type.perfect_recall else PresentObserver)(self.rules)
 
 
@@ -176,7 +186,7 @@ class CasinoState(pyspiel.State):  # type: ignore[misc]
         game, encoding = self._settled_game(), self.get_game()._encoding
         code = game._checked(move)
         actions: list[int] = encoding._actions_to(
-            game._tables, self._node.drafts(), game._states, code
+            game._rule_tables, self._node.drafts(), game._states, code
         )
         return actions
 

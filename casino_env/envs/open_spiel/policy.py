@@ -42,9 +42,12 @@ class AgentPolicy(policy.Policy):  # type: ignore[misc]
             odds = self._agent.policy(view)
         else:
             odds = {unpack(int(choose_all(self._agent, views)[0])): 1.0}
-        drafts = steps._open(views)
+        drafts = steps._open(views.rule_tables, views.states)
         return [
-            (steps._actions_to(views.tables, drafts, views.states, view._checked(move)), chance)
+            (
+                steps._actions_to(views.rule_tables, drafts, views.states, view._checked(move)),
+                chance,
+            )
             for move, chance in odds.items()
             if chance > 0
         ]

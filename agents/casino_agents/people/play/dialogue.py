@@ -1,7 +1,6 @@
 """The conversation of ``casino play``: show the table, ask for a move, and answer commands."""
 
 import contextlib
-import shlex
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from casino_agents.people.play.match import Match
 from casino_agents.people.play.rulebook import rulebook
 from casino_agents.people.play.typed import moves_meant, moves_on_offer
 from casino_agents.reports import printable
+from casino_agents.reports.text import shell_word
 from casino_env import CasinoError, Game, Move, View
 from casino_env.render.scene import Scene, play_in, scene_of
 from casino_env.render.terminal import Screen
@@ -103,8 +103,9 @@ class Dialogue:
         if line.lower() in _QUITS:
             raise EOFError
         if line.lower() in _UNDOS:
-            self._screen.say("Taken back: ", self._screen.move(self._match.undo()), indent=2)
+            move = self._match.undo()
             self._save()
+            self._screen.say("Taken back: ", self._screen.move(move), indent=2)
         return line.lower() in _UNDOS
 
     def _answer(self, line: str) -> Move | None:
@@ -207,7 +208,7 @@ class Dialogue:
         """A disk that fails does not end the match. The next move tries again."""
         try:
             self._match.save(self._path)
-        except (CasinoError, OSError) as error:
+        except CasinoError as error:
             if self._is_saved:
                 self._screen.say(printable(f"The match is not saved: {error}"), style="yellow")
             self._is_saved = False
@@ -222,5 +223,5 @@ class Dialogue:
         is_over = self._match.game.is_over
         self._screen.say("\nThe match is saved. To ", "review it:" if is_over else "go on:")
         command = "casino replay {} --agent {}" if is_over else "casino play --resume {}"
-        words = (shlex.quote(str(word)) for word in (self._path, self._adviser.spec))
+        words = (shell_word(str(word)) for word in (self._path, self._adviser.spec))
         self._screen.show([Text(self._screen.label(printable(f"  {command.format(*words)}")))])

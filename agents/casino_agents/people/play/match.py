@@ -1,23 +1,26 @@
 """A person's match against agents, and the record file that keeps it."""
 
+import contextlib
 import hashlib
 import itertools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from casino_agents.people.advice import failure, restart
 from casino_agents.people.labels import label
-from casino_agents.specs import load, split_options
+from casino_agents.specs import load, names_code
 from casino_env import CasinoError, Game, Move, Record, Rules, read_records, write_records
 from casino_env._batch.choosing import ChoiceFailed, choose_one
 from casino_env._support.checks import integer, shown
+from casino_env._support.files import WriteFailed, beside, same_file, writing_to
+from casino_env._support.kinds import HUMAN
+from casino_env._support.locks import Locked, locked
 
 __all__: list[str] = []
 
-HUMAN = "human"
-"""The name of the person's seat in a record."""
+SAVE_ELSEWHERE = "Keep the match elsewhere with --save FILE"
 
 
 class Match:
@@ -59,7 +62,7 @@ class Match:
             return cls(record, _seated(record.rules, names.index(HUMAN), opponents), allow_pickle)
         try:
             for name in names:
-                if ":" in (target := split_options(name)[0]) and not os.path.exists(target):
+                if names_code(name):
                     raise CasinoError(f"{shown(name)} would run code, which a file may not ask for")
             return cls(record, names, allow_pickle)
         except CasinoError as error:
@@ -114,15 +117,38 @@ class Match:
         return game
 
 
-def file_for_match(save: Path | None, resume: Path | None) -> Path:
-    """Where to keep a match. No file is ever replaced but the one being resumed."""
-    if save is None:
-        stem = time.strftime("runs/play-%Y%m%d-%H%M%S")
-        paths = (Path(f"{stem}{f'-{n}' if n > 1 else ''}.jsonl") for n in itertools.count(1))
-        return resume or next(path for path in paths if not os.path.lexists(path))
-    if os.path.isfile(save) and not (resume and save.samefile(resume)):
-        raise CasinoError(f"{save} already exists: go on with --resume, or choose another file")
-    return save
+@contextlib.contextmanager
+def file_for_match(save: Path | None, resume: Path | None) -> Iterator[Path]:
+    """Where to keep a match, locked against other sittings. Only a resumed file is replaced."""
+    with contextlib.ExitStack() as stack:
+        if path := save or resume:
+            stack.enter_context(_sitting_at(path))
+            if path.is_file() and not (resume and same_file(path, resume)):
+                raise CasinoError(
+                    f"{path} already exists: go on with --resume, or choose another file"
+                )
+        else:
+            stem = time.strftime("runs/play-%Y%m%d-%H%M%S")
+            for number in itertools.count(1):
+                path = Path(f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")
+                with contextlib.suppress(Locked):
+                    stack.enter_context(_sitting_at(path))
+                    if not os.path.lexists(path):
+                        break
+        assert path is not None
+        yield path
+
+
+@contextlib.contextmanager
+def _sitting_at(path: Path) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        try:
+            with writing_to(path):
+                (lock := beside(path, ".playing")).parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(locked(lock, f"the match in {path} is being played elsewhere"))
+        except WriteFailed as error:
+            raise CasinoError(f"{error}. {SAVE_ELSEWHERE}") from None
+        yield
 
 
 def _seated(rules: Rules, seat: int, opponents: Sequence[str]) -> list[str]:

@@ -7,6 +7,8 @@ const notes = all("#notes > section");
 const bars = all("#timeline i");
 const moves = all("#moves a");
 const timeline = byId("timeline");
+// Where one seat looks on, these would give away cards that it has not seen yet.
+const spoilers = all("[data-from]");
 
 const last = pictures.length - 1;
 const indexesOf = (selector) => all(selector).map((bar) => bars.indexOf(bar));
@@ -28,6 +30,7 @@ function show(index) {
   now = Math.max(0, Math.min(last, index));
   mark(now, true);
   timeline.setAttribute("aria-valuenow", now + 1);
+  for (const spoiler of spoilers) spoiler.hidden = now + 1 < Number(spoiler.dataset.from);
   const list = byId("moves");
   list.scrollTop = (moves[now]?.offsetTop ?? list.scrollHeight) - list.clientHeight / 2;
   try {

@@ -14,6 +14,7 @@ from casino_env.render.text import describe
 
 __all__: list[str] = []
 
+FORMAT = "casino-replay"
 _RANKED = 6
 _BUTTONS = {
     "start": ("Start", "Home"),
@@ -21,7 +22,6 @@ _BUTTONS = {
     "play": ("Play", "Space"),
     "next": ("Next", "Right arrow"),
     "end": ("End", "End"),
-    "mistake": ("Next mistake", "M"),
 }
 
 
@@ -34,7 +34,7 @@ def replay_page(replay: Replay, start: int = 1) -> str:
         drawn = Html(svg.picture(picture(turn.scene), describe(turn.scene)))
         pictures.append(tag("div", drawn, **state))
         notes.append(tag("section", *_note(replay, turn), **state))
-    beside = tag("div", *notes, id="notes", **{"aria-live": "polite"}), _move_list(replay)
+    beside = tag("div", *notes, id="notes", **{"aria-live": "polite"}), _move_list(replay, start)
     sheets = [_sheet(turn.scene.sheet) for turn in replay.turns if turn.scene.sheet]
     files = resources.files(__package__)
     return page(
@@ -44,10 +44,10 @@ def replay_page(replay: Replay, start: int = 1) -> str:
         _controls(replay),
         _timeline(replay),
         tag("main", tag("div", *pictures, id="pictures"), tag("aside", *beside)),
-        *_review(replay),
+        *_review(replay, start),
         *([tag("h2", "Score sheets"), tag("div", *sheets, id="sheets")] if sheets else []),
         Html(svg.definitions()),
-        kind="casino-replay",
+        kind=FORMAT,
         version=1,
         style=(files / "page.css").read_text("utf-8"),
         script=(files / "page.js").read_text("utf-8"),
@@ -77,14 +77,23 @@ def _link(turn: Turn, *words: str, **attributes: str) -> Html:
     return tag("a", *words, href=f"#{turn.number}", **attributes)
 
 
+def _unspoilt(replay: Replay, turn: Turn, start: int) -> dict[str, str]:
+    """Where one seat looks on, the attributes that keep a move out of sight until its turn."""
+    if replay.seat is None:
+        return {}
+    return {"data-from": str(turn.number)} | ({"hidden": ""} if start < turn.number else {})
+
+
 def _controls(replay: Replay) -> Html:
+    shown, keys = dict(_BUTTONS), "← → moves · Shift ← → rounds · Space plays"
+    if replay.mistakes:
+        shown["mistake"] = f"Next {replay.mark}", "M"
+        keys += f" · M {replay.mark}s"
     buttons = (
         tag("button", words, id=name, title=key, type="button")
-        for name, (words, key) in _BUTTONS.items()
-        if name != "mistake" or replay.mistakes
+        for name, (words, key) in shown.items()
     )
-    keys = "← → moves · Shift ← → rounds · Space plays"
-    return tag("nav", *buttons, tag("small", keys + (" · M mistakes" if replay.mistakes else "")))
+    return tag("nav", *buttons, tag("small", keys))
 
 
 def _timeline(replay: Replay) -> Html:
@@ -93,7 +102,7 @@ def _timeline(replay: Replay) -> Html:
     tallest = max(least, *(turn.gap or 0 for turn in replay.turns))
     rounds = []
     for number, turns in itertools.groupby(replay.turns, lambda turn: turn.scene.round):
-        bars = [_bar(turn, tallest) for turn in turns]
+        bars = [_bar(replay, turn, tallest) for turn in turns]
         name = tag("span", f"Round {number}")
         rounds.append(tag("div", name, *bars, class_="round", style=f"flex:{len(bars)}"))
     slider = {"aria-label": "Move", "aria-valuemin": "1", "aria-valuemax": str(len(replay.turns))}
@@ -101,7 +110,7 @@ def _timeline(replay: Replay) -> Html:
     return tag("div", *rounds, id="timeline", class_=kind, role="slider", tabindex="0", **slider)
 
 
-def _bar(turn: Turn, tallest: float) -> Html:
+def _bar(replay: Replay, turn: Turn, tallest: float) -> Html:
     if (play := turn.scene.coming) is None:
         return tag("i")
     unvalued = turn.ranking is not None and turn.gap is None and not turn.agrees
@@ -109,7 +118,8 @@ def _bar(turn: Turn, tallest: float) -> Html:
         "i",
         class_="mistake" if turn.is_mistake else "unvalued" if unvalued else "",
         style=f"{_colour(turn, play)};--gap:{0.4 if unvalued else (turn.gap or 0) / tallest:.3f}",
-        title=f"{turn.number}. {turn.scene.seats[play.seat].label}: {play.move}",
+        title=f"{turn.number}. {turn.scene.seats[play.seat].label}"
+        + (f": {play.move}" if replay.seat is None else ""),
     )
 
 
@@ -137,7 +147,7 @@ def _note(replay: Replay, turn: Turn) -> Iterator[Html]:
         yield tag("table", tag("caption", caption), *rows, class_="ranking")
 
 
-def _move_list(replay: Replay) -> Html:
+def _move_list(replay: Replay, start: int) -> Html:
     links = (
         _link(
             turn,
@@ -146,14 +156,15 @@ def _move_list(replay: Replay) -> Html:
             class_="mistake" if turn.is_mistake else "",
             style=_colour(turn, play),
             tabindex="-1",
+            **_unspoilt(replay, turn, start),
         )
         for turn in replay.turns
         if (play := turn.scene.coming)
     )
-    return tag("div", *links, id="moves")
+    return tag("div", *links, id="moves", style=f"--mark:'{replay.mark}'")
 
 
-def _review(replay: Replay) -> Iterator[Html]:
+def _review(replay: Replay, start: int) -> Iterator[Html]:
     if not replay.adviser:
         return
     yield tag("h2", f"Review by {replay.adviser}")
@@ -162,15 +173,15 @@ def _review(replay: Replay) -> Iterator[Html]:
         (
             _link(turn, f"Move {turn.number}"),
             _mover(turn, play),
-            _move(play.move),
-            _move(ranking.best),
+            tag("span", _move(play.move), **_unspoilt(replay, turn, start)),
+            tag("span", _move(ranking.best), **_unspoilt(replay, turn, start)),
             ranking.unit.gap_form.format(turn.gap),
         )
         for turn in replay.mistakes
         if (play := turn.scene.coming) and (ranking := turn.ranking) and ranking.unit
     ]
-    if rows:
-        header = ("Costliest mistakes", "By", "Played", "Best", "Gap")
+    if rows and replay.unit:
+        header = (replay.unit.worst.capitalize(), "By", "Played", "Best", "Gap")
         yield tag("div", table(header, rows), id="mistakes")
 
 

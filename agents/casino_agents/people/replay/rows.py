@@ -8,13 +8,13 @@ from casino_agents.reports import csv_text
 __all__: list[str] = []
 
 _VERSION = 1
-_HEADER = ("version", "number", "round", "seat", "name", "move")
 _REVIEW = ("unit", "rank", "value", "best_move", "best_value", "gap", "mistake")
+COLUMNS = ("version", "number", "round", "seat", "name", "move", *_REVIEW)
 
 
 def replay_csv(replay: Replay) -> str:
     """The moves. Without a review, its columns are empty."""
-    return csv_text(_HEADER + _REVIEW, _rows(replay))
+    return csv_text(COLUMNS, _rows(replay))
 
 
 def _rows(replay: Replay) -> Iterator[list[object]]:

@@ -30,7 +30,7 @@ _DEEDS = {key: deed for deed, keys in _KEYS.items() for key in keys}
 
 def step_through(replay: Replay, screen: Screen, start: int) -> None:
     """Show one turn at a time on the whole terminal, from the turn numbered ``start``."""
-    mistakes = "m/M: mistakes, " if replay.mistakes else ""
+    mistakes = f"m/M: {replay.mark}s, " if replay.mistakes else ""
     keys = Text(f"Left/Right: moves, Up/Down: rounds, {mistakes}Home/End, q: quit", "dim")
     index, deeds = start - 1, _deeds()
     with screen.console.screen() as window:
@@ -113,8 +113,8 @@ def print_findings(replay: Replay, screen: Screen) -> None:
     """Print what the review found."""
     for finding in replay.findings():
         screen.say(finding, indent=2)
-    if replay.mistakes:
-        screen.say("The costliest mistakes:", style="bold")
+    if replay.mistakes and replay.unit:
+        screen.say(f"The {replay.unit.worst}:", style="bold")
         _print_moves(replay, replay.mistakes, screen)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from casino_agents.people.advice import PROBABILITY, Adviser, Ranking, Unit
+from casino_agents.people.advice import POINTS, PROBABILITY, Adviser, Ranking, Unit
 from casino_agents.people.labels import label
 from casino_env import CasinoError, Move, Record, read_records
 from casino_env._support.checks import integer
@@ -62,7 +62,7 @@ class Turn:
             return f"{adviser} would play another move."
         if self.gap is None:
             return f"{adviser} ruled this move out, without giving it a value."
-        mark = "Mistake: " if self.is_mistake else ""
+        mark = f"{self.ranking.unit.mark.capitalize()}: " if self.is_mistake else ""
         if self.ranking.unit is PROBABILITY:
             return f"{mark}{adviser} gives it a probability of {self.ranking.written(self.move)}."
         return f"{mark}{self.ranking.unit.gap_form.format(self.gap)} below the best, by {adviser}."
@@ -134,6 +134,11 @@ class Replay:
     def unit(self) -> Unit | None:
         """The unit of the review's values, if it has any."""
         return next((t.ranking.unit for t in self.turns if t.ranking and t.ranking.unit), None)
+
+    @property
+    def mark(self) -> str:
+        """What a marked move is called: a mistake, or a mere disagreement."""
+        return (self.unit or POINTS).mark
 
     @property
     def mistakes(self) -> list[Turn]:

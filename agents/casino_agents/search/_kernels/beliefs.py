@@ -3,7 +3,7 @@
 import math
 
 from casino_agents.search._kernels.playouts import ROOMY
-from casino_env._kernels.compiler.bits import bit, copy_record, count, has, lowest, scratch
+from casino_env._kernels.compiler.bits import bit, copy_struct, count, has, lowest, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import best_capture, capture_worth
@@ -13,7 +13,6 @@ from casino_env._kernels.game.options import capturing_cards
 from casino_env._kernels.game.play import lay
 from casino_env._kernels.game.rule_table import RuleTable, worth_of
 from casino_env._kernels.game.state import (
-    Array,
     State,
     card_of,
     cards_of,
@@ -21,10 +20,11 @@ from casino_env._kernels.game.state import (
     spare_states,
     value_of,
 )
+from casino_env._support.arrays import Array
 
-# A hand is less likely by how much worth its holder would have given up, but never impossible.
-_WORTH_FOR_E_FOLD = 25.0
-_LEAST_ODDS = 0.1
+# A hand is unlikely if it holds a better move than the one that its seat made.
+_WORTH_FOR_E_FOLD = 25.0  # each quarter of a point given up divides the hand's odds by e
+_LEAST_ODDS = 0.1  # but one move never cuts them below this share, since seats may have other plans
 
 _by_card = scratch("i8", 52)
 
@@ -48,7 +48,7 @@ def rewind(state: State, rules: RuleTable, moves: Array) -> None:
 
 @kernel
 def appeal(state: State, rules: RuleTable, move: int) -> int:
-    """The worth that a move takes or builds, or less than nothing for the card that it trails."""
+    """The worth that a move takes or builds. For a trail, minus the worth of its card."""
     if not cards_of(move):
         return -int(rules.worth[card_of(move)])
     if value_of(move):
@@ -88,11 +88,11 @@ def weigh(
 
 @entry
 def imagine_hands(
-    tables: Array, states: Array, moves: Array, seed: int, hands: Array, odds: Array
+    rule_tables: Array, states: Array, moves: Array, seed: int, hands: Array, odds: Array
 ) -> None:
     """Fill in deals that a mover's view allows, and scale their odds by this deal's ``moves``."""
-    rules, state, seat = tables[0], spare_states()[0], states[0].to_move
-    copy_record(state, states[0])
+    rules, state, seat = rule_tables[0], spare_states()[0], states[0].to_move
+    copy_struct(state, states[0])
     for index in range(len(hands)):
         imagine(state, rules, seat, derive(seed, index))
         for other in range(rules.players):

@@ -1,64 +1,105 @@
 """The final deal of two players, which has no hidden cards, solved by alpha-beta search."""
 
 import math
+from typing import Protocol
 
+from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY
 from casino_agents.search._kernels.values import round_value
-from casino_env._kernels.compiler.bits import copy_record, scratch
-from casino_env._kernels.compiler.jit import entry
+from casino_env._kernels.compiler.bits import copy_struct, count, scratch
+from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.compiler.structs import Float64, Int64, struct_type
+from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.listing import list_moves
 from casino_env._kernels.game.play import play_in_round
-from casino_env._kernels.game.state import STATE, Array
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import NO_MOVE, STATE, State
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_HAND
 
 _DEPTH = 2 * MAX_HAND + 1
-WIDTH = 256
-"""A position with so many moves is not solved."""
+WIDTH = 8192
+"""A position with so many moves is not solved. It is a power of two."""
+WORKSPACE = (_DEPTH + 2) * WIDTH
+"""The integers that ``solve`` needs: a list of moves at each depth, and a hash table."""
+_SHORT_LIST = 64  # moves, which are quicker to list without the hash table
+_UNLISTED = -1
 
-_state_stack = scratch(STATE, _DEPTH)
-_move_stack = scratch("i8", _DEPTH * WIDTH)
-_count_stack = scratch("i8", _DEPTH)
-_value_stack = scratch("f8", _DEPTH)
+
+class Node(Protocol):
+    """A position on the path being searched. Its values are those of the seat to move there."""
+
+    untried: Int64  # how many moves of its list are left, or _UNLISTED
+    first_try: Int64  # the move tried before any was listed, or NO_MOVE
+    best: Float64
+    enough: Float64  # the other seat would not allow a position worth this much
+
+
+_state_stack, _node_stack = scratch(STATE, _DEPTH), scratch(struct_type(Node), _DEPTH)
+
+
+@kernel
+def list_all(state: State, rules: RuleTable, moves: Array, seen: Array) -> int:
+    """List the legal moves, as far as they fit, and give their number."""
+    size = list_moves(state, rules, moves[:_SHORT_LIST], seen[:0])
+    if size < _SHORT_LIST:
+        return size
+    for slot in range(len(seen)):
+        seen[slot] = 0
+    return list_moves(state, rules, moves, seen)
+
+
+@kernel
+def begin(node: Node, best: float, enough: float) -> None:
+    node.untried, node.first_try, node.best, node.enough = _UNLISTED, NO_MOVE, best, enough
 
 
 @entry
 def solve(
-    tables: Array, states: Array, first_moves: Array, values: Array, to_win: bool, budget: int
-) -> int:
+    rule_tables: Array, states: Array, workspace: Array,
+    first_moves: Array, values: Array, to_win: bool, budget: int,
+) -> int:  # fmt: skip
     """Fill in every move of the mover's and its value, and give their number.
 
-    That is 0 once ``budget`` moves have been listed. Values are the mover's at every depth, negated
-    for the opponent, as in negamax.
+    That is 0 if it takes more than ``budget`` moves, listed or tried.
     """
-    rules = tables[0]
-    positions, moves, untried = _state_stack(), _move_stack(), _count_stack()
-    best, enough = _value_stack(), _value_stack()
-    copy_record(positions[0], states[0])
-    side, solved, depth, entering = positions[0].to_move, 0, 0, True
-    best[0], enough[0] = -math.inf, math.inf
-    while True:
-        listed = moves[depth * WIDTH : (depth + 1) * WIDTH]
-        if entering:
-            untried[depth] = list_moves(positions[depth], rules, listed, listed[:0])
-            budget -= untried[depth]
-            if budget < 0 or untried[depth] == WIDTH:
-                return 0
-            entering = False
-        if untried[depth] and best[depth] < enough[depth]:
-            untried[depth] -= 1  # from the end, where the largest captures are
+    rules, positions, nodes = rule_tables[0], _state_stack(), _node_stack()
+    seen = workspace[_DEPTH * WIDTH :]
+    copy_struct(positions[0], states[0])
+    begin(nodes[0], -math.inf, math.inf)
+    side, solved, depth = positions[0].to_move, 0, 0
+    while budget > 0:
+        node, position, move = nodes[depth], positions[depth], NO_MOVE
+        listed = workspace[depth * WIDTH : (depth + 1) * WIDTH]
+        if node.best >= node.enough or node.untried == 0:
+            if depth == 0:
+                return solved
+            depth, value = depth - 1, -node.best
+        else:
+            if node.untried != _UNLISTED:
+                node.untried -= 1  # from the end, where the largest captures are
+                if listed[node.untried] != node.first_try:
+                    move = listed[node.untried]
+            elif depth and node.first_try == NO_MOVE:
+                # Greedy's move is often enough, and then the others need not even be listed.
+                move = node.first_try = greedy_move(position, rules)
+                budget -= CROWDED_COST if count(position.loose) > ROOMY else 1
+            else:
+                node.untried = list_all(position, rules, listed, seen)
+                budget -= node.untried
+                if node.untried == WIDTH:
+                    return 0
+            if move == NO_MOVE:
+                continue
             after = positions[depth + 1]
-            copy_record(after, positions[depth])
-            if not play_in_round(after, rules, listed[untried[depth]]):
-                best[depth + 1], enough[depth + 1] = -enough[depth], -best[depth]
-                depth, entering = depth + 1, True
+            copy_struct(after, position)
+            if not play_in_round(after, rules, move):
+                depth += 1
+                begin(nodes[depth], -node.enough, -node.best)
                 continue
             value = round_value(after, rules, side, to_win) * (-1 if depth & 1 else 1)
-        elif depth:
-            depth -= 1
-            value = -best[depth + 1]
-        else:
-            return solved
         if depth:
-            best[depth] = max(best[depth], value)
+            nodes[depth].best = max(nodes[depth].best, value)
         else:  # nothing is pruned here, so that every value is exact
-            first_moves[solved], values[solved] = moves[untried[0]], value
+            first_moves[solved], values[solved] = workspace[nodes[0].untried], value
             solved += 1
+    return 0

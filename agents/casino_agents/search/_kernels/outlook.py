@@ -10,16 +10,39 @@ import numpy as np
 from casino_env._kernels.compiler.bits import SPADES, count, has, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.encoding.episode import points_held
+from casino_env._kernels.encoding.fields import starts_of
 from casino_env._kernels.encoding.lookahead import by_kind, clearing_kinds, estimate_takes
 from casino_env._kernels.game.dealing import next_seat
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, points_of
 from casino_env._kernels.game.scoring import highest_total
-from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_VALUE
 
-_DEALS, _BY_SEAT = 5, 4
-INPUTS = _DEALS + 16 + 2 * MAX_VALUE + _BY_SEAT * MAX_SEATS
+_DEAL_COUNTS = 5
+# The network's inputs, in their order. A tally is three numbers: cards, spades and points.
+_IN_SIDE = starts_of({"card_lead": 1, "spade_lead": 1, "sweeps": 1, "captured_last": 1})
+_IN = starts_of(
+    {
+        "deals_after_next": _DEAL_COUNTS,  # a flag for each number of them
+        "undealt_tally": 3,
+        "table_tally": 3,
+        "capturing_share": 1,  # of the undealt cards
+        "clearing_chance": 1,  # that a hand of four holds a card that clears the table
+        "mean_capture": 1,  # in points, by an undealt card
+        "root_mean_square_capture": 1,
+        "sweeps_count": 1,  # in this round
+        "sweeps_count_next": 1,  # in the next deal
+        "sweep_chance": 1,  # that the table is cleared, and that it counts
+        "table_is_empty": 1,
+        "carried": 2,
+        "undealt_kinds": MAX_VALUE,
+        "table_kinds": MAX_VALUE,
+        "sides": MAX_SEATS * _IN_SIDE.end,
+    }
+)
+INPUTS = _IN.end
 HIDDEN = 48
 SHAPES = {
     "first": (INPUTS, HIDDEN),
@@ -52,48 +75,64 @@ def lead(state: State, rules: RuleTable, side: int, counted: int, open_cards: in
 
 
 @kernel
-def write_inputs(inputs: Array, state: State, rules: RuleTable, undealt: int) -> None:
-    table, size = state.loose | state.built, count(undealt)
-    deals = (size - 1) // (rules.players * rules.hand_size)  # after the next one
-    sweeps = highest_total(state, rules) <= rules.sweep_limit
-    for deal in range(_DEALS):
-        inputs[deal] = min(deals, _DEALS - 1) == deal
+def write_threats(inputs: Array, state: State, rules: RuleTable, undealt: int) -> None:
+    """What the undealt cards could do to the table."""
     takes, taken = by_kind(), by_kind()
     capturing, total = estimate_takes(takes, taken, state, rules)
     clearing = clearing_kinds(state, rules, capturing, total)
-    capturers = sweepers = worth = squares = 0
-    kinds = inputs[_DEALS + 16 :]
+    size, capturers, sweepers, worth, squares = count(undealt), 0, 0, 0, 0
     for kind in range(1, MAX_VALUE + 1):
-        copies = count(undealt & rules.in_hand[kind])
-        kinds[kind - 1] = copies / 2
-        kinds[MAX_VALUE + kind - 1] = count(table & rules.on_table[kind])
-        sweepers += copies * has(clearing, kind)
-        copies *= has(capturing, kind)
-        take = takes[kind] + POINT_WORTH * points_of(rules, undealt & rules.in_hand[kind]) // max(
-            copies, 1
-        )
+        cards = undealt & rules.in_hand[kind]
+        copies = count(cards) * has(capturing, kind)
+        capture = takes[kind] + POINT_WORTH * points_of(rules, cards) // max(copies, 1)
+        sweepers += count(cards) * has(clearing, kind)
         capturers += copies
-        worth += copies * take
-        squares += copies * take * take
-    rest = inputs[_DEALS:]
-    write_cards(rest, rules, undealt)
-    write_cards(rest[3:], rules, table)
+        worth += copies * capture
+        squares += copies * capture * capture
     missed = 1 - sweepers / size
-    rest[6], rest[7] = capturers / size, 1 - missed * missed * missed * missed
-    rest[8], rest[9] = worth / size / POINT_WORTH, math.sqrt(squares / size) / POINT_WORTH
-    rest[10], rest[11] = sweeps, sweeps and (deals > 0 or rules.final_deal_sweeps)
-    rest[12], rest[13] = rest[7] * rest[11], table == 0
-    rest[14], rest[15] = min(state.carried[0], 6) / 2, min(state.carried[1], 6) / 2
+    inputs[_IN.capturing_share] = capturers / size
+    inputs[_IN.clearing_chance] = 1 - missed * missed * missed * missed
+    inputs[_IN.mean_capture] = worth / size / POINT_WORTH
+    inputs[_IN.root_mean_square_capture] = math.sqrt(squares / size) / POINT_WORTH
+
+
+@kernel
+def write_sides(inputs: Array, state: State, rules: RuleTable, open_cards: int) -> None:
+    """How each side stands, from the leader's on."""
+    for index in range(_IN.sides, _IN.end):
+        inputs[index] = 0
     seat = state.leader
-    for place in range(MAX_SEATS):
-        own, side = inputs[INPUTS - _BY_SEAT * (MAX_SEATS - place) :], rules.side_of[seat]
-        own[0] = own[1] = own[2] = own[3] = 0
-        if place < rules.sides:
-            own[0] = lead(state, rules, side, rules.deck, table | undealt)
-            own[1] = lead(state, rules, side, SPADES, table | undealt)
-            own[2] = min(state.sweeps[side], 2)
-            own[3] = state.last_capturer != NOBODY and rules.side_of[state.last_capturer] == side
+    for place in range(rules.sides):
+        own, side = inputs[_IN.sides + place * _IN_SIDE.end :], rules.side_of[seat]
+        own[_IN_SIDE.card_lead] = lead(state, rules, side, rules.deck, open_cards)
+        own[_IN_SIDE.spade_lead] = lead(state, rules, side, SPADES, open_cards)
+        own[_IN_SIDE.sweeps] = min(state.sweeps[side], 2)
+        last = state.last_capturer
+        own[_IN_SIDE.captured_last] = last != NOBODY and rules.side_of[last] == side
         seat = next_seat(rules, seat)
+
+
+@kernel
+def write_inputs(inputs: Array, state: State, rules: RuleTable, undealt: int) -> None:
+    """Describe a position between deals. Counts are scaled to lie near 1."""
+    table = state.loose | state.built
+    later_deals = (count(undealt) - 1) // (rules.players * rules.hand_size)
+    for deals in range(_DEAL_COUNTS):
+        inputs[_IN.deals_after_next + deals] = min(later_deals, _DEAL_COUNTS - 1) == deals
+    write_cards(inputs[_IN.undealt_tally :], rules, undealt)
+    write_cards(inputs[_IN.table_tally :], rules, table)
+    write_threats(inputs, state, rules, undealt)
+    sweeps_count = highest_total(state, rules) <= rules.sweep_limit
+    inputs[_IN.sweeps_count] = sweeps_count
+    inputs[_IN.sweeps_count_next] = sweeps_count and (later_deals > 0 or rules.final_deal_sweeps)
+    inputs[_IN.sweep_chance] = inputs[_IN.clearing_chance] * inputs[_IN.sweeps_count_next]
+    inputs[_IN.table_is_empty] = table == 0
+    for majority in range(2):
+        inputs[_IN.carried + majority] = min(state.carried[majority], 6) / 2
+    for kind in range(1, MAX_VALUE + 1):
+        inputs[_IN.undealt_kinds + kind - 1] = count(undealt & rules.in_hand[kind]) / 2
+        inputs[_IN.table_kinds + kind - 1] = count(table & rules.on_table[kind])
+    write_sides(inputs, state, rules, table | undealt)
 
 
 @kernel
@@ -105,7 +144,7 @@ def expect_totals(
     write_inputs(inputs, state, rules, undealt)
     for unit in range(HIDDEN):
         hidden[unit] = weights[_FIRST_BIAS + unit]
-    for index in range(INPUTS - _BY_SEAT * (MAX_SEATS - rules.sides)):
+    for index in range(_IN.sides + rules.sides * _IN_SIDE.end):
         value, row = inputs[index], weights[index * HIDDEN :]
         for unit in range(HIDDEN):
             hidden[unit] += value * row[unit]
@@ -123,9 +162,11 @@ def expect_totals(
 
 
 @entry
-def describe_deals(tables: Array, states: Array, games: Array, inputs: Array, held: Array) -> None:
+def describe_deals(
+    rule_tables: Array, states: Array, games: Array, inputs: Array, held: Array
+) -> None:
     """The inputs, and the points held from the leader on, in games whose hands are just dealt."""
-    rules = tables[0]
+    rules = rule_tables[0]
     for index in range(len(games)):
         state = states[games[index]]
         write_inputs(inputs[index], state, rules, unseen_by(state, 0) | state.hands[0])

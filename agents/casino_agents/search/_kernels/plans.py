@@ -5,13 +5,16 @@ the planner makes one move for all of them, since it could not tell them apart.
 """
 
 import math
-from typing import Any
+from typing import Annotated, Protocol
+
+import numpy as np
 
 from casino_agents.search._kernels.outlook import expect_totals
 from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY, playout_move
 from casino_agents.search._kernels.values import round_value, spare_totals, value_of_totals
-from casino_env._kernels.compiler.bits import copy_record, count, lowest, scratch
+from casino_env._kernels.compiler.bits import copy_struct, count, lowest, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.compiler.structs import Float64, Int64, struct_type
 from casino_env._kernels.game.dealing import is_final_deal
 from casino_env._kernels.game.greedy import best_capture
 from casino_env._kernels.game.groups import subset_sums
@@ -20,22 +23,37 @@ from casino_env._kernels.game.listing import list_builds
 from casino_env._kernels.game.options import build_values, card_options
 from casino_env._kernels.game.play import close_round, lay, play_in_round
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import MAX_SEATS, STATE, Array, State, pack_move, record
+from casino_env._kernels.game.state import MAX_SEATS, STATE, State, pack_move
+from casino_env._support.arrays import Array
 from casino_env.rules import MAX_HAND
 
-WORLD = record(("hands", "i8", MAX_SEATS), ("weight", "f8"), ("move", "i8"))
-
-_PLANNED_CARDS = 3  # with more in hand, the planner's later moves are a playout's too
-_WIDTH = 16
+# With more cards than this in hand, the planner's later moves are not planned, but a playout's.
+_PLANNED_CARDS = 3
+_WIDTH = 16  # room for the moves that `list_sensible` gives for so many cards
 _DEPTH = MAX_SEATS * MAX_HAND + 1
-_LEAF_COST = 6
+_LEAF_COST = 6  # judging a deal's end takes about as long as so many moves
 
-# A node holds the worlds from `start` to `end`. The planner's has `moves`; another seat's has none.
-_NODE = record(
-    *((name, "i8") for name in ("start", "end", "next", "length")),
-    ("value", "f8"),
-    ("moves", "i8", _WIDTH),
-)
+
+class World(Protocol):
+    """One guess at all hands."""
+
+    hands: Annotated[Array, np.int64, MAX_SEATS]
+    weight: Float64  # how likely it is
+    move: Int64  # what the seat to move would play, if that is not the planner
+
+
+class Node(Protocol):
+    """A position in the plan, shared by the worlds from ``start`` to ``end``."""
+
+    start: Int64
+    end: Int64
+    next: Int64  # the next of the planner's moves to try, or the next world of another seat's
+    length: Int64  # how many `moves` there are: none, unless the planner is to move
+    value: Float64
+    moves: Annotated[Array, np.int64, _WIDTH]
+
+
+WORLD, _NODE = struct_type(World), struct_type(Node)
 _node_stack, _state_stack = scratch(_NODE, _DEPTH), scratch(STATE, _DEPTH)
 _spare_world, _few_builds = scratch(WORLD, 1), scratch("i8", 8)
 
@@ -68,15 +86,15 @@ def gather(worlds: Array, start: int, end: int) -> int:
     spare, move, gathered = _spare_world()[0], worlds[start].move, start + 1
     for index in range(start + 1, end):
         if worlds[index].move == move:
-            copy_record(spare, worlds[index])
-            copy_record(worlds[index], worlds[gathered])
-            copy_record(worlds[gathered], spare)
+            copy_struct(spare, worlds[index])
+            copy_struct(worlds[index], worlds[gathered])
+            copy_struct(worlds[gathered], spare)
             gathered += 1
     return gathered
 
 
 @kernel
-def open_node(node: Any, state: State, rules: RuleTable, worlds: Array, planner: int) -> int:
+def open_node(node: Node, state: State, rules: RuleTable, worlds: Array, planner: int) -> int:
     """List the planner's moves, or find another seat's move in each world. Give the work done."""
     mover, cost = state.to_move, CROWDED_COST if count(state.loose) > ROOMY else 1
     if mover != planner:
@@ -115,7 +133,7 @@ def plan(
     """The sum of a move's values in the worlds, by their weights; and the work done, in moves."""
     nodes, states, seat = _node_stack(), _state_stack(), root.to_move
     side, unseen, depth, work = rules.side_of[seat], unseen_by(root, seat), 0, 0
-    copy_record(states[0], root)
+    copy_struct(states[0], root)
     top = nodes[0]
     top.start, top.end, top.next, top.length, top.value = 0, len(worlds), 0, 1, -math.inf
     top.moves[0] = move
@@ -127,7 +145,7 @@ def plan(
             value, depth = node.value, depth - 1
         else:
             child, after, mover = nodes[depth + 1], states[depth + 1], state.to_move
-            copy_record(after, state)
+            copy_struct(after, state)
             if node.length:
                 move, child.start, child.end = node.moves[node.next], node.start, node.end
                 node.next += 1
@@ -151,31 +169,31 @@ def plan(
 
 @entry
 def plan_moves(
-    tables: Array, states: Array, weights: Array, worlds: Array,
+    rule_tables: Array, states: Array, weights: Array, worlds: Array,
     moves: Array, values: Array, to_win: bool,
 ) -> int:  # fmt: skip
     """Fill in each move's value in a mover's view, and give the work done. It reorders worlds."""
     work = 0
     for index in range(len(moves)):
-        values[index], done = plan(states[0], tables[0], weights, worlds, moves[index], to_win)
+        values[index], done = plan(states[0], rule_tables[0], weights, worlds, moves[index], to_win)
         work += done
     return work
 
 
 @entry
-def play_moves(tables: Array, states: Array, moves: Array) -> None:
+def play_moves(rule_tables: Array, states: Array, moves: Array) -> None:
     """Make a move in each of some games, where it does not end the deal."""
     for game in range(len(states)):
-        play_in_round(states[game], tables[0], moves[game])
+        play_in_round(states[game], rule_tables[0], moves[game])
 
 
 @entry
 def end_deals(
-    tables: Array, states: Array, moves: Array,
+    rule_tables: Array, states: Array, moves: Array,
     weights: Array, side: int, to_win: bool, values: Array,
 ) -> None:  # fmt: skip
     """Make the deal's last move in each of some games, and fill in its value to a side."""
     for game in range(len(states)):
         state = states[game]
-        lay(state, tables[0], moves[game])
-        values[game] = deal_value(state, tables[0], weights, side, state.stock, to_win)
+        lay(state, rule_tables[0], moves[game])
+        values[game] = deal_value(state, rule_tables[0], weights, side, state.stock, to_win)

@@ -1,7 +1,7 @@
 """Choosing among moves by playing each out in the same sampled deals."""
 
 from casino_agents.search._kernels.values import margin_so_far, round_value
-from casino_env._kernels.compiler.bits import copy_record, count
+from casino_env._kernels.compiler.bits import copy_struct, count
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import cheapest, first_build, greedy_move
@@ -10,11 +10,11 @@ from casino_env._kernels.game.hidden import imagine
 from casino_env._kernels.game.options import building_cards
 from casino_env._kernels.game.play import play_in_round
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import Array, State, cards_of, spare_states
+from casino_env._kernels.game.state import State, cards_of, spare_states
+from casino_env._support.arrays import Array
 
-# Greedy's search is slow on a table of more cards than this, so such a move costs more budget.
-ROOMY = 10
-CROWDED_COST = 40
+ROOMY = 10  # on a table of more cards than this, greedy's search is slow
+CROWDED_COST = 40  # so a move there costs this much of the budget, in place of 1
 
 
 @kernel
@@ -48,20 +48,20 @@ def play_out(
 
 @entry
 def add_playouts(
-    tables: Array, states: Array, moves: Array, totals: Array,
+    rule_tables: Array, states: Array, moves: Array, totals: Array,
     seed: int, budget: int, to_win: bool, last_stock: int,
 ) -> int:  # fmt: skip
     """Add each move's value in deal after deal to its total. Give how many deals the budget bought.
 
     ``states`` holds a mover's view, so the true hidden cards play no part.
     """
-    rules, world, game, worlds = tables[0], spare_states()[0], spare_states()[0], 0
-    copy_record(world, states[0])
+    rules, world, game, worlds = rule_tables[0], spare_states()[0], spare_states()[0], 0
+    copy_struct(world, states[0])
     while budget > 0:
         imagine(world, rules, world.to_move, derive(seed, worlds))
         worlds += 1
         for index in range(len(moves)):
-            copy_record(game, world)
+            copy_struct(game, world)
             value, work = play_out(game, rules, moves[index], to_win, last_stock)
             totals[index] += value
             budget -= work

@@ -7,15 +7,16 @@ from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.game.builds import built_by
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, worth_of
 from casino_env._kernels.game.scoring import leading_side
-from casino_env._kernels.game.state import MAX_SEATS, NOBODY, Array, State
+from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State
+from casino_env._support.arrays import Array
 
-# A match's chances, as a logistic function of the lead: a round's margin spreads by about five
-# points, and its winner gains about seven.
+# The chance to win a match is estimated as a logistic function of the lead. With one round left,
+# each lead of this size multiplies the odds by e, since a round's margin spreads by about five.
 _LEAD_FOR_E_FOLD_ODDS = 3.0
-_POINTS_A_ROUND = 7.0
+_POINTS_A_ROUND = 7.0  # about what a round's winner gains, which tells how many rounds are left
 POINTS_A_WIN = 4 * _LEAD_FOR_E_FOLD_ODDS
-"""At even chances in the last round, a point is worth so small a part of a win."""
-_TIE_BREAK = 0.002  # of a win, for each point of margin
+"""At even chances in the last round, so many points are worth as much as a whole win."""
+_TIE_BREAK = 0.002  # the share of a win that a point of margin adds, so that points settle ties
 
 spare_totals = scratch("f8", MAX_SEATS)
 

@@ -18,7 +18,7 @@ from casino_agents.training.networks.rows import MoveScorer
 from casino_agents.training.practice import practice_env
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, Encoding
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

@@ -19,7 +19,7 @@ from casino_agents.training.config import (
 )
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 from casino_env._support.checks import shown
 from casino_env.envs.open_spiel import CasinoGame, CasinoState, PolicyAgent, load_game
 

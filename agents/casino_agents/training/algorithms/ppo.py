@@ -19,7 +19,7 @@ from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.teacher import Teacher
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 

@@ -10,15 +10,21 @@ from casino_agents.neural import Network, NetworkAgent
 from casino_agents.search._kernels.outlook import HIDDEN, INPUTS, describe_deals
 from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls
-from casino_env._kernels.game.chance import PRACTICE, derive_seeds
+from casino_env._kernels.entries.batch_calls import derive_seeds
+from casino_env._kernels.game.chance import PRACTICE
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import CATEGORIES, MAX_SEATS, STATE, Array
+from casino_env._kernels.game.state import MAX_SEATS, STATE
+from casino_env._support.arrays import Array
+from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
-_GAMES, _ROUNDS_A_MATCH = 1024, 4
-_MINIBATCH, _EPOCHS, _LEARNING_RATE = 1024, 16, 5e-3
-_LAMBDA = 0.3  # how far a target trusts what was scored over the next deal's outlook
+_GAMES = 1024  # played at once
+_ROUNDS_A_MATCH = 4  # at the most, after which all matches begin anew
+_MINIBATCH = 1024
+_EPOCHS = 16
+_LEARNING_RATE = 5e-3
+_LAMBDA = 0.3  # of TD(λ): a target's share of what was really scored later. The rest is the outlook
 
 
 class _Rounds(NamedTuple):
@@ -31,7 +37,11 @@ class _Rounds(NamedTuple):
 def _play(network: Network, rounds: int, seed: int) -> _Rounds:
     """Rounds of matches in step. Every round of a game has as many moves, so they end together."""
     rules, agent = network.encoding.rules, NetworkAgent(network, sample=True, seed=seed)
-    tables, states, seeds = rule_table(rules), np.zeros(_GAMES, STATE), np.empty(_GAMES, np.int64)
+    rule_tables, states, seeds = (
+        rule_table(rules),
+        np.zeros(_GAMES, STATE),
+        np.empty(_GAMES, np.int64),
+    )
     sheets = np.zeros((_GAMES, len(CATEGORIES), rules.sides), np.int32)
     unused = np.zeros((_GAMES, rules.sides), np.int32)
     found: list[_Rounds] = []
@@ -39,7 +49,7 @@ def _play(network: Network, rounds: int, seed: int) -> _Rounds:
     while rounds > 0:
         if matches == 0 or states["finished"].max() == _ROUNDS_A_MATCH or states["over"].all():
             derive_seeds(seed, PRACTICE, matches, seeds)
-            agent_calls.start_matches(tables, states, seeds)
+            agent_calls.start_matches(rule_tables, states, seeds)
             matches += _GAMES
         games = np.flatnonzero(states["over"] == 0)
         first = states[games[0]]
@@ -47,13 +57,13 @@ def _play(network: Network, rounds: int, seed: int) -> _Rounds:
         inputs, held = [], []
         while True:
             moves = agent._choose_all(Views.of_games(rules, states, games))
-            agent_calls.play_and_count(tables, states, games, moves, sheets, unused, unused)
+            agent_calls.play_and_count(rule_tables, states, games, moves, sheets, unused, unused)
             if first.finished > number:
                 break
             if not first.played.any():
                 inputs.append(np.empty((len(games), INPUTS), np.float32))
                 held.append(np.empty((len(games), rules.sides), np.float32))
-                describe_deals(tables, states, games, inputs[-1], held[-1])
+                describe_deals(rule_tables, states, games, inputs[-1], held[-1])
         held.append(states["totals"][games][:, sides].astype(np.float32))
         found.append(_Rounds(np.stack(inputs), np.diff(held, axis=0)))
         rounds -= len(games)

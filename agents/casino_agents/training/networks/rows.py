@@ -11,7 +11,7 @@ from torch import nn
 
 from casino_agents.neural import Network, NetworkAgent
 from casino_env import BatchEnv, CasinoError, Encoding, Rules
-from casino_env._kernels.game.state import Array
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
@@ -69,7 +69,8 @@ class RowLayers(nn.Module):
 
     def _legal(self, rows: torch.Tensor, masks: Any) -> tuple[torch.Tensor, ...]:
         """The game and the place of each legal row. Without masks, the rows tell."""
-        legal = rows[:, :, self._verb].any(dim=2) if masks is None else torch.as_tensor(masks)
+        # Above 0, since under VecNormalize a flag that is off is negative.
+        legal = (rows[:, :, self._verb] > 0).any(dim=2) if masks is None else torch.as_tensor(masks)
         return legal.to(rows.device).reshape(rows.shape[:2]).nonzero(as_tuple=True)
 
     def _through(self, context: torch.Tensor, rows: torch.Tensor) -> tuple[Any, Any]:
@@ -97,6 +98,8 @@ class RowLayers(nn.Module):
         for name in ("weight", "bias"):
             last = f"layers.{len(self.layers) - 1}.{name}"
             weights[last] = weights[last][:1].copy()
+        if len(self.layers) == 1:  # the summary then feeds the outputs directly
+            weights["summary.weight"] = weights["summary.weight"][:1].copy()
         return Network(weights, encoding, about)
 
 
@@ -141,4 +144,4 @@ class MoveScorer(RowLayers):
         with torch.no_grad():
             best = self(observations, masks).argmax(dim=1).cpu().numpy()
         drawn = rng.integers(masks.sum(axis=1))  # a menu's moves come first
-        return np.where(rng.random(len(best)) < epsilon, drawn, best)
+        return np.asarray(np.where(rng.random(len(best)) < epsilon, drawn, best))

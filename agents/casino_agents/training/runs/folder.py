@@ -1,35 +1,40 @@
 """A run's folder. Every file is replaced atomically, so a kill leaves each whole."""
 
 import contextlib
-import csv
-import io
+import itertools
 import json
+import os
 import platform
 import re
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
 from casino_agents.specs import POLICY_FILE
 from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.learner import Trainee
-from casino_agents.training.runs.checkpoint import read_checkpoint, save_learner
+from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
 from casino_agents.training.runs.curve import draw_curve
+from casino_agents.training.runs.metrics import (
+    METRICS_FILE,
+    SPARE_METRICS_FILE,
+    Metrics,
+    write_metrics,
+)
 from casino_env import CasinoError
-from casino_env._kernels.game.state import Array
-from casino_env._support.files import lock, write_file
+from casino_env._support.files import WriteFailed, remove_abandoned, write_file, writing_to
+from casino_env._support.locks import locked
 from casino_env._support.reading import MAX_STORED, parse_json, read_text
 
 __all__: list[str] = []
 
-Metrics = list[dict[str, float]]
-
+_CURVE_FILE = "learning_curve.png"
 # In the order of their removal, which leaves a run that resumes wherever it stops.
-_MADE = (POLICY_FILE, "checkpoints", "metrics.csv", "learning_curve.png", "tensorboard")
+_MADE = (POLICY_FILE, "checkpoints", SPARE_METRICS_FILE, METRICS_FILE, _CURVE_FILE, "tensorboard")
 # All that a run leaves if it is killed before its config is written.
-_BEGINNINGS = re.compile(r"\.lock|\.config\.toml\.\w+\.tmp")
+_BEGINNINGS = re.compile(r"\.lock|\.config\.toml\.\w+\.(tmp|lock)")
 _LIBRARIES = (
     "casino-env",
     "numpy",
@@ -57,8 +62,22 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.tensorboard = path / "tensorboard"
+        self.tensorboard, self.policy = path / "tensorboard", path / POLICY_FILE
         self._config, self._checkpoints = path / "config.toml", path / "checkpoints"
+        self.kept_steps = -1
+        """The steps of a sound policy that a resumed run found. Only a later one replaces it."""
+
+    @classmethod
+    def new(cls, name: str) -> "RunFolder":
+        """A folder that no other process has made: ``name``, or else that with a number."""
+        for number in itertools.count(1):
+            path = Path(name if number == 1 else f"{name}-{number}")
+            with writing_to(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with contextlib.suppress(FileExistsError):
+                    path.mkdir()
+                    break
+        return cls(path)
 
     def check_free(self, *, overwrite: bool) -> None:
         """Refuse a folder that holds anything, unless it is a run and may be overwritten."""
@@ -76,15 +95,24 @@ class RunFolder:
                 " --overwrite, or choose another --out"
             )
 
+    def check_spares(self, inputs: Iterable[Path]) -> None:
+        """Refuse to clear the folder of a file that the new run reads."""
+        made = [os.path.realpath(self.path / name) for name in _MADE]
+        for file in inputs:
+            if any(Path(os.path.realpath(file)).is_relative_to(path) for path in made):
+                raise CasinoError(
+                    f"this run reads {file}, so it cannot replace it: choose another --out"
+                )
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep a second trainer out."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("a") as file:
-            try:
-                lock(file, wait=False)
-            except BlockingIOError:
-                raise CasinoError(f"another process is training in {self.path}") from None
+        """Keep a second trainer out, and remove what a killed one left half written."""
+        with contextlib.ExitStack() as stack:
+            with writing_to(lock := self.path / ".lock"):
+                self.path.mkdir(parents=True, exist_ok=True)
+                refusal = f"another process is training in {self.path}"
+                stack.enter_context(locked(lock, refusal))
+            remove_abandoned(self.path, "**/*")
             yield
 
     def clear(self) -> None:
@@ -114,40 +142,38 @@ class RunFolder:
 
     def save(self, learner: Trainee, metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list({name: None for row in metrics for name in row}))
-        writer.writeheader()
-        writer.writerows(metrics)
-        write_file(self.path / "metrics.csv", text.getvalue())
+        write_metrics(self.path, metrics)
         checkpoint = self._checkpoints / f"step-{learner.steps:012}.safetensors"
-        save_learner(learner, self.path / POLICY_FILE, checkpoint)
+        save_learner(learner, self.policy if learner.steps > self.kept_steps else None, checkpoint)
         title = f"{learner.config.algo} on {learner.config.game_rules()}"
-        write_file(self.path / "learning_curve.png", draw_curve(metrics, title))
+        try:
+            write_file(self.path / _CURVE_FILE, draw_curve(metrics, title))
+        except WriteFailed as error:  # a viewer may have it open, and the next save draws it anew
+            warnings.warn(str(error), stacklevel=1)
 
-    def last_checkpoint(self) -> tuple[int, dict[str, Array]]:
-        """The steps and the learner's state in the newest checkpoint that can be read."""
+    def restore(self, config: TrainConfig) -> Trainee:
+        """The learner in the newest sound checkpoint. This sets ``kept_steps``."""
+        learner = self._newest_sound(config)
+        with contextlib.suppress(Unsound):  # a policy that is missing or damaged may be replaced
+            steps = read_stored(self.policy).steps
+            self.kept_steps = learner.steps if steps is None else steps
+        if self.kept_steps > learner.steps:
+            warnings.warn(
+                f"{self.policy} has made more steps than the checkpoint, so it is kept until"
+                f" training passes {self.kept_steps:,} steps",
+                stacklevel=1,
+            )
+        return learner
+
+    def _newest_sound(self, config: TrainConfig) -> Trainee:
         paths = sorted(self._checkpoints.glob("step-*.safetensors"), reverse=True)
         for path in paths:
             try:
-                return read_checkpoint(path)
-            except CasinoError as error:
-                if path == paths[-1] or "upgrade casino-env" in str(error):
+                return restored(path, config)
+            except Unsound as error:
+                if path == paths[-1]:
                     raise
                 warnings.warn(f"going on from an earlier checkpoint: {error}", stacklevel=1)
-        if (self.path / POLICY_FILE).exists():
+        if self.policy.exists():
             raise CasinoError(f"{self.path} has a policy, but no checkpoint to go on from")
-        return 0, {}
-
-    def read_metrics(self, steps: int) -> Metrics:
-        """The rows up to a checkpoint's steps."""
-        path = self.path / "metrics.csv"
-        stored = read_text(path, "metrics", MAX_STORED) if path.exists() else ""
-        try:
-            rows = csv.DictReader(io.StringIO(stored, newline=""))
-            metrics = [
-                {name: parse_json(text) for name, text in row.items() if text and text != "nan"}
-                for row in rows
-            ]
-            return [row for row in metrics if row["steps"] <= steps]
-        except (ValueError, KeyError, TypeError, csv.Error) as error:
-            raise CasinoError(f"cannot read {path}: restore it, or move it away") from error
+        return Trainee(config)

@@ -1,32 +1,79 @@
 """A Stable-Baselines3 policy that scores each row of the menu with the same weights."""
 
-from collections.abc import Sequence
+import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor, create_mlp
 from torch import nn
 
+from casino_agents.neural import Network
 from casino_agents.training.networks.rows import MASKED, RowLayers
+from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like
 from casino_env import CasinoError, Encoding, Rules
+from casino_env._model.setup import listed
+from casino_env._support.checks import integer, one_of
 
 __all__: list[str] = []
 
-_MEETING = 32  # units in which the critic sets a move against the hidden cards
+_ROW_LAYERS = (96, 48)
+_SUMMARY_LAYERS = (64,)
+_MEETING = 32  # the size of the critic's layer that reads a move and the hidden cards together
+
+
+# What a plain policy does with these settings, this one cannot: its layers are fixed in kind, so
+# that they export to a policy file. Each maps to the value that describes it.
+_FIXED: dict[str, Any] = {
+    "activation_fn": nn.ReLU,
+    "ortho_init": False,
+    "features_extractor_class": FlattenExtractor,
+    "share_features_extractor": True,
+}
 
 
 def _has_lookahead(observation_space: Any, action_space: Any) -> bool:
     """Which of the two kinds of rows end the space."""
-    if isinstance(observation_space, spaces.Box) and isinstance(action_space, spaces.Discrete):
-        for lookahead in (True, False):
-            layout = Encoding(Rules(), "menu", lookahead=lookahead).layout
-            rows = np.tile(layout.parts("rows").high, int(action_space.n))
-            tail = np.concatenate([layout.parts("summary").high, rows])
-            if np.array_equal(observation_space.high[-len(tail) :], tail):
-                return lookahead
-    raise CasinoError('MoveScoringPolicy needs an environment made with actions="menu"')
+    if not isinstance(observation_space, spaces.Box):
+        raise CasinoError(
+            "MoveScoringPolicy reads the flat observation, not a dict or a tuple:"
+            " leave out MaskInObservation, or whichever wrapper made it"
+        )
+    count = action_count(action_space)
+    for lookahead in (True, False):
+        layout = Encoding(Rules(), "menu", lookahead=lookahead).layout
+        rows = np.tile(layout.parts("rows").high, count)
+        tail = np.concatenate([layout.parts("summary").high, rows])
+        if np.array_equal(observation_space.high[-len(tail) :], tail):
+            return lookahead
+    if not (alike := encodings_like(observation_space.shape, count)):
+        raise CasinoError(
+            f"MoveScoringPolicy finds no menu in observations of shape {observation_space.shape}:"
+            f" {RESHAPED}"
+        )
+    if alike[0].actions == "steps":
+        raise CasinoError('MoveScoringPolicy needs an environment made with actions="menu"')
+    raise CasinoError(
+        "a wrapper has rescaled the observations, but MoveScoringPolicy standardises them itself:"
+        " leave the wrapper out"
+    )
+
+
+def _sizes(net_arch: Any) -> tuple[list[int], list[int]]:
+    """The hidden layers for the rows, and those for the summary's value."""
+    if isinstance(net_arch, list | tuple) and len(net_arch) == 1 and isinstance(net_arch[0], dict):
+        net_arch = net_arch[0]  # as Stable-Baselines3 had it before version 1.8
+    if not isinstance(net_arch, dict):
+        net_arch = {"pi": _ROW_LAYERS if net_arch is None else net_arch}
+    for key in net_arch:
+        one_of("key of net_arch", key, ("pi", "vf"))
+    rows, summary = (
+        [integer("each size in net_arch", int(size), 1) for size in listed("net_arch", sizes)]
+        for sizes in (net_arch.get("pi", _ROW_LAYERS), net_arch.get("vf", _SUMMARY_LAYERS))
+    )
+    return rows, summary
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
@@ -35,30 +82,44 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
     Only legal rows go through the network. It gives each a logit and a value, and a position's
     value is that of its summary plus the mean of its moves' values under the policy. The critic
     alone also reads an observation's first ``hidden_size`` values, which may show hidden cards.
+    As a dict, ``net_arch`` has ``pi`` for the rows' layers and ``vf`` for the summary's value.
     """
+
+    _is_normalised = False
 
     def __init__(
         self,
         observation_space: Any,
         action_space: Any,
         lr_schedule: Any,
-        net_arch: Sequence[int] = (96, 48),
+        net_arch: Any = _ROW_LAYERS,
         hidden_size: int = 0,
         **arguments: Any,
     ) -> None:
+        if "use_sde" in arguments:  # which PPO and A2C pass
+            raise CasinoError("MoveScoringPolicy is for MaskablePPO and SelfPlayPPO, which mask")
+        for name, fixed in _FIXED.items():
+            if arguments.setdefault(name, fixed) != fixed:
+                warnings.warn(
+                    f"{name} does nothing in MoveScoringPolicy, whose ReLU layers read the menu's"
+                    ' rows directly. For other networks, use "MlpPolicy" or a policy of your own.',
+                    stacklevel=1,
+                )
         self._hidden_size = hidden_size
-        super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **arguments)
+        rows, summary = _sizes(net_arch)
+        layers: Any = rows if summary == list(_SUMMARY_LAYERS) else {"pi": rows, "vf": summary}
+        super().__init__(observation_space, action_space, lr_schedule, layers, **arguments)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"hidden_size": self._hidden_size}
 
     def _build(self, lr_schedule: Any) -> None:
         lookahead = _has_lookahead(self.observation_space, self.action_space)
-        sizes = [*map(int, self.net_arch), 2]
-        self._add_layers(lookahead, int(self.action_dist.action_dim), sizes)  # type: ignore[attr-defined]
-        self.summary_value = nn.Sequential(
-            nn.Linear(self._summary_size + self._hidden_size, 64), nn.ReLU(), nn.Linear(64, 1)
-        )
+        row_sizes, summary_sizes = _sizes(self.net_arch)
+        sizes = [*row_sizes, 2]
+        self._add_layers(lookahead, action_count(self.action_space), sizes)
+        inputs = self._summary_size + self._hidden_size
+        self.summary_value = nn.Sequential(*create_mlp(inputs, 1, summary_sizes))
         if self._hidden_size:
             self.hidden_cards = nn.Linear(self._hidden_size, _MEETING)
             self.hidden_row = nn.Linear(sizes[0], _MEETING, bias=False)
@@ -87,6 +148,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
         return log_odds, self.summary_value(summaries).index_add(0, games, weighted[:, None])
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        if obs.is_floating_point() and (obs < 0).any():
+            self._is_normalised = True
         log_odds, values = self._judge(obs, action_masks)
         noise = (
             0.0
@@ -106,3 +169,12 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
 
     def predict_values(self, obs: Any) -> torch.Tensor:
         return self._judge(obs)[1]
+
+    def to_network(self, encoding: Encoding, **about: Any) -> Network:
+        if self._is_normalised:
+            warnings.warn(
+                "this policy has learned from normalised observations, which a policy file does not"
+                " apply: play it with from_sb3(model) instead",
+                stacklevel=2,
+            )
+        return super().to_network(encoding, **about)

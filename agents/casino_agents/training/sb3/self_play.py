@@ -1,45 +1,99 @@
 """sb3-contrib's ``MaskablePPO``, with returns that are right for self-play."""
 
+import warnings
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import obs_as_tensor
 
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import CasinoError, seat_returns
+from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
 
 class SelfPlayPPO(MaskablePPO):
-    """``MaskablePPO`` for a ``SelfPlayVecEnv``: each seat's returns come from its own rewards."""
+    """``MaskablePPO`` for a ``SelfPlayVecEnv``: each seat's returns come from its own rewards.
+
+    A wrapper sees only the reward of the seat that acted. If it scales that, as ``VecNormalize``
+    does, what the step paid the other seats is scaled alike. Any other change gets a warning.
+    """
+
+    keeps_seats_apart = True
+    """An algorithm with this attribute is not warned off a ``SelfPlayVecEnv``."""
+    _reward_scale = 1.0
 
     def collect_rollouts(
         self, env: Any, callback: Any, rollout_buffer: Any, *args: Any, **kwargs: Any
     ) -> bool:
-        games = env.unwrapped
-        if not isinstance(games, SeatsVecEnv):
+        if not isinstance(env.unwrapped, SeatsVecEnv):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
-        log: list[Any] = []
-        games._log = log
-        try:
-            if not super().collect_rollouts(env, callback, rollout_buffer, *args, **kwargs):
-                return False
-        finally:
-            games._log = None
-        with torch.no_grad():
-            last_values = self.policy.predict_values(
-                torch.as_tensor(self._last_obs, device=self.device)
-            )
-        seats, rewards, dones = zip(*log, strict=True)
-        rollout_buffer.returns[:], rollout_buffer.advantages[:], _ = seat_returns(
-            seats,
-            rewards,
-            dones,
-            rollout_buffer.values,
-            last_seats=games.seats,
-            last_values=last_values.cpu().numpy()[:, 0],
-            gamma=self.gamma,
-            gae_lambda=self.gae_lambda,
+        books: Any = _SeatBooks(self, env.unwrapped, rollout_buffer, callback)
+        return super().collect_rollouts(env, books, rollout_buffer, *args, **kwargs)
+
+    def _as_wrapped(self, paid: Array, seats: Array, received: Array) -> Array:
+        """All seats' rewards, changed as wrappers changed the movers' into those ``received``."""
+        movers = (*np.indices(seats.shape), seats)
+        own = paid[movers].astype(np.float64)
+        if own.any():
+            self._reward_scale = float((own * received).sum() / (own * own).sum())
+        if np.allclose(own * self._reward_scale, received, rtol=1e-4, atol=1e-6):
+            return paid * self._reward_scale
+        warnings.warn(
+            "a wrapper or a callback changes rewards by more than a factor. That reaches only the"
+            " seat that acted: what a step pays the other seats stays as it is.",
+            stacklevel=1,
         )
-        return True
+        paid[movers] = received
+        return paid
+
+
+class _SeatBooks:
+    """Stands in for the user's callback during a rollout, to note what each step paid to whom.
+
+    At the rollout's end it puts the returns right, before the user's callback looks at them.
+    """
+
+    def __init__(self, model: SelfPlayPPO, games: SeatsVecEnv, buffer: Any, callback: Any) -> None:
+        self._model, self._games, self._buffer, self._callback = model, games, buffer, callback
+        self._locals: dict[str, Any] = {}
+        self._steps: list[tuple[Array, ...]] = []
+
+    def on_rollout_start(self) -> None:
+        self._callback.on_rollout_start()
+        self._movers = self._games.seats
+
+    def update_locals(self, names: dict[str, Any]) -> None:
+        self._locals = names
+        self._callback.update_locals(names | {"callback": self._callback})
+
+    def on_step(self) -> bool:
+        goes_on, paid = bool(self._callback.on_step()), self._games.seat_rewards
+        if (normaliser := self._model.get_vec_normalize_env()) is not None:
+            paid = normaliser.normalize_reward(paid)
+        received, dones = self._locals["rewards"].copy(), self._locals["dones"]
+        self._steps.append((self._movers, paid, received, dones))
+        self._movers = self._games.seats
+        return goes_on
+
+    def on_rollout_end(self) -> None:
+        model, buffer, policy = self._model, self._buffer, self._model.policy
+        seats, paid, received, dones = map(np.stack, zip(*self._steps, strict=True))
+        with torch.no_grad():
+            last_values = policy.predict_values(
+                obs_as_tensor(self._locals["new_obs"], model.device)
+            )
+        buffer.returns[:], buffer.advantages[:], _ = seat_returns(
+            seats,
+            model._as_wrapped(paid, seats, received),
+            dones,
+            buffer.values,
+            last_seats=self._movers,
+            last_values=last_values.cpu().numpy()[:, 0],
+            gamma=model.gamma,
+            gae_lambda=model.gae_lambda,
+        )
+        self._callback.on_rollout_end()

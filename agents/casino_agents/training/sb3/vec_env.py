@@ -1,45 +1,75 @@
 """Stable-Baselines3 ``VecEnv`` classes over the batched engine."""
 
-from collections.abc import Sequence
+import time
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor
 
-from casino_env import BatchEnv, CasinoVectorEnv, Rules
-from casino_env._kernels.game.state import Array
+from casino_env import BatchEnv, CasinoError, CasinoVectorEnv, Rules
+from casino_env._support.arrays import Array
+from casino_env.envs.cautions import reset_options, resetters, warn_if_normalised_into_integers
+from casino_env.render.modes import check_mode, render, shows_all
 
 __all__: list[str] = []
+
+_ONE_BY_ONE = "for separate environments, use Stable-Baselines3's make_vec_env"
 
 
 class _BatchVecEnv(VecEnv):
     """What both share. All games are one object, so an attribute is the same for each."""
 
-    render_mode = None
+    render_mode: str | None = None
 
     def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
         self.encoding, self.rules, self.layout = batch.encoding, batch.rules, batch.layout
         self._masks = np.zeros((count, self.encoding.action_count), np.bool_)
         self._returns, self._lengths = np.zeros(count), np.zeros(count, np.int64)
+        self._started = time.time()
         self._actions: Any = None
-        super().__init__(count, self.encoding.observation_space(), self.encoding.action_space())
+        space = (
+            batch.observation_space
+            if isinstance(batch, BatchEnv)
+            else batch.single_observation_space
+        )
+        super().__init__(count, space, self.encoding.action_space())
 
-    def _take_seed(self) -> int | None:
-        """One seed for all games, since ``seed + index`` would make neighbouring runs overlap."""
-        seed = self._seeds[0]
+    def _begin_reset(self) -> tuple[int | None, list[dict[str, Any]]]:
+        """The seed and each game's options, which count for this reset only.
+
+        One seed serves all games, since ``seed + index`` would make neighbouring runs overlap.
+        """
+        seed, options = self._seeds[0], self._options
         self._reset_seeds()
+        self._reset_options()
+        if len(options) != self.num_envs:
+            raise CasinoError(f"set_options needs {self.num_envs} dicts, not {len(options)}")
+        warn_if_normalised_into_integers()
         self._returns[:] = self._lengths[:] = 0
-        return seed
+        return seed, options
+
+    def _note_start(self, masks: Array, seats: Array) -> None:
+        self._masks = masks.astype(np.bool_)
+        starts = zip(masks.copy(), seats.tolist(), strict=True)
+        self.reset_infos = [{"action_mask": mask, "seat": seat} for mask, seat in starts]
 
     def _infos(
-        self, rewards: Array, terminated: Array, truncated: Array, finals: Any
+        self, rewards: Array, terminated: Array, truncated: Array, finals: Callable[[int], Any]
     ) -> list[dict[str, Any]]:
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        seconds = round(time.time() - self._started, 6)
         for game in np.flatnonzero(terminated | truncated).tolist():
             infos[game] = {
-                "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                "episode": {
+                    "r": float(self._returns[game]),
+                    "l": int(self._lengths[game]),
+                    "t": seconds,
+                },
                 "terminal_observation": finals(game),
                 "TimeLimit.truncated": bool(truncated[game]),
             }
@@ -53,16 +83,31 @@ class _BatchVecEnv(VecEnv):
         """Which actions are legal in each game."""
         return self._masks
 
+    def _render(self, game: int) -> Any:
+        raise NotImplementedError
+
+    def get_images(self) -> Sequence[Any]:
+        """A picture of each game, under ``render_mode="rgb_array"``."""
+        if self.render_mode != "rgb_array":
+            raise CasinoError(f'pictures need render_mode="rgb_array", not {self.render_mode!r}')
+        return [self._render(game) for game in range(self.num_envs)]
+
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        if method_name != "action_masks":
-            raise AttributeError(f"the games of a batch have no method {method_name!r}")
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(
+                f"the games of a batch have no method {method_name!r}: {_ONE_BY_ONE}"
+            )
+        if args or kwargs:
+            raise TypeError(f"{method_name}() takes no arguments")
+        if method_name == "render":
+            return [self._render(game) for game in self._get_indices(indices)]
         return self._masks if indices is None else self._masks[list(self._get_indices(indices))]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        raise AttributeError(f"the games of a batch have no attribute {attr_name!r} to set")
+        raise AttributeError(f"cannot set {attr_name!r} in the games of a batch: {_ONE_BY_ONE}")
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         # Episodes are reported as a Monitor would report them.
@@ -72,19 +117,37 @@ class _BatchVecEnv(VecEnv):
         """There is nothing to release."""
 
 
+def _without_fixed(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments but for two that Stable-Baselines3's own way of stepping decides."""
+    mode = arguments.pop("autoreset_mode", "SameStep")
+    if getattr(mode, "value", mode) != "SameStep":
+        raise CasinoError("a VecEnv resets in the same step, so it takes no other autoreset_mode")
+    if not arguments.pop("copy", True):
+        warnings.warn(
+            "copy=False does nothing here: Stable-Baselines3 keeps each observation until after"
+            " the next step, so it is always copied",
+            stacklevel=3,
+        )
+    return arguments | {"copy": True}
+
+
 class CasinoVecEnv(_BatchVecEnv):
     """One learner in each game, against ``opponent``. Any algorithm that masks can train on it.
 
-    It takes the arguments of ``CasinoVectorEnv``.
+    It takes the arguments of ``CasinoVectorEnv``, and the reset option ``game``.
     """
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
+        arguments = _without_fixed(arguments)
         self._vector = CasinoVectorEnv(num_envs, rules, autoreset_mode="SameStep", **arguments)
+        self.render_mode = self._vector.render_mode
         super().__init__(self._vector, num_envs)
 
     def reset(self) -> Any:
-        observations, _ = self._vector.reset(seed=self._take_seed())
-        self._masks = self._vector.action_masks()
+        seed, options = self._begin_reset()
+        games = [reset_options(own, ["game"]).get("game") for own in options]
+        observations, info = self._vector.reset(seed=seed, options={"game": games})
+        self._note_start(info["action_mask"], info["seat"])
         return observations
 
     def step_wait(self) -> Any:
@@ -93,6 +156,9 @@ class CasinoVecEnv(_BatchVecEnv):
         infos = self._infos(rewards, terminated, truncated, lambda game: info["final_obs"][game])
         return observations, rewards.astype(np.float32), terminated | truncated, infos
 
+    def _render(self, game: int) -> Any:
+        return self._vector._render(game)
+
 
 class SeatsVecEnv(_BatchVecEnv):
     """Games whose steps may belong to any seat, which ``SelfPlayPPO`` keeps apart."""
@@ -100,14 +166,11 @@ class SeatsVecEnv(_BatchVecEnv):
     def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
         self.seats = np.zeros(count, np.int64)
         self.seat_rewards = np.zeros((count, batch.rules.players), np.float32)
-        self._log: list[Sequence[Array]] | None = None
         super().__init__(batch, count)
 
-    def _pay(self, rewards: Array, dones: Array) -> Array:
+    def _pay(self, rewards: Array) -> Array:
         """Note what a step paid each seat, before ``seats`` moves on. Give the movers' rewards."""
         self.seat_rewards = rewards
-        if self._log is not None:
-            self._log.append((self.seats, rewards, dones))
         return rewards[np.arange(self.num_envs), self.seats]
 
 
@@ -117,24 +180,48 @@ class SelfPlayVecEnv(SeatsVecEnv):
     Consecutive steps belong to different seats, whose returns a single-agent algorithm would mix.
     A step's reward is that of the seat that acted. ``seats`` holds the seats to move, and
     ``seat_rewards`` what the last step paid to every seat. Episodes are reported for seat 0.
+    It also takes ``render_mode`` and ``render_hands``, and the reset option ``game``.
     """
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
-        self._batch = BatchEnv(num_envs, rules, copy=True, **arguments)
+        self.render_mode = check_mode(arguments.pop("render_mode", None))
+        self._shows_all = shows_all(arguments.pop("render_hands", "all"))
+        self._batch = BatchEnv(num_envs, rules, **_without_fixed(arguments))
         super().__init__(self._batch, num_envs)
 
     def reset(self) -> Any:
-        step = self._batch.reset(self._take_seed())
-        self.seats, self._masks = step.seat, step.action_mask.view(np.bool_)
+        seed, options = self._begin_reset()
+        self._warn_of_mixed_seats()
+        games = [reset_options(own, ["game"]).get("game") for own in options]
+        step = self._batch.reset(seed, {"game": games})
+        self.seats = step.seat
+        self._note_start(step.action_mask, step.seat)
         return step.observation
+
+    def _warn_of_mixed_seats(self) -> None:
+        """Whatever takes consecutive steps for one player's would go wrong here without a word."""
+        for user in resetters():
+            if isinstance(user, VecMonitor):
+                harm = "adds up all seats' rewards. Without it, episodes are reported for seat 0"
+            elif isinstance(user, VecFrameStack):
+                harm = "shows each seat the hands of those before it. Leave it out"
+            elif isinstance(user, BaseAlgorithm) and not hasattr(user, "keeps_seats_apart"):
+                harm = "mixes the seats' returns, and learns badly. Use SelfPlayPPO instead"
+            else:
+                continue
+            warnings.warn(f"{type(user).__name__} on a SelfPlayVecEnv {harm}.", stacklevel=1)
 
     def step_wait(self) -> Any:
         step, movers = self._batch.step(self._actions), self.seats
-        rewards = self._pay(step.rewards, dones := step.terminated | step.truncated)
+        rewards, dones = self._pay(step.rewards), step.terminated | step.truncated
         self.seats, self._masks = step.seat, step.action_mask.view(np.bool_)
         ended = np.flatnonzero(dones)
-        finals = dict(
-            zip(ended.tolist(), self._batch._final_observations(ended, movers[ended]), strict=True)
-        )
+        last_seen = self._batch._final_observations(ended, movers[ended])
+        finals = dict(zip(ended.tolist(), last_seen, strict=True))
         infos = self._infos(step.rewards[:, 0], step.terminated, step.truncated, finals.get)
         return step.observation, rewards, dones, infos
+
+    def _render(self, game: int) -> Any:
+        position = self._batch.game(game)
+        shown = position if self._shows_all else position.view(position.to_move)
+        return render(shown, self.render_mode)
