@@ -100,9 +100,10 @@ $(VENV)-oldest/.oldest: pyproject.toml constraints.txt
 		--editable '.[openspiel]' hypothesis moviepy pytest pytest-xdist
 	@touch $@
 
+# PettingZoo's metadata rules out each new Python until its next release, so that is overridden.
 $(VENV)-newest/.newest: pyproject.toml
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge python pip
-	$(@D)/bin/python -m pip install --quiet --no-compile --prefer-binary \
+	$(@D)/bin/python -m pip install --quiet --no-compile --prefer-binary --ignore-requires-python \
 		--editable . hypothesis $(shell grep '^moviepy==' constraints.txt) pytest pytest-xdist
 	@touch $@

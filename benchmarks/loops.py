@@ -1,6 +1,7 @@
 """The loops that are timed: random legal actions, with observation and mask at every step."""
 
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -56,6 +57,47 @@ def vector(games: int, rules: str) -> Loop:
         return games
 
     return step
+
+
+def _states_in_play(games: int, rules: str, **arguments: Any) -> casino_env.States:
+    """Matches at all stages, as a batch comes to hold them."""
+    env = casino_env.BatchEnv(games, rules, **arguments)
+    env.reset(seed=0)
+    for _ in range(60):
+        env.step(env.sample_actions())
+    return env.states()
+
+
+def states(games: int, rules: str, **arguments: Any) -> Loop:
+    """``step`` with ``observe``. No finished game is counted: all begin again before one ends."""
+    start = _states_in_play(games, rules, **arguments | {"max_rounds": 1000, "target": 1000})
+    playing = start.copy()
+
+    def step() -> int:
+        nonlocal playing
+        if playing.done.any():
+            playing = start.copy()
+        playing.step(playing.sample_actions())
+        playing.observe()
+        return games
+
+    return step
+
+
+def worlds(games: int, rules: str, **arguments: Any) -> Loop:
+    """``repeat`` with ``resample``: 64 worlds for each of some positions."""
+    positions = _states_in_play(games // 64, rules, **arguments)
+    return lambda: len(positions.repeat(64).resample(0))
+
+
+def bytes_a_state(rules: str, **arguments: Any) -> float:
+    """The memory that a copy of a game takes."""
+    original = _states_in_play(4096, rules, **arguments)
+    tracemalloc.start()
+    copy = original.copy()
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return taken / len(copy)
 
 
 def writing_alone(games: int, rules: str, **arguments: Any) -> Loop:

@@ -142,6 +142,30 @@ For comparison, two threads of playouts that share nothing give {two.over(one):.
 one thread's throughput on this machine."""
 
 
+def states_section(files: dict[str, bytes]) -> str:
+    rows = []
+    with one_core():
+        for game, actions in ((game, actions) for actions in ENCODINGS for game in GAMES):
+            timed = {
+                "batch": loops.batch(4096, game, actions=actions),
+                "states": loops.states(4096, game, actions=actions),
+                "steps": loops.batch(4096, game, actions="steps"),
+                "worlds": loops.worlds(4096, game, actions=actions),
+            }
+            batch, states, steps, worlds = measure(timed, SECONDS).values()
+            ratios = f"{batch.over(states):.2f}", f"{steps.over(worlds):.2f}"
+            size = loops.bytes_a_state(game, actions=actions)
+            rows.append([f"`{game}`, `{actions}`", *ratios, f"{size:,.0f}"])
+    header = ["`States`", "Step ÷ `BatchEnv` step", "World ÷ `steps` step", "Bytes a state"]
+    return f"""## Searching
+
+One core and 4,096 games, with random legal actions. A step of `States` is `step` with `observe`,
+and its target is at most 1.3. A world is one game's share of `repeat(64)` with `resample`. It is
+set against a `BatchEnv` step in the `steps` encoding, and its target is at most 4.
+
+{table(header, rows)}"""
+
+
 def memory_section(files: dict[str, bytes]) -> str:
     if sys.platform != "linux":
         return "## Memory\n\nThis is measured only on Linux."
@@ -219,6 +243,7 @@ The environment takes {share:.0%} of that."""
 SECTIONS: dict[str, Callable[[dict[str, bytes]], str]] = {
     "peers": peers_section,
     "scaling": scaling_section,
+    "states": states_section,
     "memory": memory_section,
     "crowded": crowded_section,
     "starting": starting_section,

@@ -5,10 +5,12 @@ from casino_env.cards import Card, format_cards, parse_cards
 from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
 from casino_env.envs.aec import CasinoAECEnv, env
 from casino_env.envs.batch import BatchEnv, BatchStep
+from casino_env.envs.last_moves import LastMoves
 from casino_env.envs.offline import OfflineData, records_to_arrays
 from casino_env.envs.registration import register_environments as _register_environments
 from casino_env.envs.returns import SeatReturns, seat_returns
 from casino_env.envs.single_agent import CasinoEnv
+from casino_env.envs.states import States
 from casino_env.envs.vector import CasinoVectorEnv
 from casino_env.envs.wrappers import MaskInObservation
 from casino_env.errors import AgentError, CasinoError, IllegalMove, ResetNeeded
@@ -36,6 +38,7 @@ __all__ = [
     "Field",
     "Game",
     "IllegalMove",
+    "LastMoves",
     "Layout",
     "MaskInObservation",
     "Move",
@@ -45,6 +48,7 @@ __all__ = [
     "RoundResult",
     "Rules",
     "SeatReturns",
+    "States",
     "Verb",
     "View",
     "env",

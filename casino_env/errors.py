@@ -31,3 +31,7 @@ class NeedsUpgrade(CasinoError):
     def in_file(self, path: object) -> "NeedsUpgrade":
         """The same error, naming the file."""
         return NeedsUpgrade(f"cannot load {path}: {self.args[0]}")
+
+
+class NoSuchGame(CasinoError, IndexError):
+    """An index is beyond the games of a batch."""

@@ -87,6 +87,8 @@ def observations():
         menu.layout.parts("summary"),
     )
 
+    past = Encoding(classic, history="deal").layout.parts("history")
+
     def beyond(layout, *others):
         return [name for name in layout if not any(name in other for other in others)]
 
@@ -99,6 +101,13 @@ def observations():
         ),
         table("With `steps`", steps.layout, beyond(steps.layout, menu.layout)),
         table("With `menu`", menu.layout, beyond(menu.layout, steps.layout)),
+        table(
+            "In each row of `history`",
+            past,
+            past,
+            "With [`history`](#move-history), that field has a row for each move of a deal or a\n"
+            "round: oldest first, and then rows of zeros.",
+        ),
         table("In the summary", summary, summary),
         table("In each row", row, plain_row),
         table(

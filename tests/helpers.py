@@ -150,3 +150,17 @@ def run_python(*arguments, env=(), cwd=ROOT):
     command = [sys.executable, *map(str, arguments)]
     environment = os.environ | dict(env)
     return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
+
+
+def recurrent_move(agent, game, memories):
+    """A recurrent agent's move, through an AEC environment. ``memories`` has its state by seat."""
+    env = env_at(game, actions=agent.encoding.actions, history=agent.encoding.history)
+    seat = game.to_move
+    memories.setdefault(seat, agent.initial_state(1))
+    while len(env.unwrapped.game.history) == len(game.history):
+        seen = env.observe(env.agent_selection)
+        actions, memories[seat] = agent.act_with_state(
+            seen["observation"][None], seen["action_mask"][None], memories[seat]
+        )
+        env.step(int(actions[0]))
+    return env.unwrapped.game.history[-1]

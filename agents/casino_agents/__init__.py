@@ -8,7 +8,14 @@ if TYPE_CHECKING:
     from casino_agents.adapters import from_function
     from casino_agents.agent import Agent
     from casino_agents.benchmarking import benchmark
-    from casino_agents.evaluation import Evaluation, Interval, evaluate, exploitability, tournament
+    from casino_agents.evaluation import (
+        Evaluation,
+        Interval,
+        cross_play,
+        evaluate,
+        exploitability,
+        tournament,
+    )
     from casino_agents.specs import load
     from casino_agents.training.sb3.agent import from_sb3
 
@@ -17,6 +24,7 @@ __all__ = [
     "Evaluation",
     "Interval",
     "benchmark",
+    "cross_play",
     "evaluate",
     "exploitability",
     "from_function",
@@ -31,6 +39,7 @@ _HOMES = {
     "Evaluation": "evaluation",
     "Interval": "evaluation",
     "benchmark": "benchmarking",
+    "cross_play": "evaluation",
     "evaluate": "evaluation",
     "exploitability": "evaluation",
     "tournament": "evaluation",

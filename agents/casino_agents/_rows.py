@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from casino_agents.agent import ObservingAgent
-from casino_env import CasinoError, Encoding, View
-from casino_env._batch.views import Views
+from casino_env import CasinoError, Encoding, Move, Rules, View
 from casino_env._support.arrays import Array
 
 # Rounding differs with a row's place in its batch, and must not decide between equal moves.
@@ -43,15 +42,14 @@ class RowScoringAgent(ObservingAgent):
         logits -= logits.max(axis=1, keepdims=True)
         return np.where(logits > -_TIED, 1, np.exp(logits))
 
-    def _menu_odds(self, views: Views) -> tuple[Array, Array]:
-        """The packed moves on one view's menu, and the odds of each against the likeliest."""
-        encoding = self._encoding_for(views)
-        menus = encoding._open(views.rule_tables, views.states)
-        odds = self._weights(*encoding._observe(views.rule_tables, menus, views.states))
-        return menus["moves"][0, : menus["length"][0]], odds[0, : menus["length"][0]]
+    def _menu_odds(self, view: View) -> tuple[tuple[Move, ...], Array]:
+        """The moves on a view's menu, and the odds of each against the likeliest."""
+        encoding = self._encoding_for(view.rules)
+        (observation, mask), menu = encoding.observe(view), encoding.menu(view)
+        return menu, self._weights(observation[None], mask[None])[0, : len(menu)]
 
-    def _encoding_for(self, views: Views | View) -> Encoding:
-        least = 3 * views.rules.hand_size  # a trail, a capture and a build for each card
-        if least > self.encoding.menu_size and views.rules != self.encoding.rules:
-            return replace(self.encoding, rules=views.rules, menu_size=least)
-        return super()._encoding_for(views)
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        least = 3 * rules.hand_size  # a trail, a capture and a build for each card
+        if least > self.encoding.menu_size and rules != self.encoding.rules:
+            return replace(self.encoding, rules=rules, menu_size=least)
+        return super()._encoding_for(rules)

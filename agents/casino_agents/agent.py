@@ -6,10 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env import Encoding, Move, View
-from casino_env._batch.acting import move_odds, moves_by_actions
-from casino_env._batch.agents import BatchAgent, generator
-from casino_env._batch.views import Views
+from casino_env import Encoding, Move, Rules, View
+from casino_env._batch.agents import ActingAgent, generator
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag
 
@@ -24,7 +22,7 @@ class Agent(Protocol):
         """The move to make, in a view of the seat to move."""
 
 
-class ObservingAgent(BatchAgent):
+class ObservingAgent(ActingAgent):
     """An agent that weighs the actions of an encoding, and takes the likeliest or samples one."""
 
     def __init__(
@@ -33,6 +31,11 @@ class ObservingAgent(BatchAgent):
         self.encoding = encoding
         self._sample = flag("sample", sample)
         self.reseed(seed)
+
+    @property
+    def remembers(self) -> str:
+        """How far back its play depends on the moves made: the ``deal`` or the ``round``."""
+        return self.encoding.history or "deal"
 
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed)
@@ -54,11 +57,5 @@ class ObservingAgent(BatchAgent):
             weights = weights / self._rng.standard_exponential(weights.shape)
         return np.asarray(weights.argmax(axis=1), np.int64)
 
-    def _encoding_for(self, views: Views | View) -> Encoding:
-        return self.encoding.with_rules(views.rules)
-
-    def _choose_all(self, views: Views) -> Array:
-        return moves_by_actions(self._encoding_for(views), views, self.act_batch)
-
-    def policy(self, view: View) -> dict[Move, float]:
-        return move_odds(self._encoding_for(view), view, self._odds)
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        return self.encoding.with_rules(rules)

@@ -1,7 +1,7 @@
 """From an agent's actions in an encoding to whole moves, and to their probabilities."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,13 +18,21 @@ from casino_env.moves import Move
 _MAX_PATHS = 200_000
 
 
-def moves_by_actions(encoding: Encoding, views: Views, act: Callable[[Array, Array], Any]) -> Array:
-    """The packed move in each view that ``act(observations, masks)`` makes, step by step."""
+Act: TypeAlias = Callable[[Array, Array, Array], Any]
+"""Gives actions, from observations, masks, and the index of the view that each belongs to."""
+
+
+def moves_by_actions(encoding: Encoding, views: Views, act: Act) -> Array:
+    """The packed move that ``act`` makes in each view, action by action."""
     rule_tables, states = views.rule_tables, views.states
-    turns = encoding._open(rule_tables, states)
+    if encoding.actions == "steps" and views.drafts is not None:
+        turns = views.drafts
+    else:
+        turns = encoding._open(rule_tables, states)
+    episodes = views.episodes() if encoding.history else None
     moves, games = np.empty(len(views), np.int64), np.arange(len(views))
     while True:
-        chosen = act(*encoding._observe(rule_tables, turns, states))
+        chosen = act(*encoding._observe(rule_tables, turns, states, episodes), games)
         try:
             actions = encoding._check_actions(chosen, turns, True)
         except ActionRefused as refused:
@@ -37,6 +45,7 @@ def moves_by_actions(encoding: Encoding, views: Views, act: Callable[[Array, Arr
             return moves
         going = np.flatnonzero(made == NO_MOVE)
         turns, states, games = select(turns, going), select(states, going), games[going]
+        episodes = None if episodes is None else select(episodes, going)
 
 
 def move_odds(
@@ -47,8 +56,10 @@ def move_odds(
     turns, reach = encoding._open(views.rule_tables, views.states), np.ones(1)
     found: dict[Move, float] = {}
     while len(turns):
-        states = select(views.states, np.zeros(len(turns), np.int64))
-        observations, masks = encoding._observe(views.rule_tables, turns, states)
+        copies = np.zeros(len(turns), np.int64)
+        states = select(views.states, copies)
+        episodes = select(views.episodes(), copies) if encoding.history else None
+        observations, masks = encoding._observe(views.rule_tables, turns, states, episodes)
         chances = odds(observations, masks) * masks
         parents, actions = (index.copy() for index in np.nonzero(chances))
         if len(parents) > _MAX_PATHS:

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._batch.acting import move_odds
+from casino_env._batch.acting import move_odds, moves_by_actions
 from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls
 from casino_env._model.packing import unpack
 from casino_env._support.arrays import Array
 from casino_env._support.checks import seed_bits
 from casino_env.encoding import Encoding
+from casino_env.game import View, movers_view
 from casino_env.moves import Move
 from casino_env.rules import Rules
-from casino_env.view import View
 
 _STEPS = Encoding(Rules(), "steps")
 
@@ -43,8 +43,47 @@ class BatchAgent(ABC):
         """Begin a new random stream."""
 
 
+class ActingAgent(BatchAgent):
+    """An agent that makes its moves by taking the actions of an encoding."""
+
+    @abstractmethod
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        """The encoding in which it plays some rules."""
+
+    @abstractmethod
+    def act_batch(self, observations: Any, masks: Any) -> Array:
+        """An action for each observation and mask of a batch."""
+
+    @abstractmethod
+    def _odds(self, observations: Array, masks: Array) -> Array:
+        """The probability that ``act_batch`` takes each action."""
+
+    def _choose_all(self, views: Views) -> Array:
+        encoding = self._encoding_for(views.rules)
+        return moves_by_actions(encoding, views, lambda seen, masks, _: self.act_batch(seen, masks))
+
+    def policy(self, view: View) -> dict[Move, float]:
+        return move_odds(self._encoding_for(movers_view(view).rules), view, self._odds)
+
+
+class DelegatingAgent(BatchAgent):
+    """An agent that leaves each choice to another."""
+
+    @abstractmethod
+    def _agent_for(self, rules: Rules) -> BatchAgent:
+        """The agent that plays some rules now."""
+
+    def _choose_all(self, views: Views) -> Array:
+        return self._agent_for(views.rules)._choose_all(views)
+
+    def policy(self, view: View) -> dict[Move, float]:
+        return self._agent_for(view.rules).policy(view)
+
+
 class RandomAgent(BatchAgent):
     """A uniform choice of card and verb, then a random legal completion."""
+
+    remembers = "deal"
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)
@@ -52,10 +91,12 @@ class RandomAgent(BatchAgent):
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed)
 
+    def _seeds(self, count: int) -> Array:
+        return self._rng.bit_generator.random_raw(count).view(np.int64)
+
     def _choose_all(self, views: Views) -> Array:
-        seeds = self._rng.bit_generator.random_raw(len(views)).view(np.int64)
         moves = np.empty(len(views), np.int64)
-        agent_calls.random_moves(views.rule_tables, views.states, seeds, moves)
+        agent_calls.random_moves(views.rule_tables, views.states, self._seeds(len(views)), moves)
         return moves
 
     def policy(self, view: View) -> dict[Move, float]:
@@ -65,6 +106,8 @@ class RandomAgent(BatchAgent):
 
 class GreedyAgent(BatchAgent):
     """The richest capture, or else the cheapest trail. Fixed for good: see docs/agents.md."""
+
+    remembers = "deal"
 
     def _choose_all(self, views: Views) -> Array:
         moves = np.empty(len(views), np.int64)

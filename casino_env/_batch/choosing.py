@@ -10,7 +10,6 @@ from casino_env._batch.acting import moves_by_actions
 from casino_env._batch.agents import BatchAgent, GreedyAgent, RandomAgent
 from casino_env._batch.views import Views
 from casino_env._model.packing import unpack
-from casino_env._model.position import Past
 from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, shown
 from casino_env.encoding import Encoding
@@ -38,39 +37,61 @@ def as_opponent(opponent: Any) -> Any:
     return check_agent(opponent)
 
 
+def is_agent(agent: Any) -> bool:
+    ways = ("choose", "act_batch", "act_with_state")
+    return not isinstance(agent, type) and any(hasattr(agent, way) for way in ways)
+
+
 def check_agent(agent: Any) -> Any:
     """``agent``, if it is one."""
-    if isinstance(agent, type) or not (hasattr(agent, "choose") or hasattr(agent, "act_batch")):
+    if not is_agent(agent):
         raise CasinoError(
-            f"an agent is an object with choose(view) or act_batch(observations, masks),"
-            f" unlike {shown(agent)}"
+            "an agent is an object with choose(view) or act_batch(observations, masks), or with"
+            f" initial_state and act_with_state, unlike {shown(agent)}"
         )
+    if hasattr(agent, "act_with_state") and not hasattr(agent, "initial_state"):
+        raise CasinoError("an agent with act_with_state needs initial_state(count) too")
     return agent
 
 
+def encoding_of(agent: Any, fallback: Encoding | None = None) -> Any:
+    """The encoding in which an agent is asked for actions: its own, or else the environment's."""
+    return getattr(agent, "encoding", fallback)
+
+
+def is_recurrent(agent: Any, encoding: Encoding | None = None) -> bool:
+    """Whether an agent is asked through ``act_with_state``."""
+    return hasattr(agent, "act_with_state") and encoding_of(agent, encoding) is not None
+
+
 def plays_batches(agent: Any, encoding: Encoding | None = None) -> bool:
-    """Whether an agent chooses for many games in one call, and so is never shown a history."""
+    """Whether an agent chooses for many games in one call, and so is never given a ``View``."""
+    return is_recurrent(agent, encoding) or _has_batch_call(agent, encoding)
+
+
+def _has_batch_call(agent: Any, encoding: Encoding | None) -> bool:
     if isinstance(agent, BatchAgent):
         return type(agent).choose is BatchAgent.choose
-    return hasattr(agent, "act_batch") and (hasattr(agent, "encoding") or encoding is not None)
+    return hasattr(agent, "act_batch") and encoding_of(agent, encoding) is not None
 
 
 def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Array:
-    """A legal packed move for each view, or ``ChoiceFailed``.
+    """A legal packed move for each view, or ``ChoiceFailed``. It keeps no recurrent state.
 
-    ``act_batch`` is given the agent's own ``encoding`` if it has one, else the one passed.
+    ``encoding`` serves an agent that has none of its own.
     """
-    if not plays_batches(agent, encoding):
+    if not _has_batch_call(agent, encoding):
         return _choose_each(agent, views)
     try:
         if isinstance(agent, BatchAgent):
             return agent._choose_all(views)
-        own: Any = getattr(agent, "encoding", encoding)
-        return moves_by_actions(own.with_rules(views.rules), views, agent.act_batch)
+        own = encoding_of(agent, encoding).with_rules(views.rules)
+        return moves_by_actions(own, views, lambda seen, masks, _: agent.act_batch(seen, masks))
     except Exception as error:
-        if len(views) == 1:
-            raise ChoiceFailed(cause(error)) from error
-        raise ChoiceFailed(cause(error), _culprit(agent, views, encoding, error)) from error
+        index = 0 if len(views) == 1 else getattr(error, "game", None)
+        if index is None:
+            index = _first_to_fail(agent, views, encoding)
+        raise ChoiceFailed(cause(error), int(index)) from error
 
 
 def choose_one(agent: Any, view: View) -> Move:
@@ -83,10 +104,8 @@ def failure_cause(error: Exception) -> str:
     return str(error) if isinstance(error, ChoiceFailed) else cause(error)
 
 
-def _culprit(agent: Any, views: Views, encoding: Encoding | None, error: Exception) -> int:
-    """Which view a batch failed on: the one that the error names, or the first to fail alone."""
-    if (game := getattr(error, "game", None)) is not None:
-        return int(game)
+def _first_to_fail(agent: Any, views: Views, encoding: Encoding | None) -> int:
+    """Which view a batch failed on, found by asking about each alone."""
     for index, view in enumerate(views):
         try:
             choose_all(agent, Views.of_view(view), encoding)
@@ -95,9 +114,17 @@ def _culprit(agent: Any, views: Views, encoding: Encoding | None, error: Excepti
     return 0
 
 
-def _choose_each(agent: Any, views: Views) -> Array:
+def check_chooses(agent: Any) -> None:
+    """Refuse an agent that cannot be asked about a ``View``, where nothing else will serve."""
     if not hasattr(agent, "choose"):
-        raise CasinoError("an agent with act_batch alone needs an `encoding` attribute")
+        if is_recurrent(agent):
+            raise CasinoError("a recurrent agent cannot be asked about a position alone")
+        method = "act_batch" if hasattr(agent, "act_batch") else "act_with_state"
+        raise CasinoError(f"an agent with {method} alone needs an `encoding` attribute")
+
+
+def _choose_each(agent: Any, views: Views) -> Array:
+    check_chooses(agent)
     moves = np.empty(len(views), np.int64)
     for index, view in enumerate(views):
         try:
@@ -105,30 +132,3 @@ def _choose_each(agent: Any, views: Views) -> Array:
         except Exception as error:
             raise ChoiceFailed(cause(error), index) from error
     return moves
-
-
-class Pasts:
-    """The histories of games that kernels play, kept only if an agent or a record needs them."""
-
-    def __init__(self, count: int, *, kept: bool) -> None:
-        self._pasts = [Past([], [], []) for _ in range(count if kept else 0)]
-
-    def of(self, game: int) -> Past:
-        return self._pasts[game].copy() if self._pasts else Past([], [], [])
-
-    def begin(self, game: int, past: Past) -> None:
-        if self._pasts:
-            self._pasts[game] = past.copy()
-
-    def forget(self, games: Array) -> None:
-        for game in games.tolist() if self._pasts else ():
-            self._pasts[game] = Past([], [], [])
-
-    def note(self, states: Array, games: Array, movers: Array, moves: Array) -> None:
-        """Add a move just made to each of some games."""
-        if not self._pasts:
-            return
-        columns = (column.tolist() for column in (games, movers, moves, states["finished"][games]))
-        for game, mover, move, finished in zip(*columns, strict=True):
-            past = self._pasts[game]
-            past.note(move, mover, states[game : game + 1] if finished > len(past.rounds) else None)

@@ -1,6 +1,7 @@
 """Between friendly objects and the integers and structs that kernels work on."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,20 @@ def structs_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
     return np.frombuffer(bytearray(raw), dtype)
 
 
+def _rows(structs: Array) -> Array:
+    return structs.view(np.uint8).reshape(len(structs), structs.itemsize)
+
+
 def select(structs: Array, indexes: Array | list[int]) -> Array:
     """A new array of some of the structs."""
-    rows = structs.view(np.uint8).reshape(len(structs), structs.itemsize)
-    return rows[indexes].reshape(-1).view(structs.dtype)
+    return _rows(structs).take(indexes, axis=0).reshape(-1).view(structs.dtype)
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """A new array of the structs of several."""
+    return np.concatenate([_rows(part) for part in parts]).reshape(-1).view(parts[0].dtype)
+
+
+def put(structs: Array, index: int, one: Array) -> None:
+    """Overwrite a struct with the only one in another array."""
+    _rows(structs)[index] = one.view(np.uint8)

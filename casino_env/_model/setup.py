@@ -129,3 +129,8 @@ def _leader(rules: Rules, sizes: list[int], to_move: int) -> int:
     if most == 0 or in_turn != [most] * waiting + [most - 1] * (rules.players - waiting):
         raise CasinoError(f"no leader could produce hand sizes {sizes} with seat {to_move} to move")
     return (to_move + waiting) % rules.players
+
+
+def hand_kinds(rules: Rules) -> list[int]:
+    """Each card's value in the hand, or for a card without one, a number that its rank shares."""
+    return list(rule_table(rules)[0].hand_kind.tolist())

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from casino_env.errors import CasinoError
+from casino_env._support.arrays import Array
+from casino_env.errors import CasinoError, NoSuchGame
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
@@ -65,3 +66,24 @@ def seed_bits(seed: object) -> int:
     """A seed's low 64 bits as the signed integer that kernels hold. ``None`` draws one."""
     bits = secrets.randbits(64) if seed is None else integer("seed", seed, 0) % 2**64
     return bits - 2**64 if bits >= 2**63 else bits
+
+
+def indexes_among(count: int, chosen: Any) -> Array:
+    """The indexes that an index, a list of them, a slice or a mask picks among so many games."""
+    try:
+        given = np.arange(count)[chosen] if isinstance(chosen, slice) else np.atleast_1d(chosen)
+    except (TypeError, ValueError):
+        given = np.array([None])
+    if given.dtype == np.bool_ and np.ndim(chosen) == 1:
+        if len(given) != count:
+            raise CasinoError(
+                f"a mask must have an entry for each of {count} games, not {len(given)}"
+            )
+        return np.flatnonzero(given)
+    if given.ndim != 1 or (given.dtype.kind not in "iu" and len(given)):
+        raise CasinoError(
+            f"games are picked by an index, a list of them, a slice or a mask, not {shown(chosen)}"
+        )
+    if (outside := (given < -count) | (given >= count)).any():
+        raise NoSuchGame(f"there is no game {given[outside][0]} among {count}")
+    return given.astype(np.int64) % max(count, 1)

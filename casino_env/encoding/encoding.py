@@ -14,6 +14,7 @@ from casino_env._kernels.encoding.menu import MAX_MENU, menu_struct
 from casino_env._kernels.encoding.spec import PLACED, SPEC
 from casino_env._kernels.entries import batch_calls, env_calls
 from casino_env._model.packing import select, unpack
+from casino_env._model.round_moves import episodes_of
 from casino_env._model.setup import check_rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
@@ -21,7 +22,7 @@ from casino_env.encoding.layout import Layout
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import View, movers_view
 from casino_env.moves import Move
-from casino_env.rules import Rules
+from casino_env.rules import MAX_BUILD_VALUE, Rules
 
 __all__: list[str] = []
 
@@ -39,10 +40,13 @@ class Encoding:
     menu_size: int = 32
     lookahead: bool = True
     version: int = 0
+    history: Literal["deal", "round"] | None = None
 
     def __post_init__(self) -> None:
         rules = check_rules(self.rules)
         one_of("action encoding", self.actions, ("steps", "menu"))
+        if self.history is not None:
+            one_of("history", self.history, ("deal", "round"))
         # A cut menu keeps a trail, a capture and a build for each card.
         least = rules.hand_size * (3 if rules.building else 2) if self.actions == "menu" else 1
         object.__setattr__(self, "rules", rules)
@@ -70,13 +74,25 @@ class Encoding:
         rules = self.rules
         layout = Layout()._with_slots(slots.POSITION + slots.BUILDS * rules.building, rules)
         if self.actions == "steps":
-            return layout._with_slots(slots.DRAFT, rules)
+            return self._with_history(layout._with_slots(slots.DRAFT, rules))
+        layout = self._with_history(layout)  # so that the summary and the rows still come last
         summary = Layout()._with_slots(slots.SUMMARY, rules)
         row = Layout()._with_slots(slots.MOVE + slots.LOOKAHEAD * self.lookahead, rules)
         meaning = "The standing, in the same form under all rules."
         layout = layout._with("summary", (summary.size,), slots.MAX_COUNT, meaning, summary)
         meaning = "A row for each move on the menu, then rows of zeros."
         return layout._with("rows", (self.menu_size, row.size), slots.MAX_COUNT, meaning, row)
+
+    def _with_history(self, layout: Layout) -> Layout:
+        if self.history is None:
+            return layout
+        rules = self.rules
+        most = (len(rules.deck) - rules.table_size) // rules.players * rules.players
+        if self.history == "deal":
+            most = min(most, rules.players * rules.hand_size)
+        row = Layout()._with_slots(slots.PAST_MOVE, rules)
+        meaning = "A row for each move so far, oldest first, then rows of zeros."
+        return layout._with("history", (most, row.size), MAX_BUILD_VALUE, meaning, row)
 
     @functools.cached_property
     def state_layout(self) -> Layout:
@@ -105,7 +121,10 @@ class Encoding:
         turns = self._new_turns(1)
         if view._may_move():
             batch_calls.open_turns(view._rule_tables, turns, view._states)
-        observations, masks = self._observe(view._rule_tables, turns, view._states, [view.seat])
+        episodes = episodes_of([view]) if self.history else None
+        observations, masks = self._observe(
+            view._rule_tables, turns, view._states, episodes, [view.seat]
+        )
         return observations[0], masks[0]
 
     def menu(self, view: View) -> tuple[Move, ...]:
@@ -127,6 +146,7 @@ class Encoding:
         if self.actions == "menu":
             specs["row_size"] = self.layout.field("rows").shape[1]
         specs["lookahead"] = self.lookahead
+        specs["history_is_deal"] = self.history == "deal"
         return specs
 
     @property
@@ -146,15 +166,13 @@ class Encoding:
         return turns
 
     def _observe(
-        self,
-        rule_tables: Array,
-        turns: Array,
-        states: Array,
-        seats: Any = None,
-        *,
-        hidden: bool = False,
-    ) -> tuple[Array, Array]:
-        """New observations and masks, of the movers unless ``seats`` says otherwise."""
+        self, rule_tables: Array, turns: Array, states: Array, episodes: Array | None,
+        seats: Any = None, *, hidden: bool = False,
+    ) -> tuple[Array, Array]:  # fmt: skip
+        """New observations and masks, of the movers unless ``seats`` says otherwise.
+
+        Only ``history`` needs the ``episodes``.
+        """
         layout = self.state_layout if hidden else self.layout
         observations = np.empty((len(states), layout.size), np.int8)
         masks = np.empty((len(states), self.action_count), np.int8)
@@ -162,23 +180,22 @@ class Encoding:
         batch_calls.observe_games(
             rule_tables, self._specs, turns, states, seats, observations, masks
         )
+        self._add_history(rule_tables, episodes, states, seats, observations)
         if hidden:
             batch_calls.add_hidden(rule_tables, self._specs, states, observations)
         return observations, masks
 
+    def _add_history(
+        self, rule_tables: Array, episodes: Array | None, states: Array, seats: Array, out: Array
+    ) -> None:
+        """Complete observations that the other kernels have written."""
+        if self.history:
+            assert episodes is not None
+            batch_calls.add_history(rule_tables, self._specs, episodes, states, seats, out)
+
     def _check_actions(self, actions: Any, turns: Array, bound: Any) -> Array:
         """A batch of actions as kernels take them. Each is in range, and legal where ``bound``."""
-        try:
-            given = np.asarray(actions)
-        except (ValueError, TypeError, RuntimeError) as error:
-            raise CasinoError(f"actions must be an array of integers: {error}") from None
-        if given.dtype.kind not in "iu":
-            raise CasinoError(f"actions must be integers, not {given.dtype}: {shown(actions)}")
-        if given.shape != turns.shape:
-            raise CasinoError(f"actions must have shape {turns.shape}, not {given.shape}")
-        checked = given
-        if not (given.dtype == np.int64 and given.flags.carray):
-            checked = given.astype(np.int64, order="C")
+        checked = as_actions(actions, len(turns))
         # This runs before any thread starts, so the common case must be quick. Unsigned, a
         # negative action is out of range too.
         if bound is False and checked.view(np.uint64).max(initial=0) < self.action_count:
@@ -187,12 +204,16 @@ class Encoding:
             turns, checked, self.action_count, np.full(len(turns), bound)
         )
         if game >= 0:
-            in_range = 0 <= given[game] < self.action_count
-            bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
-            refused = ActionRefused(f"action {given[game]} is outside {bounds}, in game {game}")
-            refused.game = game
-            raise refused
+            raise self._refusal(actions, game)
         return checked
+
+    def _refusal(self, actions: Any, game: int) -> "ActionRefused":
+        action = np.asarray(actions)[game]
+        in_range = 0 <= action < self.action_count
+        bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
+        refused = ActionRefused(f"action {action} is outside {bounds}, in game {game}")
+        refused.game = game
+        return refused
 
     def _actions_to(self, rule_tables: Array, turns: Array, states: Array, code: int) -> list[int]:
         """The actions that take one turn on to a legal move."""
@@ -211,6 +232,21 @@ class ActionRefused(IllegalMove):
     """An action of a batch that its game's mask or range rules out."""
 
     game = 0
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    """A user's actions for so many games, as an array that kernels take."""
+    try:
+        given = np.asarray(actions)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise CasinoError(f"actions must be an array of integers: {error}") from None
+    if given.dtype.kind not in "iu" and given.size + count:
+        raise CasinoError(f"actions must be integers, not {given.dtype}: {shown(actions)}")
+    if given.shape != (count,):
+        raise CasinoError(f"actions must have shape {(count,)}, not {given.shape}")
+    if given.dtype == np.int64 and given.flags.carray:
+        return given
+    return given.astype(np.int64, order="C")
 
 
 @functools.lru_cache(maxsize=64)

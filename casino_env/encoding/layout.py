@@ -75,7 +75,7 @@ class Layout(Mapping[str, slice]):
         return self.fields[name]
 
     def parts(self, name: str) -> "Layout":
-        """The layout within the menu's ``summary``, or within each of its ``rows``."""
+        """The layout within the menu's ``summary``, or within each of ``rows`` or ``history``."""
         if (parts := self.field(name).parts) is None:
             raise CasinoError(f"the field {name} has no parts")
         return parts

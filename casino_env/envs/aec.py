@@ -185,6 +185,7 @@ def env(
     render_hands: str = "all",
     version: int = 0,
     dtype: Any = "int8",
+    history: str | None = None,
     **switches: Any,
 ) -> CasinoAECEnv:
     """A PettingZoo AEC environment. docs/environments.md explains each argument."""
@@ -201,5 +202,6 @@ def env(
         render_hands=render_hands,
         version=version,
         dtype=dtype,
+        history=history,
         **switches,
     )

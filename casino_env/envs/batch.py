@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casino_env._kernels.entries import batch_calls
-from casino_env._kernels.game.state import STATE
-from casino_env._model.packing import select
 from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, integer
+from casino_env._support.checks import flag, indexes_among, integer, shown
 from casino_env.envs.cautions import reset_options, warn_of_forfeit
-from casino_env.envs.games import Games, PlaysGames
+from casino_env.envs.games import Games, stacks_later_rounds
+from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
+from casino_env.envs.states import States
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
@@ -58,7 +58,8 @@ class BatchEnv(PlaysGames):
         self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
         self.state_space = self._settings.state_space()
-        self._finals = np.zeros(self.num_games, STATE)
+        self._finals = Games(num_games, self._settings, 1)  # each game as it last ended
+        self._moved = np.zeros(self.num_games, np.bool_)
         self._step = self._new_step()
         # Kernels write bytes. Under another dtype they write them here, to be converted.
         is_int8 = self._settings.dtype == "int8"
@@ -82,22 +83,59 @@ class BatchEnv(PlaysGames):
         """Deal every game anew: from one seed, or from a list with a seed for each.
 
         ``options["game"]`` is one game to begin from, or a list with a game or ``None`` for each.
+        ``options["states"]`` is ``States`` with a game for each, unfinished moves included.
         """
-        games, options = self._games, reset_options(options, ["game"])
+        games, options = self._games, reset_options(options, ["game", "states"])
         given, seeds = games.admitted(options.get("game")), games.seeds_from(seed)
-        games.deal(seeds, np.arange(self.num_games))
-        for index, game in given.items():
-            games.adopt(game, int(seeds[index]), index)
+        if options.get("states") is None:
+            games.deal(seeds, np.arange(self.num_games))
+            games.adopt(given, seeds)
+            games.open_turns()
+        elif given:
+            raise CasinoError("a reset begins from games or from states, not from both")
+        else:
+            games.take_over(self._admitted(options["states"]), seeds)
         games.dealt = True
         step = self._step = self._new_step() if self._copy else self._step
         step.seat[:] = games.states["to_move"]
-        step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
-        games.run(batch_calls.open_turns, (games.rule_tables,), games.turns, games.states)
-        games.run(
-            batch_calls.observe_games, (games.rule_tables, games.specs),
-            games.turns, games.states, step.seat, self._bytes_of(step), step.action_mask,
-        )  # fmt: skip
+        step.rewards[:] = step.terminated[:] = step.truncated[:] = self._moved[:] = 0
+        games.observe(step.seat, self._bytes_of(step), step.action_mask)
         return self._converted(step)
+
+    def _admitted(self, states: object) -> Games:
+        if not isinstance(states, States):
+            raise CasinoError(f'options["states"] must be States, not {shown(states)}')
+        if len(states) != self.num_games:
+            raise CasinoError(
+                f"this batch has {self.num_games} games, but the states {len(states)}"
+            )
+        if states.done.any():
+            raise CasinoError(
+                f"game {states.done.argmax()} is finished, so no episode can begin from it"
+            )
+        self._settings.check_start(states.game(0))
+        source = states._games
+        if (
+            states.encoding.actions == "steps" != self.encoding.actions
+            and source.turns["verb"].any()
+        ):
+            raise CasinoError(
+                "some states are in the middle of a move, which a menu cannot go on with"
+            )
+        if any(map(stacks_later_rounds, source.followed.values())):
+            raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
+        return source
+
+    def states(self, indexes: Any = None) -> States:
+        """Copies of the games as they stand, or of those that indexes or a mask pick."""
+        self._games.require_dealt()
+        picked = indexes_among(self.num_games, slice(None) if indexes is None else indexes)
+        return States(self._games)[picked]
+
+    @property
+    def moved(self) -> NDArray[np.bool_]:
+        """Whether the last step finished a move in each game, rather than a part of one."""
+        return self._moved.copy()
 
     def _bytes_of(self, step: BatchStep) -> Array:
         return step.observation if self._bytes is None else self._bytes
@@ -114,16 +152,17 @@ class BatchEnv(PlaysGames):
         step = self._step = self._new_step() if self._copy else self._step
         forfeits = games.run(
             batch_calls.step_games, (games.rule_tables, games.specs),
-            games.turns, games.states, games.episodes, self._finals, actions,
-            self._bytes_of(step), *step[1:],
+            games.turns, games.states, games.episodes, self._finals.states, self._finals.episodes,
+            actions, self._moved, self._bytes_of(step), *step[1:],
         )  # fmt: skip
+        games.add_history(step.seat, self._bytes_of(step))
         if any(forfeits):
             warn_of_forfeit(depth=1)
         return self._converted(step)
 
     def final_game(self, index: int) -> Game:
         """A game that the last step ended, as it stood then."""
-        return self._games.game(self._finals, self._just_ended(index))
+        return self._finals.game(self._just_ended(index))
 
     def final_observation(self, index: int) -> Array:
         """Each seat's last observation (seats × values) of a game that the last step ended.
@@ -134,9 +173,9 @@ class BatchEnv(PlaysGames):
         return self._final_observations(np.full_like(seats, self._just_ended(index)), seats)
 
     def _final_observations(self, indexes: Any, seats: Any) -> Array:
-        states, rule_tables = select(self._finals, indexes), self._games.rule_tables
-        turns = self.encoding._open(rule_tables, states)
-        return self._settings.cast(self.encoding._observe(rule_tables, turns, states, seats)[0])
+        ended = self._finals.selected(indexes)
+        ended.open_turns()
+        return ended.observations(seats)
 
     def _just_ended(self, index: int) -> int:
         index = integer("a game's index", index, 0, self.num_games - 1)

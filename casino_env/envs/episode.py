@@ -10,6 +10,7 @@ from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NO_MOVE, STATE
 from casino_env._model.packing import structs_from
 from casino_env._model.position import Past
+from casino_env._model.round_moves import write_round_moves
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, seed_bits
 from casino_env.encoding.encoding import menu_moves
@@ -63,8 +64,9 @@ class Episode:
         return int(self._episodes["learner"][0])
 
     @property
-    def opponent_seed(self) -> int:
-        return int(self._episodes["opponent"][0]) % 2**64
+    def opponent_seeds(self) -> Array:
+        """An array of the one seed from which the opponent is drawn and draws."""
+        return self._episodes["opponent"]
 
     def _current_game(self) -> Game:
         game = self._game or self.game
@@ -89,6 +91,8 @@ class Episode:
         env_calls.reset(
             game._states, self._episodes, self._rule_tables, self._specs, bits, given is None
         )
+        if given is not None:
+            write_round_moves(self._episodes, 0, game)
         env_calls.begin_turn(self._turns, game._states, self._rule_tables)
         self._game, self._moves_made = game, len(game._past.moves)
         self.to_move, self.ended = game.to_move, RUNNING
@@ -144,12 +148,19 @@ class Episode:
             self._turns, self._current_game()._states, self._rule_tables, self._specs,
             seat, may_act, observation, mask,
         )  # fmt: skip
+        if (encoding := self.settings.encoding).history:
+            seats, states = np.array([seat], np.int64), self.game._states
+            encoding._add_history(
+                self._rule_tables, self._episodes, states, seats, observation[None]
+            )
         return self.settings.cast(observation), mask
 
     def state(self) -> Array:
         states = self._current_game()._states
         encoding = self.settings.encoding
-        seen = encoding._observe(self._rule_tables, self._turns, states, hidden=True)[0]
+        seen = encoding._observe(
+            self._rule_tables, self._turns, states, self._episodes, hidden=True
+        )[0]
         return self.settings.cast(seen[0])
 
     def actions_for(self, move: MoveLike) -> list[int]:

@@ -1,97 +1,102 @@
-"""The states of many games, and the threads that work on them."""
+"""Many games side by side: the core of ``BatchEnv``, ``States`` and the vector environment."""
 
-import collections
-import functools
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import Any, TypeVar
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from casino_env._kernels.encoding.episode import EPISODE
-from casino_env._kernels.entries import batch_calls, env_calls
-from casino_env._kernels.entries.batch_calls import derive_seeds
-from casino_env._kernels.game.chance import BATCH
+from casino_env._batch.views import Views
+from casino_env._kernels.encoding.episode import EPISODE, RUNNING
+from casino_env._kernels.entries import agent_calls, batch_calls
 from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import STATE
-from casino_env._model.packing import select
+from casino_env._model.packing import joined, put, select
 from casino_env._model.position import Past
+from casino_env._model.round_moves import past_of, write_round_moves
+from casino_env._model.seeds import BATCH, seed_series
 from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, seed_bits
-from casino_env.envs.settings import Configured, Settings
+from casino_env.envs.settings import Settings
+from casino_env.envs.threads import MAX_THREADS, Result, run_shared
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
 
 __all__: list[str] = []
 
 MAX_GAMES = 2**22
-MAX_THREADS = 256
-_LEAST_SHARE = 1024  # games. Handing a thread fewer would take longer than stepping them
-
-Result = TypeVar("Result")
 
 
-@functools.cache
-def _workers(process: int) -> ThreadPoolExecutor:
-    # One pool for each process, since threads do not survive a fork. It starts them as needed.
-    return ThreadPoolExecutor(MAX_THREADS, "casino-env")
+def game_count(count: object, least: int = 1) -> int:
+    return integer("the number of games", count, least, MAX_GAMES)
 
 
-def _shares(games: int, threads: int) -> list[slice]:
-    """A large share for each thread, then ever smaller ones for whichever is free.
-
-    Threads then finish together even if one core is slower.
-    """
-    edges = [0]
-    while left := games - edges[-1]:
-        part = left if left < 4 * _LEAST_SHARE * threads else left * 2 // 3
-        start = edges[-1]
-        edges += [start + part * thread // threads for thread in range(1, threads + 1)]
-    return [slice(*pair) for pair in pairwise(edges)]
+def stacks_later_rounds(game: Game) -> bool:
+    """Whether a game has a stacked deck for a round that it may still come to."""
+    begun = game._number("finished") + 1
+    return len(game._stacked) > begun and (game.rules.rounds or begun + 1) > begun
 
 
 class Games:
-    """Games side by side. Each has its own random streams, so none depends on the others."""
+    """Each game has its own random streams, so none depends on the others."""
 
     def __init__(self, count: int, settings: Settings, threads: int) -> None:
-        self.count = integer("the number of games", count, 1, MAX_GAMES)
-        self.settings = settings
-        self._threads = min(integer("threads", threads, 1, MAX_THREADS), self.count)
-        self._shares = _shares(self.count, self._threads)
+        self.settings, self.threads = settings, integer("threads", threads, 1, MAX_THREADS)
         self.rule_tables, self.specs = rule_table(settings.rules), settings.specs()
-        self.states = np.zeros(self.count, STATE)
+        self.states = np.zeros(game_count(count), STATE)
         self.episodes = np.zeros(self.count, EPISODE)
         self.turns = settings.encoding._new_turns(self.count)
         self.dealt = False
+        self.followed: dict[int, Game] = {}
+        """For the games that need one, a ``Game`` that keeps the whole past and any stacked decks.
+
+        Kernels keep only the round's moves. Keeping more takes Python a microsecond a move.
+        """
+
+    @property
+    def count(self) -> int:
+        return len(self.states)
+
+    @property
+    def running(self) -> Array:
+        """Whether each episode goes on."""
+        return np.asarray(self.episodes["ended"] == RUNNING)
 
     def run(
         self, call: Callable[..., Result], shared: tuple[Any, ...], *arrays: Array
     ) -> list[Result]:
-        """Call an entry with ``shared`` and each share of the ``arrays``, in any order."""
-        if self._threads == 1:
-            return [call(*shared, *arrays)]
-        waiting = collections.deque([array[share] for array in arrays] for share in self._shares)
-        results = []
+        """Call an entry with ``shared`` and each thread's share of the ``arrays``."""
+        return run_shared(self.threads, call, shared, arrays)
 
-        def work() -> None:
-            while True:
-                try:
-                    parts = waiting.popleft()
-                except IndexError:
-                    return
-                results.append(call(*shared, *parts))
+    # Making more of them.
 
-        pending = [_workers(os.getpid()).submit(work) for _ in range(self._threads - 1)]
-        try:
-            work()
-        finally:
-            for future in pending:
-                future.result()
-        return results
+    def selected(self, indexes: Array) -> "Games":
+        """Copies of some games."""
+        other = copy.copy(self)
+        other.states, other.episodes, other.turns = (
+            select(part, indexes) for part in (self.states, self.episodes, self.turns)
+        )
+        kept = enumerate(indexes.tolist() if self.followed else ())
+        other.followed = {
+            new: self.followed[old].copy() for new, old in kept if old in self.followed
+        }
+        return other
+
+    @staticmethod
+    def joined(parts: Sequence["Games"]) -> "Games":
+        """Copies of all the games of some that share their settings."""
+        whole, first = copy.copy(parts[0]), 0
+        whole.states = joined([part.states for part in parts])
+        whole.episodes = joined([part.episodes for part in parts])
+        whole.turns = joined([part.turns for part in parts])
+        whole.followed = {}
+        for part in parts:
+            whole.followed |= {first + index: game.copy() for index, game in part.followed.items()}
+            first += part.count
+        return whole
+
+    # Beginning episodes.
 
     def seeds_from(self, seed: Any) -> Array:
         """A seed for each game's next episode.
@@ -101,7 +106,9 @@ class Games:
         """
         seeds, is_list = self.episodes["next_seed"].copy(), np.iterable(seed)
         if not self.dealt or not (seed is None or is_list):
-            derive_seeds(seed_bits(None if is_list else seed), BATCH, 0, seeds)
+            seeds = seed_series(None if is_list else seed, BATCH, self.count)
+        if isinstance(seed, np.ndarray) and (seed.dtype, seed.shape) == (np.uint64, seeds.shape):
+            return seed.astype(np.int64)
         for game, own in enumerate(listed("a list of seeds", seed, self.count) if is_list else ()):
             if own is not None:
                 seeds[game] = seed_bits(own)
@@ -112,6 +119,8 @@ class Games:
         batch_calls.deal_games(
             self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds
         )
+        for index in indexes.tolist() if self.followed else ():
+            self.followed.pop(index, None)
 
     def admitted(self, given: object) -> dict[int, Game]:
         """By index, copies of a user's game for all, or of a list with one or ``None`` for each."""
@@ -121,19 +130,67 @@ class Games:
             given = [given] * self.count
         each = enumerate(listed('options["game"]', given, self.count))
         games = {index: self.settings.adopted(game) for index, game in each if game is not None}
-        for game in games.values():
-            begun = len(game._past.rounds) + 1
-            if len(game._stacked) > begun and game.rules.rounds != begun:
-                raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
+        if any(map(stacks_later_rounds, games.values())):
+            raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
         return games
 
-    def adopt(self, game: Game, seed: int, index: int) -> None:
-        """Begin an episode from a game that ``admitted`` gave."""
-        place = slice(index, index + 1)
-        self.states[place] = game._states
-        env_calls.reset(
-            self.states[place], self.episodes[place], self.rule_tables, self.specs, seed, False
+    def adopt(self, positions: dict[int, Any], seeds: Array) -> None:
+        """Begin episodes from checked positions, by index. ``seeds`` has one for every game."""
+        if not positions:
+            return
+        indexes = np.array(list(positions), np.int64)
+        for index, position in positions.items():
+            put(self.states, index, position._states)
+        self._begin(indexes, seeds[indexes])
+        for index, position in positions.items():
+            write_round_moves(self.episodes, index, position)
+
+    def take_over(self, source: "Games", seeds: Array) -> None:
+        """Begin every episode from a game of ``source``, in the middle of its move."""
+        self.states = joined([source.states])
+        self._begin(np.arange(self.count), seeds)
+        for field in ("round_length", "round_moves"):
+            self.episodes[field] = source.episodes[field]
+        if self.settings.encoding.actions == source.settings.encoding.actions == "steps":
+            self.turns = joined([source.turns])
+        else:
+            self.open_turns()
+
+    def _begin(self, indexes: Array, seeds: Array) -> None:
+        """Begin episodes in some games as they stand, with no moves known."""
+        batch_calls.begin_episodes(
+            self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds
         )
+
+    def open_turns(self) -> None:
+        """Offer every mover its first actions. Any unfinished move is dropped."""
+        self.run(batch_calls.open_turns, (self.rule_tables,), self.turns, self.states)
+
+    def open_turn(self, index: int) -> None:
+        one = slice(index, index + 1)
+        batch_calls.open_turns(self.rule_tables, self.turns[one], self.states[one])
+
+    # Keeping whole pasts.
+
+    def follow(self, indexes: Array) -> None:
+        """Keep the whole past of some games that have just been dealt."""
+        for index in indexes.tolist():
+            game = self.followed[index] = self.game(index)
+            game._dealt_from_start = True
+
+    def note(self, indexes: Array, movers: Array, moves: Array) -> None:
+        """Tell the followed among some games of the move just made in each."""
+        if not self.followed:
+            return
+        ended = (self.episodes["round_length"][indexes] == 0) | (self.states["over"][indexes] != 0)
+        columns = (column.tolist() for column in (indexes, movers, moves, ended))
+        for index, mover, move, round_ended in zip(*columns, strict=True):
+            if (game := self.followed.get(index)) is not None:
+                if round_ended:  # it reads the score sheet there, and stacks the next deck
+                    game._states = self.states[index : index + 1]
+                game._note(move, mover, round_ended)
+
+    # Looking at them.
 
     def require_dealt(self) -> None:
         if not self.dealt:
@@ -145,36 +202,51 @@ class Games:
         bound = self.settings.illegal == "raise" and (True if running is None else running)
         return self.settings.encoding._check_actions(actions, self.turns, bound)
 
-    def game(self, states: Array, index: int) -> Game:
-        """A copy of one of ``states``, without its history."""
-        self.require_dealt()
-        index = integer("a game's index", index, 0, self.count - 1)
-        return Game._of(
-            self.settings.rules, select(states, [index]), Past([], [], []), self.rule_tables
+    def observe(self, seats: Array, observations: Array, masks: Array) -> None:
+        """Write what a seat of each game sees. A game whose episode has ended has no mask."""
+        self.run(
+            batch_calls.observe_games, (self.rule_tables, self.specs),
+            self.turns, self.states, seats, observations, masks,
+        )  # fmt: skip
+        self.add_history(seats, observations)
+        if (ended := self.episodes["ended"]).any():
+            masks[ended != RUNNING] = 0
+
+    def add_history(self, seats: Array, observations: Array) -> None:
+        encoding = self.settings.encoding
+        encoding._add_history(self.rule_tables, self.episodes, self.states, seats, observations)
+
+    def observations(self, seats: Any = None, *, hidden: bool = False) -> Array:
+        """New observations in the settings' dtype: the movers', unless ``seats`` says otherwise."""
+        seen, _ = self.settings.encoding._observe(
+            self.rule_tables, self.turns, self.states, self.episodes, seats, hidden=hidden
         )
+        return self.settings.cast(seen)
 
-
-class PlaysGames(Configured):
-    """What the environments of many games offer beyond resetting and stepping."""
-
-    _games: Games
-
-    def sample_actions(self) -> NDArray[np.int64]:
-        """A legal action for each game, each as likely, from the game's own stream."""
-        games = self._games
-        games.require_dealt()
-        actions = np.empty(games.count, np.int64)
-        games.run(batch_calls.sample_actions, (), games.turns, games.episodes, actions)
-        return actions
-
-    def state(self) -> Array:
-        """For a centralised critic: each mover's observation, then all that it cannot see."""
-        games = self._games
-        games.require_dealt()
-        return self._settings.cast(
-            self.encoding._observe(games.rule_tables, games.turns, games.states, hidden=True)[0]
-        )
+    def past(self, index: int) -> Past:
+        if index in self.followed:
+            return self.followed[index]._past.copy()
+        return past_of(self.episodes, self.states, index, self.settings.rules.players)
 
     def game(self, index: int) -> Game:
-        """A copy of a game as it stands, without its history."""
-        return self._games.game(self._games.states, index)
+        """A copy of a game."""
+        state = select(self.states, [index])
+        if index not in self.followed:
+            return Game._of(self.settings.rules, state, self.past(index), self.rule_tables)
+        game = self.followed[index].copy()
+        game._states = state
+        return game
+
+    def views(self, indexes: Array, *, mid_move: bool = False) -> Views:
+        """The movers' views in some games. ``mid_move`` adds the moves that they have begun."""
+        known = np.empty(len(indexes), STATE)
+        agent_calls.movers_views(self.rule_tables, self.states, indexes, known)
+        has_drafts = mid_move and self.settings.encoding.actions == "steps"
+        return Views(
+            self.settings.rules,
+            self.rule_tables,
+            known,
+            past=lambda place: self.past(int(indexes[place])),
+            episodes=lambda: select(self.episodes, indexes),
+            drafts=select(self.turns, indexes) if has_drafts else None,
+        )

@@ -86,6 +86,7 @@ def records_to_arrays(
     menu_size: int = 32,
     lookahead: bool = True,
     version: int = 0,
+    history: str | None = None,
 ) -> OfflineData:
     """What the AEC environment would show, take and pay while the recorded games were played.
 
@@ -108,6 +109,7 @@ def records_to_arrays(
                 Settings.of(
                     record.rules, actions=actions, reward=reward, illegal="raise",
                     max_rounds=MAX_TOTAL, menu_size=menu_size, lookahead=lookahead, version=version,
+                    history=history,
                 )
             )  # fmt: skip
         if record.rules != episode.settings.rules:

@@ -1,6 +1,7 @@
 """The arguments that every environment takes."""
 
 import dataclasses
+import functools
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NOBODY
 from casino_env._model.packing import structs_from
 from casino_env._model.points import round_points
+from casino_env._model.position import Position
 from casino_env._model.setup import check_rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, one_of, shown, unknown
@@ -50,6 +52,7 @@ class Settings:
         lookahead: bool = True,
         version: int = 0,
         dtype: Any = "int8",
+        history: Any = None,
         **switches: Any,
     ) -> "Settings":
         known = [field.name for field in dataclasses.fields(Rules)]
@@ -58,19 +61,24 @@ class Settings:
         if isinstance(rules, str):
             rules = Rules.preset(rules, **switches)
         else:
-            rules = check_rules(rules).replace(**switches)
+            rules = check_rules(rules).replace(**switches) if switches else check_rules(rules)
         if one_of("episode", episode, ("match", "round")) == "round":
             if switches.get("rounds", 1) != 1:
                 warnings.warn('rounds does nothing with episode="round"', stacklevel=3)
-            rules = rules.replace(rounds=1)
+            rules = _one_round_of(rules)
         encoding = Encoding(
-            rules, actions, menu_size=menu_size, lookahead=lookahead, version=version
+            rules,
+            actions,
+            menu_size=menu_size,
+            lookahead=lookahead,
+            version=version,
+            history=history,
         )
         for name in ("menu_size", "lookahead") if actions == "steps" else ():
             if getattr(encoding, name) != getattr(Encoding, name):
                 warnings.warn(f'{name} does nothing without actions="menu"', stacklevel=3)
         return cls(
-            encoding,
+            _shared(encoding),
             episode,
             one_of("reward", reward, REWARDS),
             one_of("way to handle an illegal action", illegal, ("forfeit", "raise")),
@@ -88,15 +96,31 @@ class Settings:
             return self
         return dataclasses.replace(self, seat=integer("seat", seat, 0, self.rules.players - 1))
 
+    def differences(self, other: "Settings", but_for: str) -> str:
+        """The arguments in which two differ, for an error. Empty if they differ in none."""
+        own, others = (vars(each) | each.encoding.__getstate__() for each in (self, other))
+        names = [name for name in own if name not in ("encoding", but_for)]
+        return ", ".join(
+            f"{name} ({others[name]} and {own[name]})"
+            for name in names
+            if own[name] != others[name]
+        )
+
+    def check_start(self, position: Position) -> None:
+        """Refuse a game, or a view of one, that no episode of these settings can begin from."""
+        rules = _one_round_of(position.rules) if self.episode == "round" else position.rules
+        if rules is not self.rules and rules != self.rules:
+            raise CasinoError(
+                f"the game is {position.rules}, but this environment plays {self.rules}"
+            )
+        if position.is_over:
+            raise CasinoError("the game is over, so no episode can begin from it")
+
     def adopted(self, given: object) -> Game:
         """A copy of a user's game, for an episode to begin from."""
         if not isinstance(given, Game):
             raise CasinoError(f'options["game"] must be a Game, not {shown(given)}')
-        one_round = self.episode == "round"
-        if (given.rules.replace(rounds=1) if one_round else given.rules) != self.rules:
-            raise CasinoError(f"the game is {given.rules}, but this environment plays {self.rules}")
-        if given.is_over:
-            raise CasinoError("the game is over, so no episode can begin from it")
+        self.check_start(given)
         game = given.copy()
         game._rules, game._rule_tables = self.rules, rule_table(self.rules)
         return game
@@ -123,6 +147,15 @@ class Settings:
         most_sweeps = len(rules.deck) // 2  # a sweep takes at least two cards
         specs["round_bound"] = round_points(rules) + rules.sweep_points * most_sweeps
         return specs
+
+
+@functools.lru_cache(maxsize=64)
+def _one_round_of(rules: Rules) -> Rules:
+    return rules.replace(rounds=1)
+
+
+# An encoding works out its layout once, so searches that make States for every move share it.
+_shared = functools.lru_cache(maxsize=64)(lambda encoding: encoding)
 
 
 def _dtype_name(dtype: Any) -> str:

@@ -6,13 +6,13 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._batch.choosing import as_opponent, choose_all
 from casino_env._batch.views import Views
 from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 from casino_env.envs.cautions import reset_options, warn_if_normalised_into_integers
 from casino_env.envs.episode import Episode, PlaysEpisode
+from casino_env.envs.lineup import Lineup
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
@@ -20,12 +20,15 @@ from casino_env.rules import Rules
 
 __all__: list[str] = []
 
+_THE_GAME = np.zeros(1, np.int64)  # its index, where code for many games asks for some
+
 
 class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
-    """One seat of a game whose other seats, a partner's included, ``opponent`` plays.
+    """One seat of a game whose other seats ``opponent`` plays, but for any ``partner``'s.
 
     It takes the arguments of :func:`casino_env.env`. The learner's seat is drawn for each episode,
-    unless ``seat`` fixes it. ``info`` holds that ``seat`` and the ``action_mask``.
+    unless ``seat`` fixes it. ``info`` holds that ``seat`` and the ``action_mask``. ``opponent`` may
+    be a pool, which maps agents to weights, and ``info["opponent"]`` says which was drawn.
     """
 
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -35,6 +38,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         rules: Rules | str = "finnish",
         *,
         opponent: Any = "greedy",
+        partner: Any = None,
         seat: int | None = None,
         render_mode: str | None = None,
         render_hands: str = "own",
@@ -42,7 +46,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
     ) -> None:
         self._settings = Settings.of(rules, **arguments).for_seat(seat)
         self._episode = Episode(self._settings)
-        self._opponent = as_opponent(opponent)
+        self._lineup = Lineup(1, self.encoding, opponent, partner)
         self._seat = 0
         self._mask: NDArray[np.int8] | None = None
         self.render_mode = check_mode(render_mode)
@@ -62,9 +66,13 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         self._seat = episode.learner
         if self._settings.seat < 0 and not episode.game.hand_sizes[self._seat]:
             self._seat = episode.to_move  # in a given game, the seat drawn might never move
-        if hasattr(self._opponent, "reseed"):
-            self._opponent.reseed(episode.opponent_seed)
+        self._lineup.begin(_THE_GAME, episode.opponent_seeds)
+        self._lineup.reseed(int(episode.opponent_seeds[0]) % 2**64)
         return self._play_on()
+
+    def set_opponents(self, opponent: Any) -> None:
+        """Replace the opponent, or the pool, from the next episode on."""
+        self._lineup.set_opponents(opponent)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take an action. The reward is all that the learner is paid until it acts again."""
@@ -81,12 +89,14 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         episode = self._episode
         while episode.to_move != self._seat and not episode.ended:
             views = Views.of_view(episode.game.view(episode.to_move))
-            episode.play(int(choose_all(self._opponent, views, self.encoding)[0]))
+            is_partner = (episode.to_move - self._seat) % self.rules.sides == 0
+            episode.play(int(self._lineup.player(0, is_partner).choose(views, _THE_GAME)[0]))
         if self.render_mode == "human":
             self.render()
         observation, mask = episode.observe(self._seat)
         self._mask = mask.copy()
-        return observation, {"action_mask": mask, "seat": self._seat}
+        drawn = {"opponent": int(self._lineup.places[0])} if self._lineup.is_pool else {}
+        return observation, {"action_mask": mask, "seat": self._seat} | drawn
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal, as sb3-contrib asks for them."""

@@ -7,16 +7,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from casino_env._batch.agents import GreedyAgent, RandomAgent
-from casino_env._batch.choosing import Pasts, as_opponent, choose_all, plays_batches
-from casino_env._batch.views import Views
+from casino_env._batch.agents import GreedyAgent
 from casino_env._kernels.encoding.episode import RUNNING, TERMINATED, TRUNCATED
-from casino_env._kernels.entries import batch_calls, vector_calls
-from casino_env._model.packing import select
+from casino_env._kernels.entries import vector_calls
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
 from casino_env.envs.cautions import reset_options, warn_of_forfeit
-from casino_env.envs.games import Games, PlaysGames
+from casino_env.envs.games import Games
+from casino_env.envs.lineup import Lineup
+from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
@@ -42,6 +41,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         rules: Rules | str = "finnish",
         *,
         opponent: Any = "greedy",
+        partner: Any = None,
         seat: int | None = None,
         threads: int = 1,
         copy: bool = True,
@@ -52,7 +52,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
     ) -> None:
         self._settings = Settings.of(rules, **arguments).for_seat(seat)
         self._games = Games(num_envs, self._settings, threads)
-        self._opponent, self._copy = as_opponent(opponent), flag("copy", copy)
+        self._lineup = Lineup(self._games.count, self.encoding, opponent, partner)
+        self._copy = flag("copy", copy)
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         self.autoreset_mode = AutoresetMode(mode)  # where TorchRL looks for it
         self.metadata = {
@@ -67,7 +68,6 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self.single_action_space = self.encoding.action_space()
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
-        self._pasts = Pasts(count, kept=not plays_batches(self._opponent, self.encoding))
         self._moves = np.zeros(count, np.int64)
         self._owed = np.zeros((count, self.rules.players))
         self._observations = np.zeros((count, self.layout.size), np.int8)
@@ -87,11 +87,11 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         is_one_seed = seed is not None and not np.iterable(seed)
         super().reset(seed=integer("seed", seed, 0) if is_one_seed else None)
         self._restart(chosen, seeds[chosen])
-        for index in given.keys() & chosen.tolist() if given else ():
-            self._adopt(given[index], int(seeds[index]), index)
+        if given:
+            self._adopt({index: given[index] for index in chosen.tolist() if index in given}, seeds)
         games.dealt, self._owed[chosen] = True, 0.0
-        if hasattr(self._opponent, "reseed") and len(chosen) == self.num_envs:
-            self._opponent.reseed(int(games.episodes["opponent"][0]) % 2**64)
+        if len(chosen) == self.num_envs:
+            self._lineup.reseed(int(games.episodes["opponent"][0]) % 2**64)
         self._play_on()
         return self._observe()
 
@@ -106,12 +106,15 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             )
         return np.flatnonzero(marks)
 
-    def _adopt(self, game: Game, seed: int, index: int) -> None:
-        self._games.adopt(game, seed, index)
-        self._pasts.begin(index, game._past)
-        learners = self._games.episodes["learner"]
-        if self._settings.seat < 0 and not game.hand_sizes[learners[index]]:
-            learners[index] = game.to_move  # the seat drawn might never move
+    def _adopt(self, given: dict[int, Game], seeds: Array) -> None:
+        games = self._games
+        games.adopt(given, seeds)
+        learners = games.episodes["learner"]
+        for index, game in given.items():
+            if index in games.followed:
+                games.followed[index] = game
+            if self._settings.seat < 0 and not game.hand_sizes[learners[index]]:
+                learners[index] = game.to_move  # the seat drawn might never move
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Take one action in each game. If any is refused, no game changes."""
@@ -127,7 +130,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             games.episodes, games.check(actions, ended == RUNNING), self._moves, self._owed,
         )  # fmt: skip
         moved = np.flatnonzero(self._moves >= 0)
-        self._pasts.note(games.states, moved, games.episodes["learner"][moved], self._moves[moved])
+        games.note(moved, games.episodes["learner"][moved], self._moves[moved])
         self._restart(resting, games.episodes["next_seed"][resting])
         self._play_on()
         # What opponents score before a learner's first action comes with that action's reward.
@@ -145,22 +148,30 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         return observations, rewards, terminated, truncated, info | finals
 
     def _restart(self, indexes: Array, seeds: Array) -> None:
-        self._games.deal(seeds, indexes)
+        if not len(indexes):
+            return
+        games = self._games
+        games.deal(seeds, indexes)
         self._moves[indexes] = vector_calls.DEALT
-        self._pasts.forget(indexes)
+        self._lineup.begin(indexes, games.episodes["opponent"][indexes])
+        if self._lineup.needs_views:
+            games.follow(indexes)
 
     def _restart_at_once(self) -> dict[str, Any]:
         """Deal the games that have ended anew. Give the info about how they stood."""
         games = self._games
         done = games.episodes["ended"] != RUNNING
         indexes, seats = np.flatnonzero(done), games.episodes["learner"].astype(np.int64)
-        turns, states = select(games.turns, indexes), select(games.states, indexes)
-        vector_calls.open_new_turns(games.rule_tables, turns, states, self._moves[indexes])
-        seen = self.encoding._observe(games.rule_tables, turns, states, seats[indexes])[0]
+        ended = games.selected(indexes)
+        vector_calls.open_new_turns(
+            games.rule_tables, ended.turns, ended.states, self._moves[indexes]
+        )
         finals = np.full(self.num_envs, None, object)
-        for game, last in zip(indexes, self._settings.cast(seen), strict=True):
+        for game, last in zip(indexes, ended.observations(seats[indexes]), strict=True):
             finals[game] = last
         info = {"action_mask": np.zeros(self._masks.shape, np.int8), "seat": seats * done}
+        if self._lineup.is_pool:
+            info["opponent"] = self._lineup.places * done
         self._restart(indexes, games.episodes["next_seed"][indexes])
         self._play_on()
         return _present_in(done, {"final_obs": finals, "final_info": _present_in(done, info)})
@@ -169,8 +180,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         """Let the opponent play each game on to its learner's turn."""
         games = self._games
         shared, states, episodes = (games.rule_tables, games.specs), games.states, games.episodes
-        if type(self._opponent) in (GreedyAgent, RandomAgent):
-            greedy = type(self._opponent) is GreedyAgent
+        if self._lineup.compiled and not games.followed:
+            greedy = self._lineup.compiled is GreedyAgent
             games.run(vector_calls.opponents_play, (*shared, greedy), states, episodes, self._owed)
             return
         games.dealt = False  # should the opponent fail, only a reset may follow
@@ -178,13 +189,11 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             waits = (episodes["ended"] == RUNNING) & (states["to_move"] != episodes["learner"])
             if not len(indexes := np.flatnonzero(waits)):
                 break
-            views = Views.of_games(self.rules, states, indexes, self._pasts.of)
-            moves, movers = (
-                choose_all(self._opponent, views, self.encoding),
-                states["to_move"][indexes],
-            )
-            vector_calls.opponents_moved(*shared, states, episodes, self._owed, indexes, moves)
-            self._pasts.note(states, indexes, movers, moves)
+            is_partner = (states["to_move"] - episodes["learner"])[indexes] % self.rules.sides == 0
+            for player, own in self._lineup.players(indexes, is_partner):
+                moves, movers = player.choose(games.views(own), own), states["to_move"][own]
+                vector_calls.opponents_moved(*shared, states, episodes, self._owed, own, moves)
+                games.note(own, movers, moves)
         games.dealt = True
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
@@ -200,14 +209,16 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             games.states,
             self._moves,
         )
-        games.run(
-            batch_calls.observe_games, (games.rule_tables, games.specs),
-            games.turns, games.states, seats, self._observations, self._masks,
-        )  # fmt: skip
-        self._masks[games.episodes["ended"] != RUNNING] = 0
+        games.observe(seats, self._observations, self._masks)
         info = {"action_mask": self._masks, "seat": seats}
+        if self._lineup.is_pool:
+            info["opponent"] = self._lineup.places.copy()
         everywhere = np.ones(self.num_envs, np.bool_)
         return self._settings.cast(self._observations), _present_in(everywhere, info)
+
+    def set_opponents(self, opponent: Any) -> None:
+        """Replace the opponent, or the pool. Each game keeps its own until its episode ends."""
+        self._lineup.set_opponents(opponent)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal in each game. None are in a game that is about to restart."""
@@ -226,8 +237,13 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         """The same as ``call(name)``, as in Gymnasium's own vector environments."""
         return self.call(name)
 
-    def call(self, name: str) -> tuple[Any, ...]:
+    def call(self, name: str, *arguments: Any) -> tuple[Any, ...]:
         """For each game, the attribute of a single environment, or what its method gives."""
+        if name == "set_opponents":
+            self.set_opponents(*arguments)
+            return (None,) * self.num_envs
+        if arguments:
+            raise TypeError(f"{name} takes no arguments here")
         if name in ("action_masks", "render", "state"):
             return tuple(getattr(self, name)())
         if name == "game":

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search._kernels.outlook import INPUTS, SHAPES, describe_deals
+from casino_agents.search._kernels.on_states import describe_deals
+from casino_agents.search._kernels.outlook import SHAPES
 from casino_agents.search._kernels.plans import WORLD, plan_moves
-from casino_env import Encoding, Game, Rules
+from casino_env import Encoding, Game, Rules, States
 from casino_env._model.packing import pack
 from casino_env.cards import from_bits
 from tests.helpers import run_python
@@ -18,8 +19,7 @@ GREEDY = load("greedy")
 def outlook_totals(game):
     """By side, in a game whose hands are just dealt: the totals that the outlook expects."""
     weights, sides = load("net").network_for(game.rules).outlook, game.rules.sides
-    inputs, held = np.empty((1, INPUTS), np.float32), np.empty((1, sides), np.float32)
-    describe_deals(game._rule_tables, game._states, np.zeros(1, np.int64), inputs, held)
+    inputs, held = describe_deals(States.from_games(game))
     hidden = np.maximum(inputs[0] @ weights["first"] + weights["first_bias"], 0)
     return np.roll(held[0] + (hidden @ weights["last"] + weights["last_bias"])[:sides], game.leader)
 
@@ -71,7 +71,7 @@ def test_the_networks_playouts_equal_its_play_in_the_same_worlds(players):
     for _ in range(5 * players + 1):
         game.play(net.choose(game.view(game.to_move)))
     view, expected = game.view(game.to_move), []
-    moves, agent = list(view.legal_moves()), load("champion")
+    moves, agent = Encoding(game.rules, "menu").menu(view), load("champion")
     games = [view.sample_game(draw) for draw in range(3)]
     worlds = np.zeros(len(games), WORLD)
     worlds["hands"], worlds["weight"] = [each._states["hands"][0] for each in games], 1
@@ -81,7 +81,7 @@ def test_the_networks_playouts_equal_its_play_in_the_same_worlds(players):
         while any(ends[0].played):
             ends = [after(each, net.choose(each.view(each.to_move))) for each in ends]
         expected.append(sum(planned([each], view.side) for each in ends))
-    values = agent._play_out(view, np.array([pack(move) for move in moves]))
+    values = agent._play_out(view, np.arange(len(moves)))
     assert values == pytest.approx(expected, abs=1e-3)
 
 

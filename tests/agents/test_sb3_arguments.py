@@ -236,3 +236,25 @@ def test_observations_outlive_the_next_step_whatever_copy_says(kind):
     assert not np.shares_memory(envs.reset(), envs.step(np.zeros(2, int))[0])
     with pytest.raises(CasinoError, match="same step"):
         kind(2, autoreset_mode="NextStep")
+
+
+def test_a_vec_env_has_a_pool_that_can_be_replaced_behind_wrappers():
+    pool, teams = {"greedy": 0, "random": 1}, {"players": 4, "teams": True}
+    env = CasinoVecEnv(
+        2, opponent=pool, partner="counter", episode="round", actions="menu", **teams
+    )
+    wrapped = VecMonitor(env)
+    wrapped.reset()
+    wrapped.env_method("set_opponents", {"greedy": 1})
+    places = [wrapped.step(np.zeros(2, int))[3][0]["opponent"] for _ in range(14)]
+    assert places == [1] * 12 + [0] * 2
+    with pytest.raises(CasinoError, match="share one pool"):
+        wrapped.env_method("set_opponents", "greedy", indices=[0])
+
+
+@pytest.mark.parametrize("history", ["deal", "round"])
+def test_a_model_that_reads_history_is_played_with_it(history):
+    env = CasinoVecEnv(1, "mini", history=history)
+    agent = from_sb3(MaskablePPO("MlpPolicy", env, policy_kwargs={"net_arch": []}))
+    assert evaluate(agent, "greedy", "mini", rounds=2).deals == 2
+    assert agent.encoding == env.encoding

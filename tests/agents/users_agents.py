@@ -3,7 +3,10 @@
 import os
 import random
 
+import numpy as np
+
 from casino_agents import from_function, load
+from casino_env import Encoding, Rules
 
 
 class Dice:
@@ -44,3 +47,18 @@ class Breaks:
 
 def first_on_menu():
     return from_function(lambda observations, masks: masks.argmax(axis=1), "menu", batched=True)
+
+
+class Tally:
+    """A recurrent agent. Its state adds up all that it has seen, and picks its action."""
+
+    def __init__(self, actions="menu", history=None):
+        self.encoding = Encoding(Rules(), actions, history=history)
+
+    def initial_state(self, count):
+        return np.zeros((count, 1), np.int64)
+
+    def act_with_state(self, observations, masks, states):
+        states = states + observations.sum(axis=1, keepdims=True, dtype=np.int64)
+        wanted = states % masks.sum(axis=1, keepdims=True)
+        return (masks.cumsum(axis=1) > wanted).argmax(axis=1), states

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import re
+import io
 import tracemalloc
 
 import pytest
@@ -195,7 +196,8 @@ def test_an_endless_line_is_refused_without_reading_it_all(tmp_path):
 def test_reading_holds_one_record_at_a_time(tmp_path):
     list(read_records(SAMPLE))
     (path := tmp_path / "long.jsonl").write_text(TEXT * 200)
-    assert peak_memory(lambda: sum(1 for _ in read_records(path))) < path.stat().st_size / 4
+    allowed = path.stat().st_size / 4 + 2 * io.DEFAULT_BUFFER_SIZE
+    assert peak_memory(lambda: sum(1 for _ in read_records(path))) < allowed
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -7,7 +7,14 @@ import pytest
 
 from tests.helpers import ROOT, run_python
 
-LEARNERS = ["pytorch_self_play", "rllib_self_play", "sb3_ppo", "tianshou_dqn", "torchrl_ppo"]
+LEARNERS = [
+    "gru_against_pool",
+    "pytorch_self_play",
+    "rllib_self_play",
+    "sb3_ppo",
+    "tianshou_dqn",
+    "torchrl_ppo",
+]
 
 
 def figures(example, pattern, env=()):
@@ -36,9 +43,23 @@ def test_cfr_becomes_far_less_exploitable_than_greedy():
     assert after < 0.2  # greedy has 0.63
 
 
+def test_the_batched_search_gains_at_least_four_tenths_of_a_point_on_net():
+    done = run_python("examples/batched_search.py")
+    print(done.stdout)
+    assert done.returncode == 0, done.stderr
+    assert float(re.search(r"against net.*margin \S+ \((\S+) to", done.stdout)[1]) >= 0.4
+
+
+@pytest.mark.parametrize("example", ["batched_search", "gru_against_pool"])
+def test_an_example_is_short_and_uses_no_private_name(example):
+    source = (ROOT / "examples" / f"{example}.py").read_text()
+    assert len(source.splitlines()) < 100
+    assert not re.findall(r"[. ]_[a-z]\w*", source)
+
+
 def test_every_example_is_tested():
     scripts = {path.stem for path in (ROOT / "examples").glob("*.py")}
-    assert scripts == {*LEARNERS, "openspiel_cfr", "shared", "local_ray"}
+    assert scripts == {*LEARNERS, "batched_search", "openspiel_cfr", "shared", "local_ray"}
 
 
 def test_this_environment_has_rllibs_gymnasium_and_no_conflict():

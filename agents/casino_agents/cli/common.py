@@ -47,13 +47,18 @@ PickleOption = Annotated[
 ]
 
 
-def chosen_rules(preset: str, players: int | None, switches: list[str] | None) -> "Rules":
-    """The rules that ``--rules``, ``--players`` and ``--switch`` give."""
+def chosen_rules(
+    preset: str,
+    players: int | None,
+    switches: list[str] | None,
+    implied: dict[str, Any] | None = None,
+) -> "Rules":
+    """The rules that ``--rules``, ``--players`` and ``--switch`` give, over any implied ones."""
     from casino_agents.specs import read_pairs
     from casino_env import Rules
 
     seats = [] if players is None else [f"players={players}"]
-    return Rules.preset(preset, **read_pairs(seats + (switches or [])))
+    return Rules.preset(preset, **(implied or {}) | read_pairs(seats + (switches or [])))
 
 
 def console() -> Console:

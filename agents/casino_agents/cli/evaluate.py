@@ -1,7 +1,7 @@
 """``casino eval``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,9 +14,15 @@ if TYPE_CHECKING:
 __all__: list[str] = []
 
 
+def _partner_option(side: str) -> Any:
+    return typer.Option(metavar="SPEC", help=f"In teams, who plays {side}'s second seat.")
+
+
 def eval_command(
     a: Annotated[str, typer.Argument(help=common.SPEC_HELP)],
     b: Annotated[str, typer.Argument(help="Its opponent, who plays all the other sides.")],
+    partner_a: Annotated[str | None, _partner_option("A")] = None,
+    partner_b: Annotated[str | None, _partner_option("B")] = None,
     rules: common.RulesOption = "finnish",
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
@@ -45,12 +51,12 @@ def eval_command(
         rounds = 100_000
     outputs = (record, RECORDS), (per_deal, csv_kind(DEAL_COLUMNS))
     with common.working("Playing") as progress:
-        check_outputs(
-            [(path, kind) for path, kind in outputs if path], files_read(a) + files_read(b)
-        )
+        specs = (spec for spec in (a, b, partner_a, partner_b) if spec is not None)
+        inputs = [file for spec in specs for file in files_read(spec)]
+        check_outputs([(path, kind) for path, kind in outputs if path], inputs)
         result = evaluate(
-            a,
-            b,
+            a if partner_a is None else (a, partner_a),
+            b if partner_b is None else (b, partner_b),
             common.chosen_rules(rules, players, switch),
             rounds=rounds,
             matches=matches,

@@ -1,7 +1,7 @@
 """``casino tournament``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,11 +9,13 @@ from casino_agents.cli import common
 from casino_agents.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from casino_agents.evaluation import Tournament
+    from casino_agents.evaluation import CrossPlay, Tournament
 
 __all__: list[str] = []
 
 _OUT_HELP = "The folder for results, and to resume from.  [default: runs/tournament-<settings>]"
+_CROSS_PLAY_HELP = "Instead, play every pair as partners. It implies 4 players in teams."
+_AGAINST_HELP = "The fixed side of --cross-play. Twice, it names both seats.  [default: greedy]"
 
 
 def tournament_command(
@@ -28,43 +30,67 @@ def tournament_command(
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
+    cross_play: Annotated[bool, typer.Option("--cross-play", help=_CROSS_PLAY_HELP)] = False,
+    against: Annotated[list[str] | None, typer.Option(metavar="SPEC", help=_AGAINST_HELP)] = None,
     allow_pickle: common.PickleOption = False,
     json: common.JsonOption = False,
 ) -> None:
     """Rate agents in a round robin on shared deals. Run it again to resume."""
-    from casino_agents.evaluation.round_robin import tournament
+    from casino_agents import evaluation
     from casino_agents.reports import printable
+    from casino_env import CasinoError
 
+    if against and not cross_play:
+        raise CasinoError("--against names the fixed side of --cross-play, so it needs that too")
+    result: Tournament | CrossPlay
     with common.working("Playing") as progress:
-        result = tournament(
-            agents,
-            common.chosen_rules(rules, players, switch),
-            rounds=rounds,
-            matches=matches,
-            seed=seed,
-            out=out,
-            under="runs" if out is None else None,
-            workers=workers,
-            ray=ray,
-            max_rounds=max_rounds,
-            allow_pickle=allow_pickle,
-            progress=progress,
-        )
+        options: dict[str, Any] = {
+            "rounds": rounds, "matches": matches, "seed": seed, "max_rounds": max_rounds,
+            "out": out, "under": "runs" if out is None else None,
+            "workers": workers, "ray": ray, "allow_pickle": allow_pickle, "progress": progress,
+        }  # fmt: skip
+        if cross_play:
+            chosen = common.chosen_rules(rules, players, switch, {"players": 4, "teams": True})
+            side = against or ["greedy"]
+            fixed = side[0] if len(side) == 1 else tuple(side)
+            result = evaluation.cross_play(agents, fixed, chosen, **options)
+        else:
+            chosen = common.chosen_rules(rules, players, switch)
+            result = evaluation.tournament(agents, chosen, **options)
     if json:
         common.print_json(result.to_dict())
     else:
-        _print_standings(result)
+        (_print_pairs if cross_play else _print_standings)(result.to_dict())
     if result.resumed:
-        kept = f"{result.resumed} of {len(result.pairings)} pairings"
+        count = len(result.pairings if isinstance(result, evaluation.Tournament) else result.table)
+        kept = f"{result.resumed} of {count} pairings"
         typer.echo(f"{kept} were read from an earlier run, and not played again.", err=json)
     typer.echo(printable(f"Wrote report.html, results.json and CSV to {result.folder}"), err=json)
 
 
-def _print_standings(result: "Tournament") -> None:
+def _print_pairs(results: dict[str, Any]) -> None:
+    from casino_agents.reports import printable
     from casino_agents.reports.cautions import cautions
-    from casino_agents.reports.tournament import describe, spread
+    from casino_agents.reports.cells import spread
+    from casino_agents.reports.cross_play import describe
 
-    results, console, rows = result.to_dict(), common.console(), []
+    console, rows = common.console(), []
+    for cell in results["cross_table"]:
+        margin, wins = cell["margin"], cell["win_rate"]
+        figures = f"{margin['mean']:+.2f}", spread(margin, "+.2f"), f"{wins['mean']:.1%}"
+        rows.append([f"{cell['first']} + {cell['second']}", *figures, spread(wins, ".1%")])
+    console.print(f"{printable(describe(results))}\n", soft_wrap=True)
+    print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
+    for note in cautions(results):
+        console.print(note, soft_wrap=True)
+
+
+def _print_standings(results: dict[str, Any]) -> None:
+    from casino_agents.reports.cautions import cautions
+    from casino_agents.reports.cells import spread
+    from casino_agents.reports.tournament import describe
+
+    console, rows = common.console(), []
     for row in results["standings"]:
         rating, lead = row["rating"], row["lead"]
         verdict = "" if row["lead_significant"] else " (not significant)"

@@ -10,12 +10,14 @@ from casino_agents.evaluation.intervals import Interval
 from casino_agents.evaluation.result import PROTOCOL, Evaluation
 
 if TYPE_CHECKING:
+    from casino_agents.evaluation.partnerships import CrossPlay, cross_play
     from casino_agents.evaluation.ratings import Ratings, fit_ratings
     from casino_agents.evaluation.round_robin import tournament
     from casino_agents.evaluation.standings import Pairing, Tournament
 
 __all__ = [
     "PROTOCOL",
+    "CrossPlay",
     "Evaluation",
     "Exploitability",
     "ExploitabilityBound",
@@ -23,6 +25,7 @@ __all__ = [
     "Pairing",
     "Ratings",
     "Tournament",
+    "cross_play",
     "evaluate",
     "exploitability",
     "fit_ratings",
@@ -31,6 +34,7 @@ __all__ = [
 
 # These bring in optimisers and charts, which a duel's workers should not wait for.
 _HOMES = {
+    **dict.fromkeys(("CrossPlay", "cross_play"), "partnerships"),
     **dict.fromkeys(("Ratings", "fit_ratings"), "ratings"),
     **dict.fromkeys(("Pairing", "Tournament"), "standings"),
     "tournament": "round_robin",

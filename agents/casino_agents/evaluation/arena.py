@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from casino_env import AgentError, Game, Record, Rules
-from casino_env._batch.choosing import ChoiceFailed, Pasts, choose_all, plays_batches
-from casino_env._batch.views import Views
-from casino_env._kernels.entries import agent_calls
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import STATE
-from casino_env._model.packing import select, unpack
+from casino_agents.evaluation.entrants import Entrant
+from casino_env import AgentError, Game, LastMoves, Record, Rules, States
+from casino_env._batch.choosing import ChoiceFailed, plays_batches
 from casino_env._support.arrays import Array
 from casino_env._support.clock import working_clock
 from casino_env.rules import CATEGORIES
@@ -37,7 +34,7 @@ class Outcomes:
     moves: Array
     """Deals × seatings × the two agents."""
     seconds: Array
-    """The time spent choosing: one row for each block × the two agents."""
+    """The time spent choosing and making moves: one row for each block × the two agents."""
 
     @classmethod
     def joined(cls, blocks: Sequence["Outcomes"]) -> "Outcomes":
@@ -45,83 +42,107 @@ class Outcomes:
         return cls(*(np.concatenate(column) for column in columns))
 
 
+class Seated(NamedTuple):
+    """An agent in a block of deals, and its name."""
+
+    agent: Any
+    name: str
+
+    @classmethod
+    def of(cls, entrant: Entrant, seed: int) -> "Seated":
+        agent = entrant.seeded(seed)
+        # Without an encoding of its own, it must not be asked for actions in the arena's.
+        return cls(agent if entrant.batched else SimpleNamespace(choose=agent.choose), entrant.name)
+
+
 class Arena:
-    """The games of some deals between two agents."""
+    """The games of some deals between two lineups: one agent for a side, or one for each seat."""
 
     def __init__(
         self,
         rules: Rules,
-        agents: Sequence[Any],
-        names: Sequence[str],
+        lineups: Sequence[Sequence[Seated]],
         seeds: Array,
+        max_rounds: int,
         *,
         record: bool,
     ) -> None:
-        self._rules, self._rule_tables = rules, rule_table(rules)
-        self._agents, self._names, self._seeds = agents, names, seeds
+        self._rules, self._lineups, self._seeds = rules, lineups, seeds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
-        self._states = np.zeros(len(self._seatings), STATE)
-        kept = record or not all(map(plays_batches, agents))
-        self._pasts = Pasts(len(self._states), kept=kept)
-        self._plies: list[tuple[Array, Array]] = []
-        agent_calls.start_matches(self._rule_tables, self._states, seeds.repeat(rules.sides))
+        reads_views = not all(plays_batches(each.agent) for lineup in lineups for each in lineup)
+        self._states = States.from_seeds(
+            seeds.repeat(rules.sides),
+            rules,
+            max_rounds=max_rounds,
+            whole_history=record or reads_views,
+        )
+        self._plies: list[tuple[int, LastMoves]] = []  # with the lineup that made the moves
+        self._seconds = np.zeros((1, 2))
 
-    def play(self, max_rounds: int) -> Outcomes:
+    def play(self) -> Outcomes:
         """Play every game to its end, or to the limit on rounds."""
-        states, sides, count = self._states, self._rules.sides, len(self._states)
-        sheets = np.zeros((count, len(CATEGORIES), sides), np.int32)
-        sweeps, builds = np.zeros((2, count, sides), np.int32)
-        moves_made, seconds = np.zeros((count, 2), np.int32), np.zeros((1, 2))
-        while (running := (states["over"] == 0) & (states["finished"] < max_rounds)).any():
-            movers = states["to_move"].copy()
-            is_b = movers % sides != self._seatings
-            for agent in (0, 1):
-                if not len(games := np.flatnonzero(running & (is_b == agent))):
-                    continue
-                views = Views.of_games(self._rules, states, games, self._pasts.of)
+        states, sides = self._states, self._rules.sides
+        sheets = np.zeros((len(states), len(CATEGORIES), sides), np.int32)
+        rounds = states.rounds_finished
+        while not states.done.all():
+            self._play_ply()
+            if (scored := states.rounds_finished > rounds).any():
+                sheets[scored] += states.sheets[scored]
+                rounds += scored
+        by_game = sheets, rounds, states.is_over, *self._counts()
+        by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
+        return Outcomes(*by_deal, seconds=self._seconds)  # type: ignore[misc]
+
+    def _play_ply(self) -> None:
+        """Make one move in every game that goes on."""
+        places, sides = np.divmod(self._states.seat, self._rules.sides)
+        is_b = sides != self._seatings
+        for number, lineup in enumerate(self._lineups):
+            for place, seated in enumerate(lineup):
+                where = is_b == number
+                if len(lineup) > 1:
+                    where &= places == place
                 started = working_clock()
                 try:
-                    moves = choose_all(self._agents[agent], views)
+                    self._states.play(seated.agent, where)
                 except ChoiceFailed as failure:
-                    raise self._stopped(agent, int(games[failure.index]), failure) from failure
-                seconds[0, agent] += working_clock() - started
-                moves_made[games, agent] += 1
-                agent_calls.play_and_count(
-                    self._rule_tables, states, games, moves, sheets, sweeps, builds
-                )
-                self._pasts.note(states, games, movers[games], moves)
-                self._plies.append((games, moves))
-        by_game = sheets, states["finished"].copy(), states["over"] != 0, sweeps, builds, moves_made
-        by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
-        return Outcomes(*by_deal, seconds=seconds)  # type: ignore[misc]
+                    raise self._stopped(seated.name, failure) from failure
+                self._seconds[0, number] += working_clock() - started
+                self._plies.append((number, self._states.last_moves))
+
+    def _counts(self) -> tuple[Array, Array, Array]:
+        """For each game: the sweeps and the builds of each side, and the moves of each lineup."""
+        count, sides = len(self._states), self._rules.sides
+        sweeps, builds = np.zeros((2, count, sides), np.int32)
+        moves = np.zeros((count, 2), np.int32)
+        for number, last in self._plies:
+            moves[:, number] += last.made
+            for tally, counted in (sweeps, last.is_sweep), (builds, last.value):
+                if len(games := np.flatnonzero(counted)):
+                    tally[games, last.seat[games] % sides] += 1
+        return sweeps, builds, moves
 
     def records(self) -> str:
         """The lines of a record file for all games. Needs ``record``."""
-        lines = []
-        for index in range(len(self._states)):
-            game = Game._of(
-                self._rules, select(self._states, [index]), self._pasts.of(index), self._rule_tables
-            )
-            game._dealt_from_start = True
-            lines.append(self._record(game, index) + "\n")
-        return "".join(lines)
+        games = range(len(self._states))
+        return "".join(self._record(self._states.game(index), index) + "\n" for index in games)
 
     def _record(self, game: Game, index: int) -> str:
-        seats = range(self._rules.players)
-        agents = [
-            self._names[int(seat % self._rules.sides != self._seatings[index])] for seat in seats
-        ]
-        return Record.from_game(game, agents=agents).to_json()
+        names = []
+        for seat in range(self._rules.players):
+            place, side = divmod(seat, self._rules.sides)
+            lineup = self._lineups[int(side != self._seatings[index])]
+            names.append(lineup[place % len(lineup)].name)
+        return Record.from_game(game, agents=names).to_json()
 
-    def _stopped(self, agent: int, index: int, failure: ChoiceFailed) -> AgentError:
+    def _stopped(self, name: str, failure: ChoiceFailed) -> AgentError:
         """The error for an agent's failure, with the game played again up to it."""
-        game = Game(self._rules, seed=int(self._seeds[index // self._rules.sides]) % 2**64)
-        for games, moves in self._plies:
-            for move in moves[games == index].tolist():
-                game.play(unpack(move))
+        game = Game(self._rules, seed=int(self._seeds[failure.index // self._rules.sides]))
+        for _, last in self._plies:
+            if move := last.move(failure.index):
+                game.play(move)
         error = AgentError(
-            f"agent {self._names[agent]} failed at seat {game.to_move}: {failure}\n"
-            f"{game.view(game.to_move)}"
+            f"agent {name} failed at seat {game.to_move}: {failure}\n{game.view(game.to_move)}"
         )
-        error.record = self._record(game, index)
+        error.record = self._record(game, failure.index)
         return error

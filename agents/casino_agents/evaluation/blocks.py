@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casino_agents.evaluation.arena import Arena, Outcomes
-from casino_agents.evaluation.entrants import Entrant
+from casino_agents.evaluation.arena import Arena, Outcomes, Seated
+from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import ERROR_RATE
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
 from casino_env import CasinoError, Rules
-from casino_env._kernels.entries.batch_calls import derive_seeds
-from casino_env._kernels.game.chance import EVALUATION
+from casino_env._model.seeds import EVALUATION, seed_series
 from casino_env._model.setup import check_rules
-from casino_env._support.checks import integer, seed_bits
+from casino_env._support.checks import integer
 from casino_env._support.clock import working_clock
 
 __all__: list[str] = []
@@ -78,10 +77,14 @@ class Played(NamedTuple):
 
 
 class Duel:
-    """All that a process needs to play any block between two agents."""
+    """All that a process needs to play any block between two sides."""
 
-    def __init__(self, a: Entrant, b: Entrant, terms: Terms, *, record: bool = False) -> None:
-        self.entrants, self.terms, self._record = (a, b.apart_from(a)), terms, record
+    def __init__(self, a: Side, b: Side, terms: Terms, *, record: bool = False) -> None:
+        self.terms, self._record = terms, record
+        self.entrants: list[Entrant] = []
+        for entrant in (*a, *b):
+            self.entrants.append(functools.reduce(Entrant.apart_from, self.entrants, entrant))
+        self.sides = self.entrants[: len(a)], self.entrants[len(a) :]
 
     @property
     def travels(self) -> bool:
@@ -93,15 +96,17 @@ class Duel:
         return list(pairwise(sorted({*range(0, self.terms.deals, size), *stops, self.terms.deals})))
 
     def play(self, first: int, end: int) -> Played:
-        terms, seeds = self.terms, np.empty(end - first, np.int64)
-        derive_seeds(seed_bits(terms.seed), EVALUATION, first, seeds)
-        streams = np.random.SeedSequence(terms.seed, spawn_key=[first]).generate_state(2).tolist()
+        terms = self.terms
+        seeds = seed_series(terms.seed, EVALUATION, end - first, first).view(np.uint64)
+        streams = np.random.SeedSequence(terms.seed, spawn_key=[first]).generate_state(4)
         rules = terms.rules.replace(rounds=1) if terms.unit == "rounds" else terms.rules
-        names = [entrant.name for entrant in self.entrants]
         with warnings.catch_warnings(record=True) as caught:
-            agents = [each.seeded(seed) for each, seed in zip(self.entrants, streams, strict=True)]
-            arena = Arena(rules, agents, names, seeds, record=self._record)
-            outcomes = arena.play(terms.max_rounds)
+            lineups = [
+                list(map(Seated.of, side, own))
+                for side, own in zip(self.sides, streams.reshape(2, 2).T.tolist(), strict=True)
+            ]
+            arena = Arena(rules, lineups, seeds, terms.max_rounds, record=self._record)
+            outcomes = arena.play()
         warned = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
         return Played(outcomes, arena.records() if self._record else "", warned)
 
@@ -109,10 +114,11 @@ class Duel:
         """The evaluation of its first blocks, as one of so many ``looks``."""
         terms = self.terms
         return Evaluation(
-            tuple(entrant.name for entrant in self.entrants),
-            tuple(entrant.sha256 for entrant in self.entrants),
+            tuple(" + ".join(each.name for each in side) for side in self.sides),
+            tuple(side[0].sha256 if len(side) == 1 else None for side in self.sides),
             terms.rules, terms.unit, terms.seed, terms.max_rounds, ERROR_RATE / looks,
             Outcomes.joined(played),
+            tuple([each.identity for each in side] for side in self.sides),
         )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from casino_agents.evaluation.blocks import MAX_DEALS as MAX_DEALS
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
-from casino_agents.evaluation.entrants import Entrant
+from casino_agents.evaluation.entrants import side_of
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
@@ -38,17 +38,19 @@ def evaluate(
 ) -> Evaluation:
     """Play so many ``rounds`` (2,000 by default) or ``matches``, each with ``a`` on every side.
 
-    ``a`` and ``b`` are agents or their specs, and ``b`` plays all the other sides. The result is
-    the same for any number of ``workers`` (all cores by default), and on the Ray cluster at the
-    address ``ray``. ``until_decided`` stops as soon as a sequential test names the stronger.
-    ``record`` is a file for every game, and ``progress`` is told the deals done and their number.
-    An agent's failure raises ``AgentError``.
+    ``a`` and ``b`` are agents or their specs, and ``b`` plays all the other sides. In teams, a
+    tuple of two names a side's first and second seat.
+
+    The result is the same for any number of ``workers`` (all cores by default), and on the Ray
+    cluster at the address ``ray``. ``until_decided`` stops as soon as a sequential test names the
+    stronger. ``record`` is a file for every game, and ``progress`` is told the deals done and their
+    number. An agent's failure raises ``AgentError``.
     """
     terms = Terms.of(rules, rounds, matches, seed, max_rounds)
     stops = looks(terms.deals) if flag("until_decided", until_decided) else [terms.deals]
-    one, other = (Entrant.of(agent, allow_pickle=allow_pickle) for agent in (a, b))
+    one, other = (side_of(agent, terms.rules, allow_pickle=allow_pickle) for agent in (a, b))
     if record is not None:
-        specs = (each.spec for each in (one, other) if each.spec is not None)
+        specs = (each.spec for each in (*one, *other) if each.spec is not None)
         check_outputs([(record, RECORDS)], [file for spec in specs for file in files_read(spec)])
     duel, outcomes = Duel(one, other, terms, record=record is not None), []
     with contextlib.ExitStack() as stack:

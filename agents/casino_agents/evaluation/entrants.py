@@ -3,16 +3,17 @@
 import copy
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
 from casino_agents.jobs import local_spec
 from casino_agents.jobs.task import pickled
 from casino_agents.specs import load
-from casino_env import CasinoError
-from casino_env._batch.choosing import check_agent, plays_batches
+from casino_env import CasinoError, Rules
+from casino_env._batch.choosing import check_agent, check_chooses, is_agent, plays_batches
 from casino_env._support.checks import cause
 
 __all__: list[str] = []
@@ -31,6 +32,8 @@ class Entrant:
         # These are known in a worker too, before it has loaded the agent.
         self.sha256: str | None = getattr(self.agent, "sha256", None)
         self.batched = plays_batches(self.agent)
+        if not self.batched:
+            check_chooses(self.agent)
         self._reseeds = hasattr(self.agent, "reseed")
 
     @classmethod
@@ -38,11 +41,15 @@ class Entrant:
         if isinstance(given, str | os.PathLike):
             agent = load(given, 0, allow_pickle=allow_pickle)
             return cls(os.fspath(given), agent, given, allow_pickle)
-        if callable(given) and not isinstance(given, type) and not hasattr(given, "choose"):
+        if callable(given) and not isinstance(given, type) and not is_agent(given):
             raise CasinoError(
                 "say which encoding a function reads: from_function(function, actions)"
             )
         return cls(str(getattr(check_agent(given), "name", type(given).__name__)), given)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"name": self.name, "sha256": self.sha256}
 
     def apart_from(self, other: "Entrant") -> "Entrant":
         """Itself, or a copy if the two are one agent, so that each has its own random stream."""
@@ -85,3 +92,19 @@ class Entrant:
         if self._reseeds:
             self.agent.reseed(seed)
         return self.agent
+
+
+Side: TypeAlias = Sequence[Entrant]
+"""One entrant for all of a side's seats, or one for each."""
+
+
+def side_of(given: Any, rules: Rules, *, allow_pickle: bool = False) -> Side:
+    """From an agent or a spec, or from a tuple with one for each of a side's seats."""
+    if not isinstance(given, tuple | list) or is_agent(given):
+        return [Entrant.of(given, allow_pickle=allow_pickle)]
+    if len(given) != (seats := rules.players // rules.sides):
+        raise CasinoError(
+            f"a side of {rules} has {'two seats' if rules.teams else 'one seat'}, but {len(given)}"
+            f" agents were given{'' if seats > 1 else '. Partners need 4 players in teams'}"
+        )
+    return [Entrant.of(agent, allow_pickle=allow_pickle) for agent in given]

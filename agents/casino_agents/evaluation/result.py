@@ -49,6 +49,7 @@ class Evaluation:
     error_rate: float
     """That of each interval: 0.05, or each look's share of it in a sequential test."""
     _outcomes: Outcomes = field()
+    _seats: tuple[list[dict[str, Any]], ...] = ([], [])
 
     @property
     def deals(self) -> int:
@@ -114,7 +115,10 @@ class Evaluation:
 
     @property
     def agents(self) -> list[dict[str, Any]]:
-        """For A and for B: name, hash, a side's sweeps and builds per round, and time per move."""
+        """For A and for B: name, hash, a side's sweeps and builds per round, and time per move.
+
+        A mixed side also has ``seats``: the name and the hash of the agent in each.
+        """
         outcomes = self._outcomes
         rounds = outcomes.rounds.sum()
         seconds = outcomes.seconds.sum(axis=0) / outcomes.moves.sum(axis=(0, 1))
@@ -126,6 +130,7 @@ class Evaluation:
                 "builds_per_round": float(share(outcomes.builds).sum() / rounds),
                 "seconds_per_move": float(seconds[agent]),
             }
+            | ({"seats": self._seats[agent]} if len(self._seats[agent]) > 1 else {})
             for agent, share in enumerate((_own, _rivals))
         ]
 

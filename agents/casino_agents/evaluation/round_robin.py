@@ -1,47 +1,18 @@
 """Playing a round robin on shared deals."""
 
-import contextlib
 import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
-from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
-from casino_agents.evaluation.entrants import Entrant
+from casino_agents.evaluation.blocks import Terms
+from casino_agents.evaluation.pairings import Place, Schedule, named_entrants, settings_of
 from casino_agents.evaluation.ratings import fit_ratings
-from casino_agents.evaluation.result import PROTOCOL
-from casino_agents.evaluation.standings import Pairing, Tournament
-from casino_agents.evaluation.tournament_folder import TournamentFolder, fingerprint
+from casino_agents.evaluation.standings import Tournament
 from casino_agents.jobs import Workers
-from casino_agents.specs import source_hash
-from casino_env import CasinoError, Rules
-from casino_env._model.setup import listed
-from casino_env._support.checks import integer, shown
+from casino_env import Rules
 
 __all__: list[str] = []
-
-MAX_AGENTS = 64
-
-
-def _entrants(agents: Any, allow_pickle: bool) -> list[tuple[Entrant, dict[str, Any]]]:
-    """Each agent, and what identifies it."""
-    is_named = isinstance(agents, Mapping)
-    given = list(agents.items()) if is_named else [(None, a) for a in listed("agents", agents)]
-    integer("the number of agents", len(given), 2, MAX_AGENTS)
-    found: dict[str, tuple[Entrant, dict[str, Any]]] = {}
-    for name, agent in given:
-        if is_named and not isinstance(name, str):
-            raise CasinoError(f"an agent's name must be text, not {shown(name)}")
-        entrant = Entrant.of(agent, allow_pickle=allow_pickle)
-        if (name := entrant.name if name is None else name) in found:
-            raise CasinoError(
-                f"{shown(name)} is entered twice (in Python, a dict gives each agent its own name)"
-            )
-        spec = None if entrant.spec is None else os.fspath(entrant.spec)
-        identity = {"name": name, "spec": spec, "sha256": entrant.sha256}
-        found[name] = entrant, identity | {"source_sha256": source_hash(spec)}
-    return list(found.values())
 
 
 def tournament(
@@ -69,46 +40,16 @@ def tournament(
     ``ray`` are as in ``evaluate``.
     """
     terms = Terms.of(rules, rounds, matches, seed, max_rounds)
-    rules, deals, seed = terms.rules, terms.deals, terms.seed
-    if out is not None and under is not None:
-        raise CasinoError("give out or under, not both")
-    if not isinstance(place := under if out is None else out, str | os.PathLike | None):
-        raise CasinoError(f"a tournament's folder is named by a path, not by {shown(place)}")
-    players, identities = zip(*_entrants(agents, allow_pickle), strict=True)
-    settings = {
-        "protocol": PROTOCOL,
-        "agents": list(identities),
-        "rules": rules.to_dict(),
-        "unit": terms.unit,
-        "deals": deals,
-        "seed": seed,
-        "max_rounds": terms.max_rounds,
-    }
-    if under is not None:
-        out = Path(under, f"tournament-{fingerprint(settings)[:8]}")
-    folder = None if out is None else TournamentFolder(Path(out), settings)
+    place, entrants = Place(out, under).checked(), named_entrants(agents, allow_pickle)
+    settings, players = settings_of(entrants, terms), list(entrants.values())
+    folder, sides = place.folder("tournament", settings), terms.rules.sides
 
-    schedule = itertools.combinations if rules.sides == 2 else itertools.permutations
-    pairs = [(a, b) for a, b in schedule(range(len(players)), 2)]
-    done = {pair: found for pair in pairs if folder and (found := folder.load(*pair))}
-    resumed = len(done)
-    missing, outcomes = [pair for pair in pairs if pair not in done], []
-    duels = [Duel(players[a], players[b], terms) for a, b in missing]
-    with Workers(workers, ray=ray) as pool, contextlib.closing(play_blocks(duels, pool)) as blocks:
-        for block, played in blocks:
-            outcomes.append(played.outcomes)
-            if progress:
-                progress(len(done) * deals + block.end, len(pairs) * deals)
-            if block.end < deals:
-                continue
-            (a, b), result, outcomes = missing[block.duel], duels[block.duel].result(outcomes), []
-            cut_off = result.to_dict()["games_cut_off"]
-            done[a, b] = Pairing(a, b, result.wins.mean(axis=1), result.margin, cut_off)
-            if folder:
-                folder.store(done[a, b])
+    pairs_of = itertools.combinations if sides == 2 else itertools.permutations
+    duels = {(a, b): ([players[a]], [players[b]]) for a, b in pairs_of(range(len(players)), 2)}
+    pairings, resumed = Schedule(duels, terms).play(folder, Workers(workers, ray=ray), progress)
 
-    ratings = fit_ratings({pair: done[pair].wins for pair in pairs}, sides=rules.sides, seed=seed)
-    pairings = tuple(done[pair] for pair in pairs)
+    wins = {(each.a, each.b): each.wins for each in pairings}
+    ratings = fit_ratings(wins, sides=sides, seed=terms.seed)
     finished = Tournament(settings, pairings, ratings, folder.path if folder else None, resumed)
     if folder:
         finished.save(folder.path)

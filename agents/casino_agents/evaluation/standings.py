@@ -21,7 +21,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """Agent ``a`` on each side in turn, against agent ``b`` on all the others."""
+    """Agent ``a`` on each side in turn, against agent ``b`` on all the others.
+
+    In cross-play, ``a`` and ``b`` are partners instead, and the figures are their side's.
+    """
 
     a: int
     b: int

@@ -8,7 +8,7 @@ from typing import Any
 from casino_agents.evaluation.entrants import Entrant
 from casino_env import AgentError, CasinoError, Move, View
 from casino_env._batch.agents import BatchAgent
-from casino_env._batch.choosing import choose_one, failure_cause
+from casino_env._batch.choosing import choose_one, failure_cause, is_recurrent
 from casino_env._model.packing import unpack
 from casino_env._support.checks import shown
 
@@ -29,6 +29,11 @@ class Strategy:
         inherited = getattr(type(self._agent), "policy", None) is BatchAgent.policy
         self._has_policy = hasattr(self._agent, "policy") and not inherited
         self._declared = getattr(self._agent, "deterministic", None)
+        if is_recurrent(self._agent):
+            raise CasinoError(
+                f"cannot give the exact exploitability of {entrant.name}: a recurrent agent's move"
+                " does not follow from a view. Train a response to it instead"
+            )
         if self._declared is False and not self._has_policy:
             raise self._refusal("it says that it is not deterministic")
 

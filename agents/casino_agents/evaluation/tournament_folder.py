@@ -41,6 +41,9 @@ class TournamentFolder:
                 raise self._refusal(f"has {found[0]} but no tournament's settings.json")
             return
         stored = read_json(self._settings_file, _SETTINGS, FORMAT_VERSION, "choose another folder")
+        if ("against" in stored) != ("against" in self._settings):
+            kinds = ("a round robin", "cross-play")[:: -1 if "against" in stored else 1]
+            raise self._refusal("holds {}, not {}".format(*kinds))
         for name, wanted in self._settings.items():
             if stored.get(name) != wanted:
                 raise self._refusal(_difference(name, stored.get(name), wanted))
@@ -97,6 +100,8 @@ def _difference(name: str, stored: Any, wanted: Any) -> str:
             return f"holds a tournament of other agents, or in another order: {shown(names)}"
         changed = next(new for old, new in zip(stored, wanted, strict=True) if old != new)
         return f"holds results of {shown(changed['name'])}, which has changed since"
+    if name == "against":
+        return "holds cross-play against another side, or one that has changed since"
     return f"holds a tournament with {name} {shown(stored)}, not {shown(wanted)}"
 
 

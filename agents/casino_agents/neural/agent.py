@@ -4,8 +4,7 @@ import warnings
 
 from casino_agents._rows import RowScoringAgent
 from casino_agents.neural.network import Network
-from casino_env import Encoding, Rules, View
-from casino_env._batch.views import Views
+from casino_env import Encoding, Rules
 from casino_env._support.arrays import Array
 
 __all__: list[str] = []
@@ -22,14 +21,14 @@ class NetworkAgent(RowScoringAgent):
     def _scores(self, summaries: Array, rows: Array, games: Array) -> Array:
         return self.network.scores(summaries, rows, games)
 
-    def _encoding_for(self, views: Views | View) -> Encoding:
-        if views.rules not in self._met:
-            self._met.add(views.rules)
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        if rules not in self._met:
+            self._met.add(rules)
             # An episode of one round is not another game.
             trained, played = (
-                rules.replace(rounds=Rules.preset(rules.to_dict()["preset"]).rounds)
-                for rules in (self.encoding.rules, views.rules)
+                each.replace(rounds=Rules.preset(each.to_dict()["preset"]).rounds)
+                for each in (self.encoding.rules, rules)
             )
             if trained != played:
                 warnings.warn(f"this network was trained on {trained}, not {played}", stacklevel=1)
-        return super()._encoding_for(views)
+        return super()._encoding_for(rules)

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 
 from casino_agents.neural.agent import NetworkAgent
 from casino_agents.neural.network import Network
-from casino_env import CasinoError, Move, Rules, View
-from casino_env._batch.agents import BatchAgent
-from casino_env._batch.views import Views
-from casino_env._support.arrays import Array
+from casino_env import CasinoError, Rules
+from casino_env._batch.agents import DelegatingAgent
 
 __all__: list[str] = []
 
@@ -39,10 +37,11 @@ def _nearest(rules: Rules) -> int:
     return max(range(len(shipped_networks())), key=likeness)
 
 
-class ShippedAgent(BatchAgent):
+class ShippedAgent(DelegatingAgent):
     """Plays with whichever shipped network was trained on the nearest rules."""
 
     name = "net"
+    remembers = "deal"
 
     def __init__(self, *, sample: bool = False, seed: int | None = None) -> None:
         networks = shipped_networks()
@@ -60,12 +59,6 @@ class ShippedAgent(BatchAgent):
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these rules. Its ``about`` says how it was made."""
         return self._agent_for(rules).network
-
-    def _choose_all(self, views: Views) -> Array:
-        return self._agent_for(views.rules)._choose_all(views)
-
-    def policy(self, view: View) -> dict[Move, float]:
-        return self._agent_for(view.rules).policy(view)
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each of a batch in the default ``menu``, whose size tells the game."""

@@ -9,9 +9,10 @@ from casino_agents.agent import ObservingAgent
 from casino_agents.baselines import CounterAgent
 from casino_agents.neural import ShippedAgent
 from casino_agents.people.labels import label
+from casino_agents.people.recall import Recall, restart
 from casino_agents.specs import load
-from casino_env import AgentError, CasinoError, Move, View
-from casino_env._batch.choosing import choose_one, failure_cause
+from casino_env import AgentError, CasinoError, Game, Move, View
+from casino_env._batch.choosing import failure_cause
 from casino_env._model.packing import unpack
 from casino_env._support.checks import one_of, shown
 
@@ -83,12 +84,15 @@ class Adviser:
     def __init__(self, spec: str, *, seed: int = 0, allow_pickle: bool = False) -> None:
         self.spec, self.label, self._seed = spec, label(spec), seed
         self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
+        self._recall = Recall(self._agent, seed)
 
-    def rank(self, view: View) -> Ranking:
-        """The ranking in a view of the mover. The same view always gives the same one."""
+    def rank(self, game: Game) -> Ranking:
+        """The ranking in the mover's view. The same game always gives the same one."""
+        view = game.view(game.to_move)
         try:
             restart(self._agent, self._seed, view)
-            return self._valued(view) or self._weighed(view) or self._chosen(view)
+            ranking = self._valued(view) or self._weighed(view)
+            return ranking or Ranking(None, {self._recall.choose(game): 1.0})
         except Exception as error:
             raise failure(self.spec, view, error) from error
 
@@ -108,15 +112,6 @@ class Adviser:
             return None
         values = _checked(view, odds)
         return Ranking(PROBABILITY if len(values) > 1 else None, values) if values else None
-
-    def _chosen(self, view: View) -> Ranking:
-        return Ranking(None, {choose_one(self._agent, view): 1.0})
-
-
-def restart(agent: Any, seed: int, view: View) -> None:
-    """Give an agent a random stream for this turn, whatever it was asked before."""
-    if hasattr(agent, "reseed"):
-        agent.reseed((seed << 20) + len(view._past.moves) & 2**63 - 1)
 
 
 def failure(spec: str, view: View, error: Exception) -> AgentError:

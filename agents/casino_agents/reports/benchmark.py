@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from casino_agents.reports import markdown
+from casino_agents.reports.cells import spread
 from casino_agents.reports.charts import curve_chart, interval_chart
 from casino_agents.reports.page import figure, page, table, tag
 from casino_agents.reports.text import csv_text, slug
-from casino_agents.reports.tournament import spread
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
 

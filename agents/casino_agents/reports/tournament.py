@@ -1,31 +1,28 @@
 """A tournament's files, all made from the dict that its JSON holds."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from casino_agents.reports.cautions import cautions
+from casino_agents.reports.cells import Results, figure_cell, figures_csv, shaded_table
 from casino_agents.reports.charts import interval_chart, label
 from casino_agents.reports.page import Html, figure, page, table, tag
-from casino_agents.reports.text import csv_text
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
 
 __all__: list[str] = []
 
 REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
-_PARTS = ("mean", "low", "high")
-
-Results = Mapping[str, Any]
 
 
 def write_reports(results: Results, folder: Path) -> None:
     """Write the JSON, the two CSV files and the page."""
     contents = (
         json.dumps(results, indent=2, allow_nan=False) + "\n",
-        _csv(results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")),
-        _csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
+        figures_csv(
+            results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")
+        ),
+        figures_csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
         _html(results),
     )
     with sole_writer(folder):
@@ -41,36 +38,12 @@ def describe(settings: Results) -> str:
     )
 
 
-def spread(interval: Mapping[str, float], form: str) -> str:
-    """An interval's two ends."""
-    return f"{interval['low']:{form}} to {interval['high']:{form}}"
-
-
-def _csv(results: Results, rows: str, plain: tuple[str, ...], measured: tuple[str, ...]) -> str:
-    suffixes = ("", "_low", "_high")
-    header = ["version", *plain, *(name + suffix for name in measured for suffix in suffixes)]
-    cells = (
-        [
-            results["version"],
-            *(row[name] for name in plain),
-            *(row[name] and round(row[name][part], 6) for name in measured for part in _PARTS),
-        ]
-        for row in results[rows]
-    )
-    return csv_text(header, cells)
-
-
-def _figures(interval: Mapping[str, float], form: str, remark: str = "", **attributes: str) -> Html:
-    ends = tag("small", spread(interval, form) + remark)
-    return tag("td", f"{interval['mean']:{form}}", ends, **attributes)
-
-
 def _standings(results: Results) -> Html:
     rows = []
     for row in results["standings"]:
         remark = "" if row["lead_significant"] else ", not significant"
-        lead = _figures(row["lead"], "+.0f", remark) if row["lead"] else ""
-        figures = _figures(row["rating"], ".0f"), _figures(row["win_rate"], ".1%")
+        lead = figure_cell(row["lead"], "+.0f", remark) if row["lead"] else ""
+        figures = figure_cell(row["rating"], ".0f"), figure_cell(row["win_rate"], ".1%")
         rows.append([row["name"], str(row["rank"]), *figures, lead])
     return table(["Agent", "Rank", "Rating", "Win rate", "Lead over the next"], rows)
 
@@ -78,17 +51,7 @@ def _standings(results: Results) -> Html:
 def _cross_table(results: Results, measure: str, form: str, even: float) -> Html:
     names = [row["name"] for row in results["standings"]]
     cells = {(cell["agent"], cell["opponent"]): cell[measure] for cell in results["cross_table"]}
-    widest = max(abs(interval["mean"] - even) for interval in cells.values()) or 1.0
-
-    def shaded(interval: Mapping[str, float]) -> Html:
-        if interval["low"] - 1e-12 <= even <= interval["high"] + 1e-12:
-            return _figures(interval, form)
-        colour = "31, 102, 168" if interval["mean"] > even else "214, 110, 20"
-        depth = 0.1 + 0.35 * abs(interval["mean"] - even) / widest
-        return _figures(interval, form, style=f"background: rgba({colour}, {depth:.2f})")
-
-    rows = ([a, *("" if a == b else shaded(cells[a, b]) for b in names)] for a in names)
-    return table(["", *names], rows)
+    return shaded_table(names, cells, form, even)
 
 
 def _html(results: Results) -> str:

@@ -3,13 +3,14 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 import numpy as np
 
 from casino_agents.search._kernels.ending import WIDTH, WORKSPACE, solve
 from casino_env import Move, View
 from casino_env._batch.agents import generator
-from casino_env._model.packing import unpack
+from casino_env._model.packing import pack, unpack
 from casino_env._model.points import margin
 from casino_env._support.arrays import Array
 from casino_env._support.checks import one_of
@@ -49,6 +50,7 @@ class Searcher(ABC):
     """Plays for the round's ``margin``, or to ``win`` the match, on a budget of work."""
 
     deterministic = False
+    remembers = "deal"
 
     def __init__(self, budget: int, objective: str, seed: int | None) -> None:
         self._budget = budget
@@ -118,6 +120,11 @@ class Searcher(ABC):
         for out, scores in dropped:
             values[out] -= scores[left[0]] - scores[out]
         return values
+
+
+def packed(moves: Iterable[Move]) -> Array:
+    """Moves as kernels take them."""
+    return np.fromiter(map(pack, moves), np.int64)
 
 
 def best_first(moves: Array, values: Array) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casino_agents.search._kernels.playouts import add_playouts
-from casino_agents.search._searcher import Searcher, best_first
+from casino_agents.search._searcher import Searcher, best_first, packed
 from casino_env import Encoding, Rules, View
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
@@ -28,8 +28,7 @@ class SearchAgent(Searcher):
         super().__init__(5 * integer("worlds", worlds, 1, 10**8), objective, seed)
 
     def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        menus = _CANDIDATES.with_rules(view.rules)._open(view._rule_tables, view._states)
-        moves = menus["moves"][0, : menus["length"][0]]
+        moves = packed(_CANDIDATES.with_rules(view.rules).menu(view))
         values = np.zeros(len(moves))
         if valued or len(moves) > 1:
             values = self._halve(view, moves, values)

@@ -4,15 +4,13 @@ import numpy as np
 
 from casino_agents.neural import ShippedAgent
 from casino_agents.search._kernels.beliefs import imagine_hands
+from casino_agents.search._kernels.on_states import deal_values, give_hands
 from casino_agents.search._kernels.outlook import SHAPES
-from casino_agents.search._kernels.plans import WORLD, end_deals, plan_moves, play_moves
+from casino_agents.search._kernels.plans import WORLD, plan_moves
 from casino_agents.search._kernels.playouts import ROOMY
 from casino_agents.search._kernels.values import POINTS_A_WIN
-from casino_agents.search._searcher import Searcher, best_first
-from casino_env import View
-from casino_env._batch.views import Views
-from casino_env._kernels.game.state import MAX_SEATS
-from casino_env._model.packing import select
+from casino_agents.search._searcher import Searcher, best_first, packed
+from casino_env import States, View
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 
@@ -51,9 +49,9 @@ class ChampionAgent(Searcher):
         self.sha256 = self._net.sha256
 
     def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        moves, odds = self._net._agent_for(view.rules)._menu_odds(Views.of_view(view))
-        kept = valued | (odds >= _LEAST_ODDS)
-        moves, point = moves[kept], 1 / POINTS_A_WIN if self._to_win else 1.0
+        menu, odds = self._net._agent_for(view.rules)._menu_odds(view)
+        kept = np.flatnonzero(valued | (odds >= _LEAST_ODDS))
+        moves, point = packed(menu)[kept], 1 / POINTS_A_WIN if self._to_win else 1.0
         bonuses = _PRIOR * point * np.log(np.maximum(odds[kept], _LEAST_ODDS), dtype=np.float64)
         if len(moves) == 1 and not valued:
             return moves, bonuses
@@ -64,7 +62,7 @@ class ChampionAgent(Searcher):
         order = np.argsort(-values, kind="stable")
         rivals = order[(values[order] > near) & (order != favourite)][:_RIVALS]
         if len(rivals) and len(view.table) <= ROOMY:
-            played = self._play_out(view, moves[[favourite, *rivals]])
+            played = self._play_out(view, kept[[favourite, *rivals]])
             second = values[favourite] + played[1:] - played[0] + bonuses[rivals]
             agreed, planned = (values[rivals] + second) / 2, values[favourite]
             values = np.minimum(values, near)
@@ -75,22 +73,21 @@ class ChampionAgent(Searcher):
         outlook = self._net.network_for(view.rules).outlook
         return np.concatenate([outlook[name].ravel() for name in SHAPES])
 
-    def _play_out(self, view: View, moves: Array) -> Array:
-        """Each move's value if the network plays the rest of the deal in every seat."""
-        plies = sum(view.hand_sizes)
+    def _play_out(self, view: View, actions: Array) -> Array:
+        """The value of each of some menu actions, if the network plays the rest of the deal."""
+        plies, net = sum(view.hand_sizes), self._net._agent_for(view.rules)
         worlds = self._worlds(view, max(self._budget // (_NETWORK_COST * max(plies, 8)), _PILOT))
-        states = select(view._states, np.zeros(len(moves) * len(worlds), np.int64))
-        hands = np.tile(worlds["hands"], (len(moves), 1))
-        states["stock"] += (states["hands"] - hands).sum(axis=1)
-        states["hands"], made = hands, moves.repeat(len(worlds))
+        menu = net._encoding_for(view.rules)
+        states = States.from_views(
+            view, copies=len(actions) * len(worlds), seed=0,
+            actions="menu", menu_size=menu.menu_size, lookahead=menu.lookahead,
+        )  # fmt: skip
+        give_hands(states, np.tile(worlds["hands"], (len(actions), 1)))
+        states.step(actions.repeat(len(worlds)))
         for _ in range(plies - 1):
-            play_moves(view._rule_tables, states, made)
-            made = self._net._choose_all(Views.of_games(view.rules, states, np.arange(len(made))))
-        values = np.empty(len(made))
-        end_deals(
-            view._rule_tables, states, made, self._outlook(view), view.side, self._to_win, values
-        )
-        return np.asarray(values.reshape(len(moves), -1) @ worlds["weight"])
+            states.step(net.act_batch(*states.observe()))
+        values = deal_values(states, view, self._outlook(view), self._to_win)
+        return np.asarray(values.reshape(len(actions), -1) @ worlds["weight"])
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
         weights, values = self._outlook(view), np.empty(len(moves))
@@ -109,7 +106,7 @@ class ChampionAgent(Searcher):
 
     def _worlds(self, view: View, count: int) -> Array:
         """So many draws from the likely hands. Those drawn twice appear once, and weigh more."""
-        hands = np.zeros((_IMAGINED * count, MAX_SEATS), np.int64)
+        hands = np.zeros((_IMAGINED * count, *WORLD["hands"].shape), np.int64)
         odds, moves = np.ones(len(hands)), view._past.moves
         this_deal = np.array(moves[max(len(moves) - sum(map(len, view.played)), 0) :], np.int64)
         seed = int(self._rng.integers(2**63))

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from casino_env import Move, View
+from casino_env import Move, States, View
 from casino_env._batch.agents import generator
-from casino_env._kernels.entries import agent_calls, game_calls
 from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 from casino_env.game import movers_view
@@ -32,11 +31,11 @@ class _GreedyRollout:
         while state.is_chance_node():
             cards, chances = zip(*state.chance_outcomes(), strict=True)
             state = state.child(self._rng.choice(cards, p=chances))
-        game, moves = state.to_game(self._rng), np.empty(1, np.int64)
-        round_ended = game.is_over
-        while not round_ended:
-            agent_calls.greedy_moves(game._rule_tables, game._states, moves)
-            round_ended = game_calls.play_move(game._states, game._rule_tables, int(moves[0]))
+        game = state.to_game(self._rng)
+        if not game.is_over:
+            states = States.from_games(game)
+            states.play_out("greedy", until="round")
+            game = states.game(0)
         return state._node.margins(game)
 
 

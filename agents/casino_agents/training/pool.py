@@ -3,14 +3,14 @@
 import numpy as np
 
 from casino_agents.neural import Network, NetworkAgent
-from casino_env._batch.agents import BatchAgent, generator
-from casino_env._batch.views import Views
+from casino_env import Rules
+from casino_env._batch.agents import DelegatingAgent, generator
 from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
 
-class Pool(BatchAgent):
+class Pool(DelegatingAgent):
     """Up to ``size`` networks from across a run, of which the one drawn last plays."""
 
     def __init__(self, size: int) -> None:
@@ -28,8 +28,8 @@ class Pool(BatchAgent):
         network = self._networks[self._rng.integers(len(self._networks))]
         self._playing = NetworkAgent(network, sample=True, seed=int(self._rng.integers(2**63)))
 
-    def _choose_all(self, views: Views) -> Array:
-        return self._playing._choose_all(views)
+    def _agent_for(self, rules: Rules) -> NetworkAgent:
+        return self._playing
 
     def state(self) -> dict[str, Array]:
         """The weights of all."""

@@ -10,8 +10,7 @@ from gymnasium import spaces
 from casino_agents.training.config import SELF_PLAY, TrainConfig
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
-from casino_env._batch.views import Views
-from casino_env._kernels.game.rule_table import rule_table
+from casino_env._model.setup import hand_kinds
 from casino_env._support.arrays import Array
 from casino_env.cards import DECK
 from casino_env.rules import MAX_VALUE
@@ -48,7 +47,7 @@ class PracticeEnv(SeatsVecEnv):
             self.observation_space = spaces.Box(0, high, dtype=np.int8)
         self._counts = np.zeros((64, _HAND), np.float32)
         for card in DECK:
-            self._counts[card, rule_table(self.rules)[0].hand_kind[card] - 1] = 1
+            self._counts[card, hand_kinds(self.rules)[card] - 1] = 1
             self._counts[card, MAX_VALUE:] = card.suit == "S", self.rules.card_points[card]
 
     def reset(self) -> Any:
@@ -64,11 +63,12 @@ class PracticeEnv(SeatsVecEnv):
 
     def step_wait(self) -> Any:
         results: list[Sequence[Array]] = []
-        for part, actions in zip(self._parts, np.split(self._actions, self._edges), strict=True):
+        shares = (np.split(each, self._edges) for each in (self._actions, self.seats))
+        for part, actions, seats in zip(self._parts, *shares, strict=True):
             if isinstance(part, BatchEnv):
                 results.append(part.step(actions))
             else:
-                paid = np.eye(self.rules.players, dtype=np.float32)[part._games.states["to_move"]]
+                paid = np.eye(self.rules.players, dtype=np.float32)[seats]
                 observations, rewards, *ends, info = part.step(actions)
                 paid *= rewards[:, None]
                 results.append((observations, info["action_mask"], info["seat"], paid, *ends))
@@ -77,17 +77,18 @@ class PracticeEnv(SeatsVecEnv):
         return self._observe([result[:3] for result in results]), rewards, dones, [{}] * len(dones)
 
     def views(self, games: Array) -> Iterator[View]:
-        """The learner's view in each of some games, in rising order. It has no history."""
+        """The learner's view in each of some games, in rising order."""
         for part, first in zip(self._parts, [0, *self._edges], strict=True):
-            own = games[(games >= first) & (games < first + part._games.count)] - first
-            yield from Views.of_games(self.rules, part._games.states, own)
+            count = len(part) if isinstance(part, BatchEnv) else part.num_envs
+            for game in games[(games >= first) & (games < first + count)].tolist():
+                yield part.game(game - first).view(int(self.seats[game]))
 
     def _observe(self, seen: Sequence[Sequence[Array]]) -> Array:
         observations, masks, self.seats = map(np.concatenate, zip(*seen, strict=True))
         self._masks = masks.view(np.bool_)
         if not self._hidden:
             return observations
-        hands = np.concatenate([part._games.states["hands"] for part in self._parts])
+        hands = np.concatenate([part.hands() for part in self._parts])
         games = np.arange(len(hands))
         following = hands[games, (self.seats + 1) % self.rules.players]
         sets = np.stack([following, hands.sum(axis=1) - hands[games, self.seats]], axis=1)

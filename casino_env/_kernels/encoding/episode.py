@@ -38,6 +38,9 @@ class Episode(Protocol):
     last_round: Int32  # the episode is truncated once so many rounds are finished
     ended: Int16  # RUNNING, TERMINATED or TRUNCATED
     learner: Int16  # the seat that a single-agent environment plays
+    # The moves of the round being played, or of the last one once the game is over.
+    round_length: Int64
+    round_moves: Annotated[Array, np.int64, 52]
 
 
 EPISODE = struct_type(Episode)
@@ -53,13 +56,18 @@ def points_held(state: State, rules: RuleTable, side: int) -> int:
 
 
 @kernel
-def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, seed: int) -> None:
-    """Begin an episode from a game as it stands."""
+def seed_episode(episode: Episode, seed: int) -> None:
     episode.sampler, episode.opponent = derive(seed, SAMPLER), derive(seed, OPPONENT)
     episode.next_seed = derive(seed, NEXT_EPISODE)
+
+
+@kernel
+def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, seed: int) -> None:
+    """Begin an episode from a game as it stands."""
+    seed_episode(episode, seed)
     episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
     episode.last_round = state.finished + spec.max_rounds
-    episode.ended = RUNNING
+    episode.ended, episode.round_length = RUNNING, 0
     rounds = min(spec.max_rounds, max(rules.rounds - state.finished, 1))
     episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
     for side in range(rules.sides):
@@ -88,6 +96,8 @@ def play_for_rewards(
 ) -> bool:
     """Make a legal move, and add what it pays to ``rewards``. Say whether a round ended."""
     round_ended = play(state, rules, move)
+    episode.round_moves[episode.round_length] = move
+    episode.round_length = 0 if round_ended and not state.over else episode.round_length + 1
     if spec.reward != WIN and (round_ended or cards_of(move)):
         for side in range(rules.sides):
             gain = points_held(state, rules, side) - episode.paid[side]

@@ -209,6 +209,14 @@ LOOKAHEAD = (
     ),
 )
 
+PAST_MOVE = (
+    Slot("verb", 3, 1, "Three flags: the move was a capture, a build, or a trail."),
+    Slot("card", 52, 1, "The card played."),
+    Slot("value", 1, MAX_BUILD_VALUE, "The value announced, or 0."),
+    Slot("table_cards", 52, 1, "The table cards that it took or built on."),
+    Slot("seat", 1, 1, "The seat that made it.", "seat"),
+)
+
 HIDDEN = (
     Slot("hands", 52, 1, "The hands that the mover cannot see.", "other seat"),
     Slot("deck_order", 52, 52, "For each card in the deck its place, from 1 at the top."),
@@ -230,3 +238,4 @@ def starts_of(sizes: Mapping[str, int]) -> Any:
 
 IN_SUMMARY = starts_of({slot.name: slot.size for slot in SUMMARY})
 IN_ROW = starts_of({slot.name: slot.size for slot in MOVE + LOOKAHEAD})
+IN_PAST_MOVE = starts_of({slot.name: slot.size for slot in PAST_MOVE})

@@ -10,12 +10,13 @@ from casino_env._kernels.encoding.fields import BUILDS, DRAFT, HIDDEN, POSITION
 REWARDS = ("win", "points", "margin")
 WIN, POINTS, MARGIN = range(len(REWARDS))
 
-PLACED = (*(slot.name for slot in POSITION + BUILDS + DRAFT + HIDDEN), "summary", "rows")
+PLACED = (*(slot.name for slot in POSITION + BUILDS + DRAFT + HIDDEN), "history", "summary", "rows")
 
 
 class Spec(Protocol):
     row_size: Int64
     lookahead: Int64
+    history_is_deal: Int64  # whether `history` holds this deal's moves, rather than the round's
     reward: Int64  # WIN, POINTS or MARGIN
     max_rounds: Int64
     random_leader: Int64

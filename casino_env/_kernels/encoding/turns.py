@@ -2,12 +2,13 @@
 
 from typing import Any, TypeAlias
 
-from casino_env._kernels.compiler.jit import by_field, kernel
+from casino_env._kernels.compiler.jit import by_field, inlined, kernel
 from casino_env._kernels.encoding import draft, menu, observe, rows
+from casino_env._kernels.encoding.episode import Episode, play_for_rewards
 from casino_env._kernels.encoding.observe import write_position
 from casino_env._kernels.encoding.spec import Spec
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import State
+from casino_env._kernels.game.state import NO_MOVE, State
 from casino_env._support.arrays import Array
 
 Turn: TypeAlias = Any
@@ -27,3 +28,15 @@ def write_observation(
 ) -> None:
     write_position(out, state, rules, spec, seat)
     write_turn(turn, out, state, rules, spec, seat)
+
+
+@inlined
+def act(
+    turn: Turn, episode: Episode, state: State, rules: RuleTable, spec: Spec,
+    action: int, rewards: Array,
+) -> int:  # fmt: skip
+    """Take a legal action. If that finishes a move, make it, add its ``rewards``, and give it."""
+    move: int = take_action(turn, state, rules, action)
+    if move != NO_MOVE:
+        play_for_rewards(episode, state, rules, spec, move, rewards)
+    return move

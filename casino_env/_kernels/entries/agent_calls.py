@@ -7,9 +7,8 @@ from casino_env._kernels.encoding.turns import take_action
 from casino_env._kernels.game.dealing import start_match
 from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.hidden import redact
-from casino_env._kernels.game.play import play, play_in_round
-from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import LEFTOVERS, NO_MOVE, cards_of, value_of
+from casino_env._kernels.game.play import play_in_round
+from casino_env._kernels.game.state import NO_MOVE
 from casino_env._support.arrays import Array
 
 
@@ -43,33 +42,6 @@ def take_actions(
         moves[game] = take_action(turns[game], states[game], rule_tables[0], actions[game])
         unfinished += moves[game] == NO_MOVE
     return unfinished
-
-
-@entry
-def start_matches(rule_tables: Array, states: Array, seeds: Array) -> None:
-    for game in range(len(states)):
-        start_match(states[game], rule_tables[0], seeds[game], 0)
-
-
-@entry
-def play_and_count(
-    rule_tables: Array, states: Array, games: Array, moves: Array,
-    sheets: Array, sweeps: Array, builds: Array,
-) -> None:  # fmt: skip
-    """Make a legal move in each of some games, adding to its score sheet and its sides' counts."""
-    rules = rule_tables[0]
-    for index in range(len(games)):
-        game, move = games[index], moves[index]
-        state = states[game]
-        side = rules.side_of[state.to_move]
-        if value_of(move):
-            builds[game, side] += 1
-        elif cards_of(move) and cards_of(move) == state.loose | state.built:
-            sweeps[game, side] += sweep_counts(state, rules)
-        if play(state, rules, move):
-            for category in range(LEFTOVERS + 1):
-                for side in range(rules.sides):
-                    sheets[game, category, side] += state.sheet[category, side]
 
 
 @entry

@@ -6,17 +6,18 @@ from casino_env._kernels.encoding.episode import (
     RUNNING,
     TERMINATED,
     TRUNCATED,
+    begin_episode,
     deal_episode,
     forfeit,
-    play_for_rewards,
 )
+from casino_env._kernels.encoding.history import write_history
 from casino_env._kernels.encoding.observe import clear, write_hidden, write_position
 from casino_env._kernels.encoding.turns import (
+    act,
     allows,
     count_actions,
     nth_action,
     open_turn,
-    take_action,
     write_mask,
     write_observation,
     write_turn,
@@ -43,6 +44,16 @@ def deal_games(
 
 
 @entry
+def begin_episodes(
+    rule_tables: Array, specs: Array, states: Array, episodes: Array, games: Array, seeds: Array
+) -> None:
+    """Begin an episode in each of some games, as it stands."""
+    for index in range(len(games)):
+        game = games[index]
+        begin_episode(episodes[game], states[game], rule_tables[0], specs[0], seeds[index])
+
+
+@entry
 def open_turns(rule_tables: Array, turns: Array, states: Array) -> None:
     for game in range(len(states)):
         open_turn(turns[game], states[game], rule_tables[0])
@@ -60,6 +71,15 @@ def observe_games(
             write_mask(turn, masks[game])
         else:
             clear(masks[game])
+
+
+@entry
+def add_history(
+    rule_tables: Array, specs: Array, episodes: Array, states: Array, seats: Array, out: Array
+) -> None:
+    rules, spec = rule_tables[0], specs[0]
+    for game in range(len(states)):
+        write_history(out[game], episodes[game], states[game], rules, spec, seats[game])
 
 
 @entry
@@ -90,8 +110,9 @@ def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
 
 @entry
 def step_games(
-    rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array, finals: Array,
-    actions: Array, observations: Array, masks: Array, seats: Array, rewards: Array,
+    rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
+    final_states: Array, final_episodes: Array, actions: Array, moved: Array,
+    observations: Array, masks: Array, seats: Array, rewards: Array,
     terminated: Array, truncated: Array,
 ) -> int:  # fmt: skip
     """Take an action in each game, and restart those that end. Give how many were forfeited."""
@@ -102,16 +123,15 @@ def step_games(
             paid[seat] = 0
         move = NO_MOVE
         if allows(turn, actions[game]):
-            move = take_action(turn, state, rules, actions[game])
-            if move != NO_MOVE:
-                play_for_rewards(episode, state, rules, spec, move, paid)
+            move = act(turn, episode, state, rules, spec, actions[game], paid)
         else:
             forfeit(episode, state, rules, spec, paid)
             forfeits += 1
-        ended = episode.ended
+        ended, moved[game] = episode.ended, move != NO_MOVE
         terminated[game], truncated[game] = ended == TERMINATED, ended == TRUNCATED
         if ended != RUNNING:
-            copy_struct(finals[game], state)
+            copy_struct(final_states[game], state)
+            copy_struct(final_episodes[game], episode)
             deal_episode(episode, state, rules, spec, episode.next_seed)
         if move != NO_MOVE or ended != RUNNING:
             open_turn(turn, state, rules)

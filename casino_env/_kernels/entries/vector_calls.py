@@ -7,7 +7,7 @@ last move: ``NO_MOVE`` while it is unfinished, and ``DEALT`` in a game just begu
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.draft import random_move
 from casino_env._kernels.encoding.episode import RUNNING, forfeit, play_for_rewards
-from casino_env._kernels.encoding.turns import allows, open_turn, take_action
+from casino_env._kernels.encoding.turns import act, allows, open_turn
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.state import NO_MOVE
@@ -29,9 +29,7 @@ def learners_act(
         if episode.ended != RUNNING:
             continue
         if allows(turn, actions[game]):
-            moves[game] = take_action(turn, state, rules, actions[game])
-            if moves[game] != NO_MOVE:
-                play_for_rewards(episode, state, rules, spec, moves[game], rewards[game])
+            moves[game] = act(turn, episode, state, rules, spec, actions[game], rewards[game])
         else:
             forfeit(episode, state, rules, spec, rewards[game])
             forfeits += 1

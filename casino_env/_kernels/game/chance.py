@@ -17,6 +17,7 @@ _SECOND_MIX = 0x94D049BB133111EB - 2**64
 
 # `derive(seed, r)` shuffles a game's round r. These negative indexes give its other random streams.
 NEXT_EPISODE, LEADER, LEARNER, SAMPLER, OPPONENT, BATCH, EVALUATION, PRACTICE = range(-2, -10, -1)
+RESAMPLE = -10
 
 
 @kernel

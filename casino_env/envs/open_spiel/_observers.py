@@ -70,7 +70,9 @@ class PresentObserver:
     def set_from(self, state: Any, player: int) -> None:
         node: Node = state._node_for(player)
         game = node.game
-        seen, _ = self._encoding._observe(game._rule_tables, node.drafts(), game._states, [player])
+        seen, _ = self._encoding._observe(
+            game._rule_tables, node.drafts(), game._states, None, [player]
+        )
         self.tensor[:] = seen[0]
 
     def string_from(self, state: Any, player: int) -> str:

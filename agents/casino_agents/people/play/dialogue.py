@@ -182,7 +182,7 @@ class Dialogue:
 
     def _hint(self) -> None:
         with self._thinking(self._adviser.label):
-            ranking = self._adviser.rank(self._view)
+            ranking = self._adviser.rank(self._match.game)
         said = "would play" if ranking.unit is None else f"ranks by {ranking.unit.meaning}"
         self._screen.say(f"{self._adviser.label} {said}:")
         for move in list(ranking.values)[:_HINTED]:

@@ -8,11 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from casino_agents.people.advice import failure, restart
+from casino_agents.people.advice import failure
 from casino_agents.people.labels import label
+from casino_agents.people.recall import Recall
 from casino_agents.specs import load, names_code
 from casino_env import CasinoError, Game, Move, Record, Rules, read_records, write_records
-from casino_env._batch.choosing import ChoiceFailed, choose_one
+from casino_env._batch.choosing import ChoiceFailed
 from casino_env._support.checks import integer, shown
 from casino_env._support.files import WriteFailed, beside, same_file, writing_to
 from casino_env._support.kinds import HUMAN
@@ -32,7 +33,7 @@ class Match:
         self._seed = int.from_bytes(hashlib.sha256(bytes(record.decks[0])).digest()[:8])
         self._start = Game(record.rules, self._seed, record.leader, record.decks)
         self._agents = {
-            seat: load(name, self._seed + seat, allow_pickle=allow_pickle)
+            seat: Recall(load(name, self._seed + seat, allow_pickle=allow_pickle), self._seed)
             for seat, name in enumerate(names)
             if seat != self.seat
         }
@@ -86,10 +87,8 @@ class Match:
     def agents_move(self) -> Move:
         """What the agent that is to move chooses."""
         view = self.game.view(self.game.to_move)
-        agent = self._agents[view.seat]
-        restart(agent, self._seed, view)
         try:
-            return choose_one(agent, view)
+            return self._agents[view.seat].choose(self.game)
         except ChoiceFailed as error:
             raise failure(self.names[view.seat], view, error) from error
 

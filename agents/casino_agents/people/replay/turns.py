@@ -122,7 +122,7 @@ class Replay:
         self.adviser, game = adviser.label, self.record.start()
         for turn, move in zip(self.turns, self.moves, strict=False):
             if self.seat in (None, game.to_move) and only in (None, turn.number):
-                turn.ranking = adviser.rank(game.view(game.to_move))
+                turn.ranking = adviser.rank(game)
             game.play(move)
             progress(turn.number, len(self.moves))
         if only is None and (unit := self.unit):

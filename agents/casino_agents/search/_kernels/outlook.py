@@ -8,12 +8,11 @@ import math
 import numpy as np
 
 from casino_env._kernels.compiler.bits import SPADES, count, has, scratch
-from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.encoding.episode import points_held
 from casino_env._kernels.encoding.fields import starts_of
 from casino_env._kernels.encoding.lookahead import by_kind, clearing_kinds, estimate_takes
 from casino_env._kernels.game.dealing import next_seat
-from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, points_of
 from casino_env._kernels.game.scoring import highest_total
 from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State
@@ -159,18 +158,3 @@ def expect_totals(
         side = rules.side_of[seat]
         totals[side] = points_held(state, rules, side) + outputs[place]
         seat = next_seat(rules, seat)
-
-
-@entry
-def describe_deals(
-    rule_tables: Array, states: Array, games: Array, inputs: Array, held: Array
-) -> None:
-    """The inputs, and the points held from the leader on, in games whose hands are just dealt."""
-    rules = rule_tables[0]
-    for index in range(len(games)):
-        state = states[games[index]]
-        write_inputs(inputs[index], state, rules, unseen_by(state, 0) | state.hands[0])
-        seat = state.leader
-        for place in range(rules.sides):
-            held[index, place] = points_held(state, rules, rules.side_of[seat])
-            seat = next_seat(rules, seat)

@@ -21,7 +21,7 @@ from casino_env._kernels.game.groups import subset_sums
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.listing import list_builds
 from casino_env._kernels.game.options import build_values, card_options
-from casino_env._kernels.game.play import close_round, lay, play_in_round
+from casino_env._kernels.game.play import close_round, lay
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.state import MAX_SEATS, STATE, State, pack_move
 from casino_env._support.arrays import Array
@@ -178,22 +178,3 @@ def plan_moves(
         values[index], done = plan(states[0], rule_tables[0], weights, worlds, moves[index], to_win)
         work += done
     return work
-
-
-@entry
-def play_moves(rule_tables: Array, states: Array, moves: Array) -> None:
-    """Make a move in each of some games, where it does not end the deal."""
-    for game in range(len(states)):
-        play_in_round(states[game], rule_tables[0], moves[game])
-
-
-@entry
-def end_deals(
-    rule_tables: Array, states: Array, moves: Array,
-    weights: Array, side: int, to_win: bool, values: Array,
-) -> None:  # fmt: skip
-    """Make the deal's last move in each of some games, and fill in its value to a side."""
-    for game in range(len(states)):
-        state = states[game]
-        lay(state, rule_tables[0], moves[game])
-        values[game] = deal_value(state, rule_tables[0], weights, side, state.stock, to_win)

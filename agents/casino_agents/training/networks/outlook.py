@@ -1,5 +1,6 @@
 """Fitting a network's outlook: the points that its self-play goes on to score between deals."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,15 +8,11 @@ import torch
 from torch import nn
 
 from casino_agents.neural import Network, NetworkAgent
-from casino_agents.search._kernels.outlook import HIDDEN, INPUTS, describe_deals
-from casino_env._batch.views import Views
-from casino_env._kernels.entries import agent_calls
-from casino_env._kernels.entries.batch_calls import derive_seeds
-from casino_env._kernels.game.chance import PRACTICE
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import MAX_SEATS, STATE
+from casino_agents.search._kernels.on_states import describe_deals
+from casino_agents.search._kernels.outlook import HIDDEN, INPUTS, SHAPES
+from casino_env import States
+from casino_env._model.seeds import PRACTICE, seed_series
 from casino_env._support.arrays import Array
-from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
@@ -37,37 +34,28 @@ class _Rounds(NamedTuple):
 def _play(network: Network, rounds: int, seed: int) -> _Rounds:
     """Rounds of matches in step. Every round of a game has as many moves, so they end together."""
     rules, agent = network.encoding.rules, NetworkAgent(network, sample=True, seed=seed)
-    rule_tables, states, seeds = (
-        rule_table(rules),
-        np.zeros(_GAMES, STATE),
-        np.empty(_GAMES, np.int64),
-    )
-    sheets = np.zeros((_GAMES, len(CATEGORIES), rules.sides), np.int32)
-    unused = np.zeros((_GAMES, rules.sides), np.int32)
     found: list[_Rounds] = []
-    matches = 0
-    while rounds > 0:
-        if matches == 0 or states["finished"].max() == _ROUNDS_A_MATCH or states["over"].all():
-            derive_seeds(seed, PRACTICE, matches, seeds)
-            agent_calls.start_matches(rule_tables, states, seeds)
-            matches += _GAMES
-        games = np.flatnonzero(states["over"] == 0)
-        first = states[games[0]]
-        sides, number = (first.leader + np.arange(rules.sides)) % rules.sides, int(first.finished)
-        inputs, held = [], []
-        while True:
-            moves = agent._choose_all(Views.of_games(rules, states, games))
-            agent_calls.play_and_count(rule_tables, states, games, moves, sheets, unused, unused)
-            if first.finished > number:
-                break
-            if not first.played.any():
-                inputs.append(np.empty((len(games), INPUTS), np.float32))
-                held.append(np.empty((len(games), rules.sides), np.float32))
-                describe_deals(rule_tables, states, games, inputs[-1], held[-1])
-        held.append(states["totals"][games][:, sides].astype(np.float32))
-        found.append(_Rounds(np.stack(inputs), np.diff(held, axis=0)))
-        rounds -= len(games)
+    for first in itertools.count(0, _GAMES):
+        seeds = seed_series(seed, PRACTICE, _GAMES, first).view(np.uint64)
+        states = States.from_seeds(seeds, rules, max_rounds=_ROUNDS_A_MATCH)
+        while rounds > 0 and len(states := states[~states.done]):
+            found.append(_play_round(states, agent))
+            rounds -= len(states)
+        if rounds <= 0:
+            break
     return _Rounds(*(np.concatenate(arrays, axis=1) for arrays in zip(*found, strict=True)))
+
+
+def _play_round(states: States, agent: NetworkAgent) -> _Rounds:
+    sides = (states.seat[0] + np.arange(states.rules.sides)) % states.rules.sides
+    finished, deals = states.rounds_finished[0], []
+    states.play_out(agent, until="deal")
+    while states.rounds_finished[0] == finished:
+        deals.append(describe_deals(states))
+        states.play_out(agent, until="deal")
+    inputs, held = zip(*deals, strict=True)
+    final = states.scores[:, sides].astype(np.float32)
+    return _Rounds(np.stack(inputs), np.diff([*held, final], axis=0))
 
 
 def fit_outlook(network: Network, rounds: int, seed: int) -> dict[str, Array]:
@@ -81,7 +69,7 @@ def _fit(played: _Rounds, seed: int) -> dict[str, Array]:
     mean = inputs.mean(dim=(0, 1))
     inputs -= mean
     torch.manual_seed(seed)
-    first, last = nn.Linear(INPUTS, HIDDEN), nn.Linear(HIDDEN, MAX_SEATS)
+    first, last = nn.Linear(INPUTS, HIDDEN), nn.Linear(HIDDEN, SHAPES["last"][1])
     model = nn.Sequential(first, nn.ReLU(), last)
     optimiser = torch.optim.AdamW(model.parameters(), _LEARNING_RATE, weight_decay=0.02, fused=True)
     for epoch in range(_EPOCHS):

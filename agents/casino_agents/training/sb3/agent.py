@@ -16,8 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from casino_agents.agent import ObservingAgent
 from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like, encodings_of
-from casino_env import CasinoError, Encoding, Rules, View
-from casino_env._batch.views import Views
+from casino_env import CasinoError, Encoding, Rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import shown
 from casino_env._support.files import PathLike, sha256_of
@@ -56,9 +55,9 @@ class Sb3Agent(ObservingAgent):
         shape, count = self._space.shape, self._policy.action_space.n
         return f"the model takes observations of shape {shape} and has {count} actions"
 
-    def _encoding_for(self, views: Views | View) -> Encoding:
-        if views.rules != self._fitted:
-            self.encoding, self._fitted = self._fitting(views.rules), views.rules
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        if rules != self._fitted:
+            self.encoding, self._fitted = self._fitting(rules), rules
         return self.encoding
 
     def _fitting(self, rules: Rules) -> Encoding:

@@ -8,6 +8,7 @@ from typing import Any
 from gymnasium import spaces
 
 from casino_env import CasinoError, Encoding, Rules
+from casino_env.cards import DECK
 
 __all__: list[str] = []
 
@@ -19,13 +20,13 @@ RESHAPED = (
 
 def encodings_of(rules: Rules, action_count: int, version: int = 0) -> Iterator[Encoding]:
     """The encodings of some rules that have so many actions."""
-    if (steps := Encoding(rules, version=version)).action_count == action_count:
-        yield steps
-    for lookahead in (True, False):
-        with contextlib.suppress(CasinoError):  # no menu may be of that size
-            yield Encoding(
-                rules, "menu", menu_size=action_count, lookahead=lookahead, version=version
-            )
+    for history in (None, "deal", "round"):
+        shared: dict[str, Any] = {"version": version, "history": history}
+        if (steps := Encoding(rules, **shared)).action_count == action_count:
+            yield steps
+        for lookahead in (True, False):
+            with contextlib.suppress(CasinoError):  # no menu may be of that size
+                yield Encoding(rules, "menu", menu_size=action_count, lookahead=lookahead, **shared)
 
 
 @functools.cache
@@ -41,8 +42,17 @@ def encodings_like(shape: tuple[int, ...] | None, action_count: int) -> list[Enc
         for preset in ("finnish", "classic")
         for seating in seatings
         for encoding in encodings_of(Rules.preset(preset, hand_size=1, **seating), action_count)
-        if (encoding.layout.size,) == shape
+        if _may_have(encoding, shape)
     ]
+
+
+def _may_have(encoding: Encoding, shape: tuple[int, ...] | None) -> bool:
+    """Whether its observations have a shape, under some size of hand and of deck."""
+    if encoding.history is None or shape is None or len(shape) != 1:
+        return (encoding.layout.size,) == shape
+    moves, width = encoding.layout.field("history").shape
+    rows, rest = divmod(shape[0] - encoding.layout.size + moves * width, width)
+    return 0 < rows <= len(DECK) and not rest
 
 
 def action_count(space: Any) -> int:

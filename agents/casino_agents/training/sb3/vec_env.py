@@ -148,12 +148,33 @@ class CasinoVecEnv(_BatchVecEnv):
         games = [reset_options(own, ["game"]).get("game") for own in options]
         observations, info = self._vector.reset(seed=seed, options={"game": games})
         self._note_start(info["action_mask"], info["seat"])
+        self._note_opponents(info)
         return observations
+
+    def _note_opponents(self, info: dict[str, Any]) -> None:
+        for own, place in zip(self.reset_infos, info.get("opponent", ()), strict=False):
+            own["opponent"] = int(place)
+
+    def set_opponents(self, opponent: Any) -> None:
+        """Replace the opponent, or the pool. Each game keeps its own until its episode ends."""
+        self._vector.set_opponents(opponent)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        if method_name != "set_opponents":
+            return super().env_method(method_name, *args, indices=indices, **kwargs)
+        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+            raise CasinoError(f"the games of a batch share one pool of opponents: {_ONE_BY_ONE}")
+        self.set_opponents(*args, **kwargs)
+        return [None] * self.num_envs
 
     def step_wait(self) -> Any:
         observations, rewards, terminated, truncated, info = self._vector.step(self._actions)
         self._masks = self._vector.action_masks()
         infos = self._infos(rewards, terminated, truncated, lambda game: info["final_obs"][game])
+        if "opponent" in info:  # as in a DummyVecEnv, an ended game's info is of the ended episode
+            for own, start in zip(infos, self.reset_infos, strict=True):
+                own["opponent"] = start.get("opponent", 0)
+            self._note_opponents(info)
         return observations, rewards.astype(np.float32), terminated | truncated, infos
 
     def _render(self, game: int) -> Any:

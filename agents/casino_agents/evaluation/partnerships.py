@@ -1,0 +1,116 @@
+"""Cross-play: every pair of some agents as partners, against one fixed side."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from casino_agents.evaluation.blocks import Terms
+from casino_agents.evaluation.entrants import side_of
+from casino_agents.evaluation.pairings import Place, Schedule, identity, named_entrants, settings_of
+from casino_agents.evaluation.standings import Pairing
+from casino_agents.jobs import Workers
+from casino_agents.reports import printable
+from casino_agents.reports.cross_play import describe, write_reports
+from casino_env import CasinoError, Rules
+
+__all__: list[str] = []
+
+FORMAT_VERSION = 1
+_TEAMS = Rules.preset("finnish", players=4, teams=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossPlay:
+    """How each pair did. Agents are numbered in the order in which they were given."""
+
+    settings: dict[str, Any]
+    """All that fixes the results: as a tournament's, and the side that all played ``against``."""
+    table: dict[tuple[int, int], Pairing]
+    """By the agents in a side's first and second seat: that side's win rate and margin."""
+    folder: Path | None
+    resumed: int
+    """How many pairs were read from the folder instead of played."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The agents' names."""
+        return tuple(agent["name"] for agent in self.settings["agents"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``casino tournament --cross-play --json`` prints, and ``results.json`` holds."""
+        cells = [
+            {
+                "first": self.names[first],
+                "second": self.names[second],
+                "win_rate": pairing.win_rate._asdict(),
+                "margin": pairing.margin._asdict(),
+            }
+            for (first, second), pairing in self.table.items()
+        ]
+        return {
+            "format": "casino-cross-play",
+            "version": FORMAT_VERSION,
+            **self.settings,
+            "games_cut_off": sum(pairing.games_cut_off for pairing in self.table.values()),
+            "cross_table": cells,
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write ``results.json``, ``cross_table.csv`` and ``report.html``."""
+        write_reports(self.to_dict(), Path(folder))
+
+    def __str__(self) -> str:
+        lines = [describe(self.settings)]
+        for cell in self.to_dict()["cross_table"]:
+            margin = "{mean:+.2f} ({low:+.2f} to {high:+.2f})".format(**cell["margin"])
+            lines.append(f"{margin}  {cell['first']} + {cell['second']}")
+        return "\n".join(map(printable, lines))
+
+    __repr__ = __str__
+
+
+def cross_play(
+    agents: Iterable[Any] | Mapping[str, Any],
+    against: Any = "greedy",
+    rules: Rules | str = _TEAMS,
+    *,
+    rounds: int | None = None,
+    matches: int | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    under: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    max_rounds: int = 50,
+    allow_pickle: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> CrossPlay:
+    """Play every pair of ``agents`` as partners, in both orders and each with itself too.
+
+    All pairs play the same deals ``against`` one side: an agent, a spec or a tuple of two. The
+    ``rules`` must have teams. The other arguments are as in ``tournament``.
+    """
+    terms = Terms.of(rules, rounds, matches, seed, max_rounds)
+    if not terms.rules.teams:
+        raise CasinoError(f"cross-play needs 4 players in teams, unlike {terms.rules}")
+    place, entrants = Place(out, under).checked(), named_entrants(agents, allow_pickle)
+    fixed = side_of(against, terms.rules, allow_pickle=allow_pickle)
+    settings = settings_of(entrants, terms) | {"against": list(map(identity, fixed))}
+    folder, players = place.folder("cross-play", settings), list(entrants.values())
+
+    numbers = range(len(players))
+    # An agent that partners itself is one entrant in both seats, as it is in `evaluate`.
+    duels = {
+        pair: ([players[number] for number in dict.fromkeys(pair)], fixed)
+        for pair in itertools.product(numbers, numbers)
+    }
+    pairings, resumed = Schedule(duels, terms).play(folder, Workers(workers, ray=ray), progress)
+
+    table = dict(zip(duels, pairings, strict=True))
+    finished = CrossPlay(settings, table, folder.path if folder else None, resumed)
+    if folder:
+        finished.save(folder.path)
+    return finished

@@ -1,0 +1,78 @@
+"""Plain PyTorch: a policy with a GRU for a memory, trained against a pool of opponents."""
+
+import gymnasium
+import numpy as np
+import torch
+from shared import TASK, judge, mlp, read_options
+from torch import nn
+from torch.distributions import Categorical
+
+import casino_env  # noqa: F401 - it registers the environments
+
+GAMES, MEMORY, DISCOUNT = 128, 32, 0.8
+
+
+class GruPolicy(nn.Module):
+    """It reads each turn's summary into its memory, and scores each move's row beside that."""
+
+    def __init__(self, encoding):
+        super().__init__()
+        self.encoding, self.layout = encoding, encoding.layout
+        self.gru = nn.GRUCell(self.layout.parts("summary").size, MEMORY)
+        self.actor, self.critic = mlp(MEMORY + self.layout.parts("rows").size), mlp(MEMORY)
+
+    def forward(self, observations, masks, memories):
+        observations, legal = torch.as_tensor(observations), torch.as_tensor(masks) != 0
+        memories = self.gru(self.layout.read(observations, "summary").float().log1p(), memories)
+        rows = self.layout.read(observations, "rows")[legal].float().log1p()
+        scores = self.actor(torch.cat([memories[legal.nonzero()[:, 0]], rows], dim=-1))
+        return torch.full(legal.shape, -1e8).masked_scatter(legal, scores), memories
+
+    # With `encoding`, these two make it an agent. Whoever runs it keeps its state.
+
+    def initial_state(self, count):
+        return np.zeros((count, MEMORY), np.float32)
+
+    @torch.no_grad()
+    def act_with_state(self, observations, masks, states):
+        scores, memories = self(observations, masks, torch.as_tensor(states))
+        return scores.argmax(dim=-1).numpy(), memories.numpy()
+
+
+def loss_of_a_round(envs, policy, observations, info):
+    """Play one round in every game. The learner has as many turns in each, so they end together."""
+    memories, turns, ended = torch.zeros(GAMES, MEMORY), [], False
+    while not ended:
+        scores, memories = policy(observations, info["action_mask"], memories)
+        odds = Categorical(logits=scores)
+        actions, values = odds.sample(), policy.critic(memories)[:, 0]
+        observations, rewards, terminated, _, info = envs.step(actions.numpy())
+        turns.append((odds.log_prob(actions), odds.entropy(), values, torch.tensor(rewards)))
+        ended = terminated.all()
+    returns, loss = 0, 0
+    for log_odds, entropy, values, rewards in reversed(turns):
+        returns = rewards + DISCOUNT * returns
+        errors = returns - values
+        loss += (-errors.detach() * log_odds - 0.02 * entropy + 0.5 * errors**2).mean()
+    return loss / len(turns)
+
+
+options = read_options(__doc__, steps=300_000)
+envs = gymnasium.make_vec(
+    f"casino_env/{options.rules.title()}-v0", GAMES,
+    opponent={"random": 1, "greedy": 3}, autoreset_mode="SameStep", **TASK,
+)  # fmt: skip
+policy = GruPolicy(envs.encoding)
+optimizer = torch.optim.Adam(policy.parameters(), lr=3e-3)
+judge("untrained", policy, options.rules)
+
+updates = options.steps // (GAMES * 24)  # a seat has 24 turns in a round
+for update in range(updates):
+    if update == updates // 2:
+        envs.set_opponents({"greedy": 2, "counter": 1, "net": 1})
+    start = envs.reset(seed=options.seed if update == 0 else None)
+    optimizer.zero_grad()
+    loss_of_a_round(envs, policy, *start).backward()
+    optimizer.step()
+
+judge("trained", policy, options.rules)
