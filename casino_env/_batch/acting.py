@@ -26,7 +26,7 @@ def moves_by_actions(encoding: Encoding, views: Views, act: Act) -> Array:
     """The packed move that ``act`` makes in each view, action by action."""
     rule_tables, states = views.rule_tables, views.states
     if encoding.actions == "steps" and views.drafts is not None:
-        turns = views.drafts
+        turns = views.drafts()
     else:
         turns = encoding._open(rule_tables, states)
     episodes = views.episodes() if encoding.history else None

@@ -11,7 +11,7 @@ from casino_env.game import View, movers_view
 from casino_env.rules import Rules
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Views:
     """What the mover knows in each of some games. Like a ``View``, it holds no hidden card."""
 
@@ -22,8 +22,8 @@ class Views:
     """Gives a view's past, from its index. Most agents never need it."""
     episodes: Callable[[], Array]
     """Gives the episodes that hold the round's moves, for an encoding with ``history``."""
-    drafts: Array | None = None
-    """Moves already begun, which an agent that acts in ``steps`` goes on with."""
+    drafts: Callable[[], Array] | None = None
+    """Gives the moves already begun, which an agent that acts in ``steps`` goes on with."""
 
     @classmethod
     def of_view(cls, view: Any) -> "Views":

@@ -248,5 +248,5 @@ class Games:
             known,
             past=lambda place: self.past(int(indexes[place])),
             episodes=lambda: select(self.episodes, indexes),
-            drafts=select(self.turns, indexes) if has_drafts else None,
+            drafts=(lambda: select(self.turns, indexes)) if has_drafts else None,
         )

@@ -86,7 +86,8 @@ class Lineup:
 
     def begin(self, games: Array, seeds: Array) -> None:
         """Draw the opponents of some games from their episodes' seeds, and renew any memories."""
-        if not len(games):
+        only = self._players.get(0) if len(self._players) == 1 else None
+        if not len(games) or (only and only.memories is None):  # nothing to draw, or to renew
             return
         fractions = (seeds.astype(np.uint64) >> np.uint64(11)) / 2.0**53
         self.places[games] = np.searchsorted(self._ends, fractions, side="right")

@@ -248,7 +248,9 @@ class States(PlaysGames):
         """
         wanted = self._games.running
         if where is not None:
-            wanted &= np.bincount(indexes_among(len(self), where), minlength=len(self)) > 0
+            named = np.zeros_like(wanted)
+            named[indexes_among(len(self), where)] = True
+            wanted &= named
         player, indexes = self._player(agent), np.flatnonzero(wanted)
         moves = np.full(len(self), NO_MOVE)
         if len(indexes):

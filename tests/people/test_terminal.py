@@ -75,13 +75,14 @@ class Terminal:
 
 
 def test_play_in_an_ascii_locale_without_colour(tmp_path):
-    pytest.importorskip("readline")
+    # In this locale libedit, which some Pythons have for readline, lets only ASCII be typed.
+    typed = "jh jd" if "libedit" in pytest.importorskip("readline").__doc__ else "j♥ j♦"
     path = tmp_path / "m.jsonl"
     command = f"play greedy --adviser greedy --rules classic --seed 5 --save {path}"
     with Terminal(command, LC_ALL="C", NO_COLOR="1") as terminal:
         assert "| 2D| | JH| | QH| | KD|" in terminal.read_until("\n> ")
         assert terminal.output.isascii()
-        assert "You: JH takes JD" in terminal.press("j♥ j♦\r", "\n> ")
+        assert "You: JH takes JD" in terminal.press(f"{typed}\r", "\n> ")
         assert not _COLOUR.search(terminal.output)
         terminal.press("\x04", "--resume")
         assert terminal.process.wait() == 0

@@ -69,6 +69,7 @@ class Arena:
     ) -> None:
         self._rules, self._lineups, self._seeds = rules, lineups, seeds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
+        self._side_of = np.arange(rules.players) % rules.sides
         reads_views = not all(plays_batches(each.agent) for lineup in lineups for each in lineup)
         self._states = States.from_seeds(
             seeds.repeat(rules.sides),
@@ -95,13 +96,13 @@ class Arena:
 
     def _play_ply(self) -> None:
         """Make one move in every game that goes on."""
-        places, sides = np.divmod(self._states.seat, self._rules.sides)
-        is_b = sides != self._seatings
+        seats = self._states.seat
+        is_b = self._side_of[seats] != self._seatings
         for number, lineup in enumerate(self._lineups):
             for place, seated in enumerate(lineup):
                 where = is_b == number
                 if len(lineup) > 1:
-                    where &= places == place
+                    where &= seats // self._rules.sides == place
                 started = working_clock()
                 try:
                     self._states.play(seated.agent, where)
@@ -117,7 +118,7 @@ class Arena:
         moves = np.zeros((count, 2), np.int32)
         for number, last in self._plies:
             moves[:, number] += last.made
-            for tally, counted in (sweeps, last.is_sweep), (builds, last.value):
+            for tally, counted in (sweeps, last.is_sweep), (builds, last.value > 0):
                 if len(games := np.flatnonzero(counted)):
                     tally[games, last.seat[games] % sides] += 1
         return sweeps, builds, moves

@@ -18,10 +18,7 @@ class Keyboard:
             sys.stdin.reconfigure(errors="surrogateescape")
         if self.is_live:
             with contextlib.suppress(ImportError):  # it gives input() editing and a history
-                readline = importlib.import_module("readline")
-                # In an ASCII locale it would take the bytes of a suit's sign for editing keys.
-                readline.parse_and_bind("set convert-meta off")
-                readline.parse_and_bind("set input-meta on")
+                importlib.import_module("readline")
 
     def ask(self, prompt: str) -> str:
         """The next line, or ``EOFError``. One from a pipe is echoed, to make a whole transcript."""
