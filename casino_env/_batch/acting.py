@@ -29,10 +29,10 @@ def moves_by_actions(encoding: Encoding, views: Views, act: Act) -> Array:
         turns = views.drafts()
     else:
         turns = encoding._open(rule_tables, states)
-    episodes = views.episodes() if encoding.history else None
+    logs = views.logs() if encoding.history else None
     moves, games = np.empty(len(views), np.int64), np.arange(len(views))
     while True:
-        chosen = act(*encoding._observe(rule_tables, turns, states, episodes), games)
+        chosen = act(*encoding._observe(rule_tables, turns, states, logs), games)
         try:
             actions = encoding._check_actions(chosen, turns, True)
         except ActionRefused as refused:
@@ -45,7 +45,7 @@ def moves_by_actions(encoding: Encoding, views: Views, act: Act) -> Array:
             return moves
         going = np.flatnonzero(made == NO_MOVE)
         turns, states, games = select(turns, going), select(states, going), games[going]
-        episodes = None if episodes is None else select(episodes, going)
+        logs = None if logs is None else logs[going]
 
 
 def move_odds(
@@ -58,8 +58,8 @@ def move_odds(
     while len(turns):
         copies = np.zeros(len(turns), np.int64)
         states = select(views.states, copies)
-        episodes = select(views.episodes(), copies) if encoding.history else None
-        observations, masks = encoding._observe(views.rule_tables, turns, states, episodes)
+        logs = views.logs()[copies] if encoding.history else None
+        observations, masks = encoding._observe(views.rule_tables, turns, states, logs)
         chances = odds(observations, masks) * masks
         parents, actions = (index.copy() for index in np.nonzero(chances))
         if len(parents) > _MAX_PATHS:

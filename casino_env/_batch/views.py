@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casino_env._model.position import Past
-from casino_env._model.round_moves import episodes_of
+from casino_env._model.round_moves import logs_of
 from casino_env._support.arrays import Array
 from casino_env.game import View, movers_view
 from casino_env.rules import Rules
@@ -20,8 +20,8 @@ class Views:
     states: Array
     past: Callable[[int], Past]
     """Gives a view's past, from its index. Most agents never need it."""
-    episodes: Callable[[], Array]
-    """Gives the episodes that hold the round's moves, for an encoding with ``history``."""
+    logs: Callable[[], Array]
+    """Gives the logs of the round's moves, for an encoding with ``history``."""
     drafts: Callable[[], Array] | None = None
     """Gives the moves already begun, which an agent that acts in ``steps`` goes on with."""
 
@@ -31,7 +31,7 @@ class Views:
         view = movers_view(view)
         return cls(
             view.rules, view._rule_tables, view._states,
-            lambda _: view._past, lambda: episodes_of([view]),
+            lambda _: view._past, lambda: logs_of([view]),
         )  # fmt: skip
 
     def __len__(self) -> int:

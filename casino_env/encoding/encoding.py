@@ -14,7 +14,7 @@ from casino_env._kernels.encoding.menu import MAX_MENU, menu_struct
 from casino_env._kernels.encoding.spec import PLACED, SPEC
 from casino_env._kernels.entries import batch_calls, env_calls
 from casino_env._model.packing import select, unpack
-from casino_env._model.round_moves import episodes_of
+from casino_env._model.round_moves import logs_of
 from casino_env._model.setup import check_rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
@@ -121,9 +121,9 @@ class Encoding:
         turns = self._new_turns(1)
         if view._may_move():
             batch_calls.open_turns(view._rule_tables, turns, view._states)
-        episodes = episodes_of([view]) if self.history else None
+        logs = logs_of([view]) if self.history else None
         observations, masks = self._observe(
-            view._rule_tables, turns, view._states, episodes, [view.seat]
+            view._rule_tables, turns, view._states, logs, [view.seat]
         )
         return observations[0], masks[0]
 
@@ -166,12 +166,12 @@ class Encoding:
         return turns
 
     def _observe(
-        self, rule_tables: Array, turns: Array, states: Array, episodes: Array | None,
+        self, rule_tables: Array, turns: Array, states: Array, logs: Array | None,
         seats: Any = None, *, hidden: bool = False,
     ) -> tuple[Array, Array]:  # fmt: skip
         """New observations and masks, of the movers unless ``seats`` says otherwise.
 
-        Only ``history`` needs the ``episodes``.
+        Only ``history`` needs the ``logs``.
         """
         layout = self.state_layout if hidden else self.layout
         observations = np.empty((len(states), layout.size), np.int8)
@@ -180,18 +180,18 @@ class Encoding:
         batch_calls.observe_games(
             rule_tables, self._specs, turns, states, seats, observations, masks
         )
-        self._add_history(rule_tables, episodes, states, seats, observations)
+        self._add_history(rule_tables, logs, states, seats, observations)
         if hidden:
             batch_calls.add_hidden(rule_tables, self._specs, states, observations)
         return observations, masks
 
     def _add_history(
-        self, rule_tables: Array, episodes: Array | None, states: Array, seats: Array, out: Array
+        self, rule_tables: Array, logs: Array | None, states: Array, seats: Array, out: Array
     ) -> None:
         """Complete observations that the other kernels have written."""
         if self.history:
-            assert episodes is not None
-            batch_calls.add_history(rule_tables, self._specs, episodes, states, seats, out)
+            assert logs is not None
+            batch_calls.add_history(rule_tables, self._specs, logs, states, seats, out)
 
     def _check_actions(self, actions: Any, turns: Array, bound: Any) -> Array:
         """A batch of actions as kernels take them. Each is in range, and legal where ``bound``."""

@@ -152,7 +152,8 @@ class BatchEnv(PlaysGames):
         step = self._step = self._new_step() if self._copy else self._step
         forfeits = games.run(
             batch_calls.step_games, (games.rule_tables, games.specs),
-            games.turns, games.states, games.episodes, self._finals.states, self._finals.episodes,
+            games.turns, games.states, games.episodes, games.logs,
+            self._finals.states, self._finals.logs,
             actions, self._moved, self._bytes_of(step), *step[1:],
         )  # fmt: skip
         games.add_history(step.seat, self._bytes_of(step))

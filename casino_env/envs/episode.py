@@ -10,7 +10,7 @@ from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NO_MOVE, STATE
 from casino_env._model.packing import structs_from
 from casino_env._model.position import Past
-from casino_env._model.round_moves import write_round_moves
+from casino_env._model.round_moves import logs_of
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, seed_bits
 from casino_env.encoding.encoding import menu_moves
@@ -91,8 +91,6 @@ class Episode:
         env_calls.reset(
             game._states, self._episodes, self._rule_tables, self._specs, bits, given is None
         )
-        if given is not None:
-            write_round_moves(self._episodes, 0, game)
         env_calls.begin_turn(self._turns, game._states, self._rule_tables)
         self._game, self._moves_made = game, len(game._past.moves)
         self.to_move, self.ended = game.to_move, RUNNING
@@ -151,7 +149,7 @@ class Episode:
         if (encoding := self.settings.encoding).history:
             seats, states = np.array([seat], np.int64), self.game._states
             encoding._add_history(
-                self._rule_tables, self._episodes, states, seats, observation[None]
+                self._rule_tables, logs_of([self.game]), states, seats, observation[None]
             )
         return self.settings.cast(observation), mask
 
@@ -159,7 +157,7 @@ class Episode:
         states = self._current_game()._states
         encoding = self.settings.encoding
         seen = encoding._observe(
-            self._rule_tables, self._turns, states, self._episodes, hidden=True
+            self._rule_tables, self._turns, states, logs_of([self.game]), hidden=True
         )[0]
         return self.settings.cast(seen[0])
 

@@ -10,10 +10,10 @@ from casino_env._batch.views import Views
 from casino_env._kernels.encoding.episode import EPISODE, RUNNING
 from casino_env._kernels.entries import agent_calls, batch_calls
 from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import STATE
+from casino_env._kernels.game.state import NO_MOVE, STATE
 from casino_env._model.packing import joined, put, select
 from casino_env._model.position import Past
-from casino_env._model.round_moves import past_of, write_round_moves
+from casino_env._model.round_moves import empty_logs, logs_of, past_of
 from casino_env._model.seeds import BATCH, seed_series
 from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
@@ -46,6 +46,7 @@ class Games:
         self.rule_tables, self.specs = rule_table(settings.rules), settings.specs()
         self.states = np.zeros(game_count(count), STATE)
         self.episodes = np.zeros(self.count, EPISODE)
+        self.logs = empty_logs(self.count)
         self.turns = settings.encoding._new_turns(self.count)
         self.dealt = False
         self.followed: dict[int, Game] = {}
@@ -77,6 +78,7 @@ class Games:
         other.states, other.episodes, other.turns = (
             select(part, indexes) for part in (self.states, self.episodes, self.turns)
         )
+        other.logs = self.logs[indexes]
         kept = enumerate(indexes.tolist() if self.followed else ())
         other.followed = {
             new: self.followed[old].copy() for new, old in kept if old in self.followed
@@ -90,6 +92,7 @@ class Games:
         whole.states = joined([part.states for part in parts])
         whole.episodes = joined([part.episodes for part in parts])
         whole.turns = joined([part.turns for part in parts])
+        whole.logs = np.concatenate([part.logs for part in parts])
         whole.followed = {}
         for part in parts:
             whole.followed |= {first + index: game.copy() for index, game in part.followed.items()}
@@ -119,6 +122,7 @@ class Games:
         batch_calls.deal_games(
             self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds
         )
+        self.logs[indexes, 0] = NO_MOVE
         for index in indexes.tolist() if self.followed else ():
             self.followed.pop(index, None)
 
@@ -141,26 +145,24 @@ class Games:
         indexes = np.array(list(positions), np.int64)
         for index, position in positions.items():
             put(self.states, index, position._states)
-        self._begin(indexes, seeds[indexes])
-        for index, position in positions.items():
-            write_round_moves(self.episodes, index, position)
+        self._begin(indexes, seeds[indexes], logs_of(list(positions.values())))
 
     def take_over(self, source: "Games", seeds: Array) -> None:
         """Begin every episode from a game of ``source``, in the middle of its move."""
         self.states = joined([source.states])
-        self._begin(np.arange(self.count), seeds)
-        for field in ("round_length", "round_moves"):
-            self.episodes[field] = source.episodes[field]
+        self._begin(np.arange(self.count), seeds, source.logs)
         if self.settings.encoding.actions == source.settings.encoding.actions == "steps":
             self.turns = joined([source.turns])
         else:
             self.open_turns()
 
-    def _begin(self, indexes: Array, seeds: Array) -> None:
-        """Begin episodes in some games as they stand, with no moves known."""
+    def _begin(self, indexes: Array, seeds: Array, logs: Array) -> None:
+        """Begin episodes in some games as they stand, after the moves of their ``logs``."""
         batch_calls.begin_episodes(
             self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds
         )
+        self.logs[indexes] = logs
+        self.episodes["logged"][indexes] = (logs == NO_MOVE).argmax(axis=1)
 
     def open_turns(self) -> None:
         """Offer every mover its first actions. Any unfinished move is dropped."""
@@ -182,7 +184,7 @@ class Games:
         """Tell the followed among some games of the move just made in each."""
         if not self.followed:
             return
-        ended = (self.episodes["round_length"][indexes] == 0) | (self.states["over"][indexes] != 0)
+        ended = (self.episodes["logged"][indexes] == 0) | (self.states["over"][indexes] != 0)
         columns = (column.tolist() for column in (indexes, movers, moves, ended))
         for index, mover, move, round_ended in zip(*columns, strict=True):
             if (game := self.followed.get(index)) is not None:
@@ -214,19 +216,21 @@ class Games:
 
     def add_history(self, seats: Array, observations: Array) -> None:
         encoding = self.settings.encoding
-        encoding._add_history(self.rule_tables, self.episodes, self.states, seats, observations)
+        encoding._add_history(self.rule_tables, self.logs, self.states, seats, observations)
 
     def observations(self, seats: Any = None, *, hidden: bool = False) -> Array:
         """New observations in the settings' dtype: the movers', unless ``seats`` says otherwise."""
         seen, _ = self.settings.encoding._observe(
-            self.rule_tables, self.turns, self.states, self.episodes, seats, hidden=hidden
+            self.rule_tables, self.turns, self.states, self.logs, seats, hidden=hidden
         )
         return self.settings.cast(seen)
 
     def past(self, index: int) -> Past:
         if index in self.followed:
             return self.followed[index]._past.copy()
-        return past_of(self.episodes, self.states, index, self.settings.rules.players)
+        return past_of(
+            self.logs[index], int(self.states["to_move"][index]), self.settings.rules.players
+        )
 
     def game(self, index: int) -> Game:
         """A copy of a game."""
@@ -247,6 +251,6 @@ class Games:
             self.rule_tables,
             known,
             past=lambda place: self.past(int(indexes[place])),
-            episodes=lambda: select(self.episodes, indexes),
+            logs=lambda: self.logs[indexes],
             drafts=(lambda: select(self.turns, indexes)) if has_drafts else None,
         )

@@ -182,7 +182,7 @@ class States(PlaysGames):
     def between_deals(self) -> Array:
         """Whether each game's last move ended a deal. Any next hands have then just been dealt."""
         states = self._games.states
-        has_moved = (states["finished"] > 0) | (self._games.episodes["round_length"] > 0)
+        has_moved = (states["finished"] > 0) | (self._games.episodes["logged"] > 0)
         return np.asarray((states["over"] != 0) | (has_moved & ~states["played"].any(axis=1)))
 
     @property
@@ -294,14 +294,14 @@ class States(PlaysGames):
         made, movers = np.empty((2, len(self)), np.int64)
         games.run(
             entry, (games.rule_tables, games.specs, *options),
-            games.turns, games.states, games.episodes, given, rewards, made, movers,
+            games.turns, games.states, games.episodes, games.logs, given, rewards, made, movers,
         )  # fmt: skip
         last = self._last = LastMoves(made, movers)
         if games.followed:
             moved = np.flatnonzero(last.made)
             games.note(moved, movers[moved], last._packed[moved])
             # A round just begun may have been dealt again, from a stacked deck.
-            for index in moved[games.episodes["round_length"][moved] == 0].tolist():
+            for index in moved[games.episodes["logged"][moved] == 0].tolist():
                 games.open_turn(index)
         return rewards
 

@@ -127,7 +127,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             )
         forfeits = games.run(
             vector_calls.learners_act, (games.rule_tables, games.specs), games.turns, games.states,
-            games.episodes, games.check(actions, ended == RUNNING), self._moves, self._owed,
+            games.episodes, games.logs, games.check(actions, ended == RUNNING),
+            self._moves, self._owed,
         )  # fmt: skip
         moved = np.flatnonzero(self._moves >= 0)
         games.note(moved, games.episodes["learner"][moved], self._moves[moved])
@@ -180,9 +181,10 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         """Let the opponent play each game on to its learner's turn."""
         games = self._games
         shared, states, episodes = (games.rule_tables, games.specs), games.states, games.episodes
+        played = states, episodes, games.logs, self._owed
         if self._lineup.compiled and not games.followed:
             greedy = self._lineup.compiled is GreedyAgent
-            games.run(vector_calls.opponents_play, (*shared, greedy), states, episodes, self._owed)
+            games.run(vector_calls.opponents_play, (*shared, greedy), *played)
             return
         games.dealt = False  # should the opponent fail, only a reset may follow
         while True:
@@ -192,7 +194,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             is_partner = (states["to_move"] - episodes["learner"])[indexes] % self.rules.sides == 0
             for player, own in self._lineup.players(indexes, is_partner):
                 moves, movers = player.choose(games.views(own), own), states["to_move"][own]
-                vector_calls.opponents_moved(*shared, states, episodes, self._owed, own, moves)
+                vector_calls.opponents_moved(*shared, *played, own, moves)
                 games.note(own, movers, moves)
         games.dealt = True
 

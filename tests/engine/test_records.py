@@ -1,10 +1,10 @@
 """Records: what is written comes back the same, and a bad file is refused with its cause."""
 
 import gzip
+import io
 import json
 import random
 import re
-import io
 import tracemalloc
 
 import pytest

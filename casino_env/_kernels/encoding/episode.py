@@ -38,9 +38,7 @@ class Episode(Protocol):
     last_round: Int32  # the episode is truncated once so many rounds are finished
     ended: Int16  # RUNNING, TERMINATED or TRUNCATED
     learner: Int16  # the seat that a single-agent environment plays
-    # The moves of the round being played, or of the last one once the game is over.
-    round_length: Int64
-    round_moves: Annotated[Array, np.int64, 52]
+    logged: Int64  # in a batch: how many moves the game's log holds
 
 
 EPISODE = struct_type(Episode)
@@ -67,7 +65,7 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
     seed_episode(episode, seed)
     episode.learner = draw(seed, LEARNER, rules.players) if spec.learner == NOBODY else spec.learner
     episode.last_round = state.finished + spec.max_rounds
-    episode.ended, episode.round_length = RUNNING, 0
+    episode.ended, episode.logged = RUNNING, 0
     rounds = min(spec.max_rounds, max(rules.rounds - state.finished, 1))
     episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
     for side in range(rules.sides):
@@ -96,8 +94,6 @@ def play_for_rewards(
 ) -> bool:
     """Make a legal move, and add what it pays to ``rewards``. Say whether a round ended."""
     round_ended = play(state, rules, move)
-    episode.round_moves[episode.round_length] = move
-    episode.round_length = 0 if round_ended and not state.over else episode.round_length + 1
     if spec.reward != WIN and (round_ended or cards_of(move)):
         for side in range(rules.sides):
             gain = points_held(state, rules, side) - episode.paid[side]

@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 
 from casino_env._kernels.compiler.jit import by_field, inlined, kernel
 from casino_env._kernels.encoding import draft, menu, observe, rows
-from casino_env._kernels.encoding.episode import Episode, play_for_rewards
+from casino_env._kernels.encoding.episode import Episode
+from casino_env._kernels.encoding.history import play_logged
 from casino_env._kernels.encoding.observe import write_position
 from casino_env._kernels.encoding.spec import Spec
 from casino_env._kernels.game.rule_table import RuleTable
@@ -32,11 +33,11 @@ def write_observation(
 
 @inlined
 def act(
-    turn: Turn, episode: Episode, state: State, rules: RuleTable, spec: Spec,
+    turn: Turn, episode: Episode, log: Array, state: State, rules: RuleTable, spec: Spec,
     action: int, rewards: Array,
 ) -> int:  # fmt: skip
     """Take a legal action. If that finishes a move, make it, add its ``rewards``, and give it."""
     move: int = take_action(turn, state, rules, action)
     if move != NO_MOVE:
-        play_for_rewards(episode, state, rules, spec, move, rewards)
+        play_logged(episode, log, state, rules, spec, move, rewards)
     return move

@@ -75,11 +75,11 @@ def observe_games(
 
 @entry
 def add_history(
-    rule_tables: Array, specs: Array, episodes: Array, states: Array, seats: Array, out: Array
+    rule_tables: Array, specs: Array, logs: Array, states: Array, seats: Array, out: Array
 ) -> None:
     rules, spec = rule_tables[0], specs[0]
     for game in range(len(states)):
-        write_history(out[game], episodes[game], states[game], rules, spec, seats[game])
+        write_history(out[game], logs[game], states[game], rules, spec, seats[game])
 
 
 @entry
@@ -111,7 +111,7 @@ def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
 @entry
 def step_games(
     rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
-    final_states: Array, final_episodes: Array, actions: Array, moved: Array,
+    logs: Array, final_states: Array, final_logs: Array, actions: Array, moved: Array,
     observations: Array, masks: Array, seats: Array, rewards: Array,
     terminated: Array, truncated: Array,
 ) -> int:  # fmt: skip
@@ -123,7 +123,7 @@ def step_games(
             paid[seat] = 0
         move = NO_MOVE
         if allows(turn, actions[game]):
-            move = act(turn, episode, state, rules, spec, actions[game], paid)
+            move = act(turn, episode, logs[game], state, rules, spec, actions[game], paid)
         else:
             forfeit(episode, state, rules, spec, paid)
             forfeits += 1
@@ -131,7 +131,9 @@ def step_games(
         terminated[game], truncated[game] = ended == TERMINATED, ended == TRUNCATED
         if ended != RUNNING:
             copy_struct(final_states[game], state)
-            copy_struct(final_episodes[game], episode)
+            for place in range(episode.logged + 1):
+                final_logs[game, place] = logs[game, place]
+            logs[game, 0] = NO_MOVE
             deal_episode(episode, state, rules, spec, episode.next_seed)
         if move != NO_MOVE or ended != RUNNING:
             open_turn(turn, state, rules)

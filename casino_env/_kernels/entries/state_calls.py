@@ -7,7 +7,8 @@ earned a sweep, or else ``NO_MOVE``.
 from casino_env._kernels.compiler.bits import count
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.encoding.draft import random_move
-from casino_env._kernels.encoding.episode import RUNNING, play_for_rewards, seed_episode
+from casino_env._kernels.encoding.episode import RUNNING, seed_episode
+from casino_env._kernels.encoding.history import play_logged
 from casino_env._kernels.encoding.turns import act, allows, open_turn
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
@@ -47,7 +48,7 @@ def first_illegal(turns: Array, episodes: Array, actions: Array, limit: int) -> 
 @entry
 def step_states(
     rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
-    actions: Array, rewards: Array, made: Array, movers: Array,
+    logs: Array, actions: Array, rewards: Array, made: Array, movers: Array,
 ) -> None:  # fmt: skip
     rules, spec = rule_tables[0], specs[0]
     for game in range(len(states)):
@@ -55,7 +56,7 @@ def step_states(
         made[game], movers[game] = NO_MOVE, state.to_move
         if episode.ended == RUNNING:
             to_sweep = cards_to_sweep(state, rules)
-            move = act(turn, episode, state, rules, spec, actions[game], rewards[game])
+            move = act(turn, episode, logs[game], state, rules, spec, actions[game], rewards[game])
             if move != NO_MOVE:
                 made[game] = flagged(move, to_sweep)
                 open_turn(turn, state, rules)
@@ -64,7 +65,7 @@ def step_states(
 @entry
 def make_moves(
     rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
-    moves: Array, rewards: Array, made: Array, movers: Array,
+    logs: Array, moves: Array, rewards: Array, made: Array, movers: Array,
 ) -> None:  # fmt: skip
     """Make a legal move in each game whose entry in ``moves`` is not ``NO_MOVE``."""
     rules, spec = rule_tables[0], specs[0]
@@ -73,7 +74,7 @@ def make_moves(
         made[game], movers[game] = NO_MOVE, state.to_move
         if move != NO_MOVE:
             made[game] = flagged(move, cards_to_sweep(state, rules))
-            play_for_rewards(episodes[game], state, rules, spec, move, rewards[game])
+            play_logged(episodes[game], logs[game], state, rules, spec, move, rewards[game])
             open_turn(turns[game], state, rules)
 
 
@@ -89,7 +90,7 @@ def is_at_deal(state: State, rules: RuleTable) -> bool:
 @entry
 def play_out(
     rule_tables: Array, specs: Array, greedy: bool, stop: int,
-    turns: Array, states: Array, episodes: Array,
+    turns: Array, states: Array, episodes: Array, logs: Array,
     seeds: Array, rewards: Array, made: Array, movers: Array,
 ) -> None:  # fmt: skip
     """Let ``greedy`` or ``random`` play in every seat, until one of the ``STOPS``."""
@@ -101,7 +102,7 @@ def play_out(
             move = greedy_move(state, rules) if greedy else random_move(state, rules, seed)
             made[game], movers[game] = flagged(move, cards_to_sweep(state, rules)), state.to_move
             seed = derive(seed, -1)
-            round_ended = play_for_rewards(episode, state, rules, spec, move, rewards[game])
+            round_ended = play_logged(episode, logs[game], state, rules, spec, move, rewards[game])
             if (stop == AT_ROUND and round_ended) or (stop == AT_DEAL and is_at_deal(state, rules)):
                 break
         open_turn(turns[game], state, rules)

@@ -6,7 +6,8 @@ last move: ``NO_MOVE`` while it is unfinished, and ``DEALT`` in a game just begu
 
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.draft import random_move
-from casino_env._kernels.encoding.episode import RUNNING, forfeit, play_for_rewards
+from casino_env._kernels.encoding.episode import RUNNING, forfeit
+from casino_env._kernels.encoding.history import play_logged
 from casino_env._kernels.encoding.turns import act, allows, open_turn
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
@@ -19,7 +20,7 @@ DEALT = -2
 @entry
 def learners_act(
     rule_tables: Array, specs: Array, turns: Array, states: Array, episodes: Array,
-    actions: Array, moves: Array, rewards: Array,
+    logs: Array, actions: Array, moves: Array, rewards: Array,
 ) -> int:  # fmt: skip
     """Take the action of each game that has not ended. Give how many were forfeited."""
     rules, spec, forfeits = rule_tables[0], specs[0], 0
@@ -29,7 +30,8 @@ def learners_act(
         if episode.ended != RUNNING:
             continue
         if allows(turn, actions[game]):
-            moves[game] = act(turn, episode, state, rules, spec, actions[game], rewards[game])
+            log, paid = logs[game], rewards[game]
+            moves[game] = act(turn, episode, log, state, rules, spec, actions[game], paid)
         else:
             forfeit(episode, state, rules, spec, rewards[game])
             forfeits += 1
@@ -38,8 +40,9 @@ def learners_act(
 
 @entry
 def opponents_play(
-    rule_tables: Array, specs: Array, greedy: bool, states: Array, episodes: Array, rewards: Array
-) -> None:
+    rule_tables: Array, specs: Array, greedy: bool,
+    states: Array, episodes: Array, logs: Array, rewards: Array,
+) -> None:  # fmt: skip
     """Let ``greedy`` or ``random`` play each game on to its learner's turn."""
     rules, spec = rule_tables[0], specs[0]
     for game in range(len(states)):
@@ -50,20 +53,19 @@ def opponents_play(
             else:
                 move = random_move(state, rules, episode.opponent)
                 episode.opponent = derive(episode.opponent, -1)
-            play_for_rewards(episode, state, rules, spec, move, rewards[game])
+            play_logged(episode, logs[game], state, rules, spec, move, rewards[game])
 
 
 @entry
 def opponents_moved(
-    rule_tables: Array, specs: Array, states: Array, episodes: Array, rewards: Array,
+    rule_tables: Array, specs: Array, states: Array, episodes: Array, logs: Array, rewards: Array,
     games: Array, moves: Array,
 ) -> None:  # fmt: skip
     """Make the legal moves that an agent chose in some games."""
+    rules, spec = rule_tables[0], specs[0]
     for index in range(len(games)):
-        game = games[index]
-        play_for_rewards(
-            episodes[game], states[game], rule_tables[0], specs[0], moves[index], rewards[game]
-        )
+        game, move = games[index], moves[index]
+        play_logged(episodes[game], logs[game], states[game], rules, spec, move, rewards[game])
 
 
 @entry
