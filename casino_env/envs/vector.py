@@ -130,8 +130,9 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             games.episodes, games.logs, games.check(actions, ended == RUNNING),
             self._moves, self._owed,
         )  # fmt: skip
-        moved = np.flatnonzero(self._moves >= 0)
-        games.note(moved, games.episodes["learner"][moved], self._moves[moved])
+        if games.followed:
+            moved = np.flatnonzero(self._moves >= 0)
+            games.note(moved, games.episodes["learner"][moved], self._moves[moved])
         self._restart(resting, games.episodes["next_seed"][resting])
         self._play_on()
         # What opponents score before a learner's first action comes with that action's reward.

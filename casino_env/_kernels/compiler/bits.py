@@ -110,6 +110,20 @@ def choose(flag: int, yes: int, no: int) -> int:
     return int(yes if flag else no)
 
 
+def _emit_prefetch(builder: Any, address: Any) -> Any:
+    pointer, int32 = builder.inttoptr(address, cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
+    call = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+    builder.call(call, [pointer, int32(1), int32(3), int32(1)])  # to write, to keep, as data
+    return address
+
+
+@_instructions(_emit_prefetch)
+def prefetch(address: int) -> int:
+    """Ask the processor to bring an address into its cache. No result depends on it."""
+    return address
+
+
 def _wrapped(number: int) -> int:
     return (number + 2**63) % 2**64 - 2**63
 

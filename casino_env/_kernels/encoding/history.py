@@ -4,7 +4,7 @@ A *log* holds the moves of the round being played, or of the last once the game 
 ``NO_MOVE``. It lies apart from the game's structs, since a step is slower if those are larger.
 """
 
-from casino_env._kernels.compiler.bits import count, write_plane
+from casino_env._kernels.compiler.bits import count, prefetch, write_plane
 from casino_env._kernels.compiler.jit import inlined, kernel
 from casino_env._kernels.encoding.episode import Episode, play_for_rewards
 from casino_env._kernels.encoding.fields import IN_PAST_MOVE
@@ -27,6 +27,13 @@ def play_logged(
     episode.logged = 0 if round_ended and not state.over else episode.logged + 1
     log[episode.logged] = NO_MOVE
     return round_ended
+
+
+@inlined
+def expect_move(logs: Array, episodes: Array, game: int) -> None:
+    """Fetch the end of a log a few games ahead. Waiting for it would slow a large batch down."""
+    ahead = min(game + 4, len(logs) - 1)
+    prefetch(logs[ahead, episodes[ahead].logged :].ctypes.data)
 
 
 @kernel

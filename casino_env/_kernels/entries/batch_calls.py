@@ -10,7 +10,7 @@ from casino_env._kernels.encoding.episode import (
     deal_episode,
     forfeit,
 )
-from casino_env._kernels.encoding.history import write_history
+from casino_env._kernels.encoding.history import expect_move, write_history
 from casino_env._kernels.encoding.observe import clear, write_hidden, write_position
 from casino_env._kernels.encoding.turns import (
     act,
@@ -121,6 +121,7 @@ def step_games(
         turn, state, episode, paid = turns[game], states[game], episodes[game], rewards[game]
         for seat in range(len(paid)):
             paid[seat] = 0
+        expect_move(logs, episodes, game)
         move = NO_MOVE
         if allows(turn, actions[game]):
             move = act(turn, episode, logs[game], state, rules, spec, actions[game], paid)

@@ -7,7 +7,7 @@ last move: ``NO_MOVE`` while it is unfinished, and ``DEALT`` in a game just begu
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.draft import random_move
 from casino_env._kernels.encoding.episode import RUNNING, forfeit
-from casino_env._kernels.encoding.history import play_logged
+from casino_env._kernels.encoding.history import expect_move, play_logged
 from casino_env._kernels.encoding.turns import act, allows, open_turn
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
@@ -26,6 +26,7 @@ def learners_act(
     rules, spec, forfeits = rule_tables[0], specs[0], 0
     for game in range(len(states)):
         turn, state, episode = turns[game], states[game], episodes[game]
+        expect_move(logs, episodes, game)
         moves[game] = NO_MOVE
         if episode.ended != RUNNING:
             continue
