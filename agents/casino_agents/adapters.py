@@ -68,9 +68,9 @@ def from_function(
 ) -> FunctionAgent:
     """An agent from ``function(observation, mask)``, which gives an action or probabilities.
 
-    ``actions``, ``menu_size``, ``lookahead`` and ``version`` are as in the environment that it was
-    made for. If ``batched``, it is given many of each at once. Probabilities are sampled, unless
-    ``sample`` is false.
+    ``actions``, ``menu_size``, ``lookahead``, ``history`` and ``version`` are as in the environment
+    that it was made for. If ``batched``, it is given many of each at once. Probabilities are
+    sampled, unless ``sample`` is false.
     """
     if not callable(function):
         raise CasinoError(

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from casino_agents import cross_play, evaluate, exploitability, load, tournament
+from casino_agents import cross_play, evaluate, exploitability, from_function, load, tournament
 from casino_agents.people.advice import Adviser
 from casino_agents.people.play.match import Match
 from casino_env import CasinoError, Game, Rules, read_records
@@ -142,3 +142,19 @@ def test_the_stored_cross_play_opens_whole(casino, tmp_path):
 def test_cross_plays_options_are_never_ignored(casino, options, cause):
     status, _, errors = casino(f"tournament greedy random {options}")
     assert (status, cause in errors[0]) == (2, True)
+
+
+@pytest.mark.parametrize("spec", ["random", "greedy", "counter", "net", "search", "champion"])
+def test_an_agent_that_remembers_only_the_deal_needs_no_earlier_move(spec):
+    game, cheap = Game("classic", 1), {"search": ":worlds=20", "champion": ":worlds=50"}
+    for _ in range(19):
+        game.play(load("greedy").choose(game.view(game.to_move)))
+    short = game.copy()
+    del short._past.moves[:16], short._past.movers[:16]
+    agents = [load(spec + cheap.get(spec, ""), 0) for _ in range(2)]
+    assert agents[0].remembers == "deal"
+    assert agents[0].choose(game.view(1)) == agents[1].choose(short.view(1))
+
+
+def test_an_agent_that_reads_the_rounds_history_says_so():
+    assert from_function(np.argmax, history="round").remembers == "round"

@@ -44,6 +44,7 @@ class IsmctsAgent:
 
     name = "ismcts"
     deterministic = False
+    remembers = "deal"
 
     def __init__(self, simulations: int = 100, seed: int | None = None) -> None:
         # The bot spends its first simulation on the root alone.
