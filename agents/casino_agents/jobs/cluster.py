@@ -111,7 +111,8 @@ class Cluster:
                 self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:
             reason = getattr(error, "strerror", None) or " ".join(str(error).split())
-            if has_answered and isinstance(error, ConnectionError):
+            # Its subclasses, such as Ray's for a wrong token, name their own cause.
+            if has_answered and type(error) is ConnectionError:
                 reason = "give the head's port on a node, and ray:// with its client port elsewhere"
             raise CasinoError(f"cannot join a Ray cluster at {address}: {reason}") from error
 
