@@ -6,7 +6,7 @@ import hashlib
 import os
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +42,17 @@ def cache_folder(entry_file: Path) -> Path | None:
 @functools.cache
 def _hash_of(sources: Path) -> str:
     digest = hashlib.sha256(f"{numba.__version__} {vars(config)['BOUNDSCHECK']}".encode())
-    files = {*_KERNELS.rglob("*.py"), *sources.rglob("*.py"), _KERNELS.parent / "rules.py"}
+    files = {*_modules_in(_KERNELS), *_modules_in(sources), _KERNELS.parent / "rules.py"}
     for path in sorted(files):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _modules_in(folder: Path) -> Iterator[Path]:
+    # Not with rglob, which would search all the compiled code too, and slow every start.
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {"__pycache__"}
+        yield from (Path(parent, name) for name in names if name.endswith(".py"))
 
 
 def _of_any_length(path: str) -> str:
