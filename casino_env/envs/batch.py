@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from casino_env._kernels.entries import batch_calls
 from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, indexes_among, integer, shown
+from casino_env._support.checks import flag, integer, shown
 from casino_env.envs.cautions import reset_options, warn_of_forfeit
-from casino_env.envs.games import Games, stacks_later_rounds
+from casino_env.envs.games import Games, refuse_stacked_rounds
 from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
 from casino_env.envs.states import States
@@ -122,15 +122,13 @@ class BatchEnv(PlaysGames):
             raise CasinoError(
                 "some states are in the middle of a move, which a menu cannot go on with"
             )
-        if any(map(stacks_later_rounds, source.followed.values())):
-            raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
+        refuse_stacked_rounds(source.followed.values())
         return source
 
     def states(self, indexes: Any = None) -> States:
         """Copies of the games as they stand, or of those that indexes or a mask pick."""
         self._games.require_dealt()
-        picked = indexes_among(self.num_games, slice(None) if indexes is None else indexes)
-        return States(self._games)[picked]
+        return States(self._games)[slice(None) if indexes is None else indexes]
 
     @property
     def moved(self) -> NDArray[np.bool_]:

@@ -156,9 +156,8 @@ class Episode:
     def state(self) -> Array:
         states = self._current_game()._states
         encoding = self.settings.encoding
-        seen = encoding._observe(
-            self._rule_tables, self._turns, states, logs_of([self.game]), hidden=True
-        )[0]
+        logs = logs_of([self.game]) if encoding.history else None
+        seen = encoding._observe(self._rule_tables, self._turns, states, logs, hidden=True)[0]
         return self.settings.cast(seen[0])
 
     def actions_for(self, move: MoveLike) -> list[int]:

@@ -1,7 +1,7 @@
 """Many games side by side: the core of ``BatchEnv``, ``States`` and the vector environment."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,11 @@ def stacks_later_rounds(game: Game) -> bool:
     """Whether a game has a stacked deck for a round that it may still come to."""
     begun = game._number("finished") + 1
     return len(game._stacked) > begun and (game.rules.rounds or begun + 1) > begun
+
+
+def refuse_stacked_rounds(games: Iterable[Game]) -> None:
+    if any(map(stacks_later_rounds, games)):
+        raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
 
 
 class Games:
@@ -134,8 +139,7 @@ class Games:
             given = [given] * self.count
         each = enumerate(listed('options["game"]', given, self.count))
         games = {index: self.settings.adopted(game) for index, game in each if game is not None}
-        if any(map(stacks_later_rounds, games.values())):
-            raise CasinoError("a batch shuffles its later rounds, so it cannot stack them")
+        refuse_stacked_rounds(games.values())
         return games
 
     def adopt(self, positions: dict[int, Any], seeds: Array) -> None:

@@ -41,9 +41,8 @@ class TournamentFolder:
                 raise self._refusal(f"has {found[0]} but no tournament's settings.json")
             return
         stored = read_json(self._settings_file, _SETTINGS, FORMAT_VERSION, "choose another folder")
-        if ("against" in stored) != ("against" in self._settings):
-            kinds = ("a round robin", "cross-play")[:: -1 if "against" in stored else 1]
-            raise self._refusal("holds {}, not {}".format(*kinds))
+        if _kind(stored) != _kind(self._settings):
+            raise self._refusal(f"holds {_kind(stored)}, not {_kind(self._settings)}")
         for name, wanted in self._settings.items():
             if stored.get(name) != wanted:
                 raise self._refusal(_difference(name, stored.get(name), wanted))
@@ -92,6 +91,10 @@ class TournamentFolder:
 def _write(file: Path, kind: str, fields: dict[str, Any], indent: int | None = None) -> None:
     stored = {"format": kind, "version": FORMAT_VERSION} | fields
     write_file(file, json.dumps(stored, indent=indent, allow_nan=False) + "\n")
+
+
+def _kind(settings: dict[str, Any]) -> str:
+    return "cross-play" if "against" in settings else "a round robin"
 
 
 def _difference(name: str, stored: Any, wanted: Any) -> str:

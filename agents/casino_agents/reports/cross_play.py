@@ -1,13 +1,12 @@
 """The files of cross-play, all made from the dict that its JSON holds."""
 
-import json
 from pathlib import Path
 
 from casino_agents.reports.cautions import cautions
 from casino_agents.reports.cells import Results, figures_csv, shaded_table
 from casino_agents.reports.page import Html, page, tag
+from casino_agents.reports.tournament import write_results
 from casino_env import Rules
-from casino_env._support.files import sole_writer, write_file
 
 __all__: list[str] = []
 
@@ -16,13 +15,10 @@ def write_reports(results: Results, folder: Path) -> None:
     """Write the JSON, the CSV file and the page."""
     measures = ("win_rate", "margin")
     contents = {
-        "results.json": json.dumps(results, indent=2, allow_nan=False) + "\n",
         "cross_table.csv": figures_csv(results, "cross_table", ("first", "second"), measures),
         "report.html": _html(results),
     }
-    with sole_writer(folder):
-        for name, content in contents.items():
-            write_file(folder / name, content)
+    write_results(results, folder, contents)
 
 
 def describe(settings: Results) -> str:

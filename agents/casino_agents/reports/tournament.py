@@ -18,15 +18,20 @@ REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
 def write_reports(results: Results, folder: Path) -> None:
     """Write the JSON, the two CSV files and the page."""
     contents = (
-        json.dumps(results, indent=2, allow_nan=False) + "\n",
         figures_csv(
             results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")
         ),
         figures_csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
         _html(results),
     )
+    write_results(results, folder, dict(zip(REPORT_FILES[1:], contents, strict=True)))
+
+
+def write_results(results: Results, folder: Path, reports: dict[str, str]) -> None:
+    """Write ``results.json`` and some reports by name, with no other writer in between."""
+    contents = {"results.json": json.dumps(results, indent=2, allow_nan=False) + "\n"} | reports
     with sole_writer(folder):
-        for name, content in zip(REPORT_FILES, contents, strict=True):
+        for name, content in contents.items():
             write_file(folder / name, content)
 
 

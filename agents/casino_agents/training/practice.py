@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -78,9 +79,9 @@ class PracticeEnv(SeatsVecEnv):
 
     def views(self, games: Array) -> Iterator[View]:
         """The learner's view in each of some games, in rising order."""
-        for part, first in zip(self._parts, [0, *self._edges], strict=True):
-            count = len(part) if isinstance(part, BatchEnv) else part.num_envs
-            for game in games[(games >= first) & (games < first + count)].tolist():
+        spans = pairwise([0, *self._edges, self.num_envs])
+        for part, (first, end) in zip(self._parts, spans, strict=True):
+            for game in games[(games >= first) & (games < end)].tolist():
                 yield part.game(game - first).view(int(self.seats[game]))
 
     def _observe(self, seen: Sequence[Sequence[Array]]) -> Array:
