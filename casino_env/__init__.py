@@ -5,7 +5,7 @@ from casino_env.cards import Card, format_cards, parse_cards
 from casino_env.encoding import ENCODING_VERSION, Encoding, Field, Layout
 from casino_env.envs.aec import CasinoAECEnv, env
 from casino_env.envs.batch import BatchEnv, BatchStep
-from casino_env.envs.last_moves import LastMoves
+from casino_env.envs.move_arrays import LastMoves, Moves, Options
 from casino_env.envs.offline import OfflineData, records_to_arrays
 from casino_env.envs.registration import register_environments as _register_environments
 from casino_env.envs.returns import SeatReturns, seat_returns
@@ -42,7 +42,9 @@ __all__ = [
     "Layout",
     "MaskInObservation",
     "Move",
+    "Moves",
     "OfflineData",
+    "Options",
     "Record",
     "ResetNeeded",
     "RoundResult",

@@ -70,15 +70,17 @@ class Game(Visible):
 
         ``hands`` is by seat; ``piles``, ``sweeps`` and ``scores`` are by side. A build is
         ``{"cards": "3H 5C", "value": 8, "owner": 1}``. ``carried`` is the points for most cards and
-        for most spades, as a pair or as ``{"cards": 1, "spades": 2}``. ``last_capturer`` is a seat.
-        If every side is given a sweep, they cancel as the rules say. Later rounds use the whole
-        deck, shuffled from ``seed``.
+        for most spades, as a pair or as ``{"cards": 1, "spades": 2}``; rules with a ``primiera``
+        have that third. ``last_capturer`` is a seat. If every side is given a sweep, they cancel as
+        the rules say. Later rounds use the whole deck, shuffled from ``seed``.
         """
         rules = check_rules(rules)
         if isinstance(carried, Mapping):
-            if not set(carried) <= {"cards", "spades"}:
-                raise CasinoError("carried names 'cards' and 'spades', and nothing else")
-            carried = (carried.get("cards", 0), carried.get("spades", 0))
+            names = [each.carried_as for each in rules._majorities]
+            if not set(carried) <= set(names):
+                listing = " and ".join(map(repr, names))
+                raise CasinoError(f"carried names {listing}, and nothing else")
+            carried = [carried.get(name, 0) for name in names]
         states = position_state(
             rules,
             hands=hands,

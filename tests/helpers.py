@@ -1,5 +1,6 @@
 """Cases, random rules and positions, and ways to play that several test files share."""
 
+import contextlib
 import copy
 import json
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import casino_env
-from casino_env import Game, Rules
+from casino_env import CasinoError, Game, Rules
 from tests import reference
 
 ROOT = Path(__file__).parent.parent
@@ -23,20 +24,30 @@ def read_cases(name):
     return [json.loads(line) for line in lines]
 
 
-POSITIONS, MATCHES = read_cases("positions.jsonl"), read_cases("matches.jsonl")
+POSITIONS = read_cases("positions.jsonl") + read_cases("family-positions.jsonl")
+MATCHES = read_cases("matches.jsonl") + read_cases("family-matches.jsonl")
+FAMILY = (
+    "scopa", "scopone", "scopone_scientifico", "escoba", "pasur", "royal", "laisto", "spade",
+)  # fmt: skip
+FAMILY_SEEDS = range(1000, 1014)  # each of its presets, and then mixes
 
 
 def case_id(case):
     return case["id"]
 
 
-def case_game(case):
-    rules = Rules.from_dict(case["rules"])
-    return Game.from_position(rules, case["hands"], case["table"], case["builds"], case["to_move"])
+def case_game(case, **given):
+    position = (case[name] for name in ("hands", "table", "builds", "to_move"))
+    return Game.from_position(Rules.from_dict(case["rules"]), *position, **given)
 
 
 def random_switches(seed):
-    """A preset and switches. Consecutive seeds go through every preset and number of players."""
+    """A preset and switches. Consecutive seeds go through every preset and number of players.
+
+    From 1,000 on, as in `FAMILY_SEEDS`, they are those of the wider family.
+    """
+    if seed >= 1000:
+        return family_switches(seed - 1000)
     rng = random.Random(seed)
     preset = ("classic", "finnish", "standard", "classic", "mini")[seed % 5]
     switches = {"preset": preset, "players": 2 + seed % 3}
@@ -48,6 +59,35 @@ def random_switches(seed):
         "face_capture": ["any", "one"], "teams": [False, switches["players"] == 4],
     }  # fmt: skip
     return switches | {name: rng.choice(of) for name, of in choices.items() if rng.random() < 0.25}
+
+
+def family_switches(seed):
+    """A preset of the wider family, and a random mix of all switches that makes a game."""
+    rng, preset = random.Random(seed), (*FAMILY, "royal", "classic", "finnish")[seed % 11]
+    cards = reference.PRESETS[preset]["deck"]
+    while True:
+        low = reference.CARDS[:24]
+        choices = {
+            "players": [2, 3, 4], "hand_size": [1, 2, 3, 5, 6], "table_size": [0, 1, 3, 6],
+            "deck": [rng.sample(cards, rng.randint(12, 30)), cards[:20] + cards[-8:]],
+            "capture": ["any", "full", "one", "match_first"], "must_capture": [True, False],
+            "second_values": [
+                {"A": 11}, {"A": 2, "3": 6, "2": 1},
+                {card: rng.randint(1, 10) for card in rng.sample(low, 12)},
+            ],
+            "sweepers": [[], ["KS"], ["QS", "QH", "QD", "QC", "JH"]], "building": [False],
+            "table_limits": [{}, {"A": 0, "2": 1}], "dealer_sweep": [None, 1, 3, 15],
+            "last_play_sweeps": [True, False], "majority_suit": list("SHDC"),
+            "primiera_points": [0, 2], "lowest_wins": [True, False],
+            "card_points": [{"7": 1, "3C": 5}], "most_cards_points": [0, 2],
+        }  # fmt: skip
+        share = 0.3 * (seed >= len(FAMILY))
+        mixed = {name: rng.choice(of) for name, of in choices.items() if rng.random() < share}
+        older = random_switches(rng.randrange(1000)) if share else {}
+        switches = older | {"rounds": rng.randint(1, 3)} | mixed | {"preset": preset}
+        with contextlib.suppress(CasinoError):
+            Rules.from_dict(switches)
+            return switches
 
 
 def lively_move(game, rng):
@@ -69,7 +109,7 @@ def positions_in_play(seed, every=1):
         game.play(lively_move(game, rng))
 
 
-def dense_position(seed, most_loose=8):
+def dense_position(seed, most_loose=8, family=False):
     """Low cards and several builds, as play seldom gives: (the game, the reference's match)."""
     rng = random.Random(seed)
     switches = {
@@ -77,15 +117,25 @@ def dense_position(seed, most_loose=8):
         "build_duty": rng.random() < 0.75,
         "free_trail": rng.random() < 0.6,
     }
+    if family:
+        seating = {"players": 2, "teams": False, "hand_size": 4, "deck": reference.CARDS}
+        switches = family_switches(seed) | seating | {"dealer_sweep": None, "table_limits": {}}
     match = reference.Match([reference.CARDS], **switches)
     pool = reference.CARDS[: 4 * rng.choice([6, 8, 10, 13])]
+    if family and len(pool) < 40:
+        pool += reference.CARDS[-10:]
     rng.shuffle(pool)
     match.hands = [[pool.pop() for _ in range(4)] for _ in range(2)]
     match.deck, match.builds = [], []
     for _ in range(rng.choice([0, 30, 100]) * match.rules["building"]):
         owner, cards = rng.randrange(2), tuple(rng.sample(pool, rng.choice([2, 2, 3])))
-        value = match.in_hand(rng.choice(match.hands[owner]))
-        if value and match.grouped(cards, value) and len(match.builds) < 3:
+        values = sorted(match.values(rng.choice(match.hands[owner]))) or [None]
+        value, owned = (
+            values[len(cards) % len(values)],
+            {b[1] for b in match.builds if b[2] == owner},
+        )
+        is_backed = value and match.backs(match.hands[owner], owned | {value})
+        if is_backed and match.grouped(cards, value) and len(match.builds) < 3:
             match.builds.append((cards, value, owner))
             pool = [card for card in pool if card not in cards]
     match.loose = pool[: rng.randint(0, most_loose)]

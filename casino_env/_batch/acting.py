@@ -1,21 +1,38 @@
 """From an agent's actions in an encoding to whole moves, and to their probabilities."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls
 from casino_env._kernels.game.state import NO_MOVE
-from casino_env._model.packing import select, unpack
+from casino_env._model.packing import select
 from casino_env._support.arrays import Array
 from casino_env.encoding.encoding import ActionRefused, Encoding
 from casino_env.errors import CasinoError
-from casino_env.game import View
-from casino_env.moves import Move
 
 _MAX_PATHS = 200_000
+
+
+class Odds(NamedTuple):
+    """The packed moves that an agent may make in some views, view by view, and their chances."""
+
+    games: Array
+    moves: Array
+    chances: Array
+
+    @classmethod
+    def certain(cls, moves: Array) -> "Odds":
+        """One move for each view."""
+        return cls(np.arange(len(moves)), moves, np.ones(len(moves)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[int, "Odds"]]) -> "Odds":
+        """From parts, each with the index of its first view."""
+        shifted = [(odds.games + first, *odds[1:]) for first, odds in parts]
+        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
 
 Act: TypeAlias = Callable[[Array, Array, Array], Any]
@@ -48,27 +65,35 @@ def moves_by_actions(encoding: Encoding, views: Views, act: Act) -> Array:
         logs = None if logs is None else logs[going]
 
 
-def move_odds(
-    encoding: Encoding, view: View, odds: Callable[[Array, Array], Array]
-) -> dict[Move, float]:
+def move_odds(encoding: Encoding, views: Views, odds: Callable[[Array, Array], Array]) -> Odds:
     """The chance of each move, given those of the actions: ``odds(observations, masks)``."""
-    views = Views.of_view(view)
-    turns, reach = encoding._open(views.rule_tables, views.states), np.ones(1)
-    found: dict[Move, float] = {}
-    while len(turns):
-        copies = np.zeros(len(turns), np.int64)
-        states = select(views.states, copies)
-        logs = views.logs()[copies] if encoding.history else None
-        observations, masks = encoding._observe(views.rule_tables, turns, states, logs)
+    rule_tables, states = views.rule_tables, views.states
+    turns, logs = encoding._open(rule_tables, states), views.logs() if encoding.history else None
+    games, reach, found = np.arange(len(views)), np.ones(len(views)), []
+    while len(games):
+        observations, masks = encoding._observe(
+            rule_tables, turns, states, None if logs is None else logs[games]
+        )
         chances = odds(observations, masks) * masks
         parents, actions = (index.copy() for index in np.nonzero(chances))
         if len(parents) > _MAX_PATHS:
-            raise CasinoError("this table has too many moves to give each one's probability")
-        turns, reach = select(turns, parents), reach[parents] * chances[parents, actions]
-        made = np.empty_like(actions)
-        agent_calls.take_actions(views.rule_tables, turns, select(states, parents), actions, made)
-        ended = made != NO_MOVE
-        for code, chance in zip(made[ended].tolist(), reach[ended].tolist(), strict=True):
-            found[unpack(code)] = found.get(unpack(code), 0.0) + chance
-        turns, reach = select(turns, np.flatnonzero(~ended)), reach[~ended]
-    return found
+            if len(views) == 1:
+                raise CasinoError("this table has too many moves to give each one's probability")
+            halves = views.split((len(views) + 1) // 2)
+            return Odds.joined([(at, move_odds(encoding, half, odds)) for at, half in halves])
+        turns, states, made = select(turns, parents), select(states, parents), actions.copy()
+        games, reach = games[parents], reach[parents] * chances[parents, actions]
+        agent_calls.take_actions(rule_tables, turns, states, actions, made)
+        found.append(Odds(*(column[made != NO_MOVE] for column in (games, made, reach))))
+        going = np.flatnonzero(made == NO_MOVE)
+        turns, states = select(turns, going), select(states, going)
+        games, reach = games[going], reach[going]
+    return found[0] if len(found) == 1 else _merged(Odds.joined([(0, part) for part in found]))
+
+
+def _merged(odds: Odds) -> Odds:
+    """Sorted by game, with each move once, though several paths of actions may lead to it."""
+    order = np.lexsort((odds.moves, odds.games))
+    games, moves, chances = (column[order] for column in odds)
+    firsts = np.flatnonzero(np.diff(games, prepend=-1) | np.diff(moves, prepend=NO_MOVE))
+    return Odds(games[firsts], moves[firsts], np.add.reduceat(chances, firsts))

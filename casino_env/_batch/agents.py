@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._batch.acting import move_odds, moves_by_actions
+from casino_env._batch.acting import Odds, move_odds, moves_by_actions
 from casino_env._batch.views import Views
 from casino_env._kernels.entries import agent_calls
 from casino_env._model.packing import unpack
 from casino_env._support.arrays import Array
 from casino_env._support.checks import seed_bits
 from casino_env.encoding import Encoding
-from casino_env.game import View, movers_view
+from casino_env.game import View
 from casino_env.moves import Move
 from casino_env.rules import Rules
 
@@ -31,6 +31,10 @@ class BatchAgent(ABC):
     def _choose_all(self, views: Views) -> Array:
         """A packed move for each view."""
 
+    def _odds_all(self, views: Views) -> Odds:
+        """The moves that it may make in each view."""
+        return Odds.certain(self._choose_all(views))
+
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
         return unpack(int(self._choose_all(Views.of_view(view))[0]))
@@ -43,7 +47,15 @@ class BatchAgent(ABC):
         """Begin a new random stream."""
 
 
-class ActingAgent(BatchAgent):
+class MixingAgent(BatchAgent):
+    """An agent that may draw its moves, and whose ``_odds_all`` gives their real chances."""
+
+    def policy(self, view: View) -> dict[Move, float]:
+        _, moves, chances = self._odds_all(Views.of_view(view))
+        return dict(zip(map(unpack, moves.tolist()), chances.tolist(), strict=True))
+
+
+class ActingAgent(MixingAgent):
     """An agent that makes its moves by taking the actions of an encoding."""
 
     @abstractmethod
@@ -62,11 +74,11 @@ class ActingAgent(BatchAgent):
         encoding = self._encoding_for(views.rules)
         return moves_by_actions(encoding, views, lambda seen, masks, _: self.act_batch(seen, masks))
 
-    def policy(self, view: View) -> dict[Move, float]:
-        return move_odds(self._encoding_for(movers_view(view).rules), view, self._odds)
+    def _odds_all(self, views: Views) -> Odds:
+        return move_odds(self._encoding_for(views.rules), views, self._odds)
 
 
-class DelegatingAgent(BatchAgent):
+class DelegatingAgent(MixingAgent):
     """An agent that leaves each choice to another."""
 
     @abstractmethod
@@ -76,11 +88,11 @@ class DelegatingAgent(BatchAgent):
     def _choose_all(self, views: Views) -> Array:
         return self._agent_for(views.rules)._choose_all(views)
 
-    def policy(self, view: View) -> dict[Move, float]:
-        return self._agent_for(view.rules).policy(view)
+    def _odds_all(self, views: Views) -> Odds:
+        return self._agent_for(views.rules)._odds_all(views)
 
 
-class RandomAgent(BatchAgent):
+class RandomAgent(MixingAgent):
     """A uniform choice of card and verb, then a random legal completion."""
 
     remembers = "deal"
@@ -99,9 +111,9 @@ class RandomAgent(BatchAgent):
         agent_calls.random_moves(views.rule_tables, views.states, self._seeds(len(views)), moves)
         return moves
 
-    def policy(self, view: View) -> dict[Move, float]:
-        steps = _STEPS.with_rules(view.rules)
-        return move_odds(steps, view, lambda _, masks: masks / masks.sum(axis=1, keepdims=True))
+    def _odds_all(self, views: Views) -> Odds:
+        steps = _STEPS.with_rules(views.rules)
+        return move_odds(steps, views, lambda _, masks: masks / masks.sum(axis=1, keepdims=True))
 
 
 class GreedyAgent(BatchAgent):

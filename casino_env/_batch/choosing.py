@@ -90,7 +90,7 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
     except Exception as error:
         index = 0 if len(views) == 1 else getattr(error, "game", None)
         if index is None:
-            index = _first_to_fail(agent, views, encoding)
+            index = first_to_fail(agent, views, encoding)
         raise ChoiceFailed(cause(error), int(index)) from error
 
 
@@ -104,7 +104,7 @@ def failure_cause(error: Exception) -> str:
     return str(error) if isinstance(error, ChoiceFailed) else cause(error)
 
 
-def _first_to_fail(agent: Any, views: Views, encoding: Encoding | None) -> int:
+def first_to_fail(agent: Any, views: Views, encoding: Encoding | None) -> int:
     """Which view a batch failed on, found by asking about each alone."""
     for index, view in enumerate(views):
         try:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._batch.acting import moves_by_actions
+from casino_env._batch.acting import Odds, moves_by_actions
 from casino_env._batch.choosing import ChoiceFailed, choose_all, encoding_of, is_recurrent
+from casino_env._batch.policies import odds_all
 from casino_env._batch.views import Views
 from casino_env._model.packing import pack, unpack
 from casino_env._support.arrays import Array
@@ -63,6 +64,12 @@ class Player:
         movers = games, views.states["to_move"]
         moves, self.memories[movers] = self._act(views, self.memories[movers])
         return moves
+
+    def odds(self, views: Views, games: Array) -> Odds:
+        """The moves that it may make in the view of each of some games. It remembers nothing."""
+        if self.memories is None:
+            return odds_all(self.agent, views, self._encoding)
+        return Odds.certain(self._act(views, self.memories[games, views.states["to_move"]])[0])
 
     def follow(self, view: View, move: Move) -> None:
         """Show a recurrent agent a turn of game 0 in which ``move`` was made, by anybody."""

@@ -1,5 +1,6 @@
 """Many movers' views at once, for agents that play a batch of games in one call."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -41,3 +42,16 @@ class Views:
         for index, seat in enumerate(self.states["to_move"].tolist()):
             state = self.states[index : index + 1]
             yield View(self.rules, state, self.past(index), self.rule_tables, seat)
+
+    def split(self, size: int) -> Iterator[tuple[int, "Views"]]:
+        """Parts of at most so many views, each with the index of its first. They have no drafts."""
+        logs = functools.cache(self.logs)
+
+        def part(first: int) -> "Views":
+            among = slice(first, first + size)
+            return Views(
+                self.rules, self.rule_tables, self.states[among],
+                lambda index: self.past(first + index), lambda: logs()[among],
+            )  # fmt: skip
+
+        return ((first, part(first)) for first in range(0, len(self), size))

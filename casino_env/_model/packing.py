@@ -6,11 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._definition.limits import MAX_BUILD_VALUE, USUAL_BUILD_VALUE
 from casino_env._kernels.compiler.bits import ALL_CARDS
-from casino_env._kernels.game.state import CARD_SHIFT, VALUE_SHIFT
+from casino_env._kernels.game.state import CARD_SHIFT, MAX_SEATS, STATE, VALUE_SHIFT
 from casino_env._support.arrays import Array
 from casino_env.cards import DECK, from_bits, to_bits
+from casino_env.errors import IllegalMove
 from casino_env.moves import Move, Verb
+
+
+def check_packable(move: Move) -> Move:
+    """The move, unless its value is one that no rules allow."""
+    if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
+        raise IllegalMove(
+            f"{move}: a build's value is from 1 to {USUAL_BUILD_VALUE},"
+            f" or in some games to {MAX_BUILD_VALUE}"
+        )
+    return move
 
 
 def pack(move: Move) -> int:
@@ -31,6 +43,19 @@ def unpack(code: int) -> Move:
 def structs_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
     """A new array of structs from their bytes. Far quicker than numpy's copy, field by field."""
     return np.frombuffer(bytearray(raw), dtype)
+
+
+def state_from(raw: bytes) -> Array:
+    """A pickled game's state. The first release's lacks the places for primiera."""
+    if len(raw) == STATE.itemsize:
+        return structs_from(raw, STATE)
+    shorter: dict[str, Any] = {"carried": (np.int32, 2), "sheet": (np.int32, (5, MAX_SEATS))}
+    names = STATE.names or ()
+    first = np.dtype([(name, shorter.get(name, STATE[name])) for name in names], align=True)
+    stored, states = structs_from(raw, first), np.zeros(1, STATE)
+    for name in names:
+        states[name][tuple(map(slice, stored[name].shape))] = stored[name]
+    return states
 
 
 def _rows(structs: Array) -> Array:

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._definition.categories import MAJORITIES
 from casino_env._kernels.compiler.bits import ALL_CARDS
 from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.legality import Verdict
 from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import (
+    MAX_SEATS,
     MULTIPLE_SHIFT,
     NOBODY,
     OWNER_SHIFT,
@@ -18,13 +20,13 @@ from casino_env._kernels.game.state import (
     VALUE_SHIFT,
 )
 from casino_env._model.build import Build
-from casino_env._model.packing import pack, structs_from, unpack
+from casino_env._model.packing import pack, state_from, structs_from, unpack
 from casino_env._model.refusals import Turn, refusal
 from casino_env._support.arrays import Array
-from casino_env.cards import Card, from_bits
+from casino_env.cards import Card, from_bits, to_bits
 from casino_env.errors import IllegalMove
 from casino_env.moves import Move, MoveLike, as_move
-from casino_env.rules import CATEGORIES, MAX_BUILD_VALUE, Rules
+from casino_env.rules import Rules
 
 _FIRST_LISTING = 64
 
@@ -35,7 +37,7 @@ class RoundResult:
 
     points: tuple[int, ...]
     breakdown: dict[str, tuple[int, ...]]
-    """Points for ``most_cards``, ``most_spades``, ``card_points``, ``sweeps``, ``leftovers``."""
+    """Points for each of ``rules.categories``, such as ``most_cards`` and ``sweeps``."""
     piles: tuple[tuple[Card, ...], ...]
 
 
@@ -76,7 +78,7 @@ class Position:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
         self._rule_tables = rule_table(self._rules)
-        self._states = structs_from(fields["_states"], STATE)
+        self._states = state_from(fields["_states"])
         self._past = self._past.copy()
 
     def _number(self, field: str) -> int:
@@ -115,8 +117,8 @@ class Position:
 
     @property
     def winner(self) -> int | None:
-        """The side that won; ``None`` before the end, and after a shared highest total."""
-        best = max(scores := self.scores)
+        """The side that won; ``None`` before the end, and if the best total is shared."""
+        best = (min if self._rules.lowest_wins else max)(scores := self.scores)
         return scores.index(best) if self.is_over and scores.count(best) == 1 else None
 
     @property
@@ -162,8 +164,8 @@ class Position:
 
     @property
     def carried(self) -> tuple[int, ...]:
-        """The points carried over for most cards, and for most spades."""
-        return self._numbers("carried", 2)
+        """The points carried over for most cards, for most spades, and for any primiera."""
+        return self._numbers("carried", len(self._rules._majorities))
 
     @property
     def last_capturer(self) -> int | None:
@@ -202,13 +204,24 @@ class Position:
         return tuple(map(self._round_result, self._past.rounds))
 
     def _round_result(self, raw: bytes) -> RoundResult:
-        sides, sheet_type = self._rules.sides, STATE["sheet"]
-        sheet = np.frombuffer(raw, sheet_type, count=1)[0, :, :sides]
-        piles = np.frombuffer(raw, np.int64, count=sides, offset=sheet_type.itemsize)
+        sides, names, end = (
+            self._rules.sides,
+            self._rules.categories,
+            -STATE["final_piles"].itemsize,
+        )
+        sheet = np.frombuffer(raw[:end], np.int32).reshape(-1, MAX_SEATS)[: len(names), :sides]
+        piles = np.frombuffer(raw[end:], np.int64, count=sides)
         return RoundResult(
             tuple(sheet.sum(axis=0).tolist()),
-            dict(zip(CATEGORIES, map(tuple, sheet.tolist()), strict=True)),
+            dict(zip(names, map(tuple, sheet.tolist()), strict=True)),
             tuple(map(from_bits, piles.tolist())),
+        )
+
+    def _standings(self, pile: tuple[Card, ...]) -> tuple[int, ...]:
+        """A pile's measure in each majority that the score sheet lists."""
+        return tuple(
+            game_calls.standing_of(self._rule_tables, MAJORITIES.index(each), to_bits(pile))
+            for each in self._rules._majorities
         )
 
     def _known_hands(self) -> dict[int, tuple[Card, ...]]:
@@ -239,7 +252,7 @@ class Position:
         return pack(move)
 
     def _verdict(self, move: Move) -> int:
-        if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
+        if move.value is not None and not 1 <= move.value <= self._rules._top_value:
             return Verdict.VALUE_OUT_OF_RANGE if self._rules.building else Verdict.NO_BUILDING
         return game_calls.judge_move(self._states, self._rule_tables, pack(move))
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from casino_env._kernels.game.legality import Verdict
 from casino_env._model.build import Build
+from casino_env._model.points import capture_total
 from casino_env.cards import Card, format_cards
 from casino_env.moves import Move, Verb
 from casino_env.rules import Rules
@@ -46,16 +47,24 @@ def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
         case Verdict.MUST_PLAY:
             options = "capture or build" if rules.building else "capture"
             return f"you can {options}, and these rules have no free trail"
+        case Verdict.MUST_CAPTURE:
+            return "it can capture, so it must; or else play another card"
         case Verdict.NO_BUILDING:
             return "these rules have no building"
         case Verdict.VALUE_OUT_OF_RANGE:
-            return "a build's value is from 1 to 10"
+            return f"a build's value is from 1 to {rules._top_value}"
         case Verdict.NOT_ON_TABLE:
             absent = named.difference(turn.table, *(build.cards for build in touched))
             return f"{min(absent)} is not on the table"
         case Verdict.PART_OF_BUILD:
             broken = next(build for build in touched if not named >= set(build.cards))
             return f"a build is only used whole, and this one is {format_cards(broken.cards)}"
+        case Verdict.OTHER_RANK | Verdict.SWEEPER_STOPS if move.card in rules.sweepers:
+            swept = (c for c in turn.table if rules.table_values[c] or c in rules.sweepers)
+            return (
+                "it takes every card with a value and every card of its own kind, and no other:"
+                f" here {format_cards(swept) or 'none'}"
+            )
         case Verdict.OTHER_RANK:
             return "a face card takes only cards of its own rank"
         case Verdict.SEVERAL_FACES:
@@ -67,6 +76,14 @@ def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
                 f"a build of {others[0].value} falls only to a card of that value,"
                 " and is never added to anything"
             )
+        case Verdict.SEVERAL_GROUPS:
+            return f"a card takes just one card or set, which {_group_rule(rules, move.card)}"
+        case Verdict.SKIPS_MATCH:
+            total = sum(rules.table_values[card] for card in named)
+            match = next(card for card in turn.table if rules.table_values[card] == total)
+            return f"{match} matches it alone, and a match comes before any sum"
+        case Verdict.LEAVES_GROUP:
+            return f"it may leave no card or set that {_group_rule(rules, move.card)}"
         case Verdict.VALUE_NOT_HELD:
             return f"you must still hold a card of value {value} after building"
         case Verdict.BAD_RAISE if len(others) > 1:
@@ -76,12 +93,29 @@ def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
         case Verdict.BAD_RAISE:
             raised = others[0].value
             return f"a raise adds only the card played, and {held} on {raised} is {held + raised}"
+        case Verdict.ABANDONS_BUILD if rules._is_two_valued:
+            return "each value that you would own needs a card of its own in your hand"
         case Verdict.ABANDONS_BUILD:
             return f"you would own a build of {held} without holding a card of that value"
     return _why_no_split(turn, move, value)
 
 
+def _group_rule(rules: Rules, card: Card) -> str:
+    """What a group that a card takes must do, as a verb and its object."""
+    if total := capture_total(rules):
+        return f"makes {total} together with the card played"
+    values = filter(None, (rules.hand_values[card], rules.second_values[card]))
+    return f"adds up to {' or to '.join(map(str, values))}"
+
+
 def _why_no_split(turn: Turn, move: Move, value: int) -> str:
+    rules, is_capture = turn.rules, move.verb is Verb.CAPTURE
+    if is_capture and (total := capture_total(rules)) and rules.capture in ("one", "match_first"):
+        made = sum(rules.table_values[card] for card in (move.card, *move.table_cards))
+        return f"together they make {made}, not {total}"
+    if is_capture and (rules.capture in ("one", "match_first") or rules.second_values[move.card]):
+        what = "each group" if rules.capture in ("any", "full") else "one card or set"
+        return f"it takes {what} only if that {_group_rule(rules, move.card)}"
     if move.verb is Verb.CAPTURE and [card.rank for card in move.table_cards] == [move.card.rank]:
         name = "an ace" if move.card.rank == "A" else str(move.card)
         laid = turn.rules.table_values[move.table_cards[0]]

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._definition.first_table import rank_over_limit
+from casino_env._definition.limits import MAX_TOTAL
 from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NOBODY, STATE
@@ -13,7 +15,7 @@ from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
 from casino_env.errors import CasinoError
-from casino_env.rules import MAX_BUILD_VALUE, MAX_TOTAL, Rules
+from casino_env.rules import Rules
 
 
 def check_rules(rules: object) -> Rules:
@@ -45,7 +47,18 @@ def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
         raise CasinoError(f"deck {number}: {strangers[0]} is not a card of these rules")
     if missing := sorted(set(rules.deck) - set(cards)):
         raise CasinoError(f"deck {number} lacks {format_cards(missing)}")
+    if rank := rank_over_limit(rules.table_limits, table := cards[first_table_places(rules)]):
+        raise CasinoError(
+            f"deck {number} needs a redeal: its first table, {format_cards(table)}, shows more"
+            f" than {dict(rules.table_limits)[rank]} of the rank {rank}"
+        )
     return cards
+
+
+def first_table_places(rules: Rules) -> slice:
+    """Where the cards of the first table lie in a round's deck."""
+    hand_size = min(rules.hand_size, (len(rules.deck) - rules.table_size) // rules.players)
+    return slice(hand_size * rules.players, hand_size * rules.players + rules.table_size)
 
 
 def position_state(
@@ -85,7 +98,7 @@ def position_state(
     for name, field, length, high in (
         ("sweeps", "sweeps", rules.sides, 26),
         ("scores", "totals", rules.sides, MAX_TOTAL),
-        ("carried", "carried", 2, MAX_TOTAL),
+        ("carried", "carried", len(rules._majorities), MAX_TOTAL),
     ):
         if counts[name] is not None:
             numbers = listed(name, counts[name], length)
@@ -97,8 +110,11 @@ def position_state(
         written = format_cards(cards)
         if not game_calls.place_build(states, rule_table(rules), to_bits(cards), value, owner):
             raise CasinoError(f"the build {written} does not split into groups of {value}")
-        if rules.build_duty and all(rules.hand_values[card] != value for card in held[owner]):
-            raise CasinoError(f"seat {owner} owns the build {written} but holds no {value}")
+        if not game_calls.holds_promised(states, rule_table(rules), owner):
+            raise CasinoError(
+                f"seat {owner} owns the build {written} but holds no {value}"
+                + " that backs no other value" * rules._is_two_valued
+            )
     return states
 
 
@@ -114,7 +130,7 @@ def _read_build(rules: Rules, build: object) -> tuple[tuple[Card, ...], int, int
         raise CasinoError(f"a build has at least two cards, unlike {shown(format_cards(cards))}")
     return (
         cards,
-        integer("a build's value", build["value"], 1, MAX_BUILD_VALUE),
+        integer("a build's value", build["value"], 1, rules._top_value),
         integer("a build's owner", build["owner"], 0, rules.players - 1),
     )
 
@@ -134,3 +150,8 @@ def _leader(rules: Rules, sizes: list[int], to_move: int) -> int:
 def hand_kinds(rules: Rules) -> list[int]:
     """Each card's value in the hand, or for a card without one, a number that its rank shares."""
     return list(rule_table(rules)[0].hand_kind.tolist())
+
+
+def table_kinds(rules: Rules) -> list[int]:
+    """The same for each card's value on the table."""
+    return list(rule_table(rules)[0].table_kind.tolist())

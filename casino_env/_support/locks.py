@@ -19,7 +19,7 @@ def locked(path: Path, refusal: str = "", wait: float = 0) -> Iterator[None]:
     """Hold the lock file ``path``, or after ``wait`` seconds raise ``Locked(refusal)``."""
     import filelock  # here, since it is slow to import and most processes lock nothing
 
-    lock = filelock.FileLock(path)
+    lock = filelock.FileLock(path, thread_local=False)  # a server frees it in another thread
     try:
         lock.acquire(timeout=wait)
     except filelock.Timeout:

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from casino_env._definition.fields import CAPTURES
 from casino_env._kernels.encoding import draft
 from casino_env._kernels.encoding import fields as slots
 from casino_env._kernels.encoding.menu import MAX_MENU, menu_struct
@@ -18,11 +19,12 @@ from casino_env._model.round_moves import logs_of
 from casino_env._model.setup import check_rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
+from casino_env.cards import SUITS
 from casino_env.encoding.layout import Layout
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import View, movers_view
 from casino_env.moves import Move
-from casino_env.rules import MAX_BUILD_VALUE, Rules
+from casino_env.rules import Rules
 
 __all__: list[str] = []
 
@@ -66,19 +68,29 @@ class Encoding:
         """How many actions there are."""
         if self.actions == "menu":
             return self.menu_size
-        return draft.END if self.rules.building else draft.BUILD
+        announces = self.rules.building or self.rules._is_two_valued
+        return draft.ANNOUNCE + self.rules._top_value if announces else draft.BUILD
 
     @functools.cached_property
     def layout(self) -> Layout:
         """The slices of an observation."""
-        rules = self.rules
-        layout = Layout()._with_slots(slots.POSITION + slots.BUILDS * rules.building, rules)
+        rules, layout = self.rules, Layout()
+        if rules._is_beyond_casino:
+            game = Layout()._with_slots(slots.GAME, rules)
+            meaning = "The rules that an agent for several games must know."
+            layout = layout._with("game", (game.size,), slots.MAX_COUNT, meaning, game)
+        primiera = rules.primiera_points > 0
+        layout = layout._with_slots(
+            slots.POSITION + slots.PRIMIERA * primiera + slots.BUILDS * rules.building, rules
+        )
         if self.actions == "steps":
             return self._with_history(layout._with_slots(slots.DRAFT, rules))
         layout = self._with_history(layout)  # so that the summary and the rows still come last
-        summary = Layout()._with_slots(slots.SUMMARY, rules)
-        row = Layout()._with_slots(slots.MOVE + slots.LOOKAHEAD * self.lookahead, rules)
-        meaning = "The standing, in the same form under all rules."
+        summary = Layout()._with_slots(slots.SUMMARY + slots.PRIMIERA_SUMMARY * primiera, rules)
+        row = Layout()._with_slots(
+            slots.MOVE + slots.LOOKAHEAD * self.lookahead + slots.PRIMIERA_MOVE * primiera, rules
+        )
+        meaning = "The standing, in a form that does not depend on the number of players."
         layout = layout._with("summary", (summary.size,), slots.MAX_COUNT, meaning, summary)
         meaning = "A row for each move on the menu, then rows of zeros."
         return layout._with("rows", (self.menu_size, row.size), slots.MAX_COUNT, meaning, row)
@@ -92,7 +104,7 @@ class Encoding:
             most = min(most, rules.players * rules.hand_size)
         row = Layout()._with_slots(slots.PAST_MOVE, rules)
         meaning = "A row for each move so far, oldest first, then rows of zeros."
-        return layout._with("history", (most, row.size), MAX_BUILD_VALUE, meaning, row)
+        return layout._with("history", (most, row.size), rules._top_value, meaning, row)
 
     @functools.cached_property
     def state_layout(self) -> Layout:
@@ -147,6 +159,7 @@ class Encoding:
             specs["row_size"] = self.layout.field("rows").shape[1]
         specs["lookahead"] = self.lookahead
         specs["history_is_deal"] = self.history == "deal"
+        specs["game"] = _game_field(self.rules)
         return specs
 
     @property
@@ -226,6 +239,14 @@ class Encoding:
         if not size:
             raise CasinoError(f"{unpack(code)} does not go on from the actions already taken")
         return list(actions[:size].tolist())
+
+
+def _game_field(rules: Rules) -> list[int]:
+    coded = {
+        "capture": slots.FIRST_CAPTURE_CODE + CAPTURES.index(rules.capture),
+        "majority_suit": SUITS.index(rules.majority_suit),
+    }
+    return [min(coded.get(s.name, getattr(rules, s.name)), slots.MAX_COUNT) for s in slots.GAME]
 
 
 class ActionRefused(IllegalMove):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.encoding.fields import Slot
+from casino_env._kernels.encoding.fields import TOP_VALUE, Slot
 from casino_env._support.checks import unknown
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
@@ -49,12 +49,13 @@ class Layout(Mapping[str, slice]):
         repeats = {"seat": rules.players, "other seat": rules.players - 1, "side": rules.sides}
         layout = self
         for slot in slots:
-            shape, meaning = (slot.size,), slot.meaning
+            size, high = (rules._top_value if n == TOP_VALUE else n for n in (slot.size, slot.high))
+            shape, meaning = (size,), slot.meaning
             if slot.per:
                 meaning = f"By {slot.per}: {meaning[0].lower()}{meaning[1:]}"
             per = (repeats[slot.per],) if slot.per else ()
             layout = layout._with(
-                slot.name, per if per and shape == (1,) else per + shape, slot.high, meaning
+                slot.name, per if per and shape == (1,) else per + shape, high, meaning
             )
         return layout
 

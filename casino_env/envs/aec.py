@@ -97,7 +97,14 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         """The selected agent's observation, reward since it acted, flags and info."""
         if not self.agents:
             self._refuse_without_episode()
-        return AECEnv.last(self, observe)
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """The agent to step next, until all have left."""
@@ -137,10 +144,9 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
             return
         moved = episode.step(action)
         self._cumulative_rewards[agent] = 0.0
-        paid = episode.rewards.tolist()
-        if (is_paid := any(paid)) or self._rewards_shown:
-            self._rewards_shown = is_paid
-            self.rewards = dict(zip(self.agents, paid, strict=True))
+        if episode.is_paid or self._rewards_shown:
+            self._rewards_shown = episode.is_paid
+            self.rewards = dict(zip(self.agents, episode.rewards.tolist(), strict=True))
             self._accumulate_rewards()
             episode.rewards.fill(0.0)
         if moved:

@@ -90,11 +90,11 @@ class BatchEnv(PlaysGames):
         if options.get("states") is None:
             games.deal(seeds, np.arange(self.num_games))
             games.adopt(given, seeds)
-            games.open_turns()
-        elif given:
+            games.dealt = True
+            return self._stepped(np.full(self.num_games, batch_calls.ONLY_BEGIN, np.int64))
+        if given:
             raise CasinoError("a reset begins from games or from states, not from both")
-        else:
-            games.take_over(self._admitted(options["states"]), seeds)
+        games.take_over(self._admitted(options["states"]), seeds)
         games.dealt = True
         step = self._step = self._new_step() if self._copy else self._step
         step.seat[:] = games.states["to_move"]
@@ -145,8 +145,10 @@ class BatchEnv(PlaysGames):
 
     def step(self, actions: Any) -> BatchStep:
         """Take one action in each game. If any is refused, no game changes."""
+        return self._stepped(self._games.check(actions))
+
+    def _stepped(self, actions: Array) -> BatchStep:
         games = self._games
-        actions = games.check(actions)
         step = self._step = self._new_step() if self._copy else self._step
         forfeits = games.run(
             batch_calls.step_games, (games.rule_tables, games.specs),
@@ -156,7 +158,7 @@ class BatchEnv(PlaysGames):
         )  # fmt: skip
         games.add_history(step.seat, self._bytes_of(step))
         if any(forfeits):
-            warn_of_forfeit(depth=1)
+            warn_of_forfeit(depth=2)
         return self._converted(step)
 
     def final_game(self, index: int) -> Game:

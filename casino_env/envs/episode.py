@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from casino_env._kernels.compiler.jit import Shortcut
 from casino_env._kernels.encoding.episode import EPISODE, RUNNING, TERMINATED
 from casino_env._kernels.entries import env_calls
 from casino_env._kernels.game.rule_table import rule_table
@@ -29,6 +30,8 @@ class Episode:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.rewards = np.zeros(settings.rules.players)
+        self.is_paid = False
+        """After a step: whether there are ``rewards`` to collect."""
         self.to_move = 0
         self.ended = RUNNING
         self._game: Game | None = None
@@ -41,10 +44,16 @@ class Episode:
         encoding = self.settings.encoding
         self._rule_tables, self._specs = rule_table(encoding.rules), self.settings.specs()
         self._size, self._action_count = encoding.layout.size, encoding.action_count
+        self._advancing, self._observing = Shortcut(env_calls.advance), Shortcut(env_calls.observe)
+        self._is_plain = not encoding.history and self.settings.dtype == "int8"
 
     def __getstate__(self) -> dict[str, Any]:
         structs = {"_turns": self._turns.tobytes(), "_episodes": self._episodes.tobytes()}
-        return vars(self) | structs | {"_rule_tables": None, "_specs": None}
+        return (
+            vars(self)
+            | structs
+            | dict.fromkeys(("_rule_tables", "_specs", "_advancing", "_observing"))
+        )
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
@@ -103,28 +112,28 @@ class Episode:
             raise ResetNeeded("the episode has ended: call reset() to begin another")
         if type(action) is not int or not 0 <= action < self._action_count:
             action = integer("an action", action, 0, self._action_count - 1)
-        move = env_calls.act(self._turns, game._states, self._rule_tables, action)
+        return self._advance(game, action, NO_MOVE)
+
+    def play(self, move: int) -> None:
+        """Make a whole legal move, packed, for the mover."""
+        self._advance(self._current_game(), 0, int(move))
+
+    def _advance(self, game: Game, action: int, move: int) -> bool:
+        move, round_ended, self.ended, to_move, self.is_paid = self._advancing.call(
+            self._turns, game._states, self._episodes, self._rule_tables, self._specs,
+            self.rewards, action, move,
+        )  # fmt: skip
         if move == NO_MOVE:
             return False
         if move == env_calls.REFUSED:
             self._refuse(game, action)
-        else:
-            self._make(game, move)
-        return True
-
-    def play(self, move: int) -> None:
-        """Make a whole legal move, packed, for the mover."""
-        self._make(self._current_game(), move)
-
-    def _make(self, game: Game, move: int) -> None:
-        mover = self.to_move
-        round_ended, ended, to_move = env_calls.make_move(
-            game._states, self._episodes, self._rule_tables, self._specs, move, self.rewards
-        )
-        self.ended, self.to_move = int(ended), int(to_move)
-        game._note(int(move), mover, round_ended)
+            return True
+        game._note(int(move), self.to_move, round_ended)
+        self.to_move = int(to_move)
         self._moves_made += 1
-        env_calls.begin_turn(self._turns, game._states, self._rule_tables)
+        if round_ended and game._stacked:  # the next round may have been dealt again
+            env_calls.begin_turn(self._turns, game._states, self._rule_tables)
+        return True
 
     def _refuse(self, game: Game, action: int) -> None:
         if self.settings.illegal == "raise":
@@ -132,20 +141,22 @@ class Episode:
             raise IllegalMove(
                 f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
             )
-        warn_of_forfeit(depth=3)
+        warn_of_forfeit(depth=4)
         env_calls.give_up(
             game._states, self._episodes, self._rule_tables, self._specs, self.rewards
         )
-        self.ended = TERMINATED
+        self.ended, self.is_paid = TERMINATED, True
 
     def observe(self, seat: int) -> tuple[Array, Array]:
         """A seat's observation and mask, as new arrays."""
         observation, mask = np.empty(self._size, np.int8), np.empty(self._action_count, np.int8)
-        may_act = seat == self.to_move and not self.ended
-        env_calls.observe(
+        may_act = bool(seat == self.to_move and not self.ended)
+        self._observing.call(
             self._turns, self._current_game()._states, self._rule_tables, self._specs,
-            seat, may_act, observation, mask,
+            int(seat), may_act, observation, mask,
         )  # fmt: skip
+        if self._is_plain:
+            return observation, mask
         if (encoding := self.settings.encoding).history:
             seats, states = np.array([seat], np.int64), self.game._states
             encoding._add_history(

@@ -149,18 +149,18 @@ class Games:
         indexes = np.array(list(positions), np.int64)
         for index, position in positions.items():
             put(self.states, index, position._states)
-        self._begin(indexes, seeds[indexes], logs_of(list(positions.values())))
+        self.begin(indexes, seeds[indexes], logs_of(list(positions.values())))
 
     def take_over(self, source: "Games", seeds: Array) -> None:
         """Begin every episode from a game of ``source``, in the middle of its move."""
         self.states = joined([source.states])
-        self._begin(np.arange(self.count), seeds, source.logs)
+        self.begin(np.arange(self.count), seeds, source.logs)
         if self.settings.encoding.actions == source.settings.encoding.actions == "steps":
             self.turns = joined([source.turns])
         else:
             self.open_turns()
 
-    def _begin(self, indexes: Array, seeds: Array, logs: Array) -> None:
+    def begin(self, indexes: Array, seeds: Array, logs: Array) -> None:
         """Begin episodes in some games as they stand, after the moves of their ``logs``."""
         batch_calls.begin_episodes(
             self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds

@@ -23,6 +23,12 @@ def _weighed(opponent: Any) -> tuple[list[Any], Array]:
     """The members of a pool, and where each one's share of the range from 0 to 1 ends."""
     if not isinstance(opponent, Mapping):
         return [opponent], np.ones(1)
+    check_weights(opponent)
+    ends = np.cumsum([float(weight) for weight in opponent.values()])
+    return list(opponent), ends / ends[-1]
+
+
+def check_weights(opponent: Mapping[Any, Any]) -> None:
     for member, weight in opponent.items():
         is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
         if not (is_number and 0 <= weight < 1e300):
@@ -30,10 +36,8 @@ def _weighed(opponent: Any) -> tuple[list[Any], Array]:
                 f"the weight of {shown(member)} must be a finite number that is not negative,"
                 f" not {shown(weight)}"
             )
-    ends = np.cumsum([float(weight) for weight in opponent.values()])
-    if not ends.any():
+    if not any(opponent.values()):
         raise CasinoError("a pool needs an opponent whose weight is above 0")
-    return list(opponent), ends / ends[-1]
 
 
 class Lineup:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from casino_env._definition.limits import MAX_TOTAL
 from casino_env._model.packing import unpack
 from casino_env._support.arrays import Array
 from casino_env._support.checks import one_of, shown
@@ -19,7 +20,6 @@ from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records import Record, read_records
-from casino_env.rules import MAX_TOTAL
 
 __all__: list[str] = []
 

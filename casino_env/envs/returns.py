@@ -39,6 +39,9 @@ def seat_returns(
     (steps × games × seats) and ``dones`` are what each step gave. ``last_seats`` and
     ``last_values`` are the movers after the rollout, and their estimates. To bootstrap a truncated
     game, add the value of each seat's final observation to that step's rewards.
+
+    An estimate may be NaN, as for a forced action that no network was asked about. The return then
+    passes through that step undiscounted, and its own return, advantage and ``known`` are 0.
     """
     paid = np.asarray(rewards, np.float64)
     if paid.ndim != 3:
@@ -59,15 +62,18 @@ def seat_returns(
     ahead, reached = np.zeros((count, players)), np.zeros((count, players), bool)
     if last_seats is not None:
         last = games, _seats("last_seats", last_seats, (count,), players)
-        ahead[last], reached[last] = gamma * _shaped("last_values", last_values, (count,)), True
-    returns, known = np.empty((steps, count), np.float32), np.empty((steps, count), bool)
+        ahead[last] = gamma * _shaped("last_values", last_values, (count,))
+        reached[last] = ~np.isnan(ahead[last])
+    is_estimated, estimates = ~np.isnan(estimates), np.nan_to_num(estimates)
+    returns, known = np.zeros((steps, count), np.float32), np.zeros((steps, count), bool)
     for step in reversed(range(steps)):
         ahead[ended[step]], reached[ended[step]] = 0.0, True
         ahead += paid[step]
-        acted = games, movers[step]
-        known[step] = reached[acted]
-        returns[step] = target = np.where(known[step], ahead[acted], estimates[step])
-        ahead[acted] = gamma * (gae_lambda * target + (1 - gae_lambda) * estimates[step])
+        asked = games[is_estimated[step]]
+        acted, estimate = (asked, movers[step, asked]), estimates[step, asked]
+        known[step, asked] = reached[acted]
+        returns[step, asked] = target = np.where(reached[acted], ahead[acted], estimate)
+        ahead[acted] = gamma * (gae_lambda * target + (1 - gae_lambda) * estimate)
         reached[acted] = True
     return SeatReturns(returns, returns - estimates.astype(np.float32), known)
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from casino_env._definition.limits import MAX_TOTAL
 from casino_env._kernels.encoding.spec import REWARDS, SPEC
 from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NOBODY
 from casino_env._model.packing import structs_from
-from casino_env._model.points import round_points
+from casino_env._model.points import most_dealer_sweeps, round_points
 from casino_env._model.position import Position
 from casino_env._model.setup import check_rules
 from casino_env._support.arrays import Array
@@ -21,7 +22,7 @@ from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env.encoding import Encoding, Layout
 from casino_env.errors import CasinoError
 from casino_env.game import Game
-from casino_env.rules import MAX_TOTAL, Rules
+from casino_env.rules import Rules
 
 __all__: list[str] = []
 
@@ -144,7 +145,7 @@ class Settings:
         specs["max_rounds"] = self.max_rounds
         specs["random_leader"] = self.episode == "round"
         specs["learner"] = self.seat
-        most_sweeps = len(rules.deck) // 2  # a sweep takes at least two cards
+        most_sweeps = len(rules.deck) // 2 + most_dealer_sweeps(rules)  # a move's takes two cards
         specs["round_bound"] = round_points(rules) + rules.sweep_points * most_sweeps
         return specs
 

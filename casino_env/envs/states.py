@@ -1,7 +1,8 @@
 """Many games to search in: copied, resampled, observed and played in compiled calls."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,34 @@ import numpy as np
 from casino_env._batch.agents import GreedyAgent, RandomAgent
 from casino_env._batch.choosing import ChoiceFailed, as_opponent
 from casino_env._batch.players import Player
-from casino_env._kernels.entries import state_calls
+from casino_env._kernels.entries import branch_calls, state_calls
 from casino_env._kernels.game.state import NO_MOVE
-from casino_env._model.seeds import BATCH, RESAMPLE, seed_series
+from casino_env._model.packing import unpack
+from casino_env._model.seeds import BATCH, seed_series
 from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, indexes_among, integer, one_of, shown
+from casino_env._support.checks import flag, indexes_among, one_of
 from casino_env.encoding.encoding import as_actions
+from casino_env.envs import branching
 from casino_env.envs.games import Games, game_count, stacks_later_rounds
-from casino_env.envs.last_moves import LastMoves
-from casino_env.envs.plays_games import PlaysGames
-from casino_env.envs.settings import Settings
-from casino_env.errors import CasinoError
+from casino_env.envs.move_arrays import LastMoves, Moves, Options
+from casino_env.envs.state_facts import StateFacts
+from casino_env.envs.state_sources import (
+    begun_from,
+    copy_counts,
+    listed_as,
+    new_games,
+    redeal,
+    unstack,
+)
+from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import Game, View
 from casino_env.rules import Rules
 
 __all__: list[str] = []
 
 
-class States(PlaysGames):
+class States(StateFacts):
     """Games of one set of rules, each with its unfinished move. None restarts when it ends.
 
     They come from ``batch.states()`` or a ``from_`` method, which takes ``threads`` and the
@@ -40,7 +50,7 @@ class States(PlaysGames):
                 "make States with from_games, from_views, from_seeds or batch.states()"
             )
         self._games, self._settings = games, games.settings
-        self._last: LastMoves | None = None
+        self._last = None
         self._recurrent: list[Player] = []
         self._loaded: dict[Any, Any] = {}  # agents by their specs
 
@@ -59,7 +69,7 @@ class States(PlaysGames):
         That is slower.
         """
         given = seeds if isinstance(seeds, np.ndarray) and seeds.ndim else listed("seeds", seeds)
-        games = _new_games(len(given), rules, arguments)
+        games = new_games(len(given), rules, arguments)
         games.deal(games.seeds_from(given), everyone := np.arange(games.count))
         if flag("whole_history", whole_history):
             games.follow(everyone)
@@ -70,8 +80,8 @@ class States(PlaysGames):
         cls, games: Game | Iterable[Game], *, whole_history: bool = False, **arguments: Any
     ) -> "States":
         """Copies of games that go on, hidden cards and all. ``whole_history`` is as above."""
-        given, whole_history = _positions(games, Game), flag("whole_history", whole_history)
-        made = _begun_from(
+        given, whole_history = listed_as(games, Game), flag("whole_history", whole_history)
+        made = begun_from(
             given, np.concatenate([game._states["seed"] for game in given]), arguments
         )
         for index, game in enumerate(given):
@@ -89,10 +99,10 @@ class States(PlaysGames):
         **arguments: Any,
     ) -> "States":
         """So many games for each view, side by side, with the cards that it hides drawn to fit."""
-        given = _positions(views, View)
-        originals = np.arange(len(given)).repeat(_copies(copies, len(given)))
-        games = _begun_from(given, seed_series(0, BATCH, len(given)), arguments).selected(originals)
-        _redeal(games, np.array([view.seat for view in given], np.int64)[originals], seed)
+        given = listed_as(views, View)
+        originals = np.arange(len(given)).repeat(copy_counts(copies, len(given)))
+        games = begun_from(given, seed_series(0, BATCH, len(given)), arguments).selected(originals)
+        redeal(games, np.array([view.seat for view in given], np.int64)[originals], seed)
         return cls._opened(games)
 
     @classmethod
@@ -104,13 +114,13 @@ class States(PlaysGames):
     @classmethod
     def concatenate(cls, parts: Iterable["States"]) -> "States":
         """Copies of all the games of several, which must share their rules and arguments."""
-        given = _positions(parts, States)
+        given = listed_as(parts, States)
         game_count(sum(map(len, given)), 0)
         for part in given:
             if differences := part._settings.differences(given[0]._settings, but_for="illegal"):
                 raise CasinoError(f"cannot join States that differ in {differences}")
         whole = cls(Games.joined([part._games for part in given]))
-        if any(part._last for part in given):
+        if any(part._last is not None for part in given):
             lasts = [part.last_moves for part in given]
             whole._last = LastMoves(
                 np.concatenate([last._flagged for last in lasts]),
@@ -122,9 +132,6 @@ class States(PlaysGames):
                 memories = [part._memories_of(player.agent) for part in given]
                 whole._recurrent.append(player.with_memories(memories))
         return whole
-
-    def __len__(self) -> int:
-        return self._games.count
 
     def __getitem__(self, indexes: Any) -> "States":
         """Copies of some games, by an index, a list of them, a slice or a mask."""
@@ -143,12 +150,12 @@ class States(PlaysGames):
 
     def repeat(self, copies: Any) -> "States":
         """So many copies of each game, side by side. As in numpy, it may be a number for each."""
-        return self._selected(np.arange(len(self)).repeat(_copies(copies, len(self))))
+        return self._selected(np.arange(len(self)).repeat(copy_counts(copies, len(self))))
 
     def _selected(self, indexes: Array) -> "States":
         game_count(len(indexes), 0)
         other = States(self._games.selected(indexes))
-        if self._last:
+        if self._last is not None:
             other._last = LastMoves(self._last._flagged[indexes], self._last._movers[indexes])
         other._loaded = self._loaded
         other._recurrent = [
@@ -163,68 +170,41 @@ class States(PlaysGames):
         Every deal that gives builders their promised cards is as likely.
         """
         other, movers = self.copy(), self.seat
-        _redeal(other._games, movers, seed)
+        redeal(other._games, movers, seed)
         for player in other._recurrent:  # the other seats remember the cards that they held
             player.renew(np.arange(len(self)), but_for=movers)
         return other
 
-    @property
-    def seat(self) -> Array:
-        """Each game's mover."""
-        return self._games.states["to_move"].astype(np.int64)
+    def every_deal(self, *, keep_mover: bool = False) -> tuple["States", Array]:
+        """A copy of each game for every way to deal its hands from them and the deck.
 
-    @property
-    def done(self) -> Array:
-        """Whether each game is over, or has been truncated by ``max_rounds``."""
-        return ~self._games.running
+        The second result has the index of each copy's original. Builders keep their promised
+        cards, and with ``keep_mover`` the mover keeps its hand.
+        """
+        self._require_running("dealt again")
+        origins, hands = branching.every_deal(self._games, flag("keep_mover", keep_mover))
+        other = self._selected(origins)
+        branch_calls.give_hands(other._games.states, hands)
+        unstack(other._games)
+        other._games.open_turns()
+        for player in other._recurrent:  # a seat that has moved remembers the hand that it held
+            begun = np.flatnonzero(other._games.states["played"].any(axis=1))
+            player.renew(begun, but_for=other.seat[begun] if keep_mover else None)
+        return other, origins
 
-    @property
-    def between_deals(self) -> Array:
-        """Whether each game's last move ended a deal. Any next hands have then just been dealt."""
-        states = self._games.states
-        has_moved = (states["finished"] > 0) | (self._games.episodes["logged"] > 0)
-        return np.asarray((states["over"] != 0) | (has_moved & ~states["played"].any(axis=1)))
+    def rewound(self, to: str = "deal") -> "States":
+        """Copies as they stood when this ``deal`` or ``round`` began, as new episodes.
 
-    @property
-    def scores(self) -> Array:
-        """The totals from finished rounds: games × sides."""
-        return self._games.states["totals"][:, : self.rules.sides].astype(np.int64)
+        The cards are dealt so that the same moves lead back here.
+        """
+        self._require_running("rewound")
+        other = States(self._games.selected(np.arange(len(self))))
+        branching.rewind(other._games, one_of("value of to", to, ("deal", "round")) == "deal")
+        return other
 
-    @property
-    def rounds_finished(self) -> Array:
-        """How many rounds each game has finished."""
-        return self._games.states["finished"].astype(np.int64)
-
-    @property
-    def sheets(self) -> Array:
-        """The last finished round's points: games × the lines of its ``breakdown`` × sides."""
-        return self._games.states["sheet"][:, :, : self.rules.sides].astype(np.int64)
-
-    @property
-    def is_over(self) -> Array:
-        """Whether each match has ended by its rules, which a truncated one has not."""
-        return np.asarray(self._games.states["over"] != 0)
-
-    @property
-    def last_moves(self) -> LastMoves:
-        """The moves that the last ``step``, ``play`` or ``play_out`` finished."""
-        return self._last or LastMoves(np.full(len(self), NO_MOVE), self.seat)
-
-    def view(self, index: int) -> View:
-        """What a game's mover knows. An unfinished move is no part of it."""
-        game = self.game(index)
-        if self._games.episodes["ended"][index]:
-            raise CasinoError(
-                f"game {index} is finished, so has no mover: use game({index}).view(seat)"
-            )
-        return game.view(game.to_move)
-
-    def observe(self) -> tuple[Array, Array]:
-        """Each mover's observation and action mask, as new arrays. A finished game has no mask."""
-        observations = np.empty((len(self), self.layout.size), np.int8)
-        masks = np.empty((len(self), self.encoding.action_count), np.int8)
-        self._games.observe(self.seat, observations, masks)
-        return self._settings.cast(observations), masks
+    def _require_running(self, done_to_it: str) -> None:
+        if (done := self.done).any():
+            raise CasinoError(f"game {done.argmax()} is finished, so cannot be {done_to_it}")
 
     def step(self, actions: Any) -> Array:
         """Take one action in each game, and give the rewards: games × seats.
@@ -254,13 +234,54 @@ class States(PlaysGames):
         player, indexes = self._player(agent), np.flatnonzero(wanted)
         moves = np.full(len(self), NO_MOVE)
         if len(indexes):
-            try:
+            with _asking(indexes):
                 moves[indexes] = player.choose(self._games.views(indexes, mid_move=True), indexes)
-            except ChoiceFailed as failure:
-                failure.index = int(indexes[failure.index])
-                failure.add_note(f"The agent failed in game {failure.index}.")
-                raise
         return self._advance(state_calls.make_moves, (), moves)
+
+    def options(self, agent: Any = None) -> Options:
+        """The whole moves that an agent may make in each game, or else all legal ones.
+
+        An agent without ``policy`` is asked for one move. No game changes, nor does a memory.
+        """
+        player = None if agent is None else self._player(agent)
+        if not len(indexes := np.flatnonzero(self._games.running)):
+            return Options(indexes, Moves(indexes.copy()), np.zeros(0))
+        if player is None:
+            odds = branching.legal_moves(self._games, indexes)
+        else:
+            with _asking(indexes):
+                odds = player.odds(self._games.views(indexes), indexes)
+        return Options(indexes[odds.games], Moves(odds.moves), odds.chances)
+
+    def allows(self, moves: Any) -> Array:
+        """Whether each game goes on and may be given its move, from ``Moves`` or a list."""
+        games, legal = self._games, np.empty(len(self), bool)
+        branch_calls.judge_moves(games.rule_tables, games.states, self._packed(moves), legal)
+        return legal
+
+    def _packed(self, moves: Any) -> Array:
+        given = moves if isinstance(moves, Moves) else Moves.of(moves)
+        if len(given) != len(self):
+            raise CasinoError(f"there are {len(self):,} games, but {len(given):,} moves")
+        return np.where(self._games.running, given._packed, NO_MOVE)
+
+    def make(self, moves: Any, *, shown_to: Any = None) -> Array:
+        """Make a whole move in each game, from ``Moves`` or a list with gaps. Give the rewards.
+
+        A finished game ignores its move. An illegal move raises, and changes no game. A recurrent
+        agent that the turn is ``shown_to`` remembers it, as if it had played there.
+        """
+        games, packed = self._games, self._packed(moves)
+        for game in np.flatnonzero(~self.allows(Moves(packed)) & (packed != NO_MOVE))[:1].tolist():
+            try:
+                self.game(game).play(unpack(int(packed[game])))
+            except IllegalMove as error:
+                raise IllegalMove(f"in game {game}: {error}") from None
+        player = None if shown_to is None else self._player(shown_to)
+        if player in self._recurrent and len(indexes := np.flatnonzero(packed != NO_MOVE)):
+            with _asking(indexes):
+                player.choose(games.views(indexes), indexes)
+        return self._advance(state_calls.make_moves, (), packed)
 
     def play_out(self, agent: Any, until: str = "end") -> Array:
         """Let an agent play every seat to the ``end`` of the game, the ``round`` or the ``deal``.
@@ -328,58 +349,12 @@ class States(PlaysGames):
         return f"<States: {len(self):,} games of {self.rules}, {self.done.sum():,} finished>"
 
 
-def _positions(given: Any, kind: type) -> list[Any]:
-    """One or more of a kind, as a list."""
-    name = kind.__name__
-    found = [given] if isinstance(given, kind) else listed(f"the {name} objects", given)
-    if not found:
-        raise CasinoError(f"there must be at least one {name} object")
-    for each in found:
-        if not isinstance(each, kind):
-            raise CasinoError(f"expected {name} objects, not {shown(each)}")
-    return found
-
-
-def _copies(copies: Any, count: int) -> Any:
-    """A number of copies for all of ``count`` games, or an array of one for each."""
-    if np.ndim(copies) == 0:
-        copies = integer("copies", copies, 0)
-        game_count(copies * count, 0)
-        return copies
-    each = np.asarray(copies)
-    if each.dtype.kind not in "iu" or each.shape != (count,) or (each < 0).any():
-        raise CasinoError(f"copies must be one count, or {count} counts, not {shown(copies)}")
-    game_count(int(each.sum(dtype=np.float64)), 0)
-    return each.astype(np.int64)
-
-
-def _new_games(count: int, rules: Rules | str, arguments: dict[str, Any]) -> Games:
-    threads = arguments.pop("threads", 1)
-    if arguments.setdefault("illegal", "raise") != "raise":
-        raise CasinoError('in States an illegal action always raises, so illegal must be "raise"')
-    return Games(count, Settings.of(rules, **arguments), threads)
-
-
-def _begun_from(positions: list[Any], seeds: Array, arguments: dict[str, Any]) -> Games:
-    rules = positions[0].rules
-    for index, position in enumerate(positions):
-        if position.rules is not rules and position.rules != rules:
-            raise CasinoError(
-                f"all games must share their rules, but number {index} is {position.rules}"
-                f" and the first is {rules}"
-            )
-        if position.is_over:
-            raise CasinoError(f"game {index} is over, so there is nothing to play in it")
-    games = _new_games(len(positions), arguments.pop("rules", rules), arguments)
-    games.settings.check_start(positions[0])
-    games.adopt(dict(enumerate(positions)), seeds)
-    return games
-
-
-def _redeal(games: Games, seats: Array, seed: int | None) -> None:
-    seeds = seed_series(seed, RESAMPLE, games.count)
-    games.run(
-        state_calls.resample, (games.rule_tables,), games.states, games.episodes, seats, seeds
-    )
-    for game in games.followed.values():
-        game._stacked, game._dealt_from_start = (), False
+@contextlib.contextmanager
+def _asking(indexes: Array) -> Iterator[None]:
+    """Name the game in which an agent fails, when it is asked about some."""
+    try:
+        yield
+    except ChoiceFailed as failure:
+        failure.index = int(indexes[failure.index])
+        failure.add_note(f"The agent failed in game {failure.index}.")
+        raise

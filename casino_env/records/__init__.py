@@ -3,6 +3,14 @@
 from casino_env._support.reading import MAX_NESTING
 from casino_env.records.files import read_records, write_records
 from casino_env.records.lines import MAX_LINE, RECORD_VERSION
-from casino_env.records.record import Record
+from casino_env.records.record import Assistance, Record
 
-__all__ = ["MAX_LINE", "MAX_NESTING", "RECORD_VERSION", "Record", "read_records", "write_records"]
+__all__ = [
+    "MAX_LINE",
+    "MAX_NESTING",
+    "RECORD_VERSION",
+    "Assistance",
+    "Record",
+    "read_records",
+    "write_records",
+]

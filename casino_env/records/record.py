@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from casino_env._model.packing import unpack
 from casino_env._model.setup import listed
@@ -19,15 +19,24 @@ from casino_env.rules import Rules
 __all__: list[str] = []
 
 
+class Assistance(NamedTuple):
+    """How often the person in a match asked for a hint, and took a move back."""
+
+    hints: int = 0
+    undos: int = 0
+
+
 class Record:
     """A match from its first deal, finished or not, and who played it.
 
     Make one with :meth:`from_game` or :meth:`from_json`. It never changes.
     """
 
-    __slots__ = ("_agents", "_game")
+    __slots__ = ("_agents", "_assistance", "_game")
 
-    def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, game: Game, agents: Sequence[str] | None = None, assistance: Assistance | None = None
+    ) -> None:
         if not isinstance(game, Game):
             raise CasinoError(f"a record is made from a Game, not from {shown(game)}")
         if not game._dealt_from_start:
@@ -36,6 +45,7 @@ class Record:
             raise CasinoError("this game's rules were changed during it, so it cannot be recorded")
         self._game = game.copy()
         self._agents = None if agents is None else _names(agents, game.rules.players)
+        self._assistance = None if assistance is None else _counts(assistance)
 
     @classmethod
     def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "Record":
@@ -51,7 +61,9 @@ class Record:
         )
         game = replayed(rules, leader, decks, moves)
         _check_result(game, result)
-        return cls(game, fields.get("agents"))
+        if (assistance := fields.get("assistance")) is not None:
+            assistance = Assistance(*required("assistance", assistance, *Assistance._fields))
+        return cls(game, fields.get("agents"), assistance)
 
     def to_json(self) -> str:
         """The record as one line of ASCII, without its line end."""
@@ -61,6 +73,7 @@ class Record:
             "version": RECORD_VERSION,
             "rules": _rules_fields(game.rules),
             "agents": self._agents,
+            **({} if self.assistance is None else {"assistance": self.assistance._asdict()}),
             "leader": self.leader,
             "decks": list(map(format_cards, game.decks)),
             "moves": list(map(_notation, game._past.moves)),
@@ -88,6 +101,11 @@ class Record:
     def agents(self) -> tuple[str, ...] | None:
         """The name of each seat's agent, if they were given."""
         return self._agents
+
+    @property
+    def assistance(self) -> Assistance | None:
+        """A person's hints and undos, if they were counted."""
+        return getattr(self, "_assistance", None)  # an earlier release's pickle lacks it
 
     @property
     def leader(self) -> int:
@@ -136,6 +154,11 @@ def _names(agents: object, players: int) -> tuple[str, ...]:
     if not all(isinstance(name, str) for name in names):
         raise CasinoError(f"agents must be names, one for each seat, not {shown(agents)}")
     return tuple(names)
+
+
+def _counts(assistance: object) -> Assistance:
+    counts = zip(Assistance._fields, listed("assistance", assistance, 2), strict=True)
+    return Assistance(*(integer(name, count, 0) for name, count in counts))
 
 
 def _result(game: Game) -> dict[str, Any]:

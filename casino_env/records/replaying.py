@@ -8,13 +8,13 @@ import numpy as np
 
 from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.state import CARD_SHIFT
-from casino_env._model.packing import pack, unpack
+from casino_env._model.packing import check_packable, pack, unpack
 from casino_env._model.setup import check_deck, listed
 from casino_env.cards import DECK, Card, to_bits
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.moves import Move
-from casino_env.rules import MAX_BUILD_VALUE, Rules
+from casino_env.rules import Rules
 
 __all__: list[str] = []
 
@@ -27,7 +27,7 @@ def rounds_begun(game: Game) -> int:
 
 
 def _deck(rules: Rules, text: Any, number: int) -> tuple[Card, ...]:
-    if isinstance(text, str):
+    if isinstance(text, str) and not rules.table_limits:
         cards = tuple(_CARDS[name] for name in text.split(" ", len(DECK)) if name in _CARDS)
         if len(text) == 3 * len(cards) - 1 and tuple(sorted(cards)) == rules.deck:
             return cards
@@ -102,10 +102,7 @@ def _code(text: Any) -> int:
         cards = [_CARDS.get(name, -1) for name in (text[:2], *text[9:].split(" ", len(DECK)))]
         if min(cards) >= 0 and len(set(cards)) == len(cards):
             return to_bits(cards[1:]) | cards[0] << CARD_SHIFT
-    move = Move.parse(text)
-    if move.value is not None and not 1 <= move.value <= MAX_BUILD_VALUE:
-        raise CasinoError(f"{move}: a build's value is from 1 to {MAX_BUILD_VALUE}")
-    return pack(move)
+    return pack(check_packable(Move.parse(text)))
 
 
 _CODES = _Memo(_code, most=2**15, longest=200)

@@ -205,7 +205,7 @@ def _pile(scene: Scene, number: int, y: float) -> Iterator[Shape]:
         yield Box(_PANEL, y, 24, 34, 3, None, _RULE, 1.5)
     for layer in range(-(-side.cards // 13)):
         yield _card(None, _PANEL + 2 * layer, y, 24)
-    pile = f"{counted(side.cards, 'card')}, {counted(side.spades, 'spade')}"
+    pile = f"{counted(side.cards, 'card')}, {counted(side.of_suit, scene.suit)}"
     points = counted(side.card_points, "point")
     yield Label(_PANEL + 38, y + 13, pile, 13, _GREY)
     yield Label(_PANEL + 38, y + 31, points, 13, _GREY)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from casino_env._definition.categories import SUIT_NAMES
 from casino_env._model.packing import unpack
 from casino_env._model.position import Position
-from casino_env.cards import Card
+from casino_env.cards import Card, format_cards
 from casino_env.moves import Move, Verb
 
 __all__: list[str] = []
@@ -29,7 +30,8 @@ class Side:
     label: str
     total: int
     cards: int
-    spades: int
+    of_suit: int
+    """How many of the cards are of the majority suit."""
     card_points: int
     sweeps: int
 
@@ -64,11 +66,21 @@ class Sheet:
 
 
 @dataclass(frozen=True, slots=True)
+class Leftovers:
+    """What lay on the table at a round's end, and the side that got it."""
+
+    side: int
+    cards: tuple[Card, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Scene:
     """A position as one seat knows it, or with all hands face up."""
 
     round: int
     target: int
+    suit: str
+    """What one card of the majority suit is called."""
     deck_size: int
     is_over: bool
     winner: int | None
@@ -119,6 +131,7 @@ def scene_of(
     return Scene(
         round=position._number("finished") + (not position.is_over),
         target=rules.target,
+        suit=SUIT_NAMES[rules.majority_suit],
         deck_size=position.deck_size,
         is_over=position.is_over,
         winner=position.winner,
@@ -138,7 +151,20 @@ def play_in(position: Position, move: Move) -> Play:
     """A legal move that is about to be made."""
     on_table = len(position.table) + sum(len(build.cards) for build in position.builds)
     clears = move.verb is Verb.CAPTURE and len(move.table_cards) == on_table
-    return Play(position.to_move, move, clears)
+    return Play(position.to_move, move, clears and move.card not in position.rules.sweepers)
+
+
+def leftovers_of(before: Position, after: Position) -> Leftovers | None:
+    """What the one move between two positions left to a side, if it ended a round."""
+    if len(after._past.rounds) == len(before._past.rounds):
+        return None
+    move = unpack(after._past.moves[-1])
+    captured = (move.card, *move.table_cards) if move.verb is Verb.CAPTURE else ()
+    final_piles = after._round_result(after._past.rounds[-1]).piles
+    for side, (earlier, final) in enumerate(zip(before.piles, final_piles, strict=True)):
+        if cards := set(final).difference(earlier, captured):
+            return Leftovers(side, tuple(sorted(cards)))
+    return None
 
 
 def rank_of(card: Card) -> str:
@@ -153,10 +179,6 @@ def verb_of(move: Move) -> str:
 
 def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
-def _spades(cards: Sequence[Card]) -> int:
-    return sum(card.suit == "S" for card in cards)
 
 
 def _stacks(position: Position) -> tuple[Stack, ...]:
@@ -188,7 +210,7 @@ def _sides(position: Position, labels: Sequence[str]) -> tuple[Side, ...]:
             " & ".join(labels[side :: rules.sides]),
             position.scores[side],
             len(pile),
-            _spades(pile),
+            sum(card.suit == rules.majority_suit for card in pile),
             sum(rules.card_points[card] for card in pile),
             position.sweeps[side],
         )
@@ -196,11 +218,13 @@ def _sides(position: Position, labels: Sequence[str]) -> tuple[Side, ...]:
     )
 
 
-def _round_just_ended(position: Position) -> bool:
-    if not position._past.rounds:
-        return False
+def _is_round_unplayed(position: Position) -> bool:
     in_place = position.deck_size + sum(position.hand_sizes) + position.rules.table_size
-    return position.is_over or in_place == len(position.rules.deck)
+    return in_place == len(position.rules.deck)
+
+
+def _round_just_ended(position: Position) -> bool:
+    return bool(position._past.rounds) and (position.is_over or _is_round_unplayed(position))
 
 
 def _last_play(position: Position, *, ended_round: bool) -> Play | None:
@@ -209,35 +233,42 @@ def _last_play(position: Position, *, ended_round: bool) -> Play | None:
         return None
     # After a round's last move, the table no longer shows what that move left.
     swept = not (ended_round or position.table or position.builds)
-    return Play(past.movers[-1], unpack(past.moves[-1]), swept)
+    move = unpack(past.moves[-1])
+    return Play(past.movers[-1], move, swept and move.card not in position.rules.sweepers)
 
 
 def _notes(position: Position, labels: Sequence[str]) -> tuple[str, ...]:
     if position.is_over:
         return ()
-    notes = []
+    notes, rules = [], position.rules
+    if rules.lowest_wins:
+        notes.append("The lowest total wins")
+    if rules.dealer_sweep and _is_round_unplayed(position) and any(position.piles):
+        notes.append(f"The dealer took {format_cards(max(position.piles))}")
     if position.deck_size < position.rules.players:
         notes.append("Final deal")
         if position.last_capturer is not None:
             notes.append(f"Last capture: {labels[position.last_capturer]}")
     if position.rules.sweep_points and not position.sweep_counts:
         notes.append("Sweeps earn nothing now")
-    for majority, points in zip(("cards", "spades"), position.carried, strict=True):
+    for majority, points in zip(rules._majorities, position.carried, strict=True):
         if points:
-            notes.append(f"{points} carried for most {majority}")
+            notes.append(f"{points} carried for {rules._title_of(majority)}")
     return tuple(notes)
 
 
 def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
     result = position._round_result(position._past.rounds[-1])
-    points = result.breakdown
-
-    def majority(category: str, counts: Sequence[int]) -> list[str]:
-        return [f"({count}) {won}" for count, won in zip(counts, points[category], strict=True)]
-
+    rules, points = position.rules, result.breakdown
+    standings = zip(*map(position._standings, result.piles), strict=True)
     rows: dict[str, Sequence[object]] = {
-        "Most cards": majority("most_cards", [len(pile) for pile in result.piles]),
-        "Most spades": majority("most_spades", [_spades(pile) for pile in result.piles]),
+        rules._title_of(majority).capitalize(): [
+            f"({count}) {won}" for count, won in zip(counts, points[majority.category], strict=True)
+        ]
+        for majority, counts in zip(rules._majorities, standings, strict=True)
+        if getattr(rules, majority.points_field) or any(points[majority.category])
+    }
+    rows |= {
         "Card points": points["card_points"],
         "Sweeps": points["sweeps"],
         **({"Leftovers": points["leftovers"]} if position.rules.leftover_points else {}),

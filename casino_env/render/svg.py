@@ -1,6 +1,7 @@
 """Drawings as SVG, for pages that hold many of them."""
 
 import html
+from collections.abc import Mapping
 
 from casino_env.render.shapes import Box, Drawing, Label, Polygon, Shape, Stamp
 
@@ -10,20 +11,20 @@ _FONTS = "DejaVu Sans, Verdana, sans-serif"
 
 
 class SvgWriter:
-    """Writes the pictures of one HTML page, which share one definition of each card."""
+    """Defines the drawings of one HTML page, each once, for ``use`` elements to show."""
 
     def __init__(self) -> None:
         self._defined: dict[str, str] = {}
 
-    def picture(self, drawing: Drawing, description: str) -> str:
-        """An ``svg`` element. It needs :meth:`definitions` somewhere on its page."""
-        return (
-            f'<svg viewBox="0 0 {drawing.width} {drawing.height}" font-family="{_FONTS}"'
-            f' role="img" aria-label="{html.escape(description)}">{self._content(drawing)}</svg>'
+    def define(self, name: str, drawings: Mapping[str, Drawing]) -> None:
+        """Give drawings one ``id``. Each one's key is its CSS ``display``."""
+        self._defined[name] = "".join(
+            f'<g style="display:{display}" font-family="{_FONTS}">{self._content(drawing)}</g>'
+            for display, drawing in drawings.items()
         )
 
     def definitions(self) -> str:
-        """An unseen element with all that the pictures so far refer to."""
+        """An unseen element with all that has been defined."""
         groups = "".join(f'<g id="{name}">{inner}</g>' for name, inner in self._defined.items())
         return f'<svg width="0" height="0" aria-hidden="true"><defs>{groups}</defs></svg>'
 

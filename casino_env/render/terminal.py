@@ -135,13 +135,13 @@ class Screen:
         yield from self._hand(scene, near, large_hands)
 
     def _standing(self, scene: Scene) -> list[Text]:
-        header = ("", "Total", "Cards", "Spades", "Points", "Sweeps")
+        header = ("", "Total", "Cards", f"{scene.suit.title()}s", "Points", "Sweeps")
         rows, sentences = [], []
         for side, style in zip(scene.sides, _SIDE_STYLES, strict=False):
             name = Text(self.label(side.label), style)
-            pile = side.cards, side.spades, side.card_points, side.sweeps
+            pile = side.cards, side.of_suit, side.card_points, side.sweeps
             rows.append([name, Text(str(side.total), "bold"), *(Text(str(n)) for n in pile)])
-            words = ", ".join(map(counted, pile, ("card", "spade", "point", "sweep")))
+            words = ", ".join(map(counted, pile, ("card", scene.suit, "point", "sweep")))
             sentences += self.wrapped(Text.assemble(name, f": total {side.total}; {words}"), 2)
         return sentences if self.width < _NARROW else self._table(header, rows)
 

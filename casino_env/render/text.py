@@ -21,7 +21,7 @@ def describe(scene: Scene) -> str:
         cards = " ".join("??" if card is None else str(card) for card in seat.hand) or "-"
         lines.append(_line(f"Seat {number}", cards + ("  <- to move" if seat.is_to_move else "")))
     for number, side in enumerate(scene.sides):
-        pile = f"cards {side.cards}, spades {side.spades}, card points {side.card_points}"
+        pile = f"cards {side.cards}, {scene.suit}s {side.of_suit}, card points {side.card_points}"
         lines.append(_line(f"Side {number}", f"total {side.total}; {pile}, sweeps {side.sweeps}"))
     if scene.notes:
         lines.append(_line("Notes", ". ".join(scene.notes)))

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from casino_env import Encoding, Game, IllegalMove, Move, Rules
+from casino_env import CasinoError, Encoding, Game, IllegalMove, Move, Rules
 from casino_env._batch.agents import GreedyAgent
 from tests import reference
-from tests.helpers import dense_position, lively_move, random_switches
+from tests.helpers import dense_position, family_switches, lively_move, random_switches
 
 
 def names(cards):
@@ -17,20 +17,27 @@ def check_moves(game, match):
     expected = [reference.write(move) for move in legal]
     assert sorted(map(str, game.legal_moves())) == sorted(expected)
     view = game.view(game.to_move)
-    assert str(GreedyAgent().choose(view)) == reference.write(match.greedy())
-    menu = [str(move) for move in Encoding(game.rules, "menu", menu_size=12).menu(view)]
-    if len(legal) > 12:  # each card's first move with each verb
-        firsts = {(move[:2], move.split()[1]): move for move in reversed(expected)}
+    assert str(GreedyAgent().choose(view)) == reference.write(match.ranked_by_greedy(legal)[0])
+    size = max(12, 3 * game.rules.hand_size)
+    menu = [str(move) for move in Encoding(game.rules, "menu", menu_size=size).menu(view)]
+    if len(legal) > size:  # each card's best move with each verb
+        ranked = map(reference.write, reversed(match.ranked_by_greedy(legal)))
+        firsts = {(move[:2], move.split()[1]): move for move in ranked}
         expected = [move for move in expected if move in firsts.values()]
     assert menu == expected
     return dict(zip(map(reference.write, legal), legal, strict=True))
 
 
 @pytest.mark.parametrize("seed", range(90))
-def test_random_matches_agree_on_moves_and_scores(seed):
-    rng, switches = random.Random(seed), random_switches(seed)
-    deck = reference.PRESETS[switches["preset"]]["deck"]
-    decks = [rng.sample(deck, len(deck)) for _ in range(20)]
+@pytest.mark.parametrize("switches_of", [random_switches, family_switches])
+def test_random_matches_agree_on_moves_and_scores(switches_of, seed):
+    rng, switches = random.Random(seed), switches_of(seed)
+    deck, decks = switches.get("deck", reference.PRESETS[switches["preset"]]["deck"]), []
+    while len(decks) < 20:
+        decks.append(rng.sample(deck, len(deck)))
+        if reference.Match(decks[-1:], **switches).needs_redeal:
+            with pytest.raises(CasinoError, match="needs a redeal"):
+                Game(Rules.from_dict(switches), decks=[decks.pop()])
     game, match = Game(Rules.from_dict(switches), decks=decks), reference.Match(decks, **switches)
     while not match.over:
         assert not game.is_over
@@ -50,9 +57,10 @@ def test_random_matches_agree_on_moves_and_scores(seed):
 
 
 @pytest.mark.parametrize("first_seed", range(0, 400, 40))
-def test_dense_positions_agree_on_which_moves_are_legal(first_seed):
+@pytest.mark.parametrize("family", [False, True])
+def test_dense_positions_agree_on_which_moves_are_legal(family, first_seed):
     for seed in range(first_seed, first_seed + 40):
-        game, match = dense_position(seed)
+        game, match = dense_position(seed, family=family)
         legal, rng = check_moves(game, match), random.Random(seed)
         assert all(map(game.is_legal, legal))
         # Near misses: a legal move with another card, value, or one table item more or less.
@@ -60,7 +68,7 @@ def test_dense_positions_agree_on_which_moves_are_legal(first_seed):
         for card, value, cards in rng.choices(list(legal.values()), k=60):
             cards = set(cards) ^ set(rng.choice([(), *items, *((c,) for c in cards)]))
             card = rng.choice([card, *match.hands[0]])
-            value = rng.choice([value, value, None, rng.randint(1, 10)]) if cards else None
+            value = rng.choice([value, value, None, rng.randint(1, 14)]) if cards else None
             move = Move.parse(reference.write((card, value, cards)))
             assert game.is_legal(move) == (str(move) in legal)
             if str(move) not in legal:

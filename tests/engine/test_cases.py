@@ -27,6 +27,20 @@ def test_a_tempting_illegal_move_is_refused_and_changes_nothing(case):
     assert game.view(game.to_move) == before
 
 
+@pytest.mark.parametrize("case", [case for case in POSITIONS if "then" in case], ids=case_id)
+def test_a_position_plays_on_as_recorded(case):
+    game = case_game(case, **case["then"]["given"])
+    for move in case["then"]["moves"]:
+        game.play(move)
+    found = {
+        "round_points": [list(result.points) for result in game.rounds],
+        "scores": list(game.scores),
+        "sweeps": list(game.sweeps),
+        "winner": game.winner,
+    }
+    assert case["then"]["expect"].items() <= found.items()
+
+
 @pytest.mark.parametrize("case", MATCHES, ids=case_id)
 def test_a_match_scores_as_recorded(case):
     game = Game(Rules.from_dict(case["rules"]), decks=case["decks"])

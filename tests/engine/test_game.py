@@ -10,7 +10,7 @@ from scipy import stats
 
 from casino_env import CasinoError, Game, IllegalMove, Move, Rules, format_cards
 from tests import reference
-from tests.helpers import crowded_game, lively_move, positions_in_play, reshuffled
+from tests.helpers import FAMILY_SEEDS, crowded_game, lively_move, positions_in_play, reshuffled
 
 
 def splitmix(seed, index):
@@ -181,7 +181,7 @@ def test_a_crowded_table_lists_its_moves_lazily(preset):
     assert all(map(game.is_legal, moves))
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_a_view_is_the_same_whatever_the_seat_cannot_see(seed):
     rng = random.Random(seed)
     for game in positions_in_play(seed, every=4):
@@ -195,7 +195,8 @@ def test_a_view_is_the_same_whatever_the_seat_cannot_see(seed):
             assert sorted([*others, *sample.deck]) == list(view.unseen)
             for each in (game, sample):
                 for hand, values in zip(each.hands, view.promised, strict=True):
-                    assert set(values) <= {game.rules.hand_values[card] for card in hand}
+                    held = game.rules.hand_values, game.rules.second_values
+                    assert set(values) <= {each[card] for card in hand for each in held}
 
 
 def test_a_promise_outlives_its_build_until_the_card_is_played():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from casino_env import Card, CasinoError, Game, Move, Rules, Verb, parse_cards
 from tests.envs.test_actions import check_encodings
-from tests.helpers import env_at, random_switches
+from tests.helpers import FAMILY_SEEDS, env_at, random_switches
 
 
 @pytest.mark.parametrize("text", ["TD", "td", "10d", "10♦", " T♢ ", "10♦\ufe0f", 38, np.int8(38)])
@@ -98,7 +98,7 @@ def test_four_classic_players_form_teams_unless_told_otherwise():
     assert Rules.preset("finnish", players=4).sides == 4
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(30), *FAMILY_SEEDS])
 def test_rules_round_trip_through_json(seed):
     rules = Rules.from_dict(random_switches(seed)).replace(card_points={"K": seed % 2})
     again = Rules.from_dict(json.loads(json.dumps(rules.to_dict())))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from casino_env import CasinoError, Game, Rules
 from casino_env.records import MAX_LINE, MAX_NESTING, Record, read_records, write_records
-from tests.helpers import ROOT, lively_move, random_switches
+from tests.helpers import FAMILY_SEEDS, ROOT, lively_move, random_switches
 
 SAMPLE = ROOT / "tests" / "samples" / "records-v1.jsonl"
 TEXT = SAMPLE.read_text()
@@ -59,7 +59,7 @@ def test_the_stored_sample_is_read_and_written_the_same(tmp_path):
 
 @pytest.mark.parametrize("moves", [0, 7, 48, 130])
 def test_games_under_any_rules_come_back_the_same(tmp_path, moves):
-    games = [played(seed, moves) for seed in range(15)]
+    games = [played(seed, moves) for seed in [*range(15), *FAMILY_SEEDS]]
     write_records(tmp_path / "games.jsonl", games)
     for game, record in zip(games, read_records(tmp_path / "games.jsonl"), strict=True):
         assert facts(record.game) == facts(game)

@@ -172,10 +172,10 @@ def test_no_color_draws_borders_in_place_of_colours(monkeypatch):
 
 def test_svg_defines_all_that_it_uses_and_keeps_names_as_text():
     writer, name = SvgWriter(), "<a>&\"'"
-    drawn = writer.picture(picture(scene_of(built_game().view(0), [name, "b"])), name)
-    root = ElementTree.fromstring(f"<div>{drawn}{writer.definitions()}</div>")
+    writer.define("whole", {"inline": picture(scene_of(built_game().view(0), [name, "b"]))})
+    root = ElementTree.fromstring(writer.definitions())
     used = {use.get("href")[1:] for use in root.iter("use")}
-    assert used == {group.get("id") for group in root.iter("g")}
+    assert used | {"whole"} == {group.get("id") for group in root.find("defs")}
     assert name in [text.text for text in root.iter("text")]
 
 

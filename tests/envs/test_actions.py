@@ -2,6 +2,7 @@ import pytest
 
 from casino_env import CasinoError, Game, IllegalMove, Move
 from tests.helpers import (
+    FAMILY_SEEDS,
     POSITIONS,
     case_game,
     case_id,
@@ -54,12 +55,14 @@ def test_actions_reach_exactly_the_legal_moves_of_a_case(case):
     check_encodings(case_game(case))
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_actions_reach_exactly_the_legal_moves_of_random_positions(seed):
     for game in positions_in_play(seed, every=8):
         check_encodings(game)
     for dense_seed in range(10 * seed, 10 * seed + 10):
-        check_encodings(dense_position(dense_seed)[0])
+        check_encodings(
+            dense_position(dense_seed, 6 if seed >= 1000 else 8, family=seed >= 1000)[0]
+        )
 
 
 def test_an_action_always_means_the_same_card():

@@ -10,7 +10,7 @@ from pettingzoo.test.state_test import test_state as check_state
 
 import casino_env
 from casino_env import CasinoError, Game, IllegalMove, ResetNeeded, Rules
-from tests.helpers import env_at, legal_actions, play_out, random_switches
+from tests.helpers import FAMILY_SEEDS, env_at, legal_actions, play_out, random_switches
 
 ENCODINGS = ["steps", "menu"]
 SEATS = [
@@ -53,16 +53,17 @@ def returns(env, trace):
 
 
 @pytest.mark.parametrize("reward", ["win", "points", "margin"])
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(30), *FAMILY_SEEDS])
 def test_rewards_add_up_to_the_score_sheet(seed, reward):
     rules = Rules.from_dict(random_switches(seed))
     env = casino_env.env(rules, actions=ENCODINGS[seed % 2], reward=reward, illegal="raise")
     env.reset(seed=seed)
     earned, game = returns(env, play_out(env, random.Random(seed))), env.game
     others = rules.sides - 1
+    scores = [-score if rules.lowest_wins else score for score in game.scores]
     by_side = {
-        "points": game.scores,
-        "margin": [score - (sum(game.scores) - score) / others for score in game.scores],
+        "points": scores,
+        "margin": [score - (sum(scores) - score) / others for score in scores],
         "win": [
             0 if game.winner is None else 1 if side == game.winner else -1 / others
             for side in range(rules.sides)

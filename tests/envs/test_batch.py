@@ -14,7 +14,7 @@ from casino_env import (
     Rules,
     seat_returns,
 )
-from tests.helpers import random_switches
+from tests.helpers import FAMILY_SEEDS, random_switches
 
 
 def run(batch, steps, seed=0):
@@ -24,7 +24,7 @@ def run(batch, steps, seed=0):
     return [np.stack(column) for column in zip(*trace, strict=True)]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(20), *FAMILY_SEEDS])
 def test_a_batch_plays_exactly_as_the_aec_environment(seed):
     arguments = {
         "rules": Rules.from_dict(random_switches(seed)),

@@ -8,7 +8,7 @@ import pytest
 
 import casino_env
 from casino_env import BatchEnv, CasinoError, Encoding, Game, Record, Rules
-from tests.helpers import env_at, lively_move, positions_in_play, reshuffled
+from tests.helpers import FAMILY_SEEDS, env_at, lively_move, positions_in_play, reshuffled
 
 VERBS = ["takes", "builds", "trails"]
 
@@ -30,7 +30,7 @@ def read_back(encoding, observation, seat):
 
 
 @pytest.mark.parametrize("span", ["deal", "round"])
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_history_is_the_moves_in_order_and_leaks_nothing(seed, span):
     rng, made, before = random.Random(seed), [], None
     for game in positions_in_play(seed):

@@ -6,7 +6,7 @@ import pytest
 
 from casino_env import Encoding, Game, Move, Rules, parse_cards
 from tests import reference
-from tests.helpers import env_at, legal_actions, positions_in_play, reshuffled
+from tests.helpers import FAMILY_SEEDS, env_at, legal_actions, positions_in_play, reshuffled
 
 
 def cards_in(plane):
@@ -19,7 +19,7 @@ def seen_by(env, seat):
 
 
 @pytest.mark.parametrize("actions", ["steps", "menu"])
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_hidden_cards_never_change_what_a_seat_is_given(seed, actions):
     rng = random.Random(seed)
     for game in positions_in_play(seed, every=6):
@@ -33,7 +33,7 @@ def test_hidden_cards_never_change_what_a_seat_is_given(seed, actions):
             assert from_view[1].any() == (seat == game.to_move)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_an_observation_holds_the_position_relative_to_its_seat(seed):
     for game in positions_in_play(seed, every=4):
         rules, encoding = game.rules, Encoding(game.rules)
@@ -52,7 +52,12 @@ def test_an_observation_holds_the_position_relative_to_its_seat(seed):
                 assert list(read[name]) == [s == getattr(view, name) for s in seats]
             assert list(read["sweeps"]) == [view.sweeps[side] for side in sides]
             assert list(read["totals"]) == [view.scores[side] for side in sides]
-            assert (tuple(read["carried"]), read["deck_size"]) == (view.carried, view.deck_size)
+            carried = (*read["carried"], *read.get("primiera_carried", ()))
+            assert (carried, read["deck_size"]) == (view.carried, view.deck_size)
+            for side, bests in zip(sides, read.get("primiera", ()), strict=False):
+                assert sum(bests) * all(bests) == reference.primiera(
+                    list(map(str, view.piles[side]))
+                )
             for number, build in enumerate(view.builds, 1):
                 assert cards_in(read["build_number"] == number) == build.cards
                 facts = [
@@ -170,16 +175,19 @@ def test_a_row_says_what_the_rest_of_the_hand_can_hope_for(rules, hands, table, 
     assert row["own_kept"] + row["own_points"] + row["own_helpers"] == expected
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))
 def test_lookahead_is_the_mean_over_the_next_seats_possible_hands(seed):
-    rng, preset = random.Random(seed), ("finnish", "classic", "standard")[seed % 3]
-    cards = rng.sample(reference.CARDS, 12)
+    presets = (
+        ("finnish", "classic", "standard") if seed < 40 else ("scopa", "escoba", "pasur", "royal")
+    )
+    rng, preset = random.Random(seed), presets[seed % len(presets)]
+    cards = rng.sample(reference.PRESETS[preset]["deck"], 12)
     hand, table, unseen = cards[:2], cards[2 : 3 + seed % 2], cards[4:]
     game = Game.from_position(preset, [hand, unseen[:2]], table, deck=unseen[2:])
     for move, row in menu_rows(game).items():
         if move.verb == "builds":
             continue
-        match = reference.Match([reference.CARDS], preset)
+        match = reference.Match([reference.CARDS], preset, dealer_sweep=None)
         match.loose, match.hands, match.deck = list(table), [list(hand), unseen], unseen[2:]
         match.play((str(move.card), None, [str(card) for card in move.table_cards]))
         captures = [move for move in match.legal_moves() if move[2] and not move[1]]
@@ -187,7 +195,9 @@ def test_lookahead_is_the_mean_over_the_next_seats_possible_hands(seed):
             card: max((-match.preference(m)[1] for m in captures if m[0] == card), default=0)
             for card in unseen
         }
-        sweepers = {m[0] for m in captures if len(m[2]) == len(match.loose)}
+        sweepers = {m[0] for m in captures if len(m[2]) == len(match.loose)} - set(
+            match.rules["sweepers"]
+        )
         hands = list(combinations(unseen, 2))
         assert (row["capturers"], row["sweepers"]) == (
             [sum(map(bool, gain.values()))],

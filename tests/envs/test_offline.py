@@ -9,7 +9,7 @@ import casino_env
 from casino_env import CasinoError, Game, Rules
 from casino_env.envs.offline import records_to_arrays
 from casino_env.records import Record, read_records, write_records
-from tests.helpers import ROOT, lively_move, random_switches
+from tests.helpers import FAMILY_SEEDS, ROOT, lively_move, random_switches
 
 SAMPLE = ROOT / "tests" / "samples" / "records-v1.jsonl"
 
@@ -37,9 +37,9 @@ def live_rows(env, seed):
 
 
 @pytest.mark.parametrize("actions", ["steps", "menu"])
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", [*range(9), *FAMILY_SEEDS])
 def test_arrays_are_what_the_environment_gave(tmp_path, actions, seed):
-    arguments = {"actions": actions, "reward": ("win", "points", "margin")[seed // 3]}
+    arguments = {"actions": actions, "reward": ("win", "points", "margin")[seed // 3 % 3]}
     rules, episode = Rules.from_dict(random_switches(seed)), ("round", "match")[seed % 2]
     env = casino_env.env(rules, episode=episode, max_rounds=2, illegal="raise", **arguments)
     rows, games = [], []

@@ -11,7 +11,14 @@ import pytest
 
 from casino_env import CasinoError, Encoding, Game, IllegalMove, Rules
 from casino_env._batch.agents import GreedyAgent, RandomAgent
-from tests.helpers import env_at, legal_actions, lively_move, random_switches, run_python
+from tests.helpers import (
+    FAMILY_SEEDS,
+    env_at,
+    legal_actions,
+    lively_move,
+    random_switches,
+    run_python,
+)
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -25,6 +32,8 @@ FULL_GAMES = [
     Rules.preset("classic"),
     Rules.preset("classic", players=4, free_trail=False),
     Rules.preset("classic", build_duty=False, rounds=2),
+    *map(Rules.preset, ("scopone", "pasur", "royal", "laisto")),
+    Rules.preset("escoba", rounds=2, dealer_sweep=1, table_limits={"7": 0}),
 ]
 
 
@@ -49,9 +58,12 @@ def deal(state, cards):
     """Deal from the top of a list of cards, as the rules do, until a seat is to move."""
     rules = state.get_game().rules
     sizes = [min(rules.hand_size, len(cards) // rules.players)] * rules.players
-    for size in sizes + [rules.table_size] * (len(cards) == len(rules.deck)):
-        for card in sorted(cards.pop(0) for _ in range(size)):
-            state.apply_action(card)
+    table_size = rules.table_size * (len(cards) == len(rules.deck))
+    if table_size:
+        sizes = [min(rules.hand_size, (len(cards) - table_size) // rules.players)] * rules.players
+    *hands, table = (sorted(cards.pop(0) for _ in range(size)) for size in [*sizes, table_size])
+    for card in itertools.chain(*([table, *hands] if rules.table_limits else [*hands, table])):
+        state.apply_action(card)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +72,8 @@ def deal(state, cards):
         "preset=mini",
         "preset=finnish",
         "preset=classic",
+        "preset=escoba",
+        "preset=royal",
         "preset=classic,players=4,rounds=2,switches=free_trail:false;card_points.TD:3",
     ],
 )
@@ -68,7 +82,7 @@ def test_openspiels_own_checks_pass(parameters):
     pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), *FAMILY_SEEDS])
 def test_any_rules_survive_the_game_string_and_pickling(seed):
     rules = Rules.from_dict(random_switches(seed)).replace(card_points={"7S": 3}, rounds=2)
     game = load_game(rules)
@@ -112,7 +126,20 @@ def test_it_plays_as_the_engine_and_the_steps_environment_do(rules):
         game.play(move)
     assert state.moves == game.history
     scores = [game.scores[rules.side_of(seat)] for seat in range(rules.players)]
-    assert state.returns() == [s - (sum(game.scores) - s) / (rules.sides - 1) for s in scores]
+    margins = [s - (sum(game.scores) - s) / (rules.sides - 1) for s in scores]
+    assert state.returns() == [-margin if rules.lowest_wins else margin for margin in margins]
+
+
+def test_every_first_table_within_the_limits_is_as_likely_and_a_preset_keeps_its_players():
+    rules = Rules.preset("scopa", deck="AS 2S 3S KS KH KD", hand_size=1, table_size=3)
+    chances, pending = collections.Counter(), [(load_game(rules).new_initial_state(), 1.0)]
+    for state, chance in pending:
+        if state.is_chance_node():
+            pending += [(state.child(card), chance * p) for card, p in state.chance_outcomes()]
+        else:
+            chances[state.to_game().table] += chance
+    assert list(chances.values()) == pytest.approx([1 / 19] * 19)  # all but the three kings
+    assert pyspiel.load_game("python_casino(preset=scopone)").num_players() == 4
 
 
 def test_every_hand_is_as_likely():
@@ -147,7 +174,8 @@ def knowledge(state, seat):
 @pytest.mark.parametrize("rules", FULL_GAMES, ids=str)
 def test_a_resampled_state_looks_the_same_and_its_history_replays(rules):
     game, rng, changed = load_game(rules), random.Random(2), 0
-    for state in list(states_in_play(game.new_initial_state(), rng))[::5]:
+    states = list(states_in_play(game.new_initial_state(), rng))[::5]
+    for state in states:
         seat = rng.randrange(rules.players)
         other = state.resample_from_infostate(seat, rng.random)
         assert knowledge(other, seat) == knowledge(state, seat)
@@ -156,7 +184,7 @@ def test_a_resampled_state_looks_the_same_and_its_history_replays(rules):
             replayed.apply_action(action)
         assert str(replayed) == str(other)
         changed += str(other) != str(state)
-    assert changed > 10
+    assert changed > len(states) / 4
 
 
 def test_no_hidden_card_is_named_in_an_information_state():

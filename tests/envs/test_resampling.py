@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import chisquare
 
 from casino_env import Game, Rules, States
-from tests.helpers import positions_in_play, reshuffled
+from tests.helpers import FAMILY_SEEDS, positions_in_play, reshuffled
 
 
 def positions(seed):
@@ -18,7 +18,7 @@ def positions(seed):
     return games, {"actions": ("steps", "menu")[seed % 2], "history": "round", "reward": "margin"}
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(20), *FAMILY_SEEDS])
 def test_a_world_keeps_the_movers_observation_and_all_promised_cards(seed):
     games, arguments = positions(seed)
     states = States.from_games(games, **arguments)
@@ -32,10 +32,11 @@ def test_a_world_keeps_the_movers_observation_and_all_promised_cards(seed):
             itertools.chain(real.deck, *real.hands)
         )
         for build in world.builds if world.rules.build_duty else ():
-            assert build.value in [world.rules.hand_values[c] for c in world.hands[build.owner]]
+            values = world.rules.hand_values, world.rules.second_values
+            assert build.value in [each[c] for c in world.hands[build.owner] for each in values]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(20), *FAMILY_SEEDS])
 def test_worlds_and_their_futures_do_not_depend_on_the_hidden_cards(seed):
     (games, arguments), rng = positions(seed), random.Random(seed)
     others = [reshuffled(game, game.to_move, rng) for game in games]

@@ -10,7 +10,7 @@ import casino_env
 from casino_agents import load
 from casino_env import AgentError, BatchEnv, CasinoError, Game, IllegalMove, Rules, States
 from tests.agents.users_agents import Breaks, Tally
-from tests.helpers import env_at, positions_in_play, random_switches, recurrent_move
+from tests.helpers import FAMILY_SEEDS, env_at, positions_in_play, random_switches, recurrent_move
 
 
 def fingerprint(states):
@@ -26,7 +26,7 @@ def in_play(count=8, rules="classic", steps=31, **arguments):
 
 
 @pytest.mark.parametrize("actions", ["steps", "menu"])
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
 def test_states_agree_with_games_and_environments_move_for_move(seed, actions):
     rules = Rules.from_dict(random_switches(seed))
     arguments = {"actions": actions, "reward": "margin", "max_rounds": 2, "history": "round"}

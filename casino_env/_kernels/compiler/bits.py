@@ -12,97 +12,86 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 from numba.np.numpy_support import from_dtype
 
+from casino_env._kernels.compiler.instructions import instructions
 from casino_env._kernels.compiler.jit import Function
 
 ALL_CARDS = (1 << 52) - 1
-SPADES = int("1" * 13, 16)
+SPADES = int("1" * 13, 16)  # shifted left by a suit's index, it is that suit
 
 _INT64 = ir.IntType(64)
 
 
-def _instructions(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Compile a function of up to three integers to what ``emit(builder, *arguments)`` builds."""
-
-    def register(function: Function) -> Function:
-        count = function.__code__.co_argcount
-        typers = (lambda a: types.int64), (lambda a, b: types.int64), (lambda a, b, c: types.int64)
-        type_callable(function)(lambda context: typers[count - 1])
-
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            pairs = zip(args, signature.args, strict=True)
-            return emit(builder, *(context.cast(builder, *pair, types.int64) for pair in pairs))
-
-        lower_builtin(function, *[types.Any] * count)(lower)
-        return function
-
-    return register
+def _on_integers(emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Compile a function of integers to the one that ``emit(builder, *arguments)`` builds."""
+    return instructions(
+        types.int64,
+        lambda builder, given: emit(builder, *map(given.number, range(len(given.values)))),
+    )
 
 
-@_instructions(lambda builder, card: builder.shl(_INT64(1), card))
+@_on_integers(lambda builder, card: builder.shl(_INT64(1), card))
 def bit(card: int) -> int:
     """The set of one card."""
     return 1 << int(card)
 
 
-@_instructions(lambda builder, card: builder.sub(builder.shl(_INT64(1), card), _INT64(1)))
+@_on_integers(lambda builder, card: builder.sub(builder.shl(_INT64(1), card), _INT64(1)))
 def below(card: int) -> int:
     """All cards of a lower index."""
     return (1 << int(card)) - 1
 
 
-@_instructions(lambda builder, cards: builder.ctpop(cards))
+@_on_integers(lambda builder, cards: builder.ctpop(cards))
 def count(cards: int) -> int:
     """How many cards a set holds."""
     return int(cards).bit_count()
 
 
-@_instructions(lambda builder, cards: builder.cttz(cards, cgutils.true_bit))
+@_on_integers(lambda builder, cards: builder.cttz(cards, cgutils.true_bit))
 def lowest(cards: int) -> int:
     """The lowest index in a set that is not empty."""
     assert cards
     return (int(cards) & -int(cards)).bit_length() - 1
 
 
-@_instructions(
-    lambda builder, cards: builder.xor(builder.ctlz(cards, cgutils.true_bit), _INT64(63))
-)
+@_on_integers(lambda builder, cards: builder.xor(builder.ctlz(cards, cgutils.true_bit), _INT64(63)))
 def highest(cards: int) -> int:
     """The highest index in a set that is not empty."""
     assert cards
     return int(cards).bit_length() - 1
 
 
-@_instructions(lambda builder, bits, index: builder.and_(builder.lshr(bits, index), _INT64(1)))
+@_on_integers(lambda builder, bits, index: builder.and_(builder.lshr(bits, index), _INT64(1)))
 def has(bits: int, index: int) -> int:
     """1 if a set holds ``index``, else 0."""
     return int(bits) >> int(index) & 1
 
 
-@_instructions(lambda builder, bits, places: builder.shl(bits, places))
+@_on_integers(lambda builder, bits, places: builder.shl(bits, places))
 def shift_left(bits: int, places: int) -> int:
     """``bits << places``, dropping what leaves the 64 bits."""
     return _wrapped(int(bits) << int(places))
 
 
-@_instructions(lambda builder, bits, places: builder.lshr(bits, places))
+@_on_integers(lambda builder, bits, places: builder.lshr(bits, places))
 def shift_right(bits: int, places: int) -> int:
     """``bits >> places``, filling with zeros."""
     return int(bits) % 2**64 >> int(places)
 
 
-@_instructions(lambda builder, left, right: builder.mul(left, right))
+@_on_integers(lambda builder, left, right: builder.mul(left, right))
 def wrapping_product(left: int, right: int) -> int:
     """The product, modulo 2⁶⁴."""
     return _wrapped(int(left) * int(right))
 
 
-@_instructions(lambda builder, left, right: builder.add(left, right))
+@_on_integers(lambda builder, left, right: builder.add(left, right))
 def wrapping_sum(left: int, right: int) -> int:
     """The sum, modulo 2⁶⁴."""
     return _wrapped(int(left) + int(right))
 
 
-@_instructions(
+@_on_integers(
     lambda builder, flag, yes, no: builder.select(cgutils.is_true(builder, flag), yes, no)
 )
 def choose(flag: int, yes: int, no: int) -> int:
@@ -118,7 +107,7 @@ def _emit_prefetch(builder: Any, address: Any) -> Any:
     return address
 
 
-@_instructions(_emit_prefetch)
+@_on_integers(_emit_prefetch)
 def prefetch(address: int) -> int:
     """Ask the processor to bring an address into its cache. No result depends on it."""
     return address

@@ -42,7 +42,8 @@ def cache_folder(entry_file: Path) -> Path | None:
 @functools.cache
 def _hash_of(sources: Path) -> str:
     digest = hashlib.sha256(f"{numba.__version__} {vars(config)['BOUNDSCHECK']}".encode())
-    files = {*_modules_in(_KERNELS), *_modules_in(sources), _KERNELS.parent / "rules.py"}
+    folders = _KERNELS, _KERNELS.parent / "_definition", sources
+    files = {path for folder in folders for path in _modules_in(folder)}
     for path in sorted(files):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -5,6 +5,7 @@ code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
 """
 
 import contextlib
+import gc
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from numba.extending import overload
 
 from casino_env._kernels.compiler.cache import KernelCache, announce, cache_folder
 from casino_env._kernels.compiler.internals import require
-from casino_env._kernels.compiler.linking import LinkingCompiler
+from casino_env._kernels.compiler.pipeline import EntryCompiler, KernelCompiler
 from casino_env._support.clock import clock_stopped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,7 +31,7 @@ JIT_DISABLED = bool(vars(config)["DISABLE_JIT"])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
-require(CPUDispatcher, "compile", "get_call_template")
+require(CPUDispatcher, "compile", "get_call_template", "typeof_pyval")
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -45,7 +46,12 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 class _Entry(CPUDispatcher):  # type: ignore[misc]
     def compile(self, signature: Any) -> Any:
+        if (compiled := self.overloads.get(signature)) is not None:
+            return compiled.entry_point
         with clock_stopped(), global_compiler_lock, contextlib.ExitStack() as turn:
+            if gc.isenabled():  # compiling makes so many objects that collecting would dominate
+                gc.disable()
+                turn.callback(gc.enable)
             if (folder := cache_folder(Path(inspect.getfile(self.py_func)))) is None:
                 announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
             else:
@@ -59,11 +65,12 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
 
 
 def kernel(function: Function, **options: bool) -> Function:
-    """Compile a function for other kernels and entries to call."""
+    """Compile a function for other kernels and entries to call. ``options`` are numba's."""
     if JIT_DISABLED:
         return function
-    settings = {**_KERNEL_OPTIONS, "nopython": True, **options}
-    return cast(Function, _Kernel(function, {}, settings, pipeline_class=LinkingCompiler))
+    # Left unset, forceinline would be inherited from whichever caller was compiled first.
+    settings = {**_KERNEL_OPTIONS, "nopython": True, "forceinline": False, **options}
+    return cast(Function, _Kernel(function, {}, settings, pipeline_class=KernelCompiler))
 
 
 def inlined(function: Function) -> Function:
@@ -71,11 +78,33 @@ def inlined(function: Function) -> Function:
     return kernel(function, forceinline=True)
 
 
+def rare(function: Function) -> Function:
+    """A kernel that Casino seldom or never runs. It is kept small and apart, to compile quickly."""
+    vars(function)["llvm_attributes"] = "noinline", "optsize"
+    return kernel(function)
+
+
 def entry(function: Function) -> Function:
     """Compile a function for Python to call. It runs without the interpreter's lock."""
     if JIT_DISABLED:
         return function
-    return cast(Function, _Entry(function, {}, {**_OPTIONS, "nopython": True, "nogil": True}))
+    settings = {**_OPTIONS, "nopython": True, "nogil": True}
+    return cast(Function, _Entry(function, {}, settings, pipeline_class=EntryCompiler))
+
+
+class Shortcut:
+    """An entry whose arguments always have the same types, which ``call`` checks only once.
+
+    For one game, checking them takes longer than the work.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._entry = function
+        self.call = function if JIT_DISABLED else self._first_call
+
+    def _first_call(self, *args: Any) -> Any:
+        self.call = self._entry.compile(tuple(map(self._entry.typeof_pyval, args)))
+        return self.call(*args)
 
 
 def by_field(field: str, present: Function, absent: Function) -> Function:
@@ -88,7 +117,7 @@ def by_field(field: str, present: Function, absent: Function) -> Function:
         return (present if field in args[0].dtype.names else absent)(*args)
 
     if not JIT_DISABLED:
-        options = {**_KERNEL_OPTIONS, "pipeline_class": LinkingCompiler}
+        options = {**_KERNEL_OPTIONS, "pipeline_class": KernelCompiler}
 
         @overload(either, jit_options=options, strict=False)  # type: ignore[untyped-decorator]
         def choose(*args: Any) -> Any:

@@ -4,17 +4,31 @@ A capture or a build names its table cards group by group, and a group adds up t
 Within a group the cards come in falling order of index, and the groups come in falling order of
 their first cards. The mask offers only cards with which the group can be completed, and a move may
 finish after any complete group. So no sequence of legal actions leads to a dead end.
+
+A capture that may leave no group takes its groups in any order, and finishes with the last. A card
+that could capture as either of two values announces which.
 """
 
 from typing import Protocol
 
-from casino_env._kernels.compiler.bits import below, bit, count, has, highest, lowest, scratch
+from casino_env._kernels.compiler.bits import (
+    below,
+    bit,
+    choose,
+    count,
+    has,
+    highest,
+    lowest,
+    scratch,
+)
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.compiler.structs import Int8, Int32, Int64, struct_type
-from casino_env._kernels.game.builds import builds_due, builds_named, with_builds
+from casino_env._kernels.game.builds import builds_named, with_builds
+from casino_env._kernels.game.captures import build_terms, capture_terms, capture_values
 from casino_env._kernels.game.chance import draw, pick
 from casino_env._kernels.game.groups import group_leaders, next_group, splits, subset_sums
-from casino_env._kernels.game.options import build_values, card_options, matching_faces
+from casino_env._kernels.game.legality import takes_as
+from casino_env._kernels.game.options import build_values, card_options
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.state import NO_MOVE, State, card_of, cards_of, pack_move, value_of
 
@@ -24,8 +38,7 @@ CAPTURE = 52
 ADD = 104
 FINISH = 156
 BUILD = 157
-ANNOUNCE = 209  # the value 1, up to 10
-END = 219
+ANNOUNCE = 209  # the value 1, up to the rules' top value
 NO_ACTION = -1
 NO_BOUND = 52
 
@@ -45,7 +58,8 @@ class Draft(Protocol):
     chosen: Int64  # its table cards
     verb: Int8  # CAPTURING, BUILDING, or 0 before the first action
     card: Int8
-    value: Int8  # as announced
+    value: Int8  # as announced, by a build or by a card with two values
+    is_due: Int8  # whether the one card on offer is a whole that the move must use
     lacking: Int8  # how much the group being filled still needs
     card_bound: Int8  # the next card of that group must have a lower index than this
     group_bound: Int8  # the first card of the next group must have a lower index than this
@@ -62,7 +76,7 @@ def open_draft(draft: Draft, state: State, rules: RuleTable) -> None:
     """Offer the first actions of the mover's turn."""
     draft.trails, draft.captures, draft.builds = card_options(state, rules)
     draft.adds = draft.values = draft.finish = draft.chosen = 0
-    draft.verb = draft.card = draft.value = draft.lacking = 0
+    draft.verb = draft.card = draft.value = draft.lacking = draft.is_due = 0
     draft.card_bound = draft.group_bound = NO_BOUND
 
 
@@ -75,28 +89,38 @@ def group_value(draft: Draft, rules: RuleTable) -> int:
 def offer(draft: Draft, state: State, rules: RuleTable) -> None:
     """Work out the actions that go on from a move's beginning."""
     draft.trails = draft.captures = draft.builds = draft.adds = draft.values = draft.finish = 0
-    due = builds_due(state, rules, draft.card) & ~draft.chosen
-    loose = state.loose & ~draft.chosen
-    if draft.verb == BUILDING and not draft.value:
-        draft.values = build_values(state, rules, draft.card, subset_sums(rules, loose))
-    elif due:
+    card, value, chosen = draft.card, group_value(draft, rules), draft.chosen
+    if draft.verb == BUILDING:
+        if not draft.value:
+            draft.values = build_values(state, rules, card, subset_sums(rules, state.loose))
+            return
+        terms = build_terms(state, rules, card, value)
+    else:
+        if not draft.value and count(rules.values[card]) > 1:
+            draft.values = capture_values(state, rules, card)
+            return
+        terms = capture_terms(state, rules, card, value)
+    due, pool = terms.due & ~chosen, terms.pool & ~chosen
+    draft.is_due = due != 0
+    if terms.leaves_none:
+        draft.group_bound = NO_BOUND
+    if due:
         draft.adds = bit(highest(due))
     elif draft.lacking:
-        draft.adds = group_leaders(rules, loose & below(draft.card_bound), draft.lacking)
-        if not draft.chosen:  # the played card's group may be a raise
+        draft.adds = group_leaders(rules, pool & below(draft.card_bound), draft.lacking)
+        if not chosen:  # the played card's group may be a raise
             draft.adds |= builds_named(state, draft.lacking, True)
     else:
-        value, free = group_value(draft, rules), below(draft.group_bound) & ~draft.chosen
-        faces = 0 if rules.one_face and draft.chosen else matching_faces(state, rules, draft.card)
-        wholes = faces | builds_named(state, value, False)
-        draft.adds = group_leaders(rules, loose & free, value) | wholes & free
-        draft.finish = draft.chosen != 0
+        if not (terms.only_one and chosen):
+            free = below(draft.group_bound) & ~chosen
+            draft.adds = group_leaders(rules, pool & free, value) | terms.wholes & free
+        draft.finish = chosen != 0 and not (terms.leaves_none and draft.adds != 0)
 
 
 @kernel
 def add_card(draft: Draft, state: State, rules: RuleTable, card: int) -> None:
-    whole = has(state.built | ~rules.valued, card)
-    if not draft.lacking and not has(builds_due(state, rules, draft.card), card):
+    whole = draft.is_due != 0 or has(state.built | ~rules.valued, card) != 0
+    if not draft.lacking and not draft.is_due:
         draft.group_bound = card
         draft.lacking = group_value(draft, rules)
     draft.lacking = 0 if whole else draft.lacking - rules.table_value[card]
@@ -113,15 +137,18 @@ def count_actions(draft: Draft) -> int:
 @kernel
 def nth_action(draft: Draft, index: int) -> int:
     """The legal action at ``index``, in rising order."""
-    for first, actions in ((TRAIL, draft.trails), (CAPTURE, draft.captures), (ADD, draft.adds)):
-        if index < count(actions):
-            return first + pick(actions, index)
-        index -= count(actions)
-    if draft.finish:
-        return FINISH
-    if draft.builds:
-        return BUILD + pick(draft.builds, index)
-    return ANNOUNCE + pick(draft.values, index) - 1
+    first, found, before, total = TRAIL, draft.trails, 0, count(draft.trails)
+    for start, actions in (
+        (CAPTURE, draft.captures),
+        (ADD, draft.adds),
+        (FINISH, int(draft.finish)),
+        (BUILD, draft.builds),
+        (ANNOUNCE - 1, int(draft.values)),
+    ):
+        reached = index >= total
+        first, found = choose(reached, start, first), choose(reached, actions, found)
+        before, total = choose(reached, total, before), total + count(actions)
+    return first + pick(found, index - before)
 
 
 @kernel
@@ -153,12 +180,13 @@ def extend_draft(draft: Draft, state: State, rules: RuleTable, action: int) -> i
             draft.verb, draft.card = BUILDING, action - BUILD
         else:
             draft.value = action - ANNOUNCE + 1
-            draft.lacking = draft.value - rules.hand_value[draft.card]
+            if draft.verb == BUILDING:
+                draft.lacking = draft.value - rules.hand_value[draft.card]
         offer(draft, state, rules)
         if count_actions(draft) > 1:
             return NO_MOVE
         action = nth_action(draft, 0)
-    return pack_move(draft.card, draft.value, draft.chosen)
+    return pack_move(draft.card, draft.value if draft.verb == BUILDING else 0, draft.chosen)
 
 
 @kernel
@@ -184,6 +212,9 @@ def action_towards(draft: Draft, state: State, rules: RuleTable, move: int) -> i
     if not draft.verb:
         return card + (BUILD if value else CAPTURE if left else TRAIL)
     if draft.values:
+        if draft.verb == CAPTURING:
+            is_lower = takes_as(state, rules, card, lowest(draft.values), left)
+            value = lowest(draft.values) if is_lower else highest(draft.values)
         return ANNOUNCE + value - 1 if value else NO_ACTION
     if not left:
         return FINISH

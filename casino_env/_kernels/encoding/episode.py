@@ -4,7 +4,8 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.bits import count
+from casino_env._kernels.compiler.jit import inlined, kernel, rare
 from casino_env._kernels.compiler.structs import Int16, Int32, Int64, struct_type
 from casino_env._kernels.encoding.spec import MARGIN, POINTS, WIN, Spec
 from casino_env._kernels.game.chance import (
@@ -20,7 +21,8 @@ from casino_env._kernels.game.dealing import start_match
 from casino_env._kernels.game.play import play
 from casino_env._kernels.game.rule_table import RuleTable, points_of
 from casino_env._kernels.game.scoring import leading_side
-from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State, cards_of
+from casino_env._kernels.game.state import MAJORITY_COUNT, MAX_SEATS, NOBODY, State, cards_of
+from casino_env._kernels.game.sweeps import cards_in_hands
 from casino_env._support.arrays import Array
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
@@ -59,7 +61,7 @@ def seed_episode(episode: Episode, seed: int) -> None:
     episode.next_seed = derive(seed, NEXT_EPISODE)
 
 
-@kernel
+@rare
 def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, seed: int) -> None:
     """Begin an episode from a game as it stands."""
     seed_episode(episode, seed)
@@ -67,9 +69,15 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
     episode.last_round = state.finished + spec.max_rounds
     episode.ended, episode.logged = RUNNING, 0
     rounds = min(spec.max_rounds, max(rules.rounds - state.finished, 1))
-    episode.stake = rounds * spec.round_bound + state.carried[0] + state.carried[1]
+    episode.stake = rounds * spec.round_bound
+    for majority in range(MAJORITY_COUNT):
+        episode.stake += state.carried[majority]
+    # What the dealer took before the round's first move is paid with the first capture.
+    unplayed = count(state.stock) + cards_in_hands(state)
+    is_owed = rules.dealer_sweep != 0 and unplayed + rules.table_size == count(rules.deck)
     for side in range(rules.sides):
-        episode.paid[side] = episode.opening[side] = points_held(state, rules, side)
+        held = state.totals[side] if is_owed else points_held(state, rules, side)
+        episode.paid[side] = episode.opening[side] = held
         episode.stake += state.sweeps[side] * rules.sweep_points
 
 
@@ -88,7 +96,7 @@ def credit(rewards: Array, rules: RuleTable, side: int, amount: float, zero_sum:
         rewards[seat] += amount if rules.side_of[seat] == side else -cost
 
 
-@kernel
+@inlined
 def play_for_rewards(
     episode: Episode, state: State, rules: RuleTable, spec: Spec, move: int, rewards: Array
 ) -> bool:
@@ -96,9 +104,9 @@ def play_for_rewards(
     round_ended = play(state, rules, move)
     if spec.reward != WIN and (round_ended or cards_of(move)):
         for side in range(rules.sides):
-            gain = points_held(state, rules, side) - episode.paid[side]
-            episode.paid[side] += gain
-            credit(rewards, rules, side, float(gain), spec.reward == MARGIN)
+            held = state.totals[side] if round_ended else points_held(state, rules, side)
+            gain, episode.paid[side] = held - episode.paid[side], held
+            credit(rewards, rules, side, float(rules.aim * gain), spec.reward == MARGIN)
     if state.over:
         episode.ended = TERMINATED
         winner = leading_side(state, rules)
@@ -109,7 +117,7 @@ def play_for_rewards(
     return round_ended
 
 
-@kernel
+@rare
 def forfeit(episode: Episode, state: State, rules: RuleTable, spec: Spec, rewards: Array) -> None:
     """End the episode for the mover's illegal action, on terms no better than playing on."""
     offender = rules.side_of[state.to_move]
@@ -118,7 +126,7 @@ def forfeit(episode: Episode, state: State, rules: RuleTable, spec: Spec, reward
     if spec.reward != WIN:
         so_far = 0.0
         for side in range(rules.sides):
-            gain = episode.paid[side] - episode.opening[side]
+            gain = rules.aim * (episode.paid[side] - episode.opening[side])
             if side == offender:
                 so_far += gain
             elif spec.reward == MARGIN:

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from casino_env.rules import MAX_BUILD_VALUE, MAX_HAND, MAX_VALUE
+from casino_env._definition.categories import PRIMIERA_VALUES
+from casino_env._definition.limits import MAX_HAND, MAX_VALUE
 
 MAX_COUNT = 127
 WORTH_UNIT = 5
 """Worth is observed in twentieths of a point."""
+TOP_VALUE = -1
+"""In a slot, it stands for the highest value that the rules let a move announce: 10, or more."""
+FIRST_CAPTURE_CODE = 2
+_BEST_PRIMIERA = max(PRIMIERA_VALUES.values())
 
 
 class Slot(NamedTuple):
@@ -21,6 +26,24 @@ class Slot(NamedTuple):
     meaning: str
     per: str = ""
 
+
+GAME = (
+    Slot(
+        "capture",
+        1,
+        5,
+        "2 for `any`, 3 for `full`, 4 for `one` and 5 for `match_first`. An observation that "
+        "begins with 0 or 1 has no field `game`.",
+    ),
+    Slot("must_capture", 1, 1, "As in the rules."),
+    Slot("lowest_wins", 1, 1, "As in the rules."),
+    Slot("hand_size", 1, MAX_HAND, "As in the rules."),
+    Slot("majority_suit", 1, 3, "Its index in `S H D C`."),
+    Slot("most_cards_points", 1, MAX_COUNT, "As in the rules."),
+    Slot("most_spades_points", 1, MAX_COUNT, "As in the rules."),
+    Slot("primiera_points", 1, MAX_COUNT, "As in the rules."),
+    Slot("sweep_points", 1, MAX_COUNT, "As in the rules."),
+)
 
 POSITION = (
     Slot("hand", 52, 1, "The observer's hand."),
@@ -50,8 +73,13 @@ POSITION = (
     Slot("rounds_left", 1, MAX_COUNT, "Rounds that the rules still allow, this one included."),
 )
 
+PRIMIERA = (
+    Slot("primiera", 4, _BEST_PRIMIERA, "The best primiera value captured in each suit.", "side"),
+    Slot("primiera_carried", 1, MAX_COUNT, "Points carried over for primiera."),
+)
+
 BUILDS = (
-    Slot("build_value", 52, MAX_BUILD_VALUE, "For each card in a build, the build's value."),
+    Slot("build_value", 52, TOP_VALUE, "For each card in a build, the build's value."),
     Slot(
         "build_owner",
         52,
@@ -69,9 +97,9 @@ BUILDS = (
     Slot("build_multiple", 52, 1, "The cards that lie in multiple builds."),
     Slot(
         "promised",
-        MAX_BUILD_VALUE,
+        TOP_VALUE,
         1,
-        "A flag for each value from 1 to 10 that it must hold, because it has built that value.",
+        "A flag for each value from 1 up that it must hold, because it has built that value.",
         "seat",
     ),
 )
@@ -136,7 +164,7 @@ MOVE = (
     Slot("card_tally", 2, MAX_COUNT, "Whether that card is a spade, and its points."),
     Slot("tally", 3, MAX_COUNT, "Cards, spades and points captured or built, the card included."),
     Slot("sweep", 1, 1, "The move earns a sweep."),
-    Slot("build_value", 1, MAX_BUILD_VALUE, "The value announced."),
+    Slot("build_value", 1, TOP_VALUE, "The value announced."),
     Slot("multiple", 1, 1, "The new build is multiple."),
     Slot("stolen", 1, 52, "Cards that it takes from other sides' builds."),
     Slot("table_left", MAX_VALUE, 52, "The loose cards left, by table value."),
@@ -209,10 +237,23 @@ LOOKAHEAD = (
     ),
 )
 
+PRIMIERA_SUMMARY = (
+    Slot("own_primiera", 4, _BEST_PRIMIERA, "By suit, the best value in the observer's pile."),
+    Slot("rival_primiera", 4, _BEST_PRIMIERA, "The same for the other side with the most in all."),
+    Slot("open_primiera", 4, _BEST_PRIMIERA, "The same for the cards that nobody has captured."),
+    Slot("primiera_carried", 1, MAX_COUNT, "Points carried over for primiera."),
+)
+
+PRIMIERA_MOVE = (
+    Slot("primiera_gain", 4, _BEST_PRIMIERA, "By suit, what the move adds to `own_primiera`."),
+    Slot("primiera_in_hand", 4, _BEST_PRIMIERA, "What the hand left would then add to it."),
+    Slot("primiera_on_table", 4, _BEST_PRIMIERA, "What the table left would add to the rival's."),
+)
+
 PAST_MOVE = (
     Slot("verb", 3, 1, "Three flags: the move was a capture, a build, or a trail."),
     Slot("card", 52, 1, "The card played."),
-    Slot("value", 1, MAX_BUILD_VALUE, "The value announced, or 0."),
+    Slot("value", 1, TOP_VALUE, "The value announced, or 0."),
     Slot("table_cards", 52, 1, "The table cards that it took or built on."),
     Slot("seat", 1, 1, "The seat that made it.", "seat"),
 )
@@ -236,6 +277,8 @@ def starts_of(sizes: Mapping[str, int]) -> Any:
     return define("Starts", [*sizes, "end"])(*accumulate(sizes.values(), initial=0))
 
 
-IN_SUMMARY = starts_of({slot.name: slot.size for slot in SUMMARY})
+IN_GAME = starts_of({slot.name: slot.size for slot in GAME})
+IN_SUMMARY = starts_of({slot.name: slot.size for slot in SUMMARY + PRIMIERA_SUMMARY})
+IN_PRIMIERA_MOVE = starts_of({slot.name: slot.size for slot in PRIMIERA_MOVE})
 IN_ROW = starts_of({slot.name: slot.size for slot in MOVE + LOOKAHEAD})
 IN_PAST_MOVE = starts_of({slot.name: slot.size for slot in PAST_MOVE})

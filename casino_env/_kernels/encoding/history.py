@@ -33,7 +33,7 @@ def play_logged(
 def expect_move(logs: Array, episodes: Array, game: int) -> None:
     """Fetch the end of a log a few games ahead. Waiting for it would slow a large batch down."""
     ahead = min(game + 4, len(logs) - 1)
-    prefetch(logs[ahead, episodes[ahead].logged :].ctypes.data)
+    prefetch(logs[ahead].ctypes.data + logs.itemsize * episodes[ahead].logged)
 
 
 @kernel

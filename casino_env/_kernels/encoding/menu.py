@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from casino_env._kernels.compiler.bits import count, lowest, scratch
-from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.jit import kernel, rare
 from casino_env._kernels.compiler.structs import Int16, Int32, struct_type
 from casino_env._kernels.game.greedy import EXACT_UP_TO, best_capture, capture_worth, listed_first
 from casino_env._kernels.game.groups import subset_sums
@@ -43,7 +43,7 @@ def menu_struct(size: int) -> np.dtype[Any]:
     return struct_type(Menu, [("moves", np.int64, capacity)])
 
 
-@kernel
+@rare
 def best_build(state: State, rules: RuleTable, card: int) -> int:
     """The card's build that a whole menu would list first."""
     room = _ALL_BUILDS if count(state.loose | state.built) <= EXACT_UP_TO else _SOME_BUILDS
@@ -60,7 +60,7 @@ def best_build(state: State, rules: RuleTable, card: int) -> int:
     return best
 
 
-@kernel
+@rare
 def list_best(state: State, rules: RuleTable, moves: Array) -> int:
     """List each trail, and each card's best capture and best build."""
     trails, captures, builds = card_options(state, rules)

@@ -1,29 +1,38 @@
 """Writing what a seat knows into its observation. Seats and sides count on from the observer."""
 
-from casino_env._kernels.compiler.bits import below, bit, count, has, lowest, write_plane
-from casino_env._kernels.compiler.jit import kernel
+from casino_env._definition.limits import MAX_VALUE, USUAL_BUILD_VALUE
+from casino_env._kernels.compiler.bits import below, bit, count, has, lowest, prefetch, write_plane
+from casino_env._kernels.compiler.jit import inlined, kernel, rare
 from casino_env._kernels.encoding.draft import (
     ADD,
     ANNOUNCE,
     BUILD,
     BUILDING,
     CAPTURE,
-    END,
     FINISH,
     TRAIL,
     Draft,
     group_value,
 )
-from casino_env._kernels.encoding.fields import MAX_COUNT
+from casino_env._kernels.encoding.fields import IN_GAME, MAX_COUNT
 from casino_env._kernels.encoding.spec import Spec
 from casino_env._kernels.game.builds import name_of
 from casino_env._kernels.game.dealing import is_final_deal, next_seat
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.scoring import sweep_counts
+from casino_env._kernels.game.scoring import (
+    MOST_CARDS,
+    MOST_OF_SUIT,
+    PRIMIERA,
+    SUIT_COUNT,
+    best_in_suit,
+)
 from casino_env._kernels.game.state import State, cards_of, is_multiple, owner_of, value_of
+from casino_env._kernels.game.sweeps import sweep_counts
 from casino_env._support.arrays import Array
-from casino_env.rules import MAX_BUILD_VALUE, MAX_VALUE
+
+_CACHE_LINE = 64
+_SHORT = 1024  # bytes of an observation, up to which the processor fetches ahead by itself
 
 
 @kernel
@@ -35,6 +44,13 @@ def clipped(number: int) -> int:
 def clear(out: Array) -> None:
     for index in range(len(out)):
         out[index] = 0
+
+
+@inlined
+def expect_writing(out: Array, half: int) -> None:
+    """Fetch one half of an observation ahead, so that clearing it need not wait for memory."""
+    for place in range(half * _CACHE_LINE, len(out) if len(out) > _SHORT else 0, 2 * _CACHE_LINE):
+        prefetch(out.ctypes.data + place)
 
 
 @kernel
@@ -59,9 +75,23 @@ def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: i
     for place in range(rules.players):
         values = state.promised[seat]
         while values:
-            out[spec.promised + place * MAX_BUILD_VALUE + lowest(values) - 1] = 1
+            out[spec.promised + place * rules.top_value + lowest(values) - 1] = 1
             values &= values - 1
         seat = next_seat(rules, seat)
+
+
+@rare
+def write_family(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
+    """The fields that only the wider family has."""
+    for index in range(IN_GAME.end):
+        out[index] = spec.game[index]
+    if rules.primiera_points:
+        for place in range(rules.sides):
+            pile = state.piles[rules.side_of[seat]]
+            for suit in range(SUIT_COUNT):
+                out[spec.primiera + SUIT_COUNT * place + suit] = best_in_suit(rules, pile, suit)
+            seat = next_seat(rules, seat)
+        out[spec.primiera_carried] = clipped(state.carried[PRIMIERA])
 
 
 @kernel
@@ -89,14 +119,16 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
             out[spec.totals + place] = clipped(state.totals[side])
             out[spec.needed + place] = clipped(rules.target - state.totals[side])
         other = next_seat(rules, other)
-    out[spec.carried] = clipped(state.carried[0])
-    out[spec.carried + 1] = clipped(state.carried[1])
+    out[spec.carried] = clipped(state.carried[MOST_CARDS])
+    out[spec.carried + 1] = clipped(state.carried[MOST_OF_SUIT])
     out[spec.deck_size] = count(state.stock)
     out[spec.final_deal] = is_final_deal(state, rules)
     out[spec.sweep_counts] = sweep_counts(state, rules)
     out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, 1 - state.over))
     if rules.building:
         write_builds(out, state, rules, spec, seat)
+    if rules.is_beyond_casino:
+        write_family(out, state, rules, spec, seat)
 
 
 @kernel
@@ -120,10 +152,13 @@ def write_draft_mask(draft: Draft, mask: Array) -> None:
     write_plane(mask, CAPTURE, draft.captures)
     write_plane(mask, ADD, draft.adds)
     mask[FINISH] = draft.finish
-    if len(mask) == END:
+    if len(mask) > BUILD:
         write_plane(mask, BUILD, draft.builds)
-        for index in range(MAX_BUILD_VALUE):
-            mask[ANNOUNCE + index] = has(draft.values, index + 1)
+        values = draft.values
+        for index in range(USUAL_BUILD_VALUE):  # a loop of fixed length is much quicker
+            mask[ANNOUNCE + index] = has(values, index + 1)
+        for index in range(USUAL_BUILD_VALUE, len(mask) - ANNOUNCE):
+            mask[ANNOUNCE + index] = has(values, index + 1)
 
 
 @kernel

@@ -1,19 +1,20 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
-from casino_env._kernels.compiler.bits import SPADES, bit, copy_struct, count, has, lowest
+from casino_env._kernels.compiler.bits import bit, copy_struct, count, has
 from casino_env._kernels.compiler.jit import kernel
-from casino_env._kernels.encoding.fields import IN_ROW, IN_SUMMARY
+from casino_env._kernels.compiler.lanes import counts_in, store, sum_of, where
+from casino_env._kernels.encoding.fields import IN_PRIMIERA_MOVE, IN_ROW, IN_SUMMARY
 from casino_env._kernels.encoding.lookahead import write_lookahead
 from casino_env._kernels.encoding.menu import Menu
 from casino_env._kernels.encoding.observe import clipped
-from casino_env._kernels.encoding.odds import KINDS, count_unseen, rule_out_passed, spare_odds
+from casino_env._kernels.encoding.odds import among, count_unseen, rule_out_passed, spare_odds
+from casino_env._kernels.encoding.primiera import write_primiera_move, write_primiera_summary
 from casino_env._kernels.encoding.spec import Spec
 from casino_env._kernels.game.builds import built_by
 from casino_env._kernels.game.dealing import is_final_deal, next_seat
 from casino_env._kernels.game.hidden import unseen_by
 from casino_env._kernels.game.play import lay
 from casino_env._kernels.game.rule_table import RuleTable, points_of
-from casino_env._kernels.game.scoring import sweep_counts
 from casino_env._kernels.game.state import (
     NOBODY,
     State,
@@ -23,33 +24,25 @@ from casino_env._kernels.game.state import (
     spare_states,
     value_of,
 )
+from casino_env._kernels.game.sweeps import earns_sweep, sweep_counts
 from casino_env._support.arrays import Array
 
 
 @kernel
 def write_tally(out: Array, start: int, rules: RuleTable, cards: int) -> None:
-    """Raise three counts to a set's cards, spades and points."""
+    """Raise three counts to a set's cards, cards of the majority suit, and points."""
     out[start] = max(out[start], count(cards))
-    out[start + 1] = max(out[start + 1], count(cards & SPADES))
+    out[start + 1] = max(out[start + 1], count(cards & rules.suit))
     out[start + 2] = max(out[start + 2], clipped(points_of(rules, cards)))
-
-
-@kernel
-def write_kinds(out: Array, start: int, kinds: Array, cards: int) -> None:
-    while cards:
-        out[start + kinds[lowest(cards)] - 1] += 1
-        cards &= cards - 1
 
 
 @kernel
 def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None:
     """The standing of the round, in a form that does not depend on the number of players."""
     unseen = unseen_by(state, seat)
-    passed, passed_cards = state.passed[next_seat(rules, seat)], 0
-    for kind in range(1, KINDS):
-        cards = out[IN_SUMMARY.unseen_kinds + kind - 1] = count(unseen & rules.in_hand[kind])
-        passed_cards += cards * has(passed, kind)
-    out[IN_SUMMARY.passed] = passed_cards
+    kinds, passed = counts_in(rules.in_hand, 1, unseen), state.passed[next_seat(rules, seat)]
+    store(out, IN_SUMMARY.unseen_kinds, kinds)
+    out[IN_SUMMARY.passed] = sum_of(where(among(passed), kinds, 0))
     write_tally(out, IN_SUMMARY.unseen_tally, rules, unseen)
     write_tally(out, IN_SUMMARY.table_tally, rules, state.loose | state.built)
     own_total = rival_total = 0
@@ -75,6 +68,8 @@ def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None
     out[IN_SUMMARY.seats_after] = (state.leader + rules.players - 1 - seat) % rules.players
     out[IN_SUMMARY.final_deal] = is_final_deal(state, rules)
     out[IN_SUMMARY.sweep_counts] = sweep_counts(state, rules)
+    if rules.primiera_points:
+        write_primiera_summary(out, state, rules, seat)
 
 
 @kernel
@@ -84,13 +79,13 @@ def write_move(row: Array, state: State, after: State, rules: RuleTable, move: i
     side, hand = rules.side_of[state.to_move], after.hands[state.to_move]
     row[IN_ROW.verb + (1 if value else 0 if cards else 2)] = 1
     row[IN_ROW.card_kind + rules.hand_kind[card] - 1] = 1
-    row[IN_ROW.card_tally] = count(bit(card) & SPADES)
+    row[IN_ROW.card_tally] = has(rules.suit, card)
     row[IN_ROW.card_tally + 1] = points_of(rules, bit(card))
     write_tally(row, IN_ROW.tally, rules, cards | bit(card) if cards else 0)
-    row[IN_ROW.sweep] = not after.loose | after.built and sweep_counts(state, rules)
-    write_kinds(row, IN_ROW.table_left, rules.table_kind, after.loose)
+    row[IN_ROW.sweep] = earns_sweep(state, rules, move)
+    store(row, IN_ROW.table_left, counts_in(rules.on_table, 1, after.loose))
     write_tally(row, IN_ROW.table_tally, rules, after.loose)
-    write_kinds(row, IN_ROW.hand_left, rules.hand_kind, hand)
+    store(row, IN_ROW.hand_left, counts_in(rules.in_hand, 1, hand))
     write_tally(row, IN_ROW.hand_tally, rules, hand)
     if state.built | after.built:
         row[IN_ROW.build_value] = value
@@ -120,6 +115,9 @@ def write_menu(
         write_move(row, state, after, rules, menu.moves[index])
         if spec.lookahead:
             write_lookahead(row, odds, informed, after, rules)
+        if rules.primiera_points:
+            last_part = row[spec.row_size - IN_PRIMIERA_MOVE.end :]
+            write_primiera_move(last_part, out[spec.summary :], after, rules, seat)
 
 
 @kernel

@@ -11,7 +11,7 @@ from casino_env._kernels.encoding.episode import (
     forfeit,
 )
 from casino_env._kernels.encoding.history import expect_move, write_history
-from casino_env._kernels.encoding.observe import clear, write_hidden, write_position
+from casino_env._kernels.encoding.observe import clear, expect_writing, write_hidden, write_position
 from casino_env._kernels.encoding.turns import (
     act,
     allows,
@@ -25,6 +25,8 @@ from casino_env._kernels.encoding.turns import (
 from casino_env._kernels.game.chance import derive, draw
 from casino_env._kernels.game.state import NO_MOVE
 from casino_env._support.arrays import Array
+
+ONLY_BEGIN = -1
 
 
 @entry
@@ -115,17 +117,22 @@ def step_games(
     observations: Array, masks: Array, seats: Array, rewards: Array,
     terminated: Array, truncated: Array,
 ) -> int:  # fmt: skip
-    """Take an action in each game, and restart those that end. Give how many were forfeited."""
+    """Take an action in each game, and restart those that end. Give how many were forfeited.
+
+    ``ONLY_BEGIN`` opens and observes a game's turn, which saves a reset from compiling that again.
+    """
     rules, spec, forfeits = rule_tables[0], specs[0], 0
     for game in range(len(states)):
         turn, state, episode, paid = turns[game], states[game], episodes[game], rewards[game]
         for seat in range(len(paid)):
             paid[seat] = 0
         expect_move(logs, episodes, game)
+        expect_writing(observations[game], 0)
         move = NO_MOVE
-        if allows(turn, actions[game]):
+        begins = actions[game] == ONLY_BEGIN
+        if not begins and allows(turn, actions[game]):
             move = act(turn, episode, logs[game], state, rules, spec, actions[game], paid)
-        else:
+        elif not begins:
             forfeit(episode, state, rules, spec, paid)
             forfeits += 1
         ended, moved[game] = episode.ended, move != NO_MOVE
@@ -136,7 +143,8 @@ def step_games(
                 final_logs[game, place] = logs[game, place]
             logs[game, 0] = NO_MOVE
             deal_episode(episode, state, rules, spec, episode.next_seed)
-        if move != NO_MOVE or ended != RUNNING:
+        expect_writing(observations[game], 1)
+        if move != NO_MOVE or ended != RUNNING or begins:
             open_turn(turn, state, rules)
         seats[game] = state.to_move
         write_position(observations[game], state, rules, spec, state.to_move)

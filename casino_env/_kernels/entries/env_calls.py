@@ -1,6 +1,6 @@
 """The entries behind environments of one game. Each array of structs holds just one."""
 
-from casino_env._kernels.compiler.jit import entry
+from casino_env._kernels.compiler.jit import entry, inlined
 from casino_env._kernels.encoding.draft import NO_ACTION, action_towards, draft_allows, extend_draft
 from casino_env._kernels.encoding.episode import (
     begin_episode,
@@ -10,16 +10,23 @@ from casino_env._kernels.encoding.episode import (
 )
 from casino_env._kernels.encoding.observe import clear
 from casino_env._kernels.encoding.turns import (
+    Turn,
     allows,
     open_turn,
     take_action,
     write_mask,
     write_observation,
 )
-from casino_env._kernels.game.state import NO_MOVE
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import NO_MOVE, State
 from casino_env._support.arrays import Array
 
 REFUSED = -2
+
+
+@inlined
+def _try_action(turn: Turn, state: State, rules: RuleTable, action: int) -> int:
+    return int(take_action(turn, state, rules, action)) if allows(turn, action) else REFUSED
 
 
 @entry
@@ -40,18 +47,29 @@ def begin_turn(turns: Array, states: Array, rule_tables: Array) -> None:
 @entry
 def act(turns: Array, states: Array, rule_tables: Array, action: int) -> int:
     """Take an action that is in range. Give the move that it ends, ``NO_MOVE`` or ``REFUSED``."""
-    if not allows(turns[0], action):
-        return REFUSED
-    return int(take_action(turns[0], states[0], rule_tables[0], action))
+    return _try_action(turns[0], states[0], rule_tables[0], action)
 
 
 @entry
-def make_move(
-    states: Array, episodes: Array, rule_tables: Array, specs: Array, move: int, rewards: Array
-) -> tuple[bool, int, int]:
-    """Make a legal move. Give whether a round ended, how the episode did, and the seat to move."""
-    round_ended = play_for_rewards(episodes[0], states[0], rule_tables[0], specs[0], move, rewards)
-    return round_ended, episodes[0].ended, states[0].to_move
+def advance(
+    turns: Array, states: Array, episodes: Array, rule_tables: Array, specs: Array,
+    rewards: Array, action: int, move: int,
+) -> tuple[int, bool, int, int, bool]:  # fmt: skip
+    """Make a legal ``move``, or if that is ``NO_MOVE`` take an ``action`` that is in range.
+
+    Give the move made, which may be ``NO_MOVE`` or ``REFUSED``; whether a round ended; how the
+    episode did; the seat to move; and whether any of the ``rewards`` is not 0.
+    """
+    turn, state, episode, rules = turns[0], states[0], episodes[0], rule_tables[0]
+    if move == NO_MOVE:
+        move = _try_action(turn, state, rules, action)
+    round_ended = is_paid = False
+    if move >= 0:
+        round_ended = play_for_rewards(episode, state, rules, specs[0], move, rewards)
+        open_turn(turn, state, rules)
+    for seat in range(len(rewards)):
+        is_paid |= rewards[seat] != 0
+    return move, round_ended, episode.ended, state.to_move, is_paid
 
 
 @entry

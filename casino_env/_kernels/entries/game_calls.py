@@ -3,14 +3,15 @@
 from casino_env._kernels.compiler.bits import copy_struct
 from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.game.builds import values_owned
-from casino_env._kernels.game.chance import derive, shuffle
-from casino_env._kernels.game.dealing import deal_round, start_match
+from casino_env._kernels.game.dealing import deal_round, shuffle_round, start_match
+from casino_env._kernels.game.duty import backs
 from casino_env._kernels.game.groups import splits
 from casino_env._kernels.game.hidden import imagine, redact
 from casino_env._kernels.game.legality import Verdict, judge
 from casino_env._kernels.game.listing import list_moves
 from casino_env._kernels.game.play import add_build, play
-from casino_env._kernels.game.scoring import sweep_counts
+from casino_env._kernels.game.scoring import standing
+from casino_env._kernels.game.sweeps import let_dealer_sweep, sweep_counts
 from casino_env._support.arrays import Array
 
 
@@ -34,6 +35,21 @@ def place_build(states: Array, rule_tables: Array, cards: int, value: int, owner
     if rules.build_duty:
         state.promised[owner] = values_owned(state, owner)
     return True
+
+
+@entry
+def holds_promised(states: Array, rule_tables: Array, seat: int) -> bool:
+    return backs(rule_tables[0], states[0].hands[seat], states[0].promised[seat])
+
+
+@entry
+def finish_first_deal(states: Array, rule_tables: Array) -> None:
+    let_dealer_sweep(states[0], rule_tables[0])
+
+
+@entry
+def standing_of(rule_tables: Array, majority: int, pile: int) -> int:
+    return standing(rule_tables[0], majority, pile)
 
 
 @entry
@@ -69,7 +85,7 @@ def imagine_hidden(states: Array, rule_tables: Array, seat: int, seed: int) -> N
 
 @entry
 def shuffled_deck(rule_tables: Array, seed: int, round_index: int, deck: Array) -> None:
-    shuffle(deck, rule_tables[0].deck, derive(seed, round_index))
+    shuffle_round(deck, rule_tables[0], seed, round_index)
 
 
 @entry

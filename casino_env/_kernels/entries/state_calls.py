@@ -9,13 +9,13 @@ from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.encoding.draft import random_move
 from casino_env._kernels.encoding.episode import RUNNING, seed_episode
 from casino_env._kernels.encoding.history import play_logged
-from casino_env._kernels.encoding.turns import act, allows, open_turn
+from casino_env._kernels.encoding.turns import allows, open_turn, take_action
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.hidden import imagine
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.scoring import sweep_counts
-from casino_env._kernels.game.state import NO_MOVE, State, cards_of, value_of
+from casino_env._kernels.game.state import NO_MOVE, State
+from casino_env._kernels.game.sweeps import earns_sweep
 from casino_env._support.arrays import Array
 
 SWEEP_FLAG = 1 << 62
@@ -24,15 +24,9 @@ AT_END, AT_ROUND, AT_DEAL = range(len(STOPS))
 
 
 @kernel
-def cards_to_sweep(state: State, rules: RuleTable) -> int:
-    """The cards whose capture would earn a sweep now. None, if no sweep would count."""
-    return state.loose | state.built if sweep_counts(state, rules) else 0
-
-
-@kernel
-def flagged(move: int, to_sweep: int) -> int:
-    is_sweep = to_sweep != 0 and cards_of(move) == to_sweep and not value_of(move)
-    return move | SWEEP_FLAG if is_sweep else move
+def flagged(state: State, rules: RuleTable, move: int) -> int:
+    """A move that is about to be made."""
+    return move | SWEEP_FLAG if earns_sweep(state, rules, move) else move
 
 
 @entry
@@ -55,10 +49,10 @@ def step_states(
         turn, state, episode = turns[game], states[game], episodes[game]
         made[game], movers[game] = NO_MOVE, state.to_move
         if episode.ended == RUNNING:
-            to_sweep = cards_to_sweep(state, rules)
-            move = act(turn, episode, logs[game], state, rules, spec, actions[game], rewards[game])
+            move = take_action(turn, state, rules, actions[game])
             if move != NO_MOVE:
-                made[game] = flagged(move, to_sweep)
+                made[game] = flagged(state, rules, move)
+                play_logged(episode, logs[game], state, rules, spec, move, rewards[game])
                 open_turn(turn, state, rules)
 
 
@@ -73,7 +67,7 @@ def make_moves(
         state, move = states[game], moves[game]
         made[game], movers[game] = NO_MOVE, state.to_move
         if move != NO_MOVE:
-            made[game] = flagged(move, cards_to_sweep(state, rules))
+            made[game] = flagged(state, rules, move)
             play_logged(episodes[game], logs[game], state, rules, spec, move, rewards[game])
             open_turn(turns[game], state, rules)
 
@@ -100,7 +94,7 @@ def play_out(
         made[game], movers[game] = NO_MOVE, state.to_move
         while episode.ended == RUNNING:
             move = greedy_move(state, rules) if greedy else random_move(state, rules, seed)
-            made[game], movers[game] = flagged(move, cards_to_sweep(state, rules)), state.to_move
+            made[game], movers[game] = flagged(state, rules, move), state.to_move
             seed = derive(seed, -1)
             round_ended = play_logged(episode, logs[game], state, rules, spec, move, rewards[game])
             if (stop == AT_ROUND and round_ended) or (stop == AT_DEAL and is_at_deal(state, rules)):

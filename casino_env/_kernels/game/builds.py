@@ -1,6 +1,6 @@
 """Questions about the builds on the table."""
 
-from casino_env._kernels.compiler.bits import bit, lowest
+from casino_env._kernels.compiler.bits import bit
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.state import State, cards_of, is_multiple, owner_of, value_of
@@ -63,25 +63,8 @@ def with_builds(state: State, cards: int) -> int:
 
 
 @kernel
-def values_held(rules: RuleTable, hand: int) -> int:
-    """A bit for each value in a hand."""
-    values = 0
-    hand &= rules.valued
-    while hand:
-        values |= bit(rules.hand_value[lowest(hand)])
-        hand &= hand - 1
-    return values
-
-
-@kernel
-def builds_due(state: State, rules: RuleTable, card: int) -> int:
-    """The names of the mover's builds that its move with ``card`` must use.
-
-    Those are its builds of the card's value, if the card is its last of that value.
-    """
-    value = rules.hand_value[card]
-    if not rules.build_duty or state.hands[state.to_move] & rules.in_hand[value] & ~bit(card):
-        return 0
+def own_builds_named(state: State, value: int) -> int:
+    """The names of the mover's builds of a value."""
     names = 0
     for index in range(state.build_count):
         build = state.builds[index]

@@ -30,6 +30,12 @@ def derive(seed: int, index: int) -> int:
 
 
 @kernel
+def skip(seed: int, outputs: int) -> int:
+    """The seed whose outputs are those of ``seed``, from so many on."""
+    return wrapping_sum(seed, wrapping_product(outputs, _GAMMA))
+
+
+@kernel
 def draw(seed: int, index: int, choices: int) -> int:
     """A number below ``choices`` (at most 2¹⁵), from the top 48 bits of ``derive``."""
     return shift_right(derive(seed, index), 16) * choices >> 48
@@ -38,7 +44,9 @@ def draw(seed: int, index: int, choices: int) -> int:
 @kernel
 def pick(cards: int, index: int) -> int:
     """The card at ``index`` among a set's cards, counted from the lowest."""
-    for _ in range(index):
+    for skipped in range(3):  # most sets are small, and these need no branch
+        cards &= cards - int(index > skipped)
+    for _ in range(3, index):
         cards &= cards - 1
     return lowest(cards)
 

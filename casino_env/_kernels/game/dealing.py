@@ -1,10 +1,14 @@
 """Shuffling and dealing."""
 
-from casino_env._kernels.compiler.bits import bit, count
+from casino_env._kernels.compiler.bits import bit, count, shift_left
 from casino_env._kernels.compiler.jit import kernel
-from casino_env._kernels.game.chance import derive, shuffle
+from casino_env._kernels.game.chance import derive, shuffle, skip
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State
+from casino_env._kernels.game.state import MAJORITY_COUNT, MAX_SEATS, NOBODY, State
+from casino_env._kernels.game.sweeps import let_dealer_sweep
+from casino_env._support.arrays import Array
+
+_OUTPUTS_AN_ATTEMPT = 52
 
 
 @kernel
@@ -68,12 +72,35 @@ def deal_round(state: State, rules: RuleTable) -> None:
     state.stock = rules.deck
     state.dealt = 0
     deal(state, rules, rules.table_size)
+    let_dealer_sweep(state, rules)
+
+
+@kernel
+def needs_redeal(deck: Array, rules: RuleTable) -> bool:
+    """Whether the first table of a deck shows more of some rank than its limit."""
+    first, table = share(rules, count(rules.deck) - rules.table_size) * rules.players, 0
+    for place in range(first, first + rules.table_size):
+        rank = deck[place] >> 2
+        table |= bit(deck[place])
+        if count(table & shift_left(15, 4 * rank)) > rules.table_limit[rank]:
+            return True
+    return False
+
+
+@kernel
+def shuffle_round(deck: Array, rules: RuleTable, seed: int, index: int) -> None:
+    """Lay out the deck of a match's round. It depends on the seed and the round, never on play."""
+    seed = derive(seed, index)
+    while True:
+        shuffle(deck, rules.deck, seed)
+        if not (rules.limits_table and needs_redeal(deck, rules)):
+            return
+        seed = skip(seed, _OUTPUTS_AN_ATTEMPT)
 
 
 @kernel
 def start_round(state: State, rules: RuleTable) -> None:
-    """Shuffle and deal. The deck depends on the seed and the round alone, never on play."""
-    shuffle(state.deck, rules.deck, derive(state.seed, state.finished))
+    shuffle_round(state.deck, rules, state.seed, state.finished)
     deal_round(state, rules)
 
 
@@ -82,7 +109,8 @@ def start_match(state: State, rules: RuleTable, seed: int, leader: int) -> None:
     state.seed = seed
     state.leader = leader
     state.finished = state.over = 0
-    state.carried[0] = state.carried[1] = 0
+    for majority in range(MAJORITY_COUNT):
+        state.carried[majority] = 0
     for side in range(MAX_SEATS):
         state.totals[side] = 0
     start_round(state, rules)

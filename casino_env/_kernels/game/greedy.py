@@ -1,21 +1,21 @@
 """The ``greedy`` baseline, whose order of moves the menu shares."""
 
-from casino_env._kernels.compiler.bits import below, bit, count, highest, lowest
-from casino_env._kernels.compiler.jit import kernel
-from casino_env._kernels.game.builds import builds_due, builds_named, with_builds
+from casino_env._kernels.compiler.bits import below, bit, count, highest, lowest, scratch
+from casino_env._kernels.compiler.jit import inlined, kernel, rare
+from casino_env._kernels.game.builds import builds_named, with_builds
+from casino_env._kernels.game.captures import capture_terms, capture_values, capturing_cards
+from casino_env._kernels.game.duty import due_to_build
 from casino_env._kernels.game.groups import group_stack, next_group, subset_sums
-from casino_env._kernels.game.options import (
-    build_values,
-    building_cards,
-    capturing_cards,
-    matching_faces,
-)
+from casino_env._kernels.game.listing import list_each, list_full
+from casino_env._kernels.game.options import build_values, building_cards, card_options
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, worth_of
-from casino_env._kernels.game.scoring import sweep_counts
 from casino_env._kernels.game.state import NO_MOVE, State, card_of, cards_of, pack_move
+from casino_env._kernels.game.sweeps import earns_sweep
 
 EXACT_UP_TO = 12  # among so many cards, the search for the richest capture runs to its end
 BUDGET = 4000  # among more, it tries so many groups, and takes the best found by then
+
+_candidates = scratch("i8", BUDGET)
 
 
 @kernel
@@ -29,10 +29,10 @@ def listed_first(cards: int, others: int) -> bool:
 
 @kernel
 def cheapest(rules: RuleTable, cards: int) -> int:
-    """The card of least worth, lowest index first."""
+    """The card of least worth, or with ``lowest_wins`` of most. The lowest index comes first."""
     least = 1 << 62
     while cards:
-        least = min(least, rules.worth[lowest(cards)] << 6 | lowest(cards))
+        least = min(least, rules.aim * rules.worth[lowest(cards)] << 6 | lowest(cards))
         cards &= cards - 1
     return least & 63
 
@@ -68,29 +68,64 @@ def richest_groups(rules: RuleTable, cards: int, value: int) -> int:
 
 
 @kernel
-def best_capture(state: State, rules: RuleTable, card: int) -> int:
-    """The richest capture of a card that has one. It takes every build it can, as duty asks."""
-    value = rules.hand_value[card]
-    if value:
-        cards = richest_groups(rules, state.loose, value)
-        return pack_move(card, 0, cards | with_builds(state, builds_named(state, value, False)))
-    faces = matching_faces(state, rules, card)
-    if not rules.one_face:
-        return pack_move(card, 0, faces)
-    best = lowest(faces)
-    while faces:
-        if rules.worth[lowest(faces)] > rules.worth[best]:
-            best = lowest(faces)
-        faces &= faces - 1
-    return pack_move(card, 0, bit(best))
+def capture_worth(state: State, rules: RuleTable, move: int) -> int:
+    worth = worth_of(rules, cards_of(move) | bit(card_of(move)))
+    return worth + (POINT_WORTH * rules.sweep_points if earns_sweep(state, rules, move) else 0)
 
 
 @kernel
-def capture_worth(state: State, rules: RuleTable, move: int) -> int:
-    worth = worth_of(rules, cards_of(move) | bit(card_of(move)))
-    if cards_of(move) == state.loose | state.built and sweep_counts(state, rules):
-        worth += POINT_WORTH * rules.sweep_points
-    return worth
+def better_capture(state: State, rules: RuleTable, move: int, best: int) -> int:
+    """The one of a card's two captures that ``greedy`` prefers. ``best`` may be ``NO_MOVE``."""
+    if best == NO_MOVE:
+        return move
+    lead = rules.aim * (capture_worth(state, rules, move) - capture_worth(state, rules, best))
+    return move if lead > 0 or (not lead and listed_first(cards_of(move), cards_of(best))) else best
+
+
+@rare
+def best_listed(state: State, rules: RuleTable, card: int, value: int) -> int:
+    """The best of the captures that leave no group, or else of those of one group or whole.
+
+    The poorest capture is always among those, unless something is due.
+    """
+    terms = capture_terms(state, rules, card, value)
+    if terms.due:
+        return pack_move(card, 0, with_builds(state, terms.due))
+    moves, bare, best = _candidates(), pack_move(card, 0, 0), NO_MOVE
+    if terms.leaves_none:
+        size = list_full(state, rules, terms, value, 0, bare, moves, 0)
+    else:
+        size = list_each(state, rules, terms, value, bare, moves, 0)
+    for index in range(size):
+        best = better_capture(state, rules, moves[index], best)
+    return best
+
+
+@inlined
+def best_as(state: State, rules: RuleTable, card: int, value: int) -> int:
+    """A card's best capture as one of its values."""
+    terms = capture_terms(state, rules, card, value)
+    if rules.aim < 0 or terms.only_one or terms.leaves_none:
+        return best_listed(state, rules, card, value)
+    cards = richest_groups(rules, terms.pool, value) if value else 0
+    return pack_move(card, 0, cards | with_builds(state, terms.wholes))
+
+
+@kernel
+def best_capture(state: State, rules: RuleTable, card: int) -> int:
+    """The richest capture of a card that has one, or with ``lowest_wins`` the poorest."""
+    if count(rules.values[card]) > 1:
+        return best_of_both(state, rules, card)
+    return best_as(state, rules, card, rules.hand_value[card])
+
+
+@rare
+def best_of_both(state: State, rules: RuleTable, card: int) -> int:
+    values, best = capture_values(state, rules, card), NO_MOVE
+    while values:
+        best = better_capture(state, rules, best_as(state, rules, card, lowest(values)), best)
+        values &= values - 1
+    return best
 
 
 @kernel
@@ -108,12 +143,12 @@ def first_group(rules: RuleTable, cards: int, value: int) -> int:
     return group
 
 
-@kernel
+@rare
 def first_build(state: State, rules: RuleTable, card: int) -> int:
     """A card's build of the lowest value that is listed first, when nothing can be captured."""
     value = lowest(build_values(state, rules, card, subset_sums(rules, state.loose)))
     lacking = value - rules.hand_value[card]
-    due = builds_due(state, rules, card)
+    due = due_to_build(state, rules, card, value)
     raised = due if due else builds_named(state, lacking, True)
     raised = with_builds(state, raised & -raised)
     group = 0 if due else first_group(rules, state.loose, lacking)
@@ -123,6 +158,9 @@ def first_build(state: State, rules: RuleTable, card: int) -> int:
 
 @kernel
 def greedy_move(state: State, rules: RuleTable) -> int:
+    trails = card_options(state, rules)[0] if rules.aim < 0 else 0
+    if trails:
+        return pack_move(cheapest(rules, trails), 0, 0)
     hand = state.hands[state.to_move]
     sums = subset_sums(rules, state.loose)
     captures = capturing_cards(state, rules, hand, sums)
@@ -131,11 +169,11 @@ def greedy_move(state: State, rules: RuleTable) -> int:
         if builds:
             return first_build(state, rules, cheapest(rules, builds))
         return pack_move(cheapest(rules, hand), 0, 0)
-    best, best_worth = NO_MOVE, 0
+    best, best_worth = NO_MOVE, -(1 << 62)
     while captures:
         move = best_capture(state, rules, lowest(captures))
         captures &= captures - 1
-        worth = capture_worth(state, rules, move)
+        worth = rules.aim * capture_worth(state, rules, move)
         if worth > best_worth:
             best, best_worth = move, worth
     return best

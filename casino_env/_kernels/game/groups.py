@@ -102,3 +102,23 @@ def splits(rules: RuleTable, cards: int, value: int) -> bool:
         else:
             return False
     return True
+
+
+@kernel
+def next_groupless(rules: RuleTable, cards: int, value: int, groupless: int) -> int:
+    """The set after ``groupless`` among those of the cards that hold no group, or 0 after the last.
+
+    The first of them is the empty one.
+    """
+    pool = cards & below(lowest(groupless)) if groupless else cards
+    while pool or groupless:
+        sums = subset_sums(rules, groupless)
+        while pool:
+            card = highest(pool)
+            if not has(sums, value - rules.table_value[card]):
+                return groupless | bit(card)
+            pool ^= bit(card)
+        if groupless:
+            pool = cards & below(lowest(groupless))
+            groupless &= groupless - 1
+    return 0

@@ -3,6 +3,7 @@
 from casino_env._kernels.compiler.bits import bit, count, lowest, scratch
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.game.chance import derive, draw, draw_card, shuffle
+from casino_env._kernels.game.duty import backs
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.state import MAX_SEATS, State
 
@@ -44,7 +45,7 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
         pool = unseen
         for other in range(rules.players):
             hands[other] = 0
-            values = 0 if other == seat else state.promised[other]
+            values = 0 if other == seat else state.promised[other] & ~rules.paired_values
             while values:
                 draws += 1
                 hands[other] |= bit(draw_card(seed, draws, pool & rules.in_hand[lowest(values)]))
@@ -64,13 +65,15 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
             pool &= ~hands[other]
             # A hand with k cards of a promised value is drawn k times too often, since any of them
             # may have been the one placed first. Keeping one such deal in k evens that out.
-            values = state.promised[other]
+            values = state.promised[other] & ~rules.paired_values
             while values:
                 draws += 1
                 accepted &= (
                     draw(seed, draws, count(hands[other] & rules.in_hand[lowest(values)])) == 0
                 )
                 values &= values - 1
+            # Values that may share cards are left to chance, until it brings them.
+            accepted &= backs(rules, hands[other], state.promised[other] & rules.paired_values)
         if accepted:
             break
     for other in range(rules.players):

@@ -9,15 +9,18 @@ have missed moves. A *bare* move has its card and value, but no table cards yet.
 """
 
 from casino_env._kernels.compiler.bits import lowest, shift_right, wrapping_product
-from casino_env._kernels.compiler.jit import kernel
-from casino_env._kernels.game.builds import builds_due, builds_named, with_builds
-from casino_env._kernels.game.groups import next_group, subset_sums
-from casino_env._kernels.game.options import build_values, card_options, matching_faces
+from casino_env._kernels.compiler.jit import kernel, rare
+from casino_env._kernels.game.builds import builds_named, with_builds
+from casino_env._kernels.game.captures import Terms, build_terms, capture_terms, capture_values
+from casino_env._kernels.game.groups import next_group, next_groupless, splits, subset_sums
+from casino_env._kernels.game.legality import takes_as
+from casino_env._kernels.game.options import build_values, card_options
 from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import NO_MOVE, State, pack_move
+from casino_env._kernels.game.state import NO_MOVE, State, card_of, cards_of, pack_move
 from casino_env._support.arrays import Array
 
 _SCATTER = 0x2545F4914F6CDD1D  # a large odd number, which spreads moves over a hash table
+_SHORT_LIST = 64  # moves, which are quicker to list without the hash table
 
 
 @kernel
@@ -64,17 +67,84 @@ def join(moves: Array, start: int, size: int, seen: Array, bare: int, group: int
 
 @kernel
 def join_all(
-    state: State, rules: RuleTable, value: int, wholes: int, bare: int,
+    state: State, rules: RuleTable, terms: Terms, value: int, bare: int,
     moves: Array, start: int, size: int, seen: Array,
 ) -> int:  # fmt: skip
-    """Join every group of loose cards, and each of the ``wholes``: builds by name, or faces."""
-    group = next_group(rules, state.loose, value, 0, False)
+    """Join every group, and each whole that is not due."""
+    group, wholes = next_group(rules, terms.pool, value, 0, False), terms.wholes & ~terms.due
     while (group or wholes) and size < len(moves):
         if group:
             size = join(moves, start, size, seen, bare, group)
-            group = next_group(rules, state.loose, value, group, False)
+            group = next_group(rules, terms.pool, value, group, False)
         else:
             size = join(moves, start, size, seen, bare, with_builds(state, wholes & -wholes))
+            wholes &= wholes - 1
+    return size
+
+
+@kernel
+def list_each(
+    state: State, rules: RuleTable, terms: Terms, value: int, bare: int, moves: Array, size: int
+) -> int:
+    """List the captures of just one group or whole."""
+    group, wholes = next_group(rules, terms.pool, value, 0, False), terms.wholes
+    while group and size < len(moves):
+        size = add(moves, size, bare | group)
+        group = next_group(rules, terms.pool, value, group, False)
+    while wholes:
+        size = add(moves, size, bare | with_builds(state, wholes & -wholes))
+        wholes &= wholes - 1
+    return size
+
+
+@rare
+def list_full(
+    state: State, rules: RuleTable, terms: Terms, value: int, listed: int, bare: int,
+    moves: Array, size: int,
+) -> int:  # fmt: skip
+    """List the captures that leave no group, by trying each set that they could leave.
+
+    Those that the card also makes as the value ``listed``, unless that is 0, are passed over.
+    """
+    pool, left = terms.pool & rules.at_most[value], 0
+    while size < len(moves):
+        is_capture = left != pool and splits(rules, pool ^ left, value)
+        if is_capture and not (
+            listed and takes_as(state, rules, card_of(bare), listed, pool ^ left)
+        ):
+            size = add(moves, size, bare | pool ^ left)
+        left = next_groupless(rules, pool, value, left)
+        if not left:
+            break
+    return size
+
+
+@rare
+def join_second(
+    state: State, rules: RuleTable, terms: Terms, value: int, listed: int, bare: int,
+    moves: Array, start: int, size: int, seen: Array,
+) -> int:  # fmt: skip
+    """``join_all`` for a card whose captures as the value ``listed`` lie from ``start`` on.
+
+    Some of those may be captures as this value too. They are joined to, but not listed again.
+    """
+    card, own = card_of(bare), size
+    group, wholes = next_group(rules, terms.pool, value, 0, False), terms.wholes
+    while (group or wholes) and size < len(moves):
+        part = group if group else with_builds(state, wholes & -wholes)
+        for index in range(start - 1, size):
+            taken = cards_of(moves[index]) if index >= start else 0
+            if (
+                size < len(moves)
+                and not taken & part
+                and (not taken or index >= own or takes_as(state, rules, card, value, taken))
+                and not takes_as(state, rules, card, listed, taken | part)
+                and is_new(moves, own, size, seen, bare | taken | part)
+            ):
+                size = add(moves, size, bare | taken | part)
+        if group:
+            group = next_group(rules, terms.pool, value, group, False)
+        else:
             wholes &= wholes - 1
     return size
 
@@ -83,18 +153,23 @@ def join_all(
 def list_captures(
     state: State, rules: RuleTable, card: int, moves: Array, size: int, seen: Array
 ) -> int:
-    start, value, bare = size, rules.hand_value[card], pack_move(card, 0, 0)
-    wholes = matching_faces(state, rules, card) | builds_named(state, value, False)
-    if value == 0 and rules.one_face:
-        while wholes:
-            size = add(moves, size, bare | wholes & -wholes)
-            wholes &= wholes - 1
-        return size
-    due = builds_due(state, rules, card)
-    if due:
-        size = add(moves, size, bare | with_builds(state, due))
-        bare = NO_MOVE
-    return join_all(state, rules, value, wholes & ~due, bare, moves, start, size, seen)
+    first, values, bare, listed = size, capture_values(state, rules, card), pack_move(card, 0, 0), 0
+    while values:
+        start, value, values = size, lowest(values), values & values - 1
+        terms = capture_terms(state, rules, card, value)
+        if terms.only_one:
+            size = list_each(state, rules, terms, value, bare, moves, size)
+        elif terms.leaves_none:
+            size = list_full(state, rules, terms, value, listed, bare, moves, size)
+        elif listed and not terms.due:
+            size = join_second(state, rules, terms, value, listed, bare, moves, first, size, seen)
+        else:
+            if terms.due:
+                size = add(moves, size, bare | with_builds(state, terms.due))
+            alone = NO_MOVE if terms.due else bare
+            size = join_all(state, rules, terms, value, alone, moves, start, size, seen)
+        listed = value
+    return size
 
 
 @kernel
@@ -102,8 +177,8 @@ def list_builds(
     state: State, rules: RuleTable, card: int, value: int, moves: Array, size: int, seen: Array
 ) -> int:
     start, bare = size, pack_move(card, value, 0)
-    lacking = value - rules.hand_value[card]
-    due = builds_due(state, rules, card)
+    lacking, terms = value - rules.hand_value[card], build_terms(state, rules, card, value)
+    due = terms.due
     raised = due if due else builds_named(state, lacking, True)
     while raised:
         size = add(moves, size, bare | with_builds(state, raised & -raised))
@@ -112,9 +187,8 @@ def list_builds(
     while group and size < len(moves):
         size = add(moves, size, bare | group)
         group = next_group(rules, state.loose, lacking, group, False)
-    wholes = builds_named(state, value, False)
     bare = NO_MOVE if lacking else bare
-    return join_all(state, rules, value, wholes, bare, moves, start, size, seen)
+    return join_all(state, rules, terms, value, bare, moves, start, size, seen)
 
 
 @kernel
@@ -135,3 +209,14 @@ def list_moves(state: State, rules: RuleTable, moves: Array, seen: Array) -> int
             values &= values - 1
         builds &= builds - 1
     return size
+
+
+@kernel
+def list_all(state: State, rules: RuleTable, moves: Array, seen: Array) -> int:
+    """List the legal moves, as far as they fit, and give their number."""
+    size = list_moves(state, rules, moves[:_SHORT_LIST], seen[:0])
+    if size < _SHORT_LIST:
+        return size
+    for slot in range(len(seen)):
+        seen[slot] = 0
+    return list_moves(state, rules, moves, seen)

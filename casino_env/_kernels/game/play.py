@@ -1,13 +1,15 @@
 """Making a legal move, and all that follows from it."""
 
 from casino_env._kernels.compiler.bits import bit
-from casino_env._kernels.compiler.jit import kernel
+from casino_env._kernels.compiler.jit import inlined, kernel
 from casino_env._kernels.game.builds import values_owned
 from casino_env._kernels.game.dealing import deal, is_final_deal, next_seat, start_round
-from casino_env._kernels.game.options import capturing_kinds
+from casino_env._kernels.game.duty import backers_of, values_held
+from casino_env._kernels.game.reach import capturing_kinds
 from casino_env._kernels.game.rule_table import RuleTable, total_of
-from casino_env._kernels.game.scoring import award_sweep, match_ends, score_round, sweep_counts
+from casino_env._kernels.game.scoring import match_ends, score_round
 from casino_env._kernels.game.state import State, card_of, cards_of, pack_build, value_of
+from casino_env._kernels.game.sweeps import award_sweep, earns_sweep
 
 
 @kernel
@@ -36,19 +38,24 @@ def add_build(state: State, rules: RuleTable, cards: int, value: int, owner: int
 
 @kernel
 def renew_promises(state: State, rules: RuleTable, move: int) -> None:
-    """Note which values the mover is known to hold after a move, whoever takes the builds."""
+    """Note which values the mover is known to hold after a move, whoever takes the builds.
+
+    Each has a card of its own. So an older promise is let go if one card could keep a new one too.
+    """
     seat = state.to_move
-    promised = state.promised[seat] & ~bit(rules.hand_value[card_of(move)])
-    promised |= bit(value_of(move)) & ~1
-    if rules.build_duty:
-        promised |= values_owned(state, seat)
-    state.promised[seat] = promised
+    older = state.promised[seat] & ~rules.values[card_of(move)]
+    needed = bit(value_of(move)) & ~1 | (values_owned(state, seat) if rules.build_duty else 0)
+    if needed & ~older & rules.paired_values:
+        older &= ~values_held(rules, backers_of(rules, needed))
+    state.promised[seat] = older | needed
 
 
 @kernel
 def lay(state: State, rules: RuleTable, move: int) -> None:
     """Carry out a move on the table, and pass the turn. No cards are dealt and no round ends."""
     seat, played, cards = state.to_move, bit(card_of(move)), cards_of(move)
+    if earns_sweep(state, rules, move):
+        award_sweep(state, rules, rules.side_of[seat])
     state.hands[seat] ^= played
     state.played[seat] |= played
     lift(state, cards)
@@ -57,8 +64,6 @@ def lay(state: State, rules: RuleTable, move: int) -> None:
     elif cards:
         state.piles[rules.side_of[seat]] |= cards | played
         state.last_capturer = seat
-        if not state.loose | state.built and sweep_counts(state, rules):
-            award_sweep(state, rules, rules.side_of[seat])
     else:
         state.loose |= played
     if rules.building:
@@ -74,7 +79,7 @@ def close_round(state: State, rules: RuleTable) -> None:
     state.over = match_ends(state, rules)
 
 
-@kernel
+@inlined
 def play_in_round(state: State, rules: RuleTable, move: int) -> bool:
     """Make a move and deal if hands are empty. If it ends the round, score that and say so."""
     if not cards_of(move):
@@ -89,7 +94,7 @@ def play_in_round(state: State, rules: RuleTable, move: int) -> bool:
     return True
 
 
-@kernel
+@inlined
 def play(state: State, rules: RuleTable, move: int) -> bool:
     """Make a move, going on to the next round if there is one. Say whether a round ended."""
     if not play_in_round(state, rules, move):

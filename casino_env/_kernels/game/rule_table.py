@@ -2,27 +2,34 @@
 
 import functools
 import math
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 
-from casino_env._kernels.compiler.bits import SPADES, count, lowest
-from casino_env._kernels.compiler.jit import kernel
+from casino_env._definition.categories import MAJORITIES, OTHER_PRIMIERA_VALUE, PRIMIERA_VALUES
+from casino_env._definition.fields import CAPTURES
+from casino_env._definition.limits import MAX_CARD_POINTS, MAX_HAND, MAX_VALUE
+from casino_env._definition.mixes import valueless_kinds
+from casino_env._kernels.compiler.bits import count, lowest
+from casino_env._kernels.compiler.jit import inlined, kernel
+from casino_env._kernels.compiler.lanes import Lanes, counts_in
 from casino_env._kernels.compiler.structs import Int64, struct_type
-from casino_env._kernels.game.state import MAX_SEATS
+from casino_env._kernels.game.state import MAJORITY_COUNT, MAX_SEATS
 from casino_env._support.arrays import Array
-from casino_env.cards import DECK, to_bits
-from casino_env.rules import MAX_CARD_POINTS, MAX_HAND, MAX_VALUE, Rules
+from casino_env.cards import DECK, RANKS, SUITS, Card, to_bits
+from casino_env.rules import Rules
 
 NO_LIMIT = 2**31 - 1
 CANCEL_ONE, CANCEL_ALL, CANCEL_NEVER = range(3)
+ANY, FULL, ONE, MATCH_FIRST = range(len(CAPTURES))
 
 # Worth, as `greedy` counts it, in hundredths of a point.
-POINT_WORTH, CARD_WORTH, SPADE_WORTH = 100, 20, 15
+POINT_WORTH, CARD_WORTH, SUIT_WORTH = 100, 20, 15
 
 _COPIED = (
     *("players", "sides", "target", "free_trail", "sweep_points", "final_deal_sweeps"),
     *("leftover_points", "building", "build_duty", "hand_size", "table_size"),
+    *("must_capture", "last_play_sweeps", "primiera_points", "aim"),
 )
 _POINT_BITS = MAX_CARD_POINTS.bit_length()
 
@@ -42,16 +49,29 @@ class RuleTable(Protocol):
     build_duty: Int64
     hand_size: Int64
     table_size: Int64
+    must_capture: Int64
+    last_play_sweeps: Int64
+    primiera_points: Int64
+    aim: Int64
+    capture: Int64  # ANY, FULL, ONE or MATCH_FIRST
+    dealer_sweep: Int64  # or 0
     rounds: Int64  # or NO_LIMIT
     sweep_limit: Int64  # or NO_LIMIT
     sweep_cancel: Int64  # one of the CANCEL constants
     carry_ties: Int64
     one_face: Int64  # whether a valueless card takes just one card
+    top_value: Int64  # the highest that may be announced
+    is_beyond_casino: Int64
+    limits_table: Int64  # whether any rank has a limit
 
     deck: Int64  # the set of all cards
     valued: Int64  # the cards that have a value
+    suit: Int64  # the cards of the majority suit
+    sweepers: Int64
+    sweeper_kinds: Int64  # a bit for each kind that they have in the hand
     hand_values: Int64  # a bit for each value that a card has in the hand
-    majority_points: Annotated[Array, np.int64, 2]
+    paired_values: Int64  # those among them that some card with a second value has
+    majority_points: Annotated[Array, np.int64, MAJORITY_COUNT]
     side_of: Annotated[Array, np.int64, MAX_SEATS]
     # For each binary digit of a card's points, the cards that have it.
     point_planes: Annotated[Array, np.int64, _POINT_BITS]
@@ -62,11 +82,21 @@ class RuleTable(Protocol):
     hand_kind: Annotated[Array, np.int64, 52]
     table_kind: Annotated[Array, np.int64, 52]
     worth: Annotated[Array, np.int64, 52]
+    values: Annotated[Array, np.int32, 52]  # a bit for its hand value, and for any second one
+    matches: Annotated[Array, np.int64, 52]  # the table cards that it takes, if it has no value
+    primiera: Annotated[Array, np.int8, 52]
+    table_limit: Annotated[Array, np.int8, len(RANKS)]  # by rank
 
     # By kind: the cards of it in the hand, those on the table, and the valued cards up to it.
     in_hand: Annotated[Array, np.int64, MAX_VALUE + 1]
     on_table: Annotated[Array, np.int64, MAX_VALUE + 1]
     at_most: Annotated[Array, np.int64, MAX_VALUE + 1]
+    # The second value that all cards of it have, or 0.
+    second_value: Annotated[Array, np.int8, MAX_VALUE + 1]
+
+    # By value: the cards that have it in the hand, first or second; and their one kind, or else 0.
+    backers: Annotated[Array, np.int64, MAX_VALUE + 1]
+    backing_kind: Annotated[Array, np.int8, MAX_VALUE + 1]
 
     divisors: Annotated[Array, np.int32, 128]  # by total: a bit for each value that divides it
     ways: Annotated[Array, np.int64, (MAX_HAND + 1, 53)]  # [k, n]: the ways to choose k cards of n
@@ -89,38 +119,77 @@ def rule_table(rules: Rules) -> Array:
     )
     table.carry_ties = rules.ties == "carry"
     table.one_face = rules.face_capture == "one"
+    table.capture, table.dealer_sweep = CAPTURES.index(rules.capture), rules.dealer_sweep or 0
+    table.top_value, table.is_beyond_casino = rules._top_value, rules._is_beyond_casino
+    table.limits_table = bool(rules.table_limits)
+    table.table_limit = [dict(rules.table_limits).get(rank, len(SUITS)) for rank in RANKS]
     table.deck = to_bits(rules.deck)
-    table.valued = to_bits(card for card in DECK if rules.table_values[card])
-    table.hand_values = to_bits(set(rules.hand_values) - {0})
-    table.majority_points = rules.most_cards_points, rules.most_spades_points
     table.side_of = [seat % rules.sides for seat in range(MAX_SEATS)]
-    for place in range(_POINT_BITS):
-        table.point_planes[place] = to_bits(c for c in DECK if rules.card_points[c] >> place & 1)
-    table.hand_value, table.table_value = rules.hand_values, rules.table_values
-    face_kinds = _face_kinds(rules)
-    table.hand_kind = held = [rules.hand_values[c] or face_kinds[c // 4] for c in DECK]
-    table.table_kind = laid = [rules.table_values[c] or face_kinds[c // 4] for c in DECK]
-    table.worth = [
-        POINT_WORTH * rules.card_points[card] + CARD_WORTH + SPADE_WORTH * (card.suit == "S")
-        for card in DECK
-    ]
-    for kind in range(1, MAX_VALUE + 1):
-        table.in_hand[kind] = to_bits(card for card in DECK if held[card] == kind)
-        table.on_table[kind] = to_bits(card for card in DECK if laid[card] == kind)
-        table.at_most[kind] = table.at_most[kind - 1] | table.on_table[kind] & table.valued
+    _fill_points(table, rules)
+    _fill_kinds(table, rules)
+    _fill_values(table, rules)
     values = np.arange(1, MAX_VALUE + 1)
     table.divisors = (np.arange(len(table.divisors))[:, None] % values == 0) @ (1 << values)
     table.ways = [[math.comb(n, k) for n in range(53)] for k in range(MAX_HAND + 1)]
     return rule_tables
 
 
-def _face_kinds(rules: Rules) -> dict[int, int]:
-    """A kind for each valueless rank: its own number (jack 11), unless a value uses that."""
-    ranks = sorted({card // 4 for card in DECK if not rules.hand_values[card]})
-    values = {*rules.hand_values, *rules.table_values}
-    kinds = {rank: rank + 1 for rank in ranks if rank + 1 not in values}
-    free = (k for k in range(1, MAX_VALUE + 1) if k not in values and k not in kinds.values())
-    return {rank: kinds.get(rank) or next(free) for rank in ranks}
+def _fill_points(table: Any, rules: Rules) -> None:
+    table.suit = to_bits(card for card in DECK if card.suit == rules.majority_suit)
+    table.majority_points = [getattr(rules, each.points_field) for each in MAJORITIES]
+    table.primiera = [PRIMIERA_VALUES.get(card.rank, OTHER_PRIMIERA_VALUE) for card in DECK]
+    for place in range(_POINT_BITS):
+        table.point_planes[place] = to_bits(c for c in DECK if rules.card_points[c] >> place & 1)
+    table.worth = [
+        POINT_WORTH * points + CARD_WORTH + SUIT_WORTH * (card.suit == rules.majority_suit)
+        for card, points in zip(DECK, rules.card_points, strict=True)
+    ]
+
+
+def _fill_kinds(table: Any, rules: Rules) -> None:
+    valueless = _valueless_kinds(rules)
+    table.valued = valued = to_bits(card for card in DECK if card not in valueless)
+    table.sweepers = sweepers = to_bits(rules.sweepers)
+    table.sweeper_kinds = to_bits(valueless[card] for card in rules.sweepers)
+    table.hand_kind = held = [valueless.get(card, rules.hand_values[card]) for card in DECK]
+    table.table_kind = laid = [valueless.get(card, rules.table_values[card]) for card in DECK]
+    for card in valueless:
+        own_rank = to_bits(other for other in valueless if other.rank == card.rank)
+        table.matches[card] = valued | sweepers if card in rules.sweepers else own_rank
+    for kind in range(1, MAX_VALUE + 1):
+        table.in_hand[kind] = to_bits(card for card in DECK if held[card] == kind)
+        table.on_table[kind] = to_bits(card for card in DECK if laid[card] == kind)
+        table.at_most[kind] = table.at_most[kind - 1] | table.on_table[kind] & valued
+
+
+def _valueless_kinds(rules: Rules) -> dict[Card, int]:
+    """A kind for each valueless card: its rank's number (jack 11), unless that is in use."""
+    alike, used = valueless_kinds(rules), {*rules.hand_values, *rules.table_values}
+    used.update(rules.second_values)
+    kinds: dict[tuple[int, bool], int] = {}
+    for rank, sweeps in alike:
+        if rank + 1 not in used:
+            kinds[rank, sweeps] = rank + 1
+            used.add(rank + 1)
+    free = (kind for kind in range(1, MAX_VALUE + 1) if kind not in used)
+    kinds = {each: kinds.get(each) or next(free) for each in alike}
+    valueless = (card for card in DECK if not rules.hand_values[card])
+    return {card: kinds[card // 4, card in rules.sweepers] for card in valueless}
+
+
+def _fill_values(table: Any, rules: Rules) -> None:
+    table.hand_value, table.table_value = rules.hand_values, rules.table_values
+    values = [{rules.hand_values[card], rules.second_values[card]} - {0} for card in DECK]
+    table.values = list(map(to_bits, values))
+    table.hand_values = to_bits(set().union(*values))
+    table.paired_values = to_bits(set().union(*(each for each in values if len(each) > 1)))
+    for value in range(1, MAX_VALUE + 1):
+        backers = [card for card in DECK if value in values[card]]
+        kinds = {rules.hand_values[card] for card in backers}
+        seconds = {rules.second_values[card] for card in DECK if rules.hand_values[card] == value}
+        table.backers[value] = to_bits(backers)
+        table.backing_kind[value] = kinds.pop() if len(kinds) == 1 else 0
+        table.second_value[value] = seconds.pop() if len(seconds) == 1 else 0
 
 
 @kernel
@@ -138,8 +207,19 @@ def worth_of(rules: RuleTable, cards: int) -> int:
     return (
         POINT_WORTH * points_of(rules, cards)
         + CARD_WORTH * count(cards)
-        + SPADE_WORTH * count(cards & SPADES)
+        + SUIT_WORTH * count(cards & rules.suit)
     )
+
+
+@inlined
+def worth_by_kind(rules: RuleTable, cards: int) -> Lanes:
+    """``worth_of`` a set's cards of each kind in the hand, from 1."""
+    worth = CARD_WORTH * counts_in(rules.in_hand, 1, cards)
+    worth = worth + SUIT_WORTH * counts_in(rules.in_hand, 1, cards & rules.suit)
+    for place in range(_POINT_BITS):
+        scoring = counts_in(rules.in_hand, 1, cards & rules.point_planes[place])
+        worth = worth + (POINT_WORTH << place) * scoring
+    return worth
 
 
 @kernel

@@ -4,18 +4,17 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
+from casino_env._definition.categories import CATEGORIES, MAJORITIES
 from casino_env._kernels.compiler.bits import ALL_CARDS, has, scratch, shift_left
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.compiler.structs import Int32, Int64, struct_type
 from casino_env._support.arrays import Array
-from casino_env.rules import CATEGORIES
 
 MAX_SEATS = 4
 MAX_BUILDS = 26
 NOBODY = -1
 
-# The rows of a score sheet. The first two also index `carried`.
-MOST_CARDS, MOST_SPADES, CARD_POINTS, SWEEPS, LEFTOVERS = range(len(CATEGORIES))
+SHEET_ROWS, MAJORITY_COUNT = len(CATEGORIES), len(MAJORITIES)
 
 
 class State(Protocol):
@@ -37,7 +36,7 @@ class State(Protocol):
     promised: Annotated[Array, np.int32, MAX_SEATS]
     # By seat: a bit for each kind of card that could have captured when it trailed in this deal.
     passed: Annotated[Array, np.int32, MAX_SEATS]
-    carried: Annotated[Array, np.int32, 2]  # the points left from tied majorities
+    carried: Annotated[Array, np.int32, MAJORITY_COUNT]  # the points left from tied majorities
     to_move: Int32
     leader: Int32
     last_capturer: Int32  # a seat, or NOBODY
@@ -49,7 +48,7 @@ class State(Protocol):
     builds: Annotated[Array, np.int64, MAX_BUILDS]
     # The piles and the score sheet of the last finished round.
     final_piles: Annotated[Array, np.int64, MAX_SEATS]
-    sheet: Annotated[Array, np.int32, (len(CATEGORIES), MAX_SEATS)]
+    sheet: Annotated[Array, np.int32, (SHEET_ROWS, MAX_SEATS)]
 
 
 STATE = struct_type(State)

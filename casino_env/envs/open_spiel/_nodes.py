@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from casino_env._definition.first_table import ways_to_fill
 from casino_env._kernels.encoding.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
 from casino_env._kernels.entries import env_calls, game_calls
-from casino_env._kernels.game.state import NO_MOVE
+from casino_env._kernels.game.state import NO_MOVE, NOBODY
 from casino_env._model.packing import structs_from, unpack
 from casino_env._model.points import margin
 from casino_env._support.arrays import Array
@@ -100,11 +101,26 @@ class Node:
             return []
         lacking, bound = self.due.count(self.due[0]), max(self._in_hand(), default=-1)
         cards = [int(card) for card in from_bits(self.game._number("stock")) if card > bound]
+        if self.due[0] == TABLE and self.game.rules.table_limits:
+            return self._limited_chances(cards, lacking)
         hands = math.comb(len(cards), lacking)
         return [
             (cards[-1 - above], math.comb(above, lacking - 1) / hands)
             for above in reversed(range(lacking - 1, len(cards)))
         ]
+
+    def _limited_chances(self, cards: list[int], lacking: int) -> list[tuple[int, float]]:
+        """The same for a first table, among those that need no redeal."""
+        limits, table, pool = (
+            self.game.rules.table_limits,
+            self.game.table,
+            [DECK[c] for c in cards],
+        )
+        ways = [
+            ways_to_fill(limits, (*table, card), pool[place + 1 :], lacking - 1)
+            for place, card in enumerate(pool)
+        ]
+        return [(card, own / sum(ways)) for card, own in zip(cards, ways, strict=True) if own]
 
     def actions(self) -> list[int]:
         """The legal actions in rising order; in a deal, the cards that may come."""
@@ -113,11 +129,14 @@ class Node:
         return self._actions
 
     def margins(self, ended: Game) -> list[float]:
-        """By seat, its side's points from the origin to ``ended``, less the other sides' mean."""
+        """By seat, what its side's margin from the origin to ``ended`` is worth to it."""
         points, sides = list(ended.scores), ended.rules.sides
         for side, before in enumerate(self.origin.scores if self.origin else ()):
             points[side] -= before
-        return [margin(points, seat % sides) for seat in range(ended.rules.players)]
+        return [
+            ended.rules.aim * margin(points, seat % sides) + 0.0
+            for seat in range(ended.rules.players)
+        ]
 
     def child(self, action: int) -> "Node":
         """The node after an action, or ``IllegalMove``."""
@@ -151,7 +170,13 @@ class Node:
         events = (*(events[:-1] if held else events), Dealt(seat, (*held, card)))
         if len(self.due) == 1:
             stack_stock(game, from_bits(game._number("stock")))
+            if seat == TABLE or self._is_table_dealt_first(events):
+                game_calls.finish_first_deal(game._states, game._rule_tables)
         return self._next(game, events, self.due[1:])
+
+    def _is_table_dealt_first(self, events: tuple[Dealt | Moved, ...]) -> bool:
+        """Whether the hands just dealt came after a first table."""
+        return any(event.seat == TABLE for event in events[-1 - self.game.rules.players :][:1])
 
     def _after_move(self, moved: Moved) -> "Node":
         game = self.game.copy()
@@ -196,9 +221,12 @@ def _take_deal_back(game: Game, *, new_round: bool) -> tuple[int, ...]:
     states["stock"] |= states["hands"].sum()
     states["hands"] = 0
     if new_round:
-        due += [TABLE] * len(game.table)
-        states["stock"] |= states["loose"]
-        states["loose"] = 0
+        # With limits the table comes first, since any hands are then as likely as any others.
+        table = [TABLE] * game.rules.table_size
+        due = table + due if game.rules.table_limits else due + table
+        states["stock"] |= states["loose"] | states["piles"].sum()
+        states["loose"] = states["piles"] = states["sweeps"] = 0
+        states["last_capturer"] = NOBODY
     return tuple(due)
 
 

@@ -13,7 +13,7 @@ from casino_env.encoding import Encoding
 from casino_env.envs.open_spiel._nodes import TABLE, Dealt, Moved, Node, read_step, step_text
 from casino_env.game import Game
 from casino_env.moves import Verb
-from casino_env.rules import MAX_BUILD_VALUE, Rules
+from casino_env.rules import Rules
 
 
 def most_moves(rules: Rules) -> int:
@@ -98,7 +98,7 @@ class RecallObserver:
             "verb": (moves, len(Verb)),
             "table_cards": (moves, cards),
             "own_order": (moves, cards),
-        } | ({"value": (moves, MAX_BUILD_VALUE)} if rules.building else {})
+        } | ({"value": (moves, rules._top_value)} if rules.building or rules._is_two_valued else {})
         sizes = list(map(math.prod, shapes.values()))
         self.tensor = np.zeros(sum(sizes), np.float32)
         parts = np.split(self.tensor, np.cumsum(sizes)[:-1])
@@ -118,6 +118,9 @@ class RecallObserver:
 
     def _mark_steps(self, row: int, steps: tuple[int, ...]) -> None:
         """The order in which the seat picked table cards: the n-th gets 1 / n."""
+        for word, value in map(read_step, steps):
+            if word == "announce":  # that of a capture is no part of its move
+                self.dict["value"][row, value - 1] = 1
         added = [card for word, card in map(read_step, steps) if word == "add"]
         for number, card in enumerate(added, 1):
             self.dict["own_order"][row, self._places[card]] = 1 / number

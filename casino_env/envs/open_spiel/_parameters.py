@@ -11,7 +11,8 @@ from casino_env._support.checks import integer, shown
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
 
-DEFAULTS: dict[str, Any] = {"preset": "finnish", "players": 2, "rounds": 1, "switches": "none"}
+# 0 players stands for as many as the preset has.
+DEFAULTS: dict[str, Any] = {"preset": "finnish", "players": 0, "rounds": 1, "switches": "none"}
 MAX_ROUNDS = 100
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -20,7 +21,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 def rules_from(parameters: Mapping[str, Any]) -> Rules:
     """Read the parameters. ``switches`` is like ``free_trail:false;card_points.TD:3``."""
     switches: dict[str, Any] = {
-        "players": parameters["players"],
+        "players": parameters["players"] or Rules.preset(parameters["preset"]).players,
         "rounds": integer("rounds", parameters["rounds"], 1, MAX_ROUNDS),
     }
     written = str(parameters["switches"])

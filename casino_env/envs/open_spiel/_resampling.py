@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from casino_env._kernels.encoding.draft import DRAFT
-from casino_env._kernels.entries import env_calls
+from casino_env._kernels.entries import env_calls, game_calls
 from casino_env._model.packing import structs_from, unpack
 from casino_env.cards import from_bits, to_bits
 from casino_env.encoding import Encoding
@@ -74,6 +74,9 @@ def resample(node: Node, seat: int, rng: random.Random) -> tuple[Node, list[int]
     game = node.game
     hidden = [0 if other == seat else to_bits(hand) for other, hand in enumerate(game.hands)]
     barred, promised = _barred_cards(node), game._numbers("promised", len(hidden))
+    # Values that may share cards are left to the replay, which refuses a hand that lacks them.
+    paired = int(game._rule_tables["paired_values"][0])
+    promised = tuple(values & ~paired for values in promised)
     needs = tuple(
         _Need(0, 0, 0) if other == seat else _Need(hidden[other].bit_count(), *known)
         for other, known in enumerate(zip(promised, barred, strict=True))
@@ -163,4 +166,9 @@ def _replay(node: Node, seat: int, swaps: list[dict[int, int]]) -> tuple[Node, l
                 return None
             reached = reached.child(action)
         history += actions
+    states, rule_tables = reached.game._states, reached.game._rule_tables
+    if not all(
+        game_calls.holds_promised(states, rule_tables, other) for other in range(len(swaps))
+    ):
+        return None
     return first, history + list(node.steps if node.seat == seat else ())

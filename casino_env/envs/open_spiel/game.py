@@ -9,7 +9,7 @@ import numpy as np
 import pyspiel
 
 from casino_env._model.packing import unpack
-from casino_env._model.points import round_points
+from casino_env._model.points import most_dealer_sweeps, round_points
 from casino_env._model.position import Past
 from casino_env._model.setup import check_rules
 from casino_env._support.checks import integer, shown
@@ -58,7 +58,8 @@ _HANDS_SHOWN = {
 
 def _most_points(rules: Rules) -> float:
     """No side scores more in a game."""
-    return float((rules.rounds or 1) * round_points(rules) + rules.sweep_points * most_moves(rules))
+    a_round = round_points(rules) + rules.sweep_points * most_dealer_sweeps(rules)
+    return float((rules.rounds or 1) * a_round + rules.sweep_points * most_moves(rules))
 
 
 class CasinoGame(pyspiel.Game):  # type: ignore[misc]
@@ -67,6 +68,7 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
         rules = rules_from(params)
+        params["players"] = rules.players
         encoding = Encoding(rules)
         # A move takes a card, a value and a finish at most, and leaves one item to be added later.
         longest = 4 * most_moves(rules) + params["rounds"] * rules.table_size
@@ -136,7 +138,7 @@ class CasinoState(pyspiel.State):  # type: ignore[misc]
         return step_text(integer("an action", action, 0, last))
 
     def returns(self) -> list[float]:
-        """By seat, its side's points less the other sides' mean. Zeros before the end."""
+        """By seat, its side's margin, negated under ``lowest_wins``. Zeros before the end."""
         node = self._node
         return node.margins(node.game) if self.is_terminal() else [0.0] * node.game.rules.players
 

@@ -1,0 +1,1 @@
+"""What ``Rules`` is made of: its limits, presets, fields and scoring categories."""
