@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casino_agents._rows import RowScoringAgent
+from casino_agents._rows import MenuRows, RowScoringAgent, menu_layout
 from casino_env import Encoding, Rules
 from casino_env._support.arrays import Array
 
@@ -18,6 +18,18 @@ SAFE_BUILD = 0.9  # a build, and the card that will take it, as far as no rival 
 KEPT = 0.4  # a card kept in the hand may yet be saved
 LAST_CAPTURE = 0.8  # the table, to whoever captures late in the final deal
 
+# In the wider family: the share of a majority's points that one more of what it counts is worth.
+CARD_SHARE, SUIT_SHARE, PRIMIERA_SHARE = 0.07, 0.13, 0.02
+_LAYOUT = menu_layout(lookahead=True, primiera=True)
+_SUMMARY, _ROW = _LAYOUT.parts("summary"), _LAYOUT.parts("rows")
+
+
+def _tally_worth(game: dict[str, int]) -> Array:
+    if not game:
+        return _TALLY_WORTH
+    card, suit = CARD_SHARE * game["most_cards_points"], SUIT_SHARE * game["most_spades_points"]
+    return np.array([card, suit, 1.0], np.float32)
+
 
 class CounterAgent(RowScoringAgent):
     """Weighs what each move takes against what the unseen cards could take after it."""
@@ -25,26 +37,37 @@ class CounterAgent(RowScoringAgent):
     def __init__(self) -> None:
         super().__init__(Encoding(Rules(), "menu"), seed=0)
 
-    def _scores(self, summaries: Array, rows: Array, games: Array) -> Array:
+    def _scores(self, menus: MenuRows) -> Array:
+        summaries, rows, games, game = menus
+        tally_worth = _tally_worth(game)
+
         def row(name: str) -> Array:
-            return rows[:, self._row[name].start].astype(np.float32)
+            return rows[:, _ROW[name].start].astype(np.float32)
 
         def worth(name: str) -> Array:
-            return rows[:, self._row[name]].astype(np.float32) @ _TALLY_WORTH
+            return rows[:, _ROW[name]].astype(np.float32) @ tally_worth
 
         captures, cards_left = row("verb"), row("hand_tally")
-        final_deal = summaries[games, self._summary["final_deal"].start]
+        final_deal = summaries[games, _SUMMARY["final_deal"].start]
         safety = (1 - row("build_risk") / 100) * (1 - row("raise_risk") / 100)
-        builds = worth("own_builds") + _TALLY_WORTH[0] * (row("own_builds") > 0)
+        builds = worth("own_builds") + tally_worth[0] * (row("own_builds") > 0)
         stays_last = (1 - row("capture_risk") / 100) / (1 + cards_left) ** 2
         # On the final deal, a card that could still capture is a claim on the leftovers too.
         claim = np.maximum(captures * stays_last, 0.25 * (row("own_capturers") > 0))
-        return np.asarray(
+        scores: Array = (
             captures * worth("tally")
-            + row("sweep")
+            + row("sweep") * game.get("sweep_points", 1)
             - LOSS * _OBSERVED_WORTH * row("expected_loss")
             + FOLLOW_UP * _OBSERVED_WORTH * row("own_best")
             + SAFE_BUILD * safety * builds
             + KEPT * worth("hand_tally")
             + LAST_CAPTURE * final_deal * claim * 2 * worth("table_tally")
         )
+        if stake := game.get("primiera_points"):
+            gain, kept, left = (
+                rows[:, _ROW[f"primiera_{part}"]].sum(axis=1, dtype=np.float32)
+                for part in ("gain", "in_hand", "on_table")
+            )
+            at_risk = row("capture_risk") / 100 / np.maximum(row("table_tally"), 1)
+            scores += PRIMIERA_SHARE * stake * (gain + KEPT * kept - LOSS * at_risk * left)
+        return -scores if game.get("lowest_wins") else scores

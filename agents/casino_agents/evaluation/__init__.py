@@ -8,6 +8,7 @@ from casino_agents.evaluation.exploit import exploitability
 from casino_agents.evaluation.exploit_results import Exploitability, ExploitabilityBound
 from casino_agents.evaluation.intervals import Interval
 from casino_agents.evaluation.result import PROTOCOL, Evaluation
+from casino_agents.search.luck.meter import luck_of
 
 if TYPE_CHECKING:
     from casino_agents.evaluation.partnerships import CrossPlay, cross_play
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "exploitability",
     "fit_ratings",
+    "luck_of",
     "tournament",
 ]
 

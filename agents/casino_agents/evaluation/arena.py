@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_env import AgentError, Game, LastMoves, Record, Rules, States
+from casino_agents.search.luck.meter import measure_luck
+from casino_agents.search.luck.model import LuckModel
+from casino_env import AgentError, Game, LastMoves, Moves, Record, Rules, States
 from casino_env._batch.choosing import ChoiceFailed, plays_batches
 from casino_env._support.arrays import Array
 from casino_env._support.clock import working_clock
-from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
@@ -33,6 +34,8 @@ class Outcomes:
     """Building moves: deals × seatings × sides."""
     moves: Array
     """Deals × seatings × the two agents."""
+    lucks: Array
+    """Deals × seatings: the points by which side 0 was lucky. All are 0 unless it was measured."""
     seconds: Array
     """The time spent choosing and making moves: one row for each block × the two agents."""
 
@@ -68,6 +71,7 @@ class Arena:
         record: bool,
     ) -> None:
         self._rules, self._lineups, self._seeds = rules, lineups, seeds
+        self._max_rounds = max_rounds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
         self._side_of = np.arange(rules.players) % rules.sides
         reads_views = not all(plays_batches(each.agent) for lineup in lineups for each in lineup)
@@ -80,17 +84,17 @@ class Arena:
         self._plies: list[tuple[int, LastMoves]] = []  # with the lineup that made the moves
         self._seconds = np.zeros((1, 2))
 
-    def play(self) -> Outcomes:
-        """Play every game to its end, or to the limit on rounds."""
+    def play(self, luck: LuckModel | None = None) -> Outcomes:
+        """Play every game to its end, or to the limit on rounds. Then measure any ``luck``."""
         states, sides = self._states, self._rules.sides
-        sheets = np.zeros((len(states), len(CATEGORIES), sides), np.int32)
+        sheets = np.zeros((len(states), len(self._rules.categories), sides), np.int32)
         rounds = states.rounds_finished
         while not states.done.all():
             self._play_ply()
             if (scored := states.rounds_finished > rounds).any():
                 sheets[scored] += states.sheets[scored]
                 rounds += scored
-        by_game = sheets, rounds, states.is_over, *self._counts()
+        by_game = sheets, rounds, states.is_over, *self._counts(), self._lucks(luck)
         by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
         return Outcomes(*by_deal, seconds=self._seconds)  # type: ignore[misc]
 
@@ -122,6 +126,16 @@ class Arena:
                 if len(games := np.flatnonzero(counted)):
                     tally[games, last.seat[games] % sides] += 1
         return sweeps, builds, moves
+
+    def _lucks(self, model: LuckModel | None) -> Array:
+        if model is None:
+            return np.zeros(len(self._states))
+        # In each ply A moved in some games, and then B in the others.
+        codes = [last.codes for _, last in self._plies]
+        plies = map(Moves, map(np.maximum, codes[::2], codes[1::2]))
+        again = States.from_seeds(self._seeds.repeat(2), self._rules, max_rounds=self._max_rounds)
+        players = np.column_stack([self._seatings, 1 - self._seatings])
+        return np.asarray(measure_luck(model, again, plies, players, first_deals=False).sum(axis=1))
 
     def records(self) -> str:
         """The lines of a record file for all games. Needs ``record``."""

@@ -15,10 +15,11 @@ from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import ERROR_RATE
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
+from casino_agents.search.luck.model import require_model
 from casino_env import CasinoError, Rules
 from casino_env._model.seeds import EVALUATION, seed_series
 from casino_env._model.setup import check_rules
-from casino_env._support.checks import integer
+from casino_env._support.checks import flag, integer
 from casino_env._support.clock import working_clock
 
 __all__: list[str] = []
@@ -40,15 +41,25 @@ class Terms:
     deals: int
     seed: int
     max_rounds: int
+    correct_luck: bool
 
     @classmethod
     def of(
-        cls, rules: Rules | str, rounds: int | None, matches: int | None, seed: int, max_rounds: int
+        cls,
+        rules: Rules | str,
+        rounds: int | None,
+        matches: int | None,
+        seed: int,
+        max_rounds: int,
+        *,
+        correct_luck: bool = False,
     ) -> "Terms":
         """From a user's arguments, which it checks."""
         rules = check_rules(rules)
         if rounds is not None and matches is not None:
             raise CasinoError("give a number of rounds or of matches, not both")
+        if flag("correct_luck", correct_luck):
+            require_model(rules)
         unit = "rounds" if matches is None else "matches"
         deals = next(count for count in (matches, rounds, _DEFAULT_ROUNDS) if count is not None)
         return cls(
@@ -57,6 +68,7 @@ class Terms:
             integer(unit, deals, 2, MAX_DEALS),
             integer("seed", seed, 0),
             integer("max_rounds", max_rounds, 1, 10_000),
+            bool(correct_luck),
         )
 
 
@@ -106,7 +118,7 @@ class Duel:
                 for side, own in zip(self.sides, streams.reshape(2, 2).T.tolist(), strict=True)
             ]
             arena = Arena(rules, lineups, seeds, terms.max_rounds, record=self._record)
-            outcomes = arena.play()
+            outcomes = arena.play(require_model(rules) if terms.correct_luck else None)
         warned = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
         return Played(outcomes, arena.records() if self._record else "", warned)
 
@@ -119,6 +131,7 @@ class Duel:
             terms.rules, terms.unit, terms.seed, terms.max_rounds, ERROR_RATE / looks,
             Outcomes.joined(played),
             tuple([each.identity for each in side] for side in self.sides),
+            terms.correct_luck,
         )  # fmt: skip
 
 

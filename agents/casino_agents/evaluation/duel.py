@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from casino_agents.evaluation.blocks import MAX_DEALS as MAX_DEALS
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
-from casino_agents.evaluation.entrants import side_of
+from casino_agents.evaluation.entrants import Side, side_of
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
@@ -29,6 +29,7 @@ def evaluate(
     matches: int | None = None,
     seed: int = 0,
     until_decided: bool = False,
+    correct_luck: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     max_rounds: int = 50,
@@ -45,14 +46,34 @@ def evaluate(
     cluster at the address ``ray``. ``until_decided`` stops as soon as a sequential test names the
     stronger. ``record`` is a file for every game, and ``progress`` is told the deals done and their
     number. An agent's failure raises ``AgentError``.
+
+    ``correct_luck`` adds a ``corrected_margin``, which has the same mean and a narrower interval.
     """
-    terms = Terms.of(rules, rounds, matches, seed, max_rounds)
-    stops = looks(terms.deals) if flag("until_decided", until_decided) else [terms.deals]
+    terms = Terms.of(rules, rounds, matches, seed, max_rounds, correct_luck=correct_luck)
+    stops = looks(terms.deals) if flag("until_decided", until_decided) else None
     one, other = (side_of(agent, terms.rules, allow_pickle=allow_pickle) for agent in (a, b))
     if record is not None:
         specs = (each.spec for each in (*one, *other) if each.spec is not None)
         check_outputs([(record, RECORDS)], [file for spec in specs for file in files_read(spec)])
+    return play_duel(
+        one, other, terms, workers, ray=ray, stops=stops, record=record, progress=progress
+    )
+
+
+def play_duel(
+    one: Side,
+    other: Side,
+    terms: Terms,
+    workers: int | None,
+    *,
+    ray: str | None = None,
+    stops: Sequence[int] | None = None,
+    record: str | os.PathLike[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Evaluation:
+    """``evaluate``, for checked arguments. At any of the ``stops`` it may name the stronger."""
     duel, outcomes = Duel(one, other, terms, record=record is not None), []
+    stops = stops or [terms.deals]
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(workers, ray=ray))
         write = None if record is None else stack.enter_context(replacing(record))

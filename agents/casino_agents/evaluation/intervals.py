@@ -23,6 +23,10 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def negated(self) -> "Interval":
+        """The same for the estimate's negative."""
+        return Interval(0 - self.mean, 0 - self.high, 0 - self.low)
+
 
 def ratio_interval(
     amounts: Any, counts: Any, error_rate: float = ERROR_RATE, stake: float = 0.0

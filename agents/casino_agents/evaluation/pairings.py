@@ -58,6 +58,7 @@ def settings_of(entrants: Mapping[str, Entrant], terms: Terms) -> dict[str, Any]
         "deals": terms.deals,
         "seed": terms.seed,
         "max_rounds": terms.max_rounds,
+        **({"correct_luck": True} if terms.correct_luck else {}),
     }
 
 
@@ -108,7 +109,8 @@ class Schedule:
                     continue
                 pair, result, outcomes = missing[block.duel], duels[block.duel].result(outcomes), []
                 cut_off = result.to_dict()["games_cut_off"]
-                done[pair] = Pairing(*pair, result.wins.mean(axis=1), result.margin, cut_off)
+                wins, corrected = result.wins.mean(axis=1), result.corrected_margin
+                done[pair] = Pairing(*pair, wins, result.margin, cut_off, corrected)
                 if folder:
                     folder.store(done[pair])
         return tuple(done[pair] for pair in pairs), len(pairs) - len(missing)

@@ -14,14 +14,22 @@ from casino_env import Rules
 from casino_env._model.points import round_points
 from casino_env._support.arrays import Array
 from casino_env._support.files import write_file
-from casino_env.rules import CATEGORIES
 
 __all__: list[str] = []
 
 PROTOCOL = "casino-duplicate-v1"
 """Names the deals that a seed gives, the seating, and how the figures are counted."""
 FORMAT_VERSION = 1
-DEAL_COLUMNS = ("version", "deal", "side_of_a", "rounds", "points_a", "points_b", "margin", "win")
+DEAL_COLUMNS: tuple[str, ...] = (
+    "version",
+    "deal",
+    "side_of_a",
+    "rounds",
+    "points_a",
+    "points_b",
+    "margin",
+    "win",
+)
 
 
 def _own(by_side: Array) -> Array:
@@ -50,6 +58,7 @@ class Evaluation:
     """That of each interval: 0.05, or each look's share of it in a sequential test."""
     _outcomes: Outcomes = field()
     _seats: tuple[list[dict[str, Any]], ...] = ([], [])
+    _is_corrected: bool = False
 
     @property
     def deals(self) -> int:
@@ -65,7 +74,7 @@ class Evaluation:
     @property
     def wins(self) -> NDArray[np.float64]:
         """A's share of each game's win: deals × A's sides. A tie, or a match cut off, is shared."""
-        points = self._outcomes.sheets.sum(axis=2)
+        points = self.rules.aim * self._outcomes.sheets.sum(axis=2)
         best = (points == points.max(axis=-1, keepdims=True)) | ~self._outcomes.finished[..., None]
         return np.asarray(_own(best) / best.sum(axis=-1))
 
@@ -80,6 +89,23 @@ class Evaluation:
         return self._per_round(self.margins)
 
     @property
+    def corrected_margins(self) -> NDArray[np.float64] | None:
+        """``margins`` less A's luck after each round's first deal, with ``correct_luck``."""
+        return self.margins - self._outcomes.lucks * (1, -1) if self._is_corrected else None
+
+    @property
+    def corrected_margin(self) -> Interval | None:
+        """The margin with the luck of the deals taken out, with ``correct_luck``."""
+        margins = self.corrected_margins
+        return None if margins is None else self._per_round(margins)
+
+    @property
+    def advantage(self) -> Interval:
+        """The margin, corrected if it is, and negated under ``lowest_wins``: more is better."""
+        margin = self.corrected_margin or self.margin
+        return margin.negated() if self.rules.lowest_wins else margin
+
+    @property
     def win_rate(self) -> Interval:
         """A's share of the wins. Equal agents get one over the number of sides."""
         return rate_interval(self.wins.mean(axis=1), self.error_rate)
@@ -88,10 +114,10 @@ class Evaluation:
     def stronger(self) -> int | None:
         """0 for A or 1 for B, or ``None`` if the difference is not significant.
 
-        Rounds are judged by the margin, and matches by the win rate.
+        Rounds are judged by the ``advantage``, and matches by the win rate.
         """
         by_margin = self.unit == "rounds"
-        _, low, high = self.margin if by_margin else self.win_rate
+        _, low, high = self.advantage if by_margin else self.win_rate
         even = 0.0 if by_margin else 1 / self.rules.sides
         return 0 if low > even + 1e-12 else 1 if high < even - 1e-12 else None
 
@@ -111,7 +137,10 @@ class Evaluation:
     def by_category(self) -> dict[str, Interval]:
         """The part of the margin that each line of the score sheet gave."""
         margins = _own(self._outcomes.sheets) - _rivals(self._outcomes.sheets)
-        return {name: self._per_round(margins[..., line]) for line, name in enumerate(CATEGORIES)}
+        return {
+            name: self._per_round(margins[..., line])
+            for line, name in enumerate(self.rules.categories)
+        }
 
     @property
     def agents(self) -> list[dict[str, Any]]:
@@ -136,7 +165,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``casino eval --json`` prints."""
-        stronger = self.stronger
+        stronger, corrected = self.stronger, self.corrected_margin
         return {
             "format": "casino-evaluation",
             "version": FORMAT_VERSION,
@@ -151,6 +180,7 @@ class Evaluation:
             "games_cut_off": int((~self._outcomes.finished).sum()),
             "error_rate": self.error_rate,
             "margin": self.margin._asdict(),
+            **({"corrected_margin": corrected._asdict()} if corrected else {}),
             "win_rate": self.win_rate._asdict(),
             "significant": stronger is not None,
             "stronger": None if stronger is None else "AB"[stronger],
@@ -173,8 +203,11 @@ class Evaluation:
             self.margins,
             self.wins,
         )
+        names = DEAL_COLUMNS
+        if (corrected := self.corrected_margins) is not None:
+            names, columns = (*names, "corrected_margin"), (*columns, corrected)
         rows, content = np.column_stack([column.ravel() for column in columns]), io.BytesIO()
-        np.savetxt(content, rows, "%.10g", ",", header=",".join(DEAL_COLUMNS), comments="")
+        np.savetxt(content, rows, "%.10g", ",", header=",".join(names), comments="")
         write_file(path, content.getvalue())
 
     def __str__(self) -> str:
@@ -182,10 +215,13 @@ class Evaluation:
         verdict = "The difference is not significant."
         if stronger is not None:
             verdict = f"{self.names[stronger]} is stronger."
+        luckless = ""
+        if corrected := self.corrected_margin:
+            luckless = " without luck {:+.2f} ({:+.2f} to {:+.2f}),".format(*corrected)
         return (
             f"{a} against {b}, {self.deals:,} duplicate {self.unit}:"
             f" margin {margin.mean:+.2f} ({margin.low:+.2f} to {margin.high:+.2f}) points a round,"
-            f" win rate {wins.mean:.1%} ({wins.low:.1%} to {wins.high:.1%}). {verdict}"
+            f"{luckless} win rate {wins.mean:.1%} ({wins.low:.1%} to {wins.high:.1%}). {verdict}"
         )
 
     __repr__ = __str__

@@ -22,6 +22,7 @@ def tournament(
     rounds: int | None = None,
     matches: int | None = None,
     seed: int = 0,
+    correct_luck: bool = False,
     out: str | os.PathLike[str] | None = None,
     under: str | os.PathLike[str] | None = None,
     workers: int | None = None,
@@ -36,10 +37,10 @@ def tournament(
     pairing is played both ways round. The folder ``out`` gets each pairing as it finishes, and the
     reports; the same call resumes from it, and one with other settings is refused. ``under`` is
     instead a place for a folder named after the settings. With neither, nothing is written.
-    ``progress`` is told the deals done and their number, over all pairings. ``workers`` and
-    ``ray`` are as in ``evaluate``.
+    ``progress`` is told the deals done and their number, over all pairings. ``workers``,
+    ``ray`` and ``correct_luck`` are as in ``evaluate``. Ratings go by wins, which keep their luck.
     """
-    terms = Terms.of(rules, rounds, matches, seed, max_rounds)
+    terms = Terms.of(rules, rounds, matches, seed, max_rounds, correct_luck=correct_luck)
     place, entrants = Place(out, under).checked(), named_entrants(agents, allow_pickle)
     settings, players = settings_of(entrants, terms), list(entrants.values())
     folder, sides = place.folder("tournament", settings), terms.rules.sides

@@ -33,6 +33,8 @@ class Pairing:
     margin: Interval
     """``a``'s points less ``b``'s, per round."""
     games_cut_off: int
+    corrected_margin: Interval | None = None
+    """The margin with the luck of the deals taken out, with ``correct_luck``."""
 
     @property
     def win_rate(self) -> Interval:
@@ -41,8 +43,14 @@ class Pairing:
 
     def mirrored(self) -> "Pairing":
         """The same games as ``b`` saw them, if there are two sides."""
-        margin = Interval(0 - self.margin.mean, 0 - self.margin.high, 0 - self.margin.low)
-        return Pairing(self.b, self.a, 1 - self.wins, margin, self.games_cut_off)
+        margin, corrected = self.margin.negated(), self.corrected_margin
+        corrected = None if corrected is None else corrected.negated()
+        return Pairing(self.b, self.a, 1 - self.wins, margin, self.games_cut_off, corrected)
+
+    def _margins(self) -> dict[str, Any]:
+        """The margins that it has, ready for JSON."""
+        margins = {"margin": self.margin, "corrected_margin": self.corrected_margin}
+        return {name: margin._asdict() for name, margin in margins.items() if margin}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +104,7 @@ class Tournament:
                 "agent": self.names[a],
                 "opponent": self.names[b],
                 "win_rate": pairing.win_rate._asdict(),
-                "margin": pairing.margin._asdict(),
+                **pairing._margins(),
             }
             for (a, b), pairing in sorted(self.cross_table.items())
         ]

@@ -1,97 +1,78 @@
 """An agent as a strategy: the chance of each move in each view, which must never vary."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_env import AgentError, CasinoError, Move, View
-from casino_env._batch.agents import BatchAgent
-from casino_env._batch.choosing import choose_one, failure_cause, is_recurrent
-from casino_env._model.packing import unpack
-from casino_env._support.checks import shown
+from casino_agents.search._kernels.labels import label
+from casino_agents.search.responses.rival import Rival
+from casino_env import AgentError, CasinoError, Options, States
+from casino_env._batch.choosing import ChoiceFailed
+from casino_env._batch.policies import TOLERANCE, has_policy
 
 __all__: list[str] = []
 
-_PROBE_SEEDS = (1, 2, 3)
-_SPOT_CHECKS = 100
-_TOLERANCE = 1e-4  # of probabilities, which may have been single precision
+_PROBES = 4
+# So many views are asked about again. An agent with a policy is taken at its word but for a few.
+_CHECKED, _SPOT_CHECKED = 20_000, 200
+_SPOT_CHECKS_A_BATCH = 8
 
 
-class Strategy:
-    """An agent's chance of each move, asked for once a view and checked."""
+class Strategy(Rival):
+    """A rival whose answers are checked."""
 
-    def __init__(self, entrant: Entrant) -> None:
-        self._entrant, self._agent = entrant, entrant.seeded(0)
-        self._known: dict[View, dict[Move, float]] = {}
-        # The base class's `policy` only repeats one `choose`, so it says nothing of chances.
-        inherited = getattr(type(self._agent), "policy", None) is BatchAgent.policy
-        self._has_policy = hasattr(self._agent, "policy") and not inherited
-        self._declared = getattr(self._agent, "deterministic", None)
-        if is_recurrent(self._agent):
-            raise CasinoError(
-                f"cannot give the exact exploitability of {entrant.name}: a recurrent agent's move"
-                " does not follow from a view. Train a response to it instead"
-            )
-        if self._declared is False and not self._has_policy:
+    def __init__(self, entrant: Entrant, seed: int) -> None:
+        super().__init__(entrant.seeded(seed))
+        self._entrant, self._seed = entrant, seed
+        self._has_policy = has_policy(self.agent) and not self.is_recurrent
+        declared = getattr(self.agent, "deterministic", None)
+        if declared is False and not self._has_policy:
             raise self._refusal("it says that it is not deterministic")
+        self._to_check = 0 if declared is True else _SPOT_CHECKED if self._has_policy else _CHECKED
+        self._answers: list[tuple[States, Options]] = []
 
     def _refusal(self, cause: str) -> CasinoError:
         return CasinoError(
             f"cannot give the exact exploitability of {self._entrant.name}: {cause}."
             " An agent must be deterministic, or have a policy(view) that gives each move's"
-            " probability"
+            " probability. The methods search and train give a bound for any"
         )
 
-    def odds(self, view: View) -> dict[Move, float]:
-        if view not in self._known:
-            self._known[view] = self._ask(view)
-            if not self._has_policy:
-                self._ask_again([view])
-        return self._known[view]
+    def _ask(self, states: States) -> Options:
+        options = self._answer(states)
+        self.questions += len(states)
+        if self._to_check > 0:
+            most = _SPOT_CHECKS_A_BATCH if self._has_policy else self._to_check
+            games, moves, chances = options
+            kept = games < most
+            self._answers.append((states[:most], Options(games[kept], moves[kept], chances[kept])))
+            self._to_check -= min(most, len(states))
+            self._ask_again(*self._answers[-1])
+        return options
 
     def probe(self) -> None:
         """Refuse an agent whose answers depend on its seed, or on what it was asked before."""
-        views = list(self._known)
-        if self._has_policy:  # taken at its word, but for a spot check
-            views = views[:: 1 + len(views) // _SPOT_CHECKS]
-        for seed in _PROBE_SEEDS:
-            self._agent = self._entrant.seeded(seed)
-            views.reverse()
-            self._ask_again(views)
+        for probe in range(1, _PROBES):
+            if hasattr(self.agent, "reseed") or not self.is_recurrent:  # else it would lose memory
+                self.agent = self._entrant.seeded(self._seed + probe)
+            self._answers.reverse()
+            for answer in self._answers:
+                self._ask_again(*answer)
+        self._answers, self._to_check = [], 0
 
-    def _ask_again(self, views: Iterable[View]) -> None:
-        for view in () if self._declared is True else views:
-            first, again = self._known[view], self._ask(view)
-            changes = (abs(first.get(move, 0) - again.get(move, 0)) for move in first | again)
-            if max(changes) > _TOLERANCE:
-                asked = "policy()" if self._has_policy else "move"
-                raise self._refusal(f"its {asked} varies in one and the same position")
+    def _ask_again(self, states: States, first: Options) -> None:
+        again = self._answer(states)
+        games = np.concatenate([first.games, again.games])
+        pairs, _ = label(games, np.concatenate([first.moves.codes, again.moves.codes]))
+        changes = np.bincount(pairs, np.concatenate([first.chances, -again.chances]))
+        if np.abs(changes).max() > TOLERANCE:
+            asked = "policy()" if self._has_policy else "move"
+            raise self._refusal(f"its {asked} varies in one and the same position")
 
-    def _ask(self, view: View) -> dict[Move, float]:
+    def _answer(self, states: States) -> Options:
         try:
-            if self._has_policy:
-                return _checked_odds(view, self._agent.policy(view))
-            return {choose_one(self._agent, view): 1.0}
-        except Exception as error:
-            cause = failure_cause(error)
+            return states.options(self.agent)
+        except ChoiceFailed as failure:
+            view = states.view(failure.index)
             raise AgentError(
-                f"agent {self._entrant.name} failed at seat {view.seat}: {cause}\n{view}"
-            ) from error
-
-
-def _checked_odds(view: View, given: Any) -> dict[Move, float]:
-    if not (
-        isinstance(given, Mapping)
-        and all(chance >= 0 for chance in given.values())
-        and abs((total := math.fsum(given.values())) - 1) < _TOLERANCE
-    ):
-        raise CasinoError(
-            f"policy() must map moves to probabilities that add up to 1, not {shown(given)}"
-        )
-    odds: dict[Move, float] = defaultdict(float)
-    for move, chance in given.items():
-        if chance > 0:
-            odds[unpack(view._checked(move))] += float(chance) / total
-    return dict(odds)
+                f"agent {self._entrant.name} failed at seat {view.seat}: {failure}\n{view}"
+            ) from failure

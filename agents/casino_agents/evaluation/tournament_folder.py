@@ -26,6 +26,7 @@ class TournamentFolder:
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         self.path, self._settings = path, settings
         self._settings_file, self._fingerprint = path / "settings.json", fingerprint(settings)
+        self._is_corrected = settings.get("correct_luck", False)
         if path.exists() and not path.is_dir():
             raise CasinoError(f"{path} is a file, but a tournament needs a folder")
         self._check_is_ours()
@@ -41,9 +42,10 @@ class TournamentFolder:
                 raise self._refusal(f"has {found[0]} but no tournament's settings.json")
             return
         stored = read_json(self._settings_file, _SETTINGS, FORMAT_VERSION, "choose another folder")
+        stored.setdefault("correct_luck", False)
         if _kind(stored) != _kind(self._settings):
             raise self._refusal(f"holds {_kind(stored)}, not {_kind(self._settings)}")
-        for name, wanted in self._settings.items():
+        for name, wanted in (self._settings | {"correct_luck": self._is_corrected}).items():
             if stored.get(name) != wanted:
                 raise self._refusal(_difference(name, stored.get(name), wanted))
 
@@ -62,14 +64,15 @@ class TournamentFolder:
             raise CasinoError(f"{file} is from another tournament or pairing: {remedy}")
         try:
             wins = np.array(stored["wins"], np.float64)
-            margin = Interval(*(float(stored["margin"][part]) for part in Interval._fields))
+            margin = _interval(stored["margin"])
+            corrected = _interval(stored["corrected_margin"]) if self._is_corrected else None
             cut_off = integer("games_cut_off", stored["games_cut_off"], 0)
             sound = wins.shape == (self._settings["deals"],) and ((wins >= 0) & (wins <= 1)).all()
         except (KeyError, TypeError, ValueError, OverflowError):
             sound = False
-        if not sound or not np.isfinite(margin).all():
+        if not sound or not np.isfinite([margin, corrected or margin]).all():
             raise CasinoError(f"{file} is damaged: {remedy}")
-        return Pairing(a, b, wins, margin, cut_off)
+        return Pairing(a, b, wins, margin, cut_off, corrected)
 
     def store(self, pairing: Pairing) -> None:
         # The settings wait for a result, so that a mistyped first try does not claim the folder.
@@ -81,11 +84,15 @@ class TournamentFolder:
             "settings": self._fingerprint,
             "a": pairing.a,
             "b": pairing.b,
-            "margin": pairing.margin._asdict(),
+            **pairing._margins(),
             "games_cut_off": pairing.games_cut_off,
             "wins": pairing.wins.tolist(),
         }
         _write(self._file(pairing.a, pairing.b), _PAIRING, fields)
+
+
+def _interval(stored: Any) -> Interval:
+    return Interval(*(float(stored[part]) for part in Interval._fields))
 
 
 def _write(file: Path, kind: str, fields: dict[str, Any], indent: int | None = None) -> None:

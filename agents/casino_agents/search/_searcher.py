@@ -77,6 +77,8 @@ class Searcher(ABC):
     def move_values(self, view: View) -> MoveValues:
         """The menu's moves, best first, with this round's margin or the chance to win.
 
+        Under ``lowest_wins`` the margin is negated, so that more is better there too.
+
         Weaker moves are searched less, so their values are rougher. The result's ``exact`` says
         whether the ending was solved. A warning says so if it was too large for that.
         """
@@ -86,7 +88,8 @@ class Searcher(ABC):
                 "this ending is too large to solve, so its values are estimates, not exact",
                 stacklevel=2,
             )
-        values = values.clip(0, 1) if self._to_win else values - margin(view.scores, view.side)
+        so_far = view.rules.aim * margin(view.scores, view.side)
+        values = values.clip(0, 1) if self._to_win else values - so_far
         found = MoveValues(zip(map(unpack, moves.tolist()), values.tolist(), strict=True))
         found.exact = is_solved and not self._to_win  # a win chance leans on estimates even then
         return found

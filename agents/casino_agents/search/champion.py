@@ -4,8 +4,7 @@ import numpy as np
 
 from casino_agents.neural import ShippedAgent
 from casino_agents.search._kernels.beliefs import imagine_hands
-from casino_agents.search._kernels.on_states import deal_values, give_hands
-from casino_agents.search._kernels.outlook import SHAPES
+from casino_agents.search._kernels.on_states import deal_values, give_hands, outlook_weights
 from casino_agents.search._kernels.plans import WORLD, plan_moves
 from casino_agents.search._kernels.playouts import ROOMY
 from casino_agents.search._kernels.values import POINTS_A_WIN
@@ -70,8 +69,7 @@ class ChampionAgent(Searcher):
         return best_first(moves, values)
 
     def _outlook(self, view: View) -> Array:
-        outlook = self._net.network_for(view.rules).outlook
-        return np.concatenate([outlook[name].ravel() for name in SHAPES])
+        return outlook_weights(self._net.network_for(view.rules))
 
     def _play_out(self, view: View, actions: Array) -> Array:
         """The value of each of some menu actions, if the network plays the rest of the deal."""

@@ -5,14 +5,15 @@ import math
 from casino_agents.search._kernels.playouts import ROOMY
 from casino_env._kernels.compiler.bits import bit, copy_struct, count, has, lowest, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.game.captures import capturing_cards
 from casino_env._kernels.game.chance import derive
 from casino_env._kernels.game.greedy import best_capture, capture_worth
 from casino_env._kernels.game.groups import subset_sums
 from casino_env._kernels.game.hidden import imagine, unseen_by
-from casino_env._kernels.game.options import capturing_cards
 from casino_env._kernels.game.play import lay
 from casino_env._kernels.game.rule_table import RuleTable, worth_of
 from casino_env._kernels.game.state import (
+    NO_MOVE,
     State,
     card_of,
     cards_of,
@@ -48,12 +49,15 @@ def rewind(state: State, rules: RuleTable, moves: Array) -> None:
 
 @kernel
 def appeal(state: State, rules: RuleTable, move: int) -> int:
-    """The worth that a move takes or builds. For a trail, minus the worth of its card."""
+    """The worth that a move takes or builds. For a trail, minus the worth of its card.
+
+    With ``lowest_wins``, it is the other way round.
+    """
     if not cards_of(move):
-        return -int(rules.worth[card_of(move)])
+        return -rules.aim * int(rules.worth[card_of(move)])
     if value_of(move):
-        return worth_of(rules, cards_of(move) | bit(card_of(move)))
-    return capture_worth(state, rules, move)
+        return rules.aim * worth_of(rules, cards_of(move) | bit(card_of(move)))
+    return rules.aim * capture_worth(state, rules, move)
 
 
 @kernel
@@ -76,8 +80,9 @@ def weigh(
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        other = best_capture(state, rules, card) if has(captures, card) else pack_move(card, 0, 0)
-        appeals[card] = appeal(state, rules, other)
+        other = best_capture(state, rules, card) if has(captures, card) else NO_MOVE
+        # These hands are only parts, so they may seem to break the owner's duty.
+        appeals[card] = appeal(state, rules, pack_move(card, 0, 0) if other == NO_MOVE else other)
     # What it is known to have given up says nothing of the cards still hidden.
     made = best_appeal(appeals, shown, appeal(state, rules, move))
     for index in range(len(hands)):

@@ -5,23 +5,21 @@ from typing import Protocol
 
 from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY
 from casino_agents.search._kernels.values import round_value
+from casino_env._definition.limits import MAX_HAND
 from casino_env._kernels.compiler.bits import copy_struct, count, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.compiler.structs import Float64, Int64, struct_type
 from casino_env._kernels.game.greedy import greedy_move
-from casino_env._kernels.game.listing import list_moves
+from casino_env._kernels.game.listing import list_all
 from casino_env._kernels.game.play import play_in_round
-from casino_env._kernels.game.rule_table import RuleTable
-from casino_env._kernels.game.state import NO_MOVE, STATE, State
+from casino_env._kernels.game.state import NO_MOVE, STATE
 from casino_env._support.arrays import Array
-from casino_env.rules import MAX_HAND
 
 _DEPTH = 2 * MAX_HAND + 1
 WIDTH = 8192
 """A position with so many moves is not solved. It is a power of two."""
 WORKSPACE = (_DEPTH + 2) * WIDTH
 """The integers that ``solve`` needs: a list of moves at each depth, and a hash table."""
-_SHORT_LIST = 64  # moves, which are quicker to list without the hash table
 _UNLISTED = -1
 
 
@@ -35,17 +33,6 @@ class Node(Protocol):
 
 
 _state_stack, _node_stack = scratch(STATE, _DEPTH), scratch(struct_type(Node), _DEPTH)
-
-
-@kernel
-def list_all(state: State, rules: RuleTable, moves: Array, seen: Array) -> int:
-    """List the legal moves, as far as they fit, and give their number."""
-    size = list_moves(state, rules, moves[:_SHORT_LIST], seen[:0])
-    if size < _SHORT_LIST:
-        return size
-    for slot in range(len(seen)):
-        seen[slot] = 0
-    return list_moves(state, rules, moves, seen)
 
 
 @kernel

@@ -2,39 +2,30 @@
 
 import numpy as np
 
-from casino_agents.search._kernels.outlook import INPUTS, expect_totals, write_inputs
+from casino_agents.neural import Network
+from casino_agents.search._kernels import luck, sketch
+from casino_agents.search._kernels.outlook import (
+    HIDDEN,
+    INPUTS,
+    SHAPES,
+    expect_totals,
+    write_inputs,
+)
 from casino_agents.search._kernels.values import round_value, spare_totals, value_of_totals
 from casino_env import States, View
 from casino_env._kernels.compiler.bits import count
-from casino_env._kernels.compiler.jit import entry, kernel
+from casino_env._kernels.compiler.jit import entry
 from casino_env._kernels.encoding.episode import points_held
-from casino_env._kernels.game.chance import shuffle
+from casino_env._kernels.entries import branch_calls
+from casino_env._kernels.entries.branch_calls import off_the_table
 from casino_env._kernels.game.dealing import next_seat
-from casino_env._kernels.game.hidden import unseen_by
-from casino_env._kernels.game.state import MAX_SEATS, State
+from casino_env._kernels.game.state import NO_MOVE
 from casino_env._support.arrays import Array
-
-
-@kernel
-def off_the_table(state: State) -> int:
-    """The cards in the hands and the deck. Just after a deal, those were all undealt before it."""
-    return int(unseen_by(state, 0) | state.hands[0])
-
-
-@entry
-def _give_hands(states: Array, hands: Array) -> None:
-    for game in range(len(states)):
-        state = states[game]
-        state.stock, state.dealt = off_the_table(state), 0
-        for seat in range(MAX_SEATS):
-            state.hands[seat] = hands[game, seat]
-            state.stock &= ~hands[game, seat]
-        shuffle(state.deck, state.stock, state.seed)
 
 
 def give_hands(states: States, hands: Array) -> None:
     """Put other cards in the hands that the movers cannot see, and the rest in the deck."""
-    _give_hands(states._games.states, hands)
+    branch_calls.give_hands(states._games.states, hands)
 
 
 @entry
@@ -52,6 +43,13 @@ def _deal_values(
             expect_totals(totals, weights, state, rules, undealt)
             unplayed = count(undealt) / count(rules.deck)
             values[game] = value_of_totals(totals, state, rules, side, unplayed, to_win)
+
+
+def outlook_weights(network: Network) -> Array:
+    """A shipped network's outlook, as kernels take it."""
+    first, *others = (network.outlook[name].ravel() for name in SHAPES)
+    unused = np.zeros(INPUTS * HIDDEN - len(first), first.dtype)
+    return np.concatenate([first, unused, *others])
 
 
 def deal_values(states: States, view: View, weights: Array, to_win: bool) -> Array:
@@ -81,3 +79,21 @@ def describe_deals(states: States) -> tuple[Array, Array]:
     held = np.empty((len(states), states.rules.sides), np.float32)
     _describe_deals(states._games.rule_tables, states._games.states, inputs, held)
     return inputs, held
+
+
+def describe_moves(states: States) -> tuple[Array, Array, Array]:
+    """For each game: the packed moves that the sketch weighs, the inputs of each, and how many."""
+    moves = np.full((len(states), sketch.MOST_MOVES), NO_MOVE)
+    inputs = np.zeros((*moves.shape, sketch.INPUTS), np.float32)
+    sizes = np.empty(len(states), np.int64)
+    sketch.describe_moves(states._games.rule_tables, states._games.states, moves, inputs, sizes)
+    return moves, inputs, sizes
+
+
+def deal_lucks(
+    states: States, first: Array, styles: Array, outlook: Array, playouts: int, pairs: int
+) -> Array:
+    """Side 0's luck in each game, whose hands have just been dealt."""
+    games, lucks = states._games, np.empty(len(states))
+    luck.deal_lucks(games.rule_tables, games.states, first, styles, outlook, playouts, pairs, lucks)
+    return lucks

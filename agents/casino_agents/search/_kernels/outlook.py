@@ -7,17 +7,19 @@ import math
 
 import numpy as np
 
-from casino_env._kernels.compiler.bits import SPADES, count, has, scratch
+from casino_agents.search._kernels.leads import lead
+from casino_env._definition.limits import MAX_VALUE
+from casino_env._kernels.compiler.bits import count, has, scratch
 from casino_env._kernels.compiler.jit import kernel
 from casino_env._kernels.encoding.episode import points_held
 from casino_env._kernels.encoding.fields import starts_of
-from casino_env._kernels.encoding.lookahead import by_kind, clearing_kinds, estimate_takes
 from casino_env._kernels.game.dealing import next_seat
+from casino_env._kernels.game.reach import by_kind, foresee
 from casino_env._kernels.game.rule_table import POINT_WORTH, RuleTable, points_of
-from casino_env._kernels.game.scoring import highest_total
+from casino_env._kernels.game.scoring import MOST_CARDS, MOST_OF_SUIT, PRIMIERA
 from casino_env._kernels.game.state import MAX_SEATS, NOBODY, State
+from casino_env._kernels.game.sweeps import highest_total
 from casino_env._support.arrays import Array
-from casino_env.rules import MAX_VALUE
 
 _DEAL_COUNTS = 5
 # The network's inputs, in their order. A tally is three numbers: cards, spades and points.
@@ -39,6 +41,7 @@ _IN = starts_of(
         "undealt_kinds": MAX_VALUE,
         "table_kinds": MAX_VALUE,
         "sides": MAX_SEATS * _IN_SIDE.end,
+        "primiera_leads": MAX_SEATS,  # last, since files for rules without one may lack it
     }
 )
 INPUTS = _IN.end
@@ -59,26 +62,15 @@ _outputs = scratch("f4", MAX_SEATS)
 @kernel
 def write_cards(inputs: Array, rules: RuleTable, cards: int) -> None:
     inputs[0] = count(cards) / 8
-    inputs[1] = count(cards & SPADES) / 2
+    inputs[1] = count(cards & rules.suit) / 2
     inputs[2] = points_of(rules, cards) / 2
-
-
-@kernel
-def lead(state: State, rules: RuleTable, side: int, counted: int, open_cards: int) -> float:
-    """From -1 to 1: how safely a side leads in some cards, given those still to be captured."""
-    rival = 0
-    for other in range(rules.sides):
-        rival = max(rival, 0 if other == side else count(state.piles[other] & counted))
-    ahead, left = count(state.piles[side] & counted) - rival, count(open_cards & counted)
-    return float(ahead / math.sqrt(ahead * ahead + 1.5 * left + 0.1))
 
 
 @kernel
 def write_threats(inputs: Array, state: State, rules: RuleTable, undealt: int) -> None:
     """What the undealt cards could do to the table."""
     takes, taken = by_kind(), by_kind()
-    capturing, total = estimate_takes(takes, taken, state, rules)
-    clearing = clearing_kinds(state, rules, capturing, total)
+    capturing, clearing = foresee(takes, taken, state, rules)
     size, capturers, sweepers, worth, squares = count(undealt), 0, 0, 0, 0
     for kind in range(1, MAX_VALUE + 1):
         cards = undealt & rules.in_hand[kind]
@@ -103,8 +95,10 @@ def write_sides(inputs: Array, state: State, rules: RuleTable, open_cards: int) 
     seat = state.leader
     for place in range(rules.sides):
         own, side = inputs[_IN.sides + place * _IN_SIDE.end :], rules.side_of[seat]
-        own[_IN_SIDE.card_lead] = lead(state, rules, side, rules.deck, open_cards)
-        own[_IN_SIDE.spade_lead] = lead(state, rules, side, SPADES, open_cards)
+        own[_IN_SIDE.card_lead] = lead(state, rules, side, MOST_CARDS, open_cards)
+        own[_IN_SIDE.spade_lead] = lead(state, rules, side, MOST_OF_SUIT, open_cards)
+        if rules.primiera_points:
+            inputs[_IN.primiera_leads + place] = lead(state, rules, side, PRIMIERA, open_cards)
         own[_IN_SIDE.sweeps] = min(state.sweeps[side], 2)
         last = state.last_capturer
         own[_IN_SIDE.captured_last] = last != NOBODY and rules.side_of[last] == side
@@ -143,7 +137,7 @@ def expect_totals(
     write_inputs(inputs, state, rules, undealt)
     for unit in range(HIDDEN):
         hidden[unit] = weights[_FIRST_BIAS + unit]
-    for index in range(_IN.sides + rules.sides * _IN_SIDE.end):
+    for index in range(INPUTS if rules.primiera_points else _IN.sides + rules.sides * _IN_SIDE.end):
         value, row = inputs[index], weights[index * HIDDEN :]
         for unit in range(HIDDEN):
             hidden[unit] += value * row[unit]

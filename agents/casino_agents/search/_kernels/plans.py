@@ -12,6 +12,7 @@ import numpy as np
 from casino_agents.search._kernels.outlook import expect_totals
 from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY, playout_move
 from casino_agents.search._kernels.values import round_value, spare_totals, value_of_totals
+from casino_env._definition.limits import MAX_HAND
 from casino_env._kernels.compiler.bits import copy_struct, count, lowest, scratch
 from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.compiler.structs import Float64, Int64, struct_type
@@ -25,11 +26,10 @@ from casino_env._kernels.game.play import close_round, lay
 from casino_env._kernels.game.rule_table import RuleTable
 from casino_env._kernels.game.state import MAX_SEATS, STATE, State, pack_move
 from casino_env._support.arrays import Array
-from casino_env.rules import MAX_HAND
 
 # With more cards than this in hand, the planner's later moves are not planned, but a playout's.
 _PLANNED_CARDS = 3
-_WIDTH = 16  # room for the moves that `list_sensible` gives for so many cards
+_WIDTH = 18  # room for the moves that `list_sensible` gives for so many cards
 _DEPTH = MAX_SEATS * MAX_HAND + 1
 _LEAF_COST = 6  # judging a deal's end takes about as long as so many moves
 

@@ -1,0 +1,52 @@
+"""The hands that a known agent may hold, weighed by its chances of playing as it has."""
+
+import math
+
+import numpy as np
+
+from casino_agents.search.responses.rival import Rival
+from casino_env import CasinoError, Moves, States, View
+from casino_env._support.arrays import Array
+
+__all__: list[str] = []
+
+
+def possible_worlds(
+    view: View, rival: Rival, slip: float, most: float = math.inf, seed: int = 0
+) -> tuple[States, Array]:
+    """Games of one round that look like a view, and their odds. Beyond ``most``, they are drawn.
+
+    ``slip`` is added to the chance of each of the rival's moves, so that some world always fits.
+    """
+    if _ways_to_deal(view) <= most:
+        worlds, _ = States.from_views(view, seed=seed, max_rounds=1).every_deal(keep_mover=True)
+    else:
+        worlds = States.from_views(view, copies=int(most), seed=seed, max_rounds=1)
+    even, plies = (worlds, np.ones(len(worlds))), sum(map(len, view.played))
+    if rival.is_recurrent:  # its memory must be made again, from the start of the round
+        plies = len(worlds.game(0).history)
+    elif not plies or len(worlds) == 1:
+        return even
+    try:
+        states, odds = worlds.rewound("round" if rival.is_recurrent else "deal"), even[1].copy()
+    except CasinoError:  # the game began from a described position, and has no past to learn from
+        return even
+    for move in view.history[len(view.history) - plies :]:
+        moves = Moves.of([move])[np.zeros(len(states), np.int64)]
+        if not (allowed := states.allows(moves)).any():
+            return even
+        if not allowed.all():
+            states, odds, moves = states[allowed], odds[allowed], moves[allowed]
+        if is_rivals := states.seat[0] != view.seat:
+            options = rival.options(states)
+            is_made = options.moves.codes == moves.codes[0]
+            odds *= np.bincount(options.games, options.chances * is_made) + slip
+            odds /= odds.max()
+        states.make(moves, shown_to=rival.agent if is_rivals and rival.is_recurrent else None)
+    return states, odds
+
+
+def _ways_to_deal(view: View) -> int:
+    sizes = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
+    unseen = view.deck_size + sum(sizes)
+    return math.prod(math.comb(unseen - sum(sizes[:i]), size) for i, size in enumerate(sizes))

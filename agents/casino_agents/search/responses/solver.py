@@ -1,0 +1,189 @@
+"""The exact best response to an agent in one round, deal by deal.
+
+A *world* is one way in which the hidden cards may lie. The solver plays many worlds in step. Those
+in which the same moves were made form a *course*, and a seat cannot tell apart the worlds of a
+course in which it holds the same hand. So it is asked once for them, or chooses one move for them.
+
+Between deals all is public, so a position there has one value, which is found once.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from casino_agents.search._kernels.labels import Labels, label
+from casino_agents.search.responses.rival import Rival
+from casino_agents.search.responses.sizes import deals_of
+from casino_env import Game, Moves, Options, Rules, States
+from casino_env._definition.first_table import rank_over_limit
+from casino_env._support.arrays import Array
+
+__all__: list[str] = []
+
+_WORLDS = 4096  # played at once, unless one course has more. That bounds the memory
+
+
+class _Worlds(NamedTuple):
+    states: States
+    courses: Array
+    """A label for each world's course."""
+    reach: Array
+    """In proportion, within a course, to the chance that the deal and the rival lead there."""
+
+
+class _Branches(NamedTuple):
+    """The moves in some worlds, and for each world and each of its moves, a *branch*."""
+
+    options: Options
+    """Its ``games`` number the groups of worlds that the mover cannot tell apart."""
+    parents: Array
+    """Each branch's world."""
+    chosen: Array
+    """Each branch's place among the options."""
+
+
+class Solver:
+    """Finds the margins of a seat that responds best, while the rival plays all others.
+
+    With a ``horizon``, it looks only to the end of the deal, and takes that function's values.
+    """
+
+    def __init__(
+        self, rival: Rival, seat: int, horizon: Callable[[States], Array] | None = None
+    ) -> None:
+        self._rival, self._seat = rival, seat
+        self._horizon = horizon
+        self._positions, self._position_values = Labels(), np.empty(0)
+        self._progress: Callable[[float], None] | None = None
+        self._span = 0.0, 1.0  # the share of the whole work that lies before this part, and in it
+
+    def round_value(self, rules: Rules, progress: Callable[[float], None] | None = None) -> float:
+        """The best expected margin in a round. ``progress`` is told the share of the work done."""
+        self._progress = progress
+        try:
+            return float(self._deal_values(_first_tables(rules)).mean())
+        finally:
+            self._progress = None
+
+    def move_values(self, states: States, reach: Array) -> tuple[Moves, Array]:
+        """The responder's moves and their margins, in worlds that look alike to it."""
+        worlds = _Worlds(states, np.zeros(len(states), np.int64), reach / reach.sum())
+        branches = self._branches(worlds)
+        values = self._after(worlds, branches) * worlds.reach[branches.parents]
+        return branches.options.moves, np.bincount(branches.chosen, values)
+
+    def _parts(self, ends: list[int]) -> Iterator[slice]:
+        """Slices up to each of some ends. Progress counts each as its share of the present part."""
+        before, size = self._span
+        for first, end in pairwise([0, *ends]):
+            self._span = before + size * first / ends[-1], size * (end - first) / ends[-1]
+            if self._progress:
+                self._progress(self._span[0])
+            yield slice(first, end)
+        self._span = before, size
+
+    def _deal_values(self, positions: States) -> Array:
+        """The margin in each game, just dealt, over all the hands that it could have been dealt."""
+        values, count = np.empty(len(positions)), len(positions)
+        step = max(_WORLDS // deals_of(positions.rules, _off_the_table(positions)), 1)
+        for part in self._parts([*range(step, count, step), count]):
+            states, origins = positions[part].every_deal()
+            found = self._values(_Worlds(states, origins, np.ones(len(states))))
+            values[part] = np.bincount(origins, found) / np.bincount(origins)
+        return values
+
+    def _position_values_of(self, positions: States) -> Array:
+        """``_deal_values``, found only for those positions that have not been met before."""
+        if not self._rival.forgets_deals:
+            return self._deal_values(positions)
+        labels, new = self._positions.add(positions.position_keys(hands=False))
+        if len(new):
+            values = self._deal_values(positions[new])
+            if len(self._position_values) < len(self._positions):
+                self._position_values = np.resize(self._position_values, 2 * len(self._positions))
+            self._position_values[labels[new]] = values
+        return np.asarray(self._position_values[labels])
+
+    def _values(self, worlds: _Worlds) -> Array:
+        """The responder's margin in each world, if it chooses best for those that look alike."""
+        branches = self._branches(worlds)
+        options, parents, chosen = branches
+        values = self._after(worlds, branches)
+        if worlds.states.seat[0] != self._seat:
+            return np.bincount(parents, values * options.chances[chosen])
+        expected = np.bincount(chosen, values * worlds.reach[parents])
+        ranked = np.lexsort((-expected, options.games))
+        is_best = np.zeros(len(expected), bool)
+        is_best[ranked[np.flatnonzero(np.diff(options.games, prepend=-1))]] = True
+        return np.asarray(values[is_best[chosen]])
+
+    def _branches(self, worlds: _Worlds) -> _Branches:
+        states, mover = worlds.states, worlds.states.seat[0]
+        groups, firsts = label(worlds.courses, states.hands()[:, mover])
+        asked = states if len(firsts) == len(states) else states[firsts]
+        options = asked.options() if mover == self._seat else self._rival.options(asked)
+        sizes = np.bincount(options.games)
+        parents = np.arange(len(states)).repeat(sizes[groups])
+        # A world's branches lie together, as do its group's options.
+        shifts = (np.cumsum(sizes) - sizes)[groups] - (np.cumsum(sizes[groups]) - sizes[groups])
+        return _Branches(options, parents, np.arange(len(parents)) + shifts[parents])
+
+    def _after(self, worlds: _Worlds, branches: _Branches) -> Array:
+        """The margin after each branch. They are played a few whole courses at a time."""
+        options, parents, chosen = branches
+        is_rivals = worlds.states.seat[0] != self._seat
+        courses, _ = label(worlds.courses[parents], options.moves.codes[chosen])
+        reach = worlds.reach[parents] * (options.chances[chosen] if is_rivals else 1.0)
+        order, values = np.argsort(courses, kind="stable"), np.empty(len(parents))
+        course_ends = np.cumsum(np.bincount(courses))
+        ends = course_ends[np.flatnonzero(np.diff(course_ends // _WORLDS, append=-1))]
+        for part in self._parts(ends.tolist()):
+            some = order[part]
+            states = worlds.states[parents[some]]
+            shown_to = self._rival.agent if is_rivals and self._rival.is_recurrent else None
+            states.make(options.moves[chosen[some]], shown_to=shown_to)
+            values[some] = self._continued(_Worlds(states, courses[some], reach[some]))
+        return values
+
+    def _continued(self, worlds: _Worlds) -> Array:
+        """The margin in worlds in which a move has just been made."""
+        states, rules = worlds.states, worlds.states.rules
+        if states.done[0]:
+            scores, side = states.scores, rules.side_of(self._seat)
+            others = (scores.sum(axis=1) - scores[:, side]) / (rules.sides - 1)
+            return np.asarray(rules.aim * (scores[:, side] - others))
+        if states.between_deals[0]:
+            labels, firsts = label(worlds.courses)  # all the cards of a course are known now
+            return np.asarray((self._horizon or self._position_values_of)(states[firsts])[labels])
+        if self._rival.ignores_order and _is_open(states):
+            labels, firsts = label(states.position_keys())
+            merged = _Worlds(states[firsts], np.arange(len(firsts)), np.ones(len(firsts)))
+            return np.asarray(self._values(merged)[labels])
+        return self._values(worlds)
+
+
+def _off_the_table(states: States) -> int:
+    """How many cards are in the hands and the deck. That is the same in all games in step."""
+    game = states.game(0)
+    return game.deck_size + sum(game.hand_sizes)
+
+
+def _is_open(states: States) -> bool:
+    """Whether both of two seats know all hands, and two orders of their moves may have met."""
+    game = states.game(0)
+    moved = sum(map(len, game.played))
+    return game.rules.players == 2 and not game.deck_size and moved > 2 and max(game.hand_sizes) > 1
+
+
+def _first_tables(rules: Rules) -> States:
+    """A game of one round for each way to lay the first table."""
+    rules, games = rules.replace(rounds=1), []
+    dealt = sum(Game(rules, seed=0).hand_sizes)
+    for table in combinations(rules.deck, rules.table_size):
+        if rank_over_limit(rules.table_limits, table):
+            continue
+        rest = [card for card in rules.deck if card not in table]
+        games.append(Game(rules, seed=0, decks=[[*rest[:dealt], *table, *rest[dealt:]]]))
+    return States.from_games(games)
