@@ -21,7 +21,7 @@ __all__: list[str] = []
 
 FORMAT_VERSION = 1
 _NEEDED = ("task", "algorithm", "seed", "steps", "score")
-_COLUMNS = ("version", *_NEEDED, "cpu_seconds", "exceptions")
+_COLUMNS = ("version", *_NEEDED, "cpu_seconds", "exceptions", "bound")
 _MAX_FILE = 1 << 26
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -40,6 +40,8 @@ class Curve(NamedTuple):
 
     points: list[Point]
     exceptions: list[str]
+    bound: float | None = None
+    """The margin of a searched response to its last policy, if that was measured."""
 
     def at(self, budget: int) -> Point:
         """The first point that reaches a budget, or else the last."""
@@ -52,12 +54,14 @@ Scores = dict[tuple[str, str, int], Curve]
 
 def scores_csv(scores: Scores) -> str:
     """The file that :func:`read_scores` reads."""
+    width = len(_COLUMNS) - all(curve.bound is None for curve in scores.values())
     rows = (
-        [FORMAT_VERSION, *key, *point, "; ".join(curve.exceptions)]
+        [FORMAT_VERSION, *key, *point, "; ".join(curve.exceptions), bound][:width]
         for key, curve in scores.items()
         for point in curve.points
+        for bound in [curve.bound if point is curve.points[-1] else None]
     )
-    return csv_text(_COLUMNS, rows)
+    return csv_text(_COLUMNS[:width], rows)
 
 
 class Spellings:
@@ -90,6 +94,7 @@ def read_scores(
         for line, row in _rows(text):
             try:
                 key, point = _parsed(row, tasks, algorithms)
+                bound = _number(row, "bound") if row.get("bound") else None
                 if (key, point.steps) in seen:
                     raise CasinoError("an earlier row has the same task, algorithm, seed and steps")
             except CasinoError as error:
@@ -97,6 +102,8 @@ def read_scores(
             seen.add((key, point.steps))
             curve = scores.setdefault(key, Curve([], []))
             curve.points.append(point)
+            if bound is not None:
+                scores[key] = curve._replace(bound=bound)
             labels = filter(None, row.get("exceptions", "").split("; "))
             curve.exceptions.extend(label for label in labels if label not in curve.exceptions)
         if not scores:
@@ -122,7 +129,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
         if any(cells[named:]):
             raise CasinoError(f"line {number} has more cells than the header")
         found = dict(zip(header, cells, strict=False))
-        for name in ("score", "cpu_seconds") if delimiter == ";" else ():
+        for name in ("score", "cpu_seconds", "bound") if delimiter == ";" else ():
             found[name] = found.get(name, "").replace(",", ".")  # as such spreadsheets write them
         yield number, found
 

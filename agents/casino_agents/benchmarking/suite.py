@@ -1,19 +1,29 @@
 """A suite: tasks, algorithms and seeds, read from TOML and checked whole before anything runs."""
 
 import contextlib
+import itertools
 import json
+import math
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casino_agents.evaluation.exploit import is_solvable
+from casino_agents.search.luck.model import model_for
+from casino_agents.search.responses.sizes import MAX_WHOLE_DECK, is_solvable
 from casino_agents.specs import load
-from casino_agents.training.config import SELF_PLAY, TrainConfig
+from casino_agents.training.config import (
+    NETWORK_SETTINGS,
+    NONE,
+    SELF_PLAY,
+    TrainConfig,
+    learner_class,
+    own_defaults,
+)
 from casino_agents.training.setting_types import checked
 from casino_env import CasinoError
-from casino_env._support.checks import integer, one_of, shown, unknown
+from casino_env._support.checks import flag, integer, one_of, shown, unknown
 from casino_env._support.reading import read_toml
 
 __all__: list[str] = []
@@ -29,8 +39,18 @@ _NUMBERS = {  # the default, the least and the most
     "evaluation_seed": (0, 0, 2**63 - 1),
 }
 # A task sets both kinds. An algorithm may depart from the second, which the report then says.
-_FIXED = ("rules", "players", "switches", "opponent", "steps")
-_USUAL = ("episode", "reward", "menu_size", "lookahead", "encoding_version", "layers")
+_FIXED = ("rules", "players", "switches", "opponent", "partner", "steps")
+_OF_NETWORK = (
+    "actions",
+    "history",
+    "network",
+    "network_options",
+    "layers",
+    "menu_size",
+    "lookahead",
+)
+_USUAL = ("episode", "reward", "encoding_version", *_OF_NETWORK)
+MAX_GRID = 256
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,15 @@ class Task:
     """Only the settings that a task sets mean anything."""
     judge: str
     """An agent spec, or ``exploitability``."""
+    correct_luck: bool
+    """Whether its margins are to be corrected for luck, if its rules have a function for that."""
+    bound_rounds: int
+    """The deals on which a searched response plays each run's last policy. It may be 0."""
+
+    @property
+    def is_corrected(self) -> bool:
+        is_margin = self.correct_luck and self.judge != EXPLOITABILITY
+        return is_margin and model_for(self.config.game_rules()) is not None
 
 
 @dataclass(frozen=True)
@@ -55,8 +84,12 @@ class Entry:
     def exceptions(self) -> list[str]:
         """How its settings depart from the task's."""
         settings, usual = vars(self.config), vars(self.task.config)
-        departing = (name for name in _USUAL if settings[name] != usual[name])
+        departing = (name for name in _USUAL if settings.get(name, usual[name]) != usual[name])
         found = [f"{name} = {json.dumps(settings[name])}" for name in departing]
+        if init := self.config._spec_settings().get("init"):
+            found.append(f"it starts from {init}")
+        if settings["algo"] == "clone":
+            found.append("it imitates recorded games")
         if settings["algo"] == "ppo" and settings["hidden_critic"]:
             found.append("its critic sees hidden cards")
         if settings["algo"] == "ppo" and settings["teacher_share"]:
@@ -85,17 +118,23 @@ def read_suite(
     tasks: Sequence[str] = (),
     seeds: int | None = None,
     device: str = "cpu",
+    correct_luck: bool = False,
+    allow_pickle: bool = False,
 ) -> Suite:
     """A named suite or a file, with any ``algorithms``, ``tasks`` and ``seeds`` for its own."""
     path = _path_of(source)
     settings = read_toml(path, "suite", FORMAT_VERSION)
     with _within(os.fspath(source)):
-        _check_keys(settings, (*_NUMBERS, "tasks", "algorithms"))
+        _check_keys(settings, (*_NUMBERS, "correct_luck", "tasks", "algorithms"))
+        correct_luck |= flag("correct_luck", settings.get("correct_luck", False))
         numbers = {
             name: integer(name, settings.get(name, default), least, most)
             for name, (default, least, most) in _NUMBERS.items()
         }
-        known = {name: _task(name, table) for name, table in _tables(settings, "tasks").items()}
+        known = {
+            name: _task(name, table, correct_luck, allow_pickle)
+            for name, table in _tables(settings, "tasks").items()
+        }
         if not known:
             raise CasinoError("it has no tasks: add a table such as [tasks.finnish]")
         tables = _tables(settings, "algorithms")
@@ -106,7 +145,10 @@ def read_suite(
     entries = []
     for name in dict.fromkeys(algorithms or tables):
         with _within(f"{os.fspath(source)}: algorithm {shown(name)}"):
-            entries += _entries(name, tables.get(name, {}), chosen, known, shared, device)
+            for own_name, table in _combinations(name, tables.get(name, {})):
+                entries += _entries(own_name, table, chosen, known, shared, device)
+    if len({(entry.task.name, entry.algorithm) for entry in entries}) < len(entries):
+        raise CasinoError(f"{os.fspath(source)}: a grid gives an algorithm the name of another")
     left_out = [name for name, task in known.items() if task not in chosen]
     return Suite(path.stem, chosen, left_out, entries, **numbers)
 
@@ -145,22 +187,55 @@ def _tables(settings: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
     return tables
 
 
-def _task(name: str, table: dict[str, Any]) -> Task:
+def _task(name: str, table: dict[str, Any], correct_luck: bool, allow_pickle: bool) -> Task:
     with _within(f"task {shown(name)}"):
-        _check_keys(table, (*_FIXED, *_USUAL, "judge"))
-        config = TrainConfig(**{key: value for key, value in table.items() if key != "judge"})
+        _check_keys(table, (*_FIXED, *_USUAL, "judge", "bound_rounds"))
+        settings = {key: table[key] for key in table.keys() - {"judge", "bound_rounds"}}
+        config = TrainConfig(**settings, allow_pickle=allow_pickle)
         integer("steps", config.steps, 1)
-        solvable = is_solvable(config.game_rules())
-        judge = table.get("judge", EXPLOITABILITY if solvable else "counter")
+        is_tiny = len(config.game_rules().deck) <= MAX_WHOLE_DECK
+        judge = table.get("judge", EXPLOITABILITY if is_tiny else "counter")
         if judge != EXPLOITABILITY:
             with _within(f"judge is {EXPLOITABILITY} or an agent spec"):
-                load(judge)
-        elif not solvable:
-            raise CasinoError(f"judge cannot be {EXPLOITABILITY}: only mini is small enough")
-        if config.opponent != SELF_PLAY:
+                load(judge, allow_pickle=allow_pickle)
+        elif not is_solvable(config.game_rules()):
+            raise CasinoError(
+                f"judge cannot be {EXPLOITABILITY}: these rules are too large to solve"
+            )
+        for spec in config._agent_specs():
             with _within(f"opponent is {SELF_PLAY} or an agent spec"):
-                load(config.opponent)
-    return Task(name, config, judge)
+                load(spec, allow_pickle=allow_pickle)
+        bound_rounds = integer("bound_rounds", table.get("bound_rounds", 0), 0, 1_000_000)
+        if bound_rounds == 1 or (bound_rounds and (config.players > 2 or judge == EXPLOITABILITY)):
+            raise CasinoError(
+                "bound_rounds must be at least 2, with two players and an agent as judge"
+            )
+    return Task(name, config, judge, correct_luck, bound_rounds)
+
+
+def _combinations(name: str, table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """An algorithm's name and table, or one for each combination of the values in its ``grid``."""
+    fixed: dict[str, Any] = {"algo": name} | {
+        key: value for key, value in table.items() if key != "grid"
+    }
+    grid = dict(checked(dict[str, Any], "grid", table.get("grid", {}), "grid.KEY = [1, 2]"))
+    if isinstance(grid.get("network_options"), dict):
+        grid |= {f"network_options.{k}": v for k, v in grid.pop("network_options").items()}
+    for key, values in grid.items():
+        if not (isinstance(values, list) and values):
+            raise CasinoError(f"grid.{key} must be a list of values, not {shown(values)}")
+        if key in table or any(key in own for own in _tables(table, "on").values()):
+            raise CasinoError(f"{key} is in the grid, so it cannot be set beside it")
+    integer("the number of combinations in a grid", math.prod(map(len, grid.values())), 1, MAX_GRID)
+    for values in itertools.product(*grid.values()):
+        own, words = dict(fixed), [name]
+        for key, value in zip(grid, values, strict=True):
+            words.append(
+                f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+            )
+            outer, _, inner = key.partition(".")
+            own[outer] = own.get(outer, {}) | {inner: value} if inner else value
+        yield " ".join(words), own
 
 
 def _entries(
@@ -177,12 +252,28 @@ def _entries(
     common = {key: value for key, value in table.items() if key not in ("only", "on")}
     entries = []
     for task in (task for task in tasks if task.name in only):
-        own = {"algo": name} | common | by_task.get(task.name, {})
+        own = common | by_task.get(task.name, {})
         if own["algo"] != "nfsp":  # which runs on nothing but a CPU
             own = {"device": device} | own
         with _within(f"on {shown(task.name)}"):
             for key in sorted(own.keys() & {*_FIXED, *shared, "seed"}):
                 raise CasinoError(f"{key} is the same for all algorithms, so it cannot be set here")
-            from_task = {key: getattr(task.config, key) for key in (*_FIXED, *_USUAL)}
-            entries.append(Entry(task, name, TrainConfig(**from_task | shared | own)))
+            config = TrainConfig(**_from_task(task, own) | shared | own)
+            entries.append(Entry(task, name, config))
     return entries
+
+
+def _from_task(task: Task, own: dict[str, Any]) -> dict[str, Any]:
+    """The settings that a task gives an algorithm, which has some of its ``own``."""
+    given = {key: getattr(task.config, key) for key in (*_FIXED, *_USUAL, "allow_pickle")}
+    known = own_defaults(own["algo"], learner_class(own["algo"]))
+    dropped: set[str] = set()
+    if not known.keys() >= NETWORK_SETTINGS.keys():
+        dropped |= NETWORK_SETTINGS.keys()
+    if given["partner"] == NONE:
+        dropped.add("partner")
+    if "init" in own:  # which brings its network with it
+        dropped.update(_OF_NETWORK)
+    elif own.get("network", given["network"]) != given["network"]:
+        dropped.update(("network_options", "layers"), ["actions"] * (own["network"] == "cards"))
+    return {key: value for key, value in given.items() if key not in dropped}

@@ -11,6 +11,7 @@ from casino_agents.benchmarking.statistics import RESAMPLES, chance_to_beat, int
 from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
+from casino_agents.training.config import NONE
 from casino_env._support.arrays import Array
 
 __all__: list[str] = []
@@ -42,7 +43,12 @@ def summarise(
         "tasks": tasks,
         "failures": failures,
     }
-    return results | {"warnings": _warnings(tasks, failures)}
+    uncorrected = [
+        f"No function measures luck under the rules of {task.name}, so its margins keep their luck."
+        for task in suite.tasks
+        if task.correct_luck and task.judge != EXPLOITABILITY and not task.is_corrected
+    ]
+    return results | {"warnings": _warnings(tasks, failures) + uncorrected}
 
 
 def _finals(task: Task, curves: list[Curve]) -> Array:
@@ -73,7 +79,9 @@ def _task_figures(
         "name": task.name,
         "rules": config.game_rules().to_dict(),
         **{name: getattr(config, name) for name in ("opponent", "episode", "reward", "steps")},
+        **({} if config.partner == NONE else {"partner": config.partner}),
         "judge": task.judge,
+        **({"correct_luck": True} if task.is_corrected else {}),
         "references": {name: score for (of, name), score in references.items() if of == task.name},
         "algorithms": rows,
         "comparisons": _comparisons({n: [_sign(task) * _finals(task, runs[n])] for n in names}),
@@ -88,10 +96,12 @@ def _row(task: Task, name: str, curves: list[Curve], evaluations: int) -> dict[s
     if abs(furthest - budget) > _BUDGET_SLACK * budget:
         exceptions.append(f"scored at {furthest:,} moves, not {budget:,}")
     seconds = [point.cpu_seconds for point in finals if point.cpu_seconds is not None]
+    bounds = [curve.bound for curve in curves if curve.bound is not None]
     return {
         "algorithm": name,
         "seeds": len(curves),
         "score": interquartile_mean([_finals(task, curves)]),
+        **({"bound": interquartile_mean([np.array(bounds)])} if bounds else {}),
         "cpu_seconds": round(float(np.mean(seconds)), 3) if seconds else None,
         "exceptions": exceptions,
         "curve": _curve(curves, budget, evaluations),

@@ -2,39 +2,58 @@
 
 import functools
 import hashlib
+import operator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from casino_agents._rows import game_shown
 from casino_agents.neural.agent import NetworkAgent
 from casino_agents.neural.network import Network
-from casino_env import CasinoError, Rules
+from casino_env import CasinoError, Game, Rules
 from casino_env._batch.agents import DelegatingAgent
 
 __all__: list[str] = []
 
 WEIGHTS = Path(__file__).parent / "weights"
+# Stored results name `net` by the hash of these, so networks for further games stay out of it.
+_HASHED = ("classic-2", "classic-3", "classic-4", "finnish-2", "finnish-3", "finnish-4")
+_LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
 
 
 @functools.cache
-def shipped_networks() -> tuple[Network, ...]:
+def shipped_networks() -> dict[str, Network]:
     if not (paths := sorted(WEIGHTS.glob("*.safetensors"))):
         raise CasinoError(f"this installation lacks its networks in {WEIGHTS}: install it again")
-    return tuple(map(Network.load, paths))
+    return {path.stem: Network.load(path) for path in paths}
 
 
 @functools.lru_cache(maxsize=256)
-def _nearest(rules: Rules) -> int:
-    """Which network's rules are most alike: by card values, then seats, then building."""
+def _nearest(rules: Rules) -> str:
+    """Which network's rules are most alike. Those of the wider family play only its games."""
 
-    def likeness(index: int) -> tuple[bool, ...]:
-        trained = shipped_networks()[index].encoding.rules
-        fields = ("hand_values", "players", "building")
-        return tuple(getattr(trained, name) == getattr(rules, name) for name in fields)
+    def likeness(name: str) -> tuple[bool, ...]:
+        trained = shipped_networks()[name].encoding.rules
+        same = (getattr(trained, field) == getattr(rules, field) for field in _LIKENESS)
+        return rules._is_beyond_casino or not trained._is_beyond_casino, *same
 
-    return max(range(len(shipped_networks())), key=likeness)
+    return max(shipped_networks(), key=likeness)
+
+
+@functools.lru_cache(maxsize=256)
+def _reader_of(size: int, game: tuple[int, ...]) -> str:
+    """Which network reads observations of a size, and was trained on the most alike ``game``."""
+    found = {}
+    for name, network in shipped_networks().items():
+        if network.encoding.layout.size == size:
+            observation, _ = network.encoding.observe(Game(network.encoding.rules, 0).view(0))
+            if len(own := game_shown(observation[None]).values()) == len(game):
+                found[name] = sum(map(operator.eq, own, game))
+    if not found:
+        raise CasinoError("no shipped network reads these observations: give choose() a view")
+    return max(found, key=found.__getitem__)
 
 
 class ShippedAgent(DelegatingAgent):
@@ -45,12 +64,15 @@ class ShippedAgent(DelegatingAgent):
 
     def __init__(self, *, sample: bool = False, seed: int | None = None) -> None:
         networks = shipped_networks()
-        self._agents = [NetworkAgent(network, sample=sample, seed=seed) for network in networks]
-        hashes = "".join(network.sha256 or "" for network in networks)
+        self._agents = {
+            name: NetworkAgent(network, sample=sample, seed=seed)
+            for name, network in networks.items()
+        }
+        hashes = "".join(networks[name].sha256 or "" for name in _HASHED)
         self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
 
     def reseed(self, seed: int | None) -> None:
-        for agent in self._agents:
+        for agent in self._agents.values():
             agent.reseed(seed)
 
     def _agent_for(self, rules: Rules) -> NetworkAgent:
@@ -61,8 +83,10 @@ class ShippedAgent(DelegatingAgent):
         return self._agent_for(rules).network
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
-        """An action for each of a batch in the default ``menu``, whose size tells the game."""
-        for agent in self._agents:
-            if agent.encoding.layout.size == np.shape(observations)[-1]:
-                return agent.act_batch(observations, masks)
-        raise CasinoError("no shipped network reads these observations: give choose() a view")
+        """An action for each of a batch in the default ``menu``, by the game that it shows.
+
+        ``spade`` looks like ``classic`` there, so it gets that game's network.
+        """
+        game = game_shown(observations := np.asarray(observations))
+        name = _reader_of(observations.shape[-1], tuple(game.values()))
+        return self._agents[name].act_batch(observations, masks)

@@ -2,12 +2,14 @@
 
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.duel import MAX_DEALS
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.exploit_results import ExploitabilityBound
+from casino_agents.specs import load
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.trainer import train
 from casino_env import CasinoError, Rules
@@ -26,12 +28,16 @@ def exploitability_bound(
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
-    progress: bool = False,
+    progress: bool | Callable[[int, int], None] = False,
+    init: str | os.PathLike[str] | None = None,
+    allow_pickle: bool = False,
 ) -> ExploitabilityBound:
     """Train a response to an agent's spec for ``steps``, then play it on ``rounds`` new deals.
 
     The response plays one side of a single round, and the agent all others. Its mean margin over
     the sides is at most the best response's, which is the exploitability. ``out`` keeps its run.
+    With ``init``, such as the agent's own spec, it starts from that network. ``progress`` shows a
+    bar, or is told the steps done and their number.
     """
     rules = check_rules(rules)
     if not isinstance(agent, str | os.PathLike):
@@ -39,7 +45,7 @@ def exploitability_bound(
     # All is checked before the training, which may be long.
     steps, rounds = integer("steps", steps, 1), integer("rounds", rounds, 2, MAX_DEALS)
     workers = None if workers is None else integer("workers", workers, 1, 1024)
-    sha256 = Entrant.of(agent).sha256
+    sha256 = Entrant.of(agent, allow_pickle=allow_pickle).sha256
     switches = rules.to_dict()
     config = TrainConfig(
         rules=switches.pop("preset"),
@@ -49,12 +55,25 @@ def exploitability_bound(
         steps=steps,
         seed=seed,
         evaluations=1,
+        init=init,
+        allow_pickle=allow_pickle,
     )
     with tempfile.TemporaryDirectory(prefix="casino-response-") as spare:
-        run = train(config, Path(spare, "run") if out is None else out, progress=progress)
+        tell = (lambda done, _: progress(min(done, steps), steps)) if callable(progress) else None
+        folder = Path(spare, "run") if out is None else out
+        run = train(config, folder, progress=progress is True, callback=tell)
         if run.interrupted:
             raise KeyboardInterrupt
-        played = evaluate(run.folder, agent, rules, rounds=rounds, seed=seed, workers=workers)
+        played = evaluate(
+            run.folder,
+            agent,
+            rules,
+            rounds=rounds,
+            seed=seed,
+            workers=workers,
+            allow_pickle=allow_pickle,
+        )
+        response = load(run.folder, allow_pickle=allow_pickle)
     if played.hashes[1] != sha256:
         raise CasinoError(f"{os.fspath(agent)} changed while its response was being trained")
-    return ExploitabilityBound(played, run.steps)
+    return ExploitabilityBound(played, run.steps, response=response)

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,20 +11,26 @@ import tomli_w
 
 from casino_agents.specs import FACTORY, import_named
 from casino_agents.training.setting_types import checked_like
+from casino_agents.training.starts import network_of, settings_of
 from casino_env import CasinoError, Rules
 from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env._support.reading import read_toml
+from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 
 __all__: list[str] = []
 
 FORMAT_VERSION = 1
-SELF_PLAY = "self"
+SELF_PLAY, PAST = "self", "past"
+NONE = "none"
+NETWORKS = ("rows", "cards")
 ALGORITHMS = {
     "ppo": "casino_agents.training.algorithms.ppo:PPOLearner",
     "dqn": "casino_agents.training.algorithms.dqn:DQNLearner",
     "dmc": "casino_agents.training.algorithms.dmc:DMCLearner",
+    "mmd": "casino_agents.training.algorithms.mmd:MMDLearner",
+    "clone": "casino_agents.training.algorithms.clone:CloneLearner",
     "nfsp": "casino_agents.training.algorithms.nfsp:NFSPLearner",
 }
 SHARED: dict[str, Any] = {
@@ -46,6 +52,17 @@ SHARED: dict[str, Any] = {
     "evaluations": 10,
     "evaluation_rounds": 1000,
 }
+NETWORK_SETTINGS: dict[str, Any] = {
+    "actions": "menu",
+    "history": NONE,
+    "network": "rows",
+    "network_options": {},
+    "init": NONE,
+    "allow_pickle": False,
+}
+"""The defaults that all algorithms have which train any network."""
+LEAGUE_SETTINGS = NETWORK_SETTINGS | {"partner": NONE}
+"""Those of the ones that also play."""
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
 _MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
@@ -63,7 +80,11 @@ class TrainConfig:
     def __init__(self, /, **settings: Any) -> None:
         algo = settings.get("algo", SHARED["algo"])
         learner = learner_class(algo)
-        defaults = SHARED | _own_defaults(algo, learner)
+        defaults = SHARED | own_defaults(algo, learner)
+        if (preset := settings.get("rules", defaults["rules"])) in PRESETS:
+            defaults["players"] = max(defaults["players"], Rules.preset(preset).players)
+        if defaults.keys() >= NETWORK_SETTINGS.keys():
+            defaults |= _network_defaults(algo, defaults | settings, settings.keys())
         for name in sorted(settings.keys() - defaults):
             raise unknown(f"{algo} setting", name, defaults)
         for name, default in defaults.items():
@@ -89,6 +110,8 @@ class TrainConfig:
             raise CasinoError("players is a setting of its own, not one of the switches")
         if not _DEVICE.fullmatch(self.device):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
+        if not isinstance(self.opponent, str):
+            check_weights(self.opponent)
         Settings.of(**self.env_arguments())
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -113,18 +136,40 @@ class TrainConfig:
         same = {
             name: getattr(self, name) for name in ("episode", "reward", "menu_size", "lookahead")
         }
+        # A user's algorithm may lack these two settings, or have others of the same names.
+        actions, history = vars(self).get("actions"), vars(self).get("history")
         return {
             "rules": self.game_rules(),
-            "actions": "menu",
+            "actions": "steps" if actions == "steps" else "menu",
             "version": self.encoding_version,
+            **({"history": history} if history in ("deal", "round") else {}),
             **same,
         }
 
-    def _agent_specs(self) -> dict[str, str]:
-        """The settings that name agents to train with."""
-        found = {} if self.opponent == SELF_PLAY else {"opponent": self.opponent}
-        has_teacher = self.algo == "ppo" and self.teacher_share
-        return found | ({"teacher": self.teacher} if has_teacher else {})
+    def _opponents(self) -> dict[str, float]:
+        """The opponents and their weights, ``self`` and ``past`` among them."""
+        return {self.opponent: 1.0} if isinstance(self.opponent, str) else self.opponent
+
+    def _spec_settings(self) -> dict[str, str]:
+        """The settings beside ``opponent`` that name an agent."""
+        names = ["teacher"] if self.algo in ALGORITHMS and vars(self).get("teacher_share") else []
+        if vars(self).keys() >= NETWORK_SETTINGS.keys():
+            names += ["init", "partner"]
+        found = {name: vars(self).get(name, NONE) for name in names}
+        return {name: spec for name, spec in found.items() if spec not in (NONE, SELF_PLAY, PAST)}
+
+    def _agent_specs(self) -> list[str]:
+        """The agents that it trains with or starts from."""
+        opponents = [spec for spec in self._opponents() if spec not in (SELF_PLAY, PAST)]
+        return [*opponents, *self._spec_settings().values()]
+
+    def _with_specs(self, moved: Callable[[str], str]) -> "TrainConfig":
+        """A copy that finds those agents elsewhere."""
+        weights = self._opponents().items()
+        table = {spec if spec in (SELF_PLAY, PAST) else moved(spec): w for spec, w in weights}
+        opponent = next(iter(table)) if isinstance(self.opponent, str) else table
+        others = {name: moved(spec) for name, spec in self._spec_settings().items()}
+        return self.replace(opponent=opponent, **others)
 
     def seed_at(self, steps: int) -> int:
         """The seed of a learner that starts at ``steps``, so that a resumed run gets new deals."""
@@ -140,7 +185,9 @@ class TrainConfig:
         switches = {
             name: "none" if value is None else value for name, value in self.switches.items()
         }
-        return tomli_w.dumps({"version": FORMAT_VERSION, **vars(self), "switches": switches})
+        # The switches come last, which shows that a file is whole.
+        others = {name: value for name, value in vars(self).items() if name != "switches"}
+        return tomli_w.dumps({"version": FORMAT_VERSION, **others, "switches": switches})
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -160,9 +207,36 @@ def learner_class(algo: object) -> Any:
 
 
 @functools.cache
+def _read_packaged(folder: str, name: str) -> dict[str, Any]:
+    return read_config(os.path.join(os.path.dirname(__file__), folder, f"{name}.toml"))
+
+
 def packaged_defaults(algo: str) -> dict[str, Any]:
     """The defaults of one of our algorithms."""
-    return read_config(os.path.join(os.path.dirname(__file__), "algorithms", f"{algo}.toml"))
+    return _read_packaged("algorithms", algo)
+
+
+def _network_defaults(
+    algo: str, settings: dict[str, Any], given: Collection[str]
+) -> dict[str, Any]:
+    """The defaults that follow from the network, and from one that a new run starts from."""
+    # A stored config has every setting, so it opens even if its `init` is gone.
+    is_whole = NETWORK_SETTINGS.keys() <= set(given)
+    start = {} if is_whole or settings["init"] in (NONE, None) else _settings_of_init(settings)
+    network = (settings if "network" in given else settings | start)["network"]
+    found: dict[str, Any] = {"actions": "menu"} if network == "rows" else {}
+    if network == "cards":
+        found = _read_packaged("networks", "cards").get(algo, {})
+    return found | start if start.get("network") == network else found
+
+
+def _settings_of_init(settings: dict[str, Any]) -> dict[str, Any]:
+    init, allow_pickle, preset, players, switches = (
+        checked_like((SHARED | NETWORK_SETTINGS)[name], name, settings[name])
+        for name in ("init", "allow_pickle", "rules", "players", "switches")
+    )
+    rules = Rules.preset(preset, **{"players": players} | switches)
+    return settings_of(network_of(init, rules, allow_pickle=allow_pickle))
 
 
 def check_ranges(config: TrainConfig, **ranges: tuple[float, float]) -> None:
@@ -181,7 +255,7 @@ def check_rollouts(config: TrainConfig) -> None:
     integer("games times rollout", config.games * config.rollout, 2, _MAX_ROLLOUT)
 
 
-def _own_defaults(algo: str, learner: Any) -> dict[str, Any]:
+def own_defaults(algo: str, learner: Any) -> dict[str, Any]:
     defaults = getattr(learner, "defaults", {})
     if not isinstance(defaults, Mapping):
         raise CasinoError(f"the defaults of {algo} must be a dict, not {shown(defaults)}")

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import math
-import random
 import re
 import traceback
 from collections.abc import Iterator, Mapping
@@ -14,8 +13,10 @@ import torch
 from stable_baselines3.common.utils import set_random_seed
 
 from casino_agents.agent import Agent
-from casino_agents.neural import Network, NetworkAgent
+from casino_agents.neural.agent import NetworkAgent, WholeNetworkAgent, agent_of
+from casino_agents.neural.stored import StoredNetwork
 from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
+from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
 from casino_env._batch.choosing import check_agent
 from casino_env._support.arrays import Array
@@ -23,7 +24,7 @@ from casino_env._support.checks import cause, integer, shown
 
 __all__: list[str] = []
 
-_METRIC = re.compile(r"(?!steps$|seconds$|margin_)[^\W\d][\w/.-]*")
+_METRIC = re.compile(r"(?!steps$|seconds$|margin_|win_rate_(random|greedy|counter))[^\W\d][\w/.-]*")
 
 
 class Learner(Protocol):
@@ -57,19 +58,6 @@ def find_device(name: str) -> str:
             f"device {name} is not available: torch {torch.__version__} finds {', '.join(present)}"
         )
     return present[0] if name == "auto" else name
-
-
-@contextlib.contextmanager
-def aside() -> Iterator[None]:
-    """Put the global random generators back afterwards, so that no training is disturbed."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        gpus = torch.cuda.device_count() * torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
-        with torch.random.fork_rng(devices=range(gpus)):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
 
 
 class Trainee:
@@ -135,16 +123,17 @@ class Trainee:
         with self._blamed("agent"), aside():
             return check_agent(self._learner.agent())
 
-    def network(self) -> Network | None:
+    def network(self) -> StoredNetwork | None:
         """The agent's network, if it is one that a policy file can hold."""
         agent = self.agent()
-        if type(agent) is not NetworkAgent:
+        if type(agent) not in (NetworkAgent, WholeNetworkAgent):
             return None
-        return dataclasses.replace(agent.network, about=self.about)
+        draws = {"sample": True} if getattr(self._learner, "plays_mixed", False) else {}
+        return dataclasses.replace(agent.network, about=self.about | draws)  # type: ignore[no-any-return]
 
     def player(self) -> Any:
-        """The agent that its files will give: a network plays its likeliest move."""
-        return NetworkAgent(network) if (network := self.network()) else self.agent()
+        """The agent that its files will give: most networks play their likeliest move."""
+        return agent_of(network, seed=0) if (network := self.network()) else self.agent()
 
     def state(self) -> dict[str, Array]:
         with self._blamed("state"):

@@ -1,6 +1,5 @@
 """The games that runs train in: self-play beside play against an opponent, in one ``VecEnv``."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from casino_agents.training.config import SELF_PLAY, TrainConfig
+from casino_agents.training.config import TrainConfig
+from casino_agents.training.league import League
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import BatchEnv, CasinoVectorEnv, View
+from casino_env._definition.limits import MAX_TOTAL, MAX_VALUE
 from casino_env._model.setup import hand_kinds
 from casino_env._support.arrays import Array
 from casino_env.cards import DECK
-from casino_env.rules import MAX_VALUE
 
 __all__: list[str] = []
 
@@ -26,19 +26,35 @@ class PracticeEnv(SeatsVecEnv):
     """The first ``self_play`` games are played from every seat, and the rest against ``opponent``.
 
     With ``hidden``, an observation begins with the next seat's hand and all other hands together.
-    Only the critic reads that. No episodes are reported, and a truncated one counts as ended.
+    Only the critic reads that. No episodes are reported. No match is cut off either, however long
+    it lasts, so a learner estimates the rest of it as it does at the end of any rollout.
     """
 
     def __init__(
-        self, self_play: int, against: int, opponent: Any, *, hidden: bool, **arguments: Any
+        self,
+        self_play: int,
+        against: int,
+        opponent: Any,
+        partner: Any = None,
+        *,
+        hidden: bool,
+        **arguments: Any,
     ) -> None:
-        arguments |= {"illegal": "raise", "copy": False}
+        arguments |= {"illegal": "raise", "copy": False, "max_rounds": MAX_TOTAL}
+        self.moves = 0
+        """How many whole moves the learner has made."""
         self._parts: list[BatchEnv | CasinoVectorEnv] = []
         if self_play:
             self._parts.append(BatchEnv(self_play, **arguments))
         if against:
             self._parts.append(
-                CasinoVectorEnv(against, opponent=opponent, autoreset_mode="SameStep", **arguments)
+                CasinoVectorEnv(
+                    against,
+                    opponent=opponent,
+                    partner=partner,
+                    autoreset_mode="SameStep",
+                    **arguments,
+                )
             )
         self._edges = [self_play] if self_play and against else []
         super().__init__(self._parts[0], self_play + against)
@@ -49,7 +65,10 @@ class PracticeEnv(SeatsVecEnv):
         self._counts = np.zeros((64, _HAND), np.float32)
         for card in DECK:
             self._counts[card, hand_kinds(self.rules)[card] - 1] = 1
-            self._counts[card, MAX_VALUE:] = card.suit == "S", self.rules.card_points[card]
+            self._counts[card, MAX_VALUE:] = (
+                card.suit == self.rules.majority_suit,
+                self.rules.card_points[card],
+            )
 
     def reset(self) -> Any:
         seeds = np.random.SeedSequence(self._begin_reset()[0]).generate_state(len(self._parts))
@@ -75,7 +94,11 @@ class PracticeEnv(SeatsVecEnv):
                 results.append((observations, info["action_mask"], info["seat"], paid, *ends))
         paid, terminated, truncated = map(np.concatenate, list(zip(*results, strict=True))[3:])
         rewards, dones = self._pay(paid), terminated | truncated
-        return self._observe([result[:3] for result in results]), rewards, dones, [{}] * len(dones)
+        observations = self._observe([result[:3] for result in results])
+        self.moves += len(dones)
+        if self.encoding.actions == "steps":
+            self.moves -= int(observations[:, self.layout["move_verb"]].sum())  # those unfinished
+        return observations, rewards, dones, [{}] * len(dones)
 
     def views(self, games: Array) -> Iterator[View]:
         """The learner's view in each of some games, in rising order."""
@@ -98,13 +121,9 @@ class PracticeEnv(SeatsVecEnv):
         return np.concatenate([counts.reshape(len(hands), -1), observations], axis=1)
 
 
-def practice_env(
-    config: TrainConfig, pool: Any = None, pool_share: float = 0, *, hidden: bool = False
-) -> PracticeEnv:
-    """A config's games. In self-play, a share of them may be against a ``pool`` instead."""
-    alone = config.opponent == SELF_PLAY
-    against = math.ceil(pool_share * config.games) if alone else config.games
+def practice_env(config: TrainConfig, league: League, *, hidden: bool = False) -> PracticeEnv:
+    """A config's games."""
     return PracticeEnv(
-        config.games - against, against, pool if alone else config.opponent,
+        config.games - league.against, league.against, league.opponent, league.partner,
         hidden=hidden, **config.env_arguments(),
     )  # fmt: skip

@@ -1,11 +1,14 @@
 """The types of settings, checked by pydantic and refused in our own words."""
 
 import functools
+import json
 import os
+import tomllib
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
+import tomli_w
 from pydantic import BeforeValidator, Field, Strict, TypeAdapter, ValidationError
 
 from casino_env import Card, CasinoError
@@ -76,10 +79,28 @@ def checked_like(default: Any, name: str, value: Any) -> Any:
     """``value`` as a config holds it, if it has the type of the setting's default."""
     if name == "switches":
         return {key: _switch(each) for key, each in checked(dict[str, Any], name, value).items()}
+    if name == "opponent" and isinstance(value, Mapping):
+        weights = {_plain(spec): weight for spec, weight in value.items()}
+        return checked(dict[_SCALARS[str], _SCALARS[float]], name, weights)  # type: ignore[valid-type]
+    if isinstance(default, Mapping):
+        return _options(name, value)
+    if value is None and default == "none":
+        return default
     value = checked(_type_like(default, name), name, value)
     if isinstance(default, list | tuple) and not default:  # which leaves the items' type open
         return tuple(checked_like(item, f"each of {name}", item) for item in value)
     return value
+
+
+def _options(name: str, value: Any) -> Any:
+    """A table of anything that TOML can hold, as it reads back from there."""
+    table = checked(dict[str, Any], name, value)
+    try:
+        return json.loads(json.dumps(tomllib.loads(tomli_w.dumps(table)), allow_nan=False))
+    except (TypeError, ValueError):
+        raise CasinoError(
+            f"{name} may hold only flags, numbers, texts, lists and tables, not {shown(value)}"
+        ) from None
 
 
 def checked(kind: Any, name: str, value: Any, example: str = "") -> Any:

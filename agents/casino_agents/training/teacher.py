@@ -8,6 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from casino_agents.search._kernels.values import POINTS_A_WIN
 from casino_agents.specs import load
+from casino_agents.training.config import TrainConfig
 from casino_agents.training.practice import PracticeEnv
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
@@ -20,9 +21,10 @@ _MINIBATCH = 128
 class Teacher(BaseCallback):
     """Asks an agent for ``move_values`` in a share of a rollout's steps."""
 
-    def __init__(self, spec: str, env: PracticeEnv, share: float, seed: int) -> None:
+    def __init__(self, config: TrainConfig, env: PracticeEnv, seed: int) -> None:
         super().__init__()
-        self._agent, self._env, self._share = load(spec, seed), env, share
+        spec, self._env, self._share = config.teacher, env, config.teacher_share
+        self._agent = load(spec, seed, allow_pickle=config.allow_pickle)
         if not hasattr(self._agent, "move_values"):
             raise CasinoError(f"a teacher must value its moves, as search does and {spec} does not")
         self._rng = np.random.default_rng(seed)

@@ -1,7 +1,11 @@
-"""A network and its optimiser as the arrays of a checkpoint."""
+"""Torch's state: a network and its optimiser as a checkpoint's arrays, and the random streams."""
 
+import contextlib
+import random
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 
 from casino_env import CasinoError
@@ -36,3 +40,16 @@ def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array
         module.load_state_dict(weights)
     except RuntimeError as error:
         raise CasinoError("the checkpoint does not fit the network in the config") from error
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """Put the global random generators back afterwards, so that no training is disturbed."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        gpus = torch.cuda.device_count() * torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        with torch.random.fork_rng(devices=range(gpus)):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002

@@ -1,16 +1,21 @@
 """Deep Monte Carlo, as in DouZero: a move's score is fitted to the return that followed it."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 
-from casino_agents.neural import NetworkAgent
 from casino_agents.training.config import (
+    LEAGUE_SETTINGS,
     TrainConfig,
     check_ranges,
     check_rollouts,
     packaged_defaults,
 )
-from casino_agents.training.networks.rows import MoveScorer
+from casino_agents.training.league import League, check_league
+from casino_agents.training.networks.choice import check_network
+from casino_agents.training.networks.scorers import explore, new_scorer
 from casino_agents.training.practice import practice_env
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
@@ -18,46 +23,63 @@ from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
+_LONGEST = 2400  # steps, which are 50 rounds of a menu
+
 
 class Episodes:
-    """Holds moves until their episodes end, since nothing is estimated."""
+    """Holds moves until their episodes end, since nothing is estimated.
 
-    def __init__(self, gamma: float) -> None:
-        self._gamma = gamma
+    But a match that outlasts the ``longest`` steps is cut there, and bootstrapped from ``score``.
+    """
+
+    def __init__(
+        self, gamma: float, score: Callable[[Array, Array], Array], longest: int = _LONGEST
+    ) -> None:
+        self._gamma, self._score, self._longest = gamma, score, longest
         self._steps: list[tuple[Array, ...]] = []
 
-    def add(self, summaries: Array, rows: Array, seats: Array, paid: Array, dones: Array) -> None:
-        """Note each game's move, and what the step paid to every seat."""
-        self._steps.append((summaries, rows, seats, paid, dones, np.ones_like(dones)))
+    def add(self, seen: Array, moves: Array, seats: Array, paid: Array, dones: Array) -> None:
+        """Note each game's move, as a scorer keeps it, and what the step paid to every seat."""
+        self._steps.append((seen, moves, seats, paid, dones, np.ones_like(dones)))
 
     def take_finished(self) -> tuple[Array, Array, Array]:
-        """The summary, row and return of each move whose episode has ended. Each comes once."""
+        """Each move whose return is known now, as it was kept, and that return. Each comes once."""
         *columns, held = map(np.stack, zip(*self._steps, strict=True))
-        summaries, rows, seats, paid, dones = columns
+        seen, moves, seats, paid, dones = columns
         returns = seat_returns(seats, paid, dones, gamma=self._gamma).returns
         unfinished = ~np.logical_or.accumulate(dones[::-1])[::-1]
+        if len(dones) > self._longest:
+            estimates = np.stack(list(map(self._score, seen, moves)))
+            returns, _, known = seat_returns(seats, paid, dones, estimates, gamma=self._gamma)
+            unfinished &= ~(known & unfinished[0])
         steps = zip(*columns, unfinished, strict=True)
-        self._steps = [step for step in steps if step[-1].any()]
+        first_held = unfinished.any(axis=1).argmax() if unfinished.any() else len(dones)
+        self._steps = list(steps)[first_held:]
         taken = held & ~unfinished
-        return summaries[taken], rows[taken], returns[taken]
+        return seen[taken], moves[taken], returns[taken]
 
 
 class DMCLearner:
     """Plays its best move but for a few at random, and learns once from each finished episode."""
 
-    defaults = packaged_defaults("dmc")
+    defaults = LEAGUE_SETTINGS | packaged_defaults("dmc")
 
     @staticmethod
     def check(config: TrainConfig) -> None:
         check_rollouts(config)
         check_ranges(config, epochs=(1, 1000), epsilon=(0, 1))
+        check_league(config)
+        check_network(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps = config, steps
-        self._env, self._rng = practice_env(config), np.random.default_rng(config.seed_at(steps))
+        self._config, self.steps, self._first_steps = config, steps, steps
+        self._league = League(config, config.seed_at(steps), sample=False)
+        self._env = practice_env(config, self._league)
         self._env.seed(config.seed_at(steps))
-        self._seen, self._episodes = self._env.reset(), Episodes(config.gamma)
-        self._scorer = MoveScorer(self._env.encoding, config.layers).to(config.device)
+        self._rng = np.random.default_rng(config.seed_at(steps))
+        self._seen: Any = None  # the games begin at the first update, when the league is ready
+        self._episodes = Episodes(config.gamma, self._estimate)
+        self._scorer = new_scorer(config, self._env.encoding).to(config.device)
         self._optimiser = torch.optim.Adam(self._scorer.parameters(), config.learning_rate)
 
     def update(self) -> dict[str, float]:
@@ -65,39 +87,47 @@ class DMCLearner:
         config = self._config
         rate = config.learning_rate * (1 - self.steps / max(config.steps, 1))
         self._optimiser.param_groups[0]["lr"] = rate
-        for _ in range(config.rollout):
-            self._play()
-        self.steps += config.games * config.rollout
-        summaries, rows, returns = self._episodes.take_finished()
+        self._league.renew(lambda: self.agent().network, self.steps)
+        while self.steps == self._first_steps + self._env.moves:  # a short one may finish no move
+            for _ in range(config.rollout):
+                self._play()
+        self.steps = self._first_steps + self._env.moves
+        seen, moves, returns = self._episodes.take_finished()
         if not len(returns):
             return {"learning_rate": rate}
         losses, minibatches = [], -(-len(returns) // config.minibatch)
         for _ in range(config.epochs):
             for batch in np.array_split(self._rng.permutation(len(returns)), minibatches):
-                losses.append(self._fit(summaries[batch], rows[batch], returns[batch]))
+                losses.append(self._fit(seen[batch], moves[batch], returns[batch]))
         return {"learning_rate": rate, "loss": float(np.mean(losses))}
 
     def _play(self) -> None:
-        env, seats, epsilon = self._env, self._env.seats, self._config.epsilon
-        actions = self._scorer._explore(self._seen, env.action_masks(), epsilon, self._rng)
-        summaries, rows = self._scorer._split(self._seen)
-        chosen = rows[np.arange(len(actions)), actions]
+        env = self._env
+        seen = env.reset() if self._seen is None else self._seen
+        seats, masks = env.seats, env.action_masks()
+        actions = explore(self._scorer, seen, masks, self._config.epsilon, self._rng)
+        kept = self._scorer._keep_moves(seen, masks, actions)
         self._seen, _, dones, _ = env.step(actions)
-        self._episodes.add(summaries.copy(), chosen, seats, env.seat_rewards, dones)
+        self._episodes.add(*kept, seats, env.seat_rewards, dones)
 
-    def _fit(self, summaries: Array, rows: Array, returns: Array) -> float:
-        scores = self._scorer._score_moves(summaries, rows)
+    def _estimate(self, seen: Array, moves: Array) -> Array:
+        with torch.no_grad():
+            return self._scorer._score_moves(seen, moves).cpu().numpy()
+
+    def _fit(self, seen: Array, moves: Array, returns: Array) -> float:
+        scores = self._scorer.train()._score_moves(seen, moves)
         loss = torch.nn.functional.mse_loss(scores, torch.as_tensor(returns, device=scores.device))
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self._optimiser.step()
         return loss.item()
 
-    def agent(self) -> NetworkAgent:
+    def agent(self) -> Any:
         return self._scorer.agent()
 
     def state(self) -> dict[str, Array]:
-        return state_of(self._scorer, self._optimiser)
+        return state_of(self._scorer, self._optimiser) | self._league.state()
 
     def restore(self, state: dict[str, Array]) -> None:
+        self._league.restore(state, self.agent().network)
         restore_into(self._scorer, self._optimiser, state)

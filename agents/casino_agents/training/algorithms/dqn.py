@@ -1,42 +1,43 @@
 """DQN: Stable-Baselines3's, over legal moves only, on transitions that are right for self-play."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from casino_agents.neural import NetworkAgent
 from casino_agents.training.config import (
+    LEAGUE_SETTINGS,
     TrainConfig,
     check_ranges,
     check_rollouts,
     packaged_defaults,
 )
-from casino_agents.training.networks.rows import MoveScorer
+from casino_agents.training.league import League, check_league
+from casino_agents.training.networks.choice import check_network
+from casino_agents.training.networks.scorers import Scorer, explore, new_scorer
 from casino_agents.training.practice import practice_env
 from casino_agents.training.torch_state import restore_into, state_of
-from casino_env import CasinoError, Encoding
+from casino_env import CasinoError
 from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
 
-class _QNetwork(MoveScorer):
+class _Policy(DQNPolicy):
     """Illegal actions score far below all others, which masks the maximum in DQN's target."""
 
-    def set_training_mode(self, mode: bool) -> None:
-        self.train(mode)
-
-
-class _Policy(DQNPolicy):
-    def __init__(self, *arguments: Any, encoding: Encoding, **options: Any) -> None:
-        self._encoding = encoding
+    def __init__(self, *arguments: Any, new_network: Callable[[], Scorer], **options: Any) -> None:
+        self._new_network = new_network
         super().__init__(*arguments, **options)
 
     def make_q_net(self) -> Any:
-        return _QNetwork(self._encoding, self.net_arch)
+        network: Any = self._new_network()
+        network.set_training_mode = network.train
+        return network
 
 
 class SeatTransitions:
@@ -70,7 +71,7 @@ class DQNLearner:
     Its own loop would credit a move with the next seat's position, so the games are played here.
     """
 
-    defaults = packaged_defaults("dqn")
+    defaults = LEAGUE_SETTINGS | packaged_defaults("dqn")
 
     @staticmethod
     def check(config: TrainConfig) -> None:
@@ -82,10 +83,20 @@ class DQNLearner:
         )  # fmt: skip
         if config.epsilon_end > config.epsilon_start:
             raise CasinoError(f"epsilon_end must be at most epsilon_start, {config.epsilon_start}")
+        check_league(config)
+        check_network(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps = config, steps
-        self._env, self._rng = practice_env(config), np.random.default_rng(config.seed_at(steps))
+        self._config, self.steps, self._first_steps = config, steps, steps
+        self._league = League(config, config.seed_at(steps), sample=False)
+        self._env = env = practice_env(config, self._league)
+        self._rng = np.random.default_rng(config.seed_at(steps))
+        # The buffer has no place for masks. Rows show which are legal, and others get theirs added.
+        self._mask_size = 0 if config.network == "rows" else env.encoding.action_count
+        if self._mask_size:
+            env.observation_space = spaces.Box(
+                0, 127, (env.layout.size + self._mask_size,), np.int8
+            )
         self.model: Any = DQN(
             _Policy,
             self._env,
@@ -97,23 +108,26 @@ class DQNLearner:
             exploration_fraction=config.epsilon_fraction,
             exploration_initial_eps=config.epsilon_start,
             exploration_final_eps=config.epsilon_end,
-            policy_kwargs={"encoding": self._env.encoding, "net_arch": config.layers},
+            policy_kwargs={"new_network": lambda: new_scorer(config, env.encoding)},
             seed=config.seed_at(steps),
             device=config.device,
         )
         self.model.set_logger(Logger(None, []))
-        self._seen = self._env.reset()
-        self._transitions = SeatTransitions(config.games, config.players, self._env.layout.size)
+        self._seen: Any = None  # the games begin at the first update, when the league is ready
+        size = env.layout.size + self._mask_size
+        self._transitions = SeatTransitions(config.games, config.players, size)
         self._waiting: list[Array] = []
 
     def update(self) -> dict[str, float]:
         """Play a rollout into the buffer, then learn from samples of it."""
         config, model, buffer = self._config, self.model, self.model.replay_buffer
         model._update_current_progress_remaining(self.steps, max(config.steps, 1))
-        for _ in range(config.rollout):
-            model._on_step()  # which sets epsilon, and renews the target network when it is due
-            self._store(self._play())
-        self.steps += config.games * config.rollout
+        self._league.renew(lambda: self.agent().network, self.steps)
+        while self.steps == self._first_steps + self._env.moves:  # a short one may finish no move
+            for _ in range(config.rollout):
+                model._on_step()  # which sets epsilon, and renews the target network when it is due
+                self._store(self._play())
+        self.steps = self._first_steps + self._env.moves
         metrics = {"epsilon": model.exploration_rate}
         if buffer.full or buffer.size() * config.games > config.learning_starts:
             model.train(config.gradient_steps, config.minibatch)
@@ -123,10 +137,16 @@ class DQNLearner:
 
     def _play(self) -> list[Array]:
         env, epsilon = self._env, self.model.exploration_rate
-        actions = self.model.q_net._explore(self._seen, env.action_masks(), epsilon, self._rng)
-        self._transitions.begin(env.seats, self._seen, actions)
+        seen = env.reset() if self._seen is None else self._seen
+        actions = explore(self.model.q_net, seen, env.action_masks(), epsilon, self._rng)
+        self._transitions.begin(env.seats, self._as_stored(seen), actions)
         self._seen, _, dones, _ = env.step(actions)
-        return self._transitions.end(env.seats, self._seen, env.seat_rewards, dones)
+        return self._transitions.end(
+            env.seats, self._as_stored(self._seen), env.seat_rewards, dones
+        )
+
+    def _as_stored(self, seen: Array) -> Array:
+        return np.hstack([seen, self._env.action_masks()]) if self._mask_size else seen
 
     def _store(self, columns: list[Array]) -> None:
         """The buffer takes as many transitions at a time as there are games. The rest wait."""
@@ -138,13 +158,13 @@ class DQNLearner:
             columns = [column[games:] for column in columns]
         self._waiting = columns if len(columns[0]) else []
 
-    def agent(self) -> NetworkAgent:
-        agent: NetworkAgent = self.model.q_net.agent()
-        return agent
+    def agent(self) -> Any:
+        return self.model.q_net.agent()
 
     def state(self) -> dict[str, Array]:
         """Both networks and the optimiser. The buffer is too large to keep, and fills again."""
-        return state_of(self.model.policy, self.model.policy.optimizer)
+        return state_of(self.model.policy, self.model.policy.optimizer) | self._league.state()
 
     def restore(self, state: dict[str, Array]) -> None:
+        self._league.restore(state, self.agent().network)
         restore_into(self.model.policy, self.model.policy.optimizer, state)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from casino_agents.evaluation.exploit import is_solvable
+from casino_agents.search.responses.sizes import MAX_WHOLE_DECK
 from casino_agents.training.config import (
     SELF_PLAY,
     TrainConfig,
@@ -56,7 +56,7 @@ class NFSPLearner:
         for name, value in needed.items():
             if (given := getattr(config, name)) != value:
                 raise CasinoError(f"for nfsp, {name} must be {value}, not {shown(given)}")
-        if not is_solvable(config.game_rules()):
+        if len(config.game_rules().deck) > MAX_WHOLE_DECK:
             raise CasinoError("for nfsp, switches must leave the deck small enough to solve")
         if config.device not in ("cpu", "auto"):
             raise CasinoError("for nfsp, device must be cpu: OpenSpiel's agent runs nowhere else")

@@ -60,6 +60,9 @@ def _play_round(states: States, agent: NetworkAgent) -> _Rounds:
 
 def fit_outlook(network: Network, rounds: int, seed: int) -> dict[str, Array]:
     """The weights, by temporal differences over so many rounds of the network's self-play."""
+    rules = network.encoding.rules
+    if len(rules.deck) - rules.table_size < rules.players * (rules.hand_size + 1):
+        return {name: np.zeros(shape, np.float32) for name, shape in SHAPES.items()}  # one deal
     return _fit(_play(network, rounds, seed), seed)
 
 

@@ -1,29 +1,33 @@
-"""The network family of all runs: one small network that scores each row of the menu."""
+"""``rows``: one small network that scores each row of the menu."""
 
 import functools
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import nn
 
+from casino_agents._rows import menu_layout
 from casino_agents.neural import Network, NetworkAgent
-from casino_env import BatchEnv, CasinoError, Encoding, Rules
+from casino_agents.neural.stored import StoredNetwork
+from casino_agents.training.starts import check_fit, network_of
+from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
 MASKED = -1e8
 _LEAST_SPREAD = 0.5
+_STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "standard_row"}
 
 
 @functools.cache
-def _typical_inputs(lookahead: bool) -> tuple[Array, Array]:
-    """Summaries and rows from random play of both games, to standardise the inputs by."""
+def _typical_inputs(lookahead: bool, primiera: bool) -> tuple[Array, Array]:
+    """Summaries and rows from random play of two games, to standardise the inputs by."""
     summaries, rows = [], []
-    for preset in ("finnish", "classic"):
+    for preset in ("scopa", "escoba") if primiera else ("finnish", "classic"):
         batch = BatchEnv(32, preset, actions="menu", lookahead=lookahead, copy=True)
         batch.reset(seed=0)
         for _ in range(150):
@@ -50,11 +54,16 @@ class _Standardise(nn.Module):
 class RowLayers(nn.Module):
     """The layers from a summary and a row to some outputs, of which the first is the score."""
 
-    def _add_layers(self, lookahead: bool, menu_size: int, sizes: Sequence[int]) -> None:
-        layout = Encoding(Rules(), "menu", lookahead=lookahead).layout
+    def _add_layers(
+        self, lookahead: bool, primiera: bool, menu_size: int, sizes: Sequence[int]
+    ) -> None:
+        layout = menu_layout(lookahead, primiera)
         self._summary_size, self._row_size = layout.parts("summary").size, layout.parts("rows").size
         self._verb, self._menu_size = layout.parts("rows")["verb"], menu_size
-        self.standard_summary, self.standard_row = map(_Standardise, _typical_inputs(lookahead))
+        self._lookahead, self._primiera = lookahead, primiera
+        self.standard_summary, self.standard_row = map(
+            _Standardise, _typical_inputs(lookahead, primiera)
+        )
         self.summary = nn.Linear(self._summary_size, sizes[0])
         self.layers = nn.ModuleList(
             nn.Linear(*pair, bias=index > 0)
@@ -88,10 +97,7 @@ class RowLayers(nn.Module):
             name: array.copy() for name, array in found.items() if name.startswith("layers.")
         }
         bias = found["summary.bias"].copy()
-        for name, inputs in (
-            ("summary.weight", "standard_summary"),
-            ("layers.0.weight", "standard_row"),
-        ):
+        for name, inputs in _STANDARDISED.items():
             weights[name] = found[name] * found[f"{inputs}.scale"]
             bias -= weights[name] @ found[f"{inputs}.mean"]
         weights["layers.0.bias"] = bias
@@ -101,6 +107,25 @@ class RowLayers(nn.Module):
         if len(self.layers) == 1:  # the summary then feeds the outputs directly
             weights["summary.weight"] = weights["summary.weight"][:1].copy()
         return Network(weights, encoding, about)
+
+    def _take_up(self, network: StoredNetwork) -> None:
+        """Score as a network does. Any other outputs keep their weights."""
+        sizes = tuple(layer.get_parameter("weight").shape[0] for layer in self.layers)[:-1]
+        check_fit(network, network="rows", layers=sizes, lookahead=self._lookahead)
+        if bool(network.encoding.rules.primiera_points) != self._primiera:
+            raise CasinoError(
+                f"cannot start from a network for {network.encoding.rules}: rules with a primiera"
+                " have other inputs than those without"
+            )
+        given = {name: torch.tensor(array) for name, array in network.weights.items()}
+        state = {name: tensor.cpu().clone() for name, tensor in self.state_dict().items()}
+        given["summary.bias"] = given.pop("layers.0.bias")
+        for name, inputs in _STANDARDISED.items():
+            given["summary.bias"] += given[name] @ state[f"{inputs}.mean"]
+            given[name] /= state[f"{inputs}.scale"]
+        for name, tensor in given.items():
+            state[name][: len(tensor)] = tensor
+        self.load_state_dict(state)
 
 
 class MoveScorer(RowLayers):
@@ -114,7 +139,13 @@ class MoveScorer(RowLayers):
         if encoding.actions != "menu":
             raise CasinoError('MoveScorer needs an environment made with actions="menu"')
         self._encoding = encoding
-        self._add_layers(encoding.lookahead, encoding.menu_size, [*layers, 1])
+        primiera = encoding.rules.primiera_points > 0
+        self._add_layers(encoding.lookahead, primiera, encoding.menu_size, [*layers, 1])
+
+    def start_from(self, source: Any) -> Self:
+        """Take the weights of ``"net"``, a run, a policy file or their agent. Give itself."""
+        self._take_up(network_of(source, self._encoding.rules))
+        return self
 
     def _tensor(self, array: Any) -> torch.Tensor:
         return torch.as_tensor(array, device=self.summary.weight.device)
@@ -131,17 +162,13 @@ class MoveScorer(RowLayers):
         """A copy that plays the highest score, or with ``sample`` draws from their softmax."""
         return NetworkAgent(self.to_network(self._encoding), sample=sample)
 
+    def _keep_moves(self, observations: Array, masks: Array, actions: Array) -> tuple[Array, Array]:
+        """The two arrays that ``_score_moves`` needs, to score some actions again later."""
+        summaries, rows = self._split(observations)
+        return summaries.copy(), rows[np.arange(len(actions)), actions]
+
     def _score_moves(self, summaries: Array, rows: Array) -> torch.Tensor:
         """The score of one row for each summary."""
         context = self.summary(self.standard_summary(self._tensor(summaries)))
         scores: torch.Tensor = self._through(context, self._tensor(rows))[1][:, 0]
         return scores
-
-    def _explore(
-        self, observations: Array, masks: Array, epsilon: float, rng: np.random.Generator
-    ) -> Array:
-        """The best action in each game, or with the chance ``epsilon`` any legal one."""
-        with torch.no_grad():
-            best = self(observations, masks).argmax(dim=1).cpu().numpy()
-        drawn = rng.integers(masks.sum(axis=1))  # a menu's moves come first
-        return np.asarray(np.where(rng.random(len(best)) < epsilon, drawn, best))

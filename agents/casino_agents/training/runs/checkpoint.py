@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from casino_agents.neural import Network
 from casino_agents.neural.header import (
     CHECKSUM,
     DAMAGE,
@@ -17,10 +16,13 @@ from casino_agents.neural.header import (
     read_header,
     with_header,
 )
-from casino_agents.specs import LEARNER_FORMAT
-from casino_agents.training.config import ALGORITHMS, TrainConfig
+from casino_agents.neural.stored import STATE, StoredNetwork
+from casino_agents.specs import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
+from casino_agents.training.config import ALGORITHMS, NONE, TrainConfig
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
-from casino_agents.training.learner import Trainee, aside
+from casino_agents.training.learner import Trainee
+from casino_agents.training.networks.modules import ModuleNetwork
+from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, integer, shown
@@ -31,7 +33,6 @@ from casino_env.errors import NeedsUpgrade
 __all__: list[str] = []
 
 FORMAT_VERSION = 1
-_STATE = "training."
 # The one algorithm of ours that is stored as its state. The others take agent specs among their
 # settings, through which a forged file could name any code.
 _HARMLESS = "nfsp"
@@ -55,7 +56,7 @@ def save_learner(trainee: Trainee, policy: Path | None, checkpoint: Path | None 
         "config": trainee.config.to_toml(),
         "about": trainee.about,
     }
-    state = {_STATE + name: array for name, array in trainee.state().items()}
+    state = {STATE + name: array for name, array in trainee.state().items()}
     content = with_header(state, header)
     for path in filter(None, (checkpoint, policy)):
         write_file(path, content)
@@ -67,14 +68,19 @@ class Stored(NamedTuple):
     steps: int | None
     """``None`` if it does not say."""
     state: dict[str, Array]
-    network: Network | None
+    network: StoredNetwork | None
     has_checksum: bool
 
 
 def read_stored(path: Path) -> Stored:
     """A whole file of either format, or else ``Unsound``."""
     try:
-        network = None if file_format(path) == LEARNER_FORMAT else Network.load(path)
+        kind = file_format(path)
+        network = (
+            None
+            if kind == LEARNER_FORMAT
+            else (ModuleNetwork.load if kind == MODULE_FORMAT else built_in_network)(path)
+        )
     except NeedsUpgrade:
         raise
     except CasinoError as error:
@@ -84,7 +90,7 @@ def read_stored(path: Path) -> Stored:
         arrays, about = read_arrays(path, header).items(), header["about"]
         return Stored(
             integer("its steps", about["steps"], 0) if "steps" in about else None,
-            {name.removeprefix(_STATE): array for name, array in arrays if name.startswith(_STATE)},
+            {name.removeprefix(STATE): array for name, array in arrays if name.startswith(STATE)},
             network,
             CHECKSUM in header,
         )
@@ -112,6 +118,8 @@ def restored(path: Path, config: TrainConfig) -> Trainee:
     stored = read_stored(path)
     if stored.steps is None:
         raise Unsound(f"cannot load {path}: it does not say how many steps it has made")
+    if "init" in config._spec_settings():  # the checkpoint replaces it, and it may be gone by now
+        config = config.replace(init=NONE)
     trainee = Trainee(config, stored.steps)
     if not stored.state:
         if trainee.state():

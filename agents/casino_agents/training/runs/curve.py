@@ -10,9 +10,9 @@ __all__: list[str] = []
 BASELINES = ("random", "greedy", "counter")
 
 
-def margin_columns(baseline: str) -> list[str]:
-    """The metrics that hold the margin against a baseline: its mean, low and high."""
-    return [f"margin_{baseline}{end}" for end in ("", "_low", "_high")]
+def interval_columns(measure: str, baseline: str) -> list[str]:
+    """The metrics that hold a figure against a baseline: its mean, low and high."""
+    return [f"{measure}_{baseline}{end}" for end in ("", "_low", "_high")]
 
 
 def draw_curve(metrics: list[dict[str, float]], title: str) -> bytes:
@@ -21,7 +21,7 @@ def draw_curve(metrics: list[dict[str, float]], title: str) -> bytes:
     axes = figure.subplots()
     axes.axhline(0, color="0.4", linewidth=0.8)
     for name in BASELINES:
-        columns = margin_columns(name)
+        columns = interval_columns("margin", name)
         rows = [row for row in metrics if columns[0] in row]
         steps = [row["steps"] for row in rows]
         mean, low, high = ([row[column] for row in rows] for column in columns)

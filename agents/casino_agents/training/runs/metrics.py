@@ -1,12 +1,16 @@
-"""A run's ``metrics.csv``: a row for each update."""
+"""A run's ``metrics.csv``: a row for each update. TensorBoard gets the same."""
 
+import contextlib
 import csv
 import io
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from torch.utils.tensorboard import SummaryWriter
+
 from casino_env import CasinoError
-from casino_env._support.files import WriteFailed, write_file
+from casino_env._support.files import WriteFailed, write_file, writing_to
 from casino_env._support.reading import MAX_STORED, parse_json, read_text
 
 __all__: list[str] = []
@@ -48,3 +52,24 @@ def read_metrics(folder: Path, steps: int) -> Metrics:
         return rows
     except (ValueError, KeyError, TypeError, csv.Error) as error:
         raise CasinoError(f"cannot read {path}: restore it, or move it away") from error
+
+
+@contextlib.contextmanager
+def tensorboard(folder: Path, steps: int) -> Iterator[Callable[[dict[str, float]], None]]:
+    """Give a function that logs a row of metrics. Older rows beyond ``steps`` are hidden."""
+
+    def log(row: dict[str, float]) -> None:
+        with writing_to(folder):
+            for name in row.keys() - {"steps"}:
+                group = (
+                    "evaluation" if name.startswith(("margin", "win_rate", "score")) else "training"
+                )
+                board.add_scalar(f"{group}/{name}", row[name], row["steps"])
+
+    with writing_to(folder):
+        board = SummaryWriter(str(folder), purge_step=steps)
+    try:
+        yield log
+    finally:
+        with writing_to(folder):
+            board.close()

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, is_vecenv_wrapped
 
 from casino_agents.agent import ObservingAgent
 from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like, encodings_of
@@ -68,6 +68,7 @@ class Sb3Agent(ObservingAgent):
                 return encoding
         raise CasinoError(
             f"{self._sizes}, which fits no encoding of {rules}: was it trained on other rules?"
+            f" If not, {RESHAPED}"
         )
 
     def _weights(self, observations: Array, masks: Array) -> Array:
@@ -152,6 +153,9 @@ def from_sb3(
             f"cannot play a {type(policy).__name__}: from_sb3 takes a Stable-Baselines3 model that"
             " gives each action a probability or a value"
         )
+    if is_vecenv_wrapped(getattr(model, "env", None), VecFrameStack):  # type: ignore[arg-type]
+        # Its size may happen to be that of some game's observation with a history.
+        raise CasinoError("from_sb3 cannot apply VecFrameStack, a wrapper that stacks observations")
     if normalize is None and hasattr(model, "get_vec_normalize_env"):
         normalize = model.get_vec_normalize_env()
     agent = Sb3Agent(policy, version, _normaliser(normalize), sample=sample, seed=seed)

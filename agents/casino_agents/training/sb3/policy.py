@@ -1,19 +1,23 @@
 """A Stable-Baselines3 policy that scores each row of the menu with the same weights."""
 
+import itertools
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, create_mlp
 from torch import nn
 
+from casino_agents._rows import menu_layout
 from casino_agents.neural import Network
 from casino_agents.training.networks.rows import MASKED, RowLayers
+from casino_agents.training.sb3.judging import JudgingPolicy
 from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like
+from casino_agents.training.starts import network_of
 from casino_env import CasinoError, Encoding, Rules
+from casino_env._definition.limits import MAX_VALUE, USUAL_BUILD_VALUE
 from casino_env._model.setup import listed
 from casino_env._support.checks import integer, one_of
 
@@ -34,20 +38,22 @@ _FIXED: dict[str, Any] = {
 }
 
 
-def _has_lookahead(observation_space: Any, action_space: Any) -> bool:
-    """Which of the two kinds of rows end the space."""
+def _kind_of_rows(observation_space: Any, action_space: Any) -> tuple[bool, bool]:
+    """Whether the rows that end the space have lookahead, and whether they have a primiera."""
     if not isinstance(observation_space, spaces.Box):
         raise CasinoError(
             "MoveScoringPolicy reads the flat observation, not a dict or a tuple:"
             " leave out MaskInObservation, or whichever wrapper made it"
         )
     count = action_count(action_space)
-    for lookahead in (True, False):
-        layout = Encoding(Rules(), "menu", lookahead=lookahead).layout
-        rows = np.tile(layout.parts("rows").high, count)
-        tail = np.concatenate([layout.parts("summary").high, rows])
-        if np.array_equal(observation_space.high[-len(tail) :], tail):
-            return lookahead
+    for lookahead, primiera in itertools.product((True, False), repeat=2):
+        summary, row = map(menu_layout(lookahead, primiera).parts, ("summary", "rows"))
+        for top_value in range(USUAL_BUILD_VALUE, MAX_VALUE + 1):
+            high = row.high
+            high[row["build_value"]] = top_value
+            tail = np.concatenate([summary.high, np.tile(high, count)])
+            if np.array_equal(observation_space.high[-len(tail) :], tail):
+                return lookahead, primiera
     if not (alike := encodings_like(observation_space.shape, count)):
         raise CasinoError(
             f"MoveScoringPolicy finds no menu in observations of shape {observation_space.shape}:"
@@ -76,7 +82,7 @@ def _sizes(net_arch: Any) -> tuple[list[int], list[int]]:
     return rows, summary
 
 
-class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
+class MoveScoringPolicy(JudgingPolicy, RowLayers):
     """For ``MaskablePPO`` on the ``menu`` encoding. ``net_arch`` lists the hidden layers' sizes.
 
     Only legal rows go through the network. It gives each a logit and a value, and a position's
@@ -113,11 +119,21 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"hidden_size": self._hidden_size}
 
+    def start_from(self, source: Any) -> Self:
+        """Take the weights of ``"net"``, a run, a policy file or their agent. Give itself.
+
+        The critic is not among them, so it learns anew.
+        """
+        shape, count = (self.observation_space.shape[0] - self._hidden_size,), self._menu_size  # type: ignore[index]
+        alike = encodings_like(shape, count)
+        self._take_up(network_of(source, alike[0].rules if alike else Rules()))
+        return self
+
     def _build(self, lr_schedule: Any) -> None:
-        lookahead = _has_lookahead(self.observation_space, self.action_space)
+        lookahead, primiera = _kind_of_rows(self.observation_space, self.action_space)
         row_sizes, summary_sizes = _sizes(self.net_arch)
         sizes = [*row_sizes, 2]
-        self._add_layers(lookahead, action_count(self.action_space), sizes)
+        self._add_layers(lookahead, primiera, action_count(self.action_space), sizes)
         inputs = self._summary_size + self._hidden_size
         self.summary_value = nn.Sequential(*create_mlp(inputs, 1, summary_sizes))
         if self._hidden_size:
@@ -130,7 +146,6 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _judge(self, observations: Any, masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log-probability of each action, and the value of each observation."""
         summaries, rows = self._split(observations)
         games, places = self._legal(rows, masks)
         summaries = self.standard_summary(summaries)
@@ -150,25 +165,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy, RowLayers):
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
         if obs.is_floating_point() and (obs < 0).any():
             self._is_normalised = True
-        log_odds, values = self._judge(obs, action_masks)
-        noise = (
-            0.0
-            if deterministic
-            else torch.rand_like(log_odds).clamp_(min=1e-20).log_().neg_().log_()
-        )
-        actions = (log_odds - noise).argmax(dim=1)  # Gumbel's trick
-        return actions, values, log_odds.gather(1, actions[:, None])[:, 0]
-
-    def evaluate_actions(self, obs: Any, actions: Any, action_masks: Any = None) -> Any:
-        log_odds, values = self._judge(obs, action_masks)
-        entropy = -(log_odds.clamp(min=-30).exp() * log_odds.clamp(min=-30)).sum(dim=1)
-        return values, log_odds.gather(1, actions.long()[:, None])[:, 0], entropy
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        return self.action_dist.proba_distribution(self._judge(obs, action_masks)[0])
-
-    def predict_values(self, obs: Any) -> torch.Tensor:
-        return self._judge(obs)[1]
+        return super().forward(obs, deterministic, action_masks)
 
     def to_network(self, encoding: Encoding, **about: Any) -> Network:
         if self._is_normalised:

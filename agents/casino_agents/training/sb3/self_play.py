@@ -8,6 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
 
+from casino_agents.training.sb3.judging import JudgingPolicy
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env._support.arrays import Array
@@ -20,6 +21,7 @@ class SelfPlayPPO(MaskablePPO):
 
     A wrapper sees only the reward of the seat that acted. If it scales that, as ``VecNormalize``
     does, what the step paid the other seats is scaled alike. Any other change gets a warning.
+    A truncated match is bootstrapped from the value of each seat's last observation.
     """
 
     keeps_seats_apart = True
@@ -33,6 +35,10 @@ class SelfPlayPPO(MaskablePPO):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
         books: Any = _SeatBooks(self, env.unwrapped, rollout_buffer, callback)
         return super().collect_rollouts(env, books, rollout_buffer, *args, **kwargs)
+
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        if any(infos):  # a run's own games report nothing
+            super()._update_info_buffer(infos, dones)
 
     def _as_wrapped(self, paid: Array, seats: Array, received: Array) -> Array:
         """All seats' rewards, changed as wrappers changed the movers' into those ``received``."""
@@ -75,25 +81,40 @@ class _SeatBooks:
         if (normaliser := self._model.get_vec_normalize_env()) is not None:
             paid = normaliser.normalize_reward(paid)
         received, dones = self._locals["rewards"].copy(), self._locals["dones"]
-        self._steps.append((self._movers, paid, received, dones))
+        self._steps.append((self._movers, paid, received, dones, self._cut_off_values()))
         self._movers = self._games.seats
         return goes_on
 
-    def on_rollout_end(self) -> None:
-        model, buffer, policy = self._model, self._buffer, self._model.policy
-        seats, paid, received, dones = map(np.stack, zip(*self._steps, strict=True))
+    def _cut_off_values(self) -> Array:
+        """Games × seats: what each seat could still expect in a match that was just truncated."""
+        values, normaliser = (
+            np.zeros_like(self._games.seat_rewards),
+            self._model.get_vec_normalize_env(),
+        )
+        for game, observations in self._games.cut_off.items():
+            seen = observations if normaliser is None else normaliser.normalize_obs(observations)
+            values[game] = self._model.gamma * self._values(seen)
+        return values
+
+    def _values(self, observations: Any, *masks: Array) -> Array:
+        policy: Any = self._model.policy
         with torch.no_grad():
-            last_values = policy.predict_values(
-                obs_as_tensor(self._locals["new_obs"], model.device)
-            )
+            found = policy.predict_values(obs_as_tensor(observations, policy.device), *masks)
+        return np.asarray(found.cpu().numpy()[:, 0])
+
+    def on_rollout_end(self) -> None:
+        model, buffer = self._model, self._buffer
+        seats, paid, received, dones, cut_off = map(np.stack, zip(*self._steps, strict=True))
+        masks = [self._games.action_masks()] if isinstance(model.policy, JudgingPolicy) else []
         buffer.returns[:], buffer.advantages[:], _ = seat_returns(
             seats,
-            model._as_wrapped(paid, seats, received),
+            model._as_wrapped(paid, seats, received) + cut_off,
             dones,
             buffer.values,
             last_seats=self._movers,
-            last_values=last_values.cpu().numpy()[:, 0],
+            last_values=self._values(self._locals["new_obs"], *masks),
             gamma=model.gamma,
             gae_lambda=model.gae_lambda,
         )
+        np.nan_to_num(buffer.values, copy=False)
         self._callback.on_rollout_end()

@@ -39,7 +39,7 @@ def encodings_like(shape: tuple[int, ...] | None, action_count: int) -> list[Enc
     ]
     return [
         encoding
-        for preset in ("finnish", "classic")
+        for preset in ("finnish", "classic", "scopa", "pasur", "royal")  # one of each layout
         for seating in seatings
         for encoding in encodings_of(Rules.preset(preset, hand_size=1, **seating), action_count)
         if _may_have(encoding, shape)

@@ -187,6 +187,8 @@ class SeatsVecEnv(_BatchVecEnv):
     def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
         self.seats = np.zeros(count, np.int64)
         self.seat_rewards = np.zeros((count, batch.rules.players), np.float32)
+        self.cut_off: dict[int, Array] = {}
+        """Each seat's last observation, by game, where the last step truncated a match."""
         super().__init__(batch, count)
 
     def _pay(self, rewards: Array) -> Array:
@@ -236,7 +238,8 @@ class SelfPlayVecEnv(SeatsVecEnv):
         step, movers = self._batch.step(self._actions), self.seats
         rewards, dones = self._pay(step.rewards), step.terminated | step.truncated
         self.seats, self._masks = step.seat, step.action_mask.view(np.bool_)
-        ended = np.flatnonzero(dones)
+        ended, cut_off = np.flatnonzero(dones), np.flatnonzero(step.truncated).tolist()
+        self.cut_off = {game: self._batch.final_observation(game) for game in cut_off}
         last_seen = self._batch._final_observations(ended, movers[ended])
         finals = dict(zip(ended.tolist(), last_seen, strict=True))
         infos = self._infos(step.rewards[:, 0], step.terminated, step.truncated, finals.get)

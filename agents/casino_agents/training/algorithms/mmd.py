@@ -1,0 +1,89 @@
+"""Magnetic mirror descent (Sokota and others, arXiv 2206.05825), which seeks an equilibrium.
+
+Plain self-play circles round an equilibrium. Here each step is held near the last policy, and
+pulled towards a *magnet*, the uniform policy. That makes play settle, at an equilibrium of the game
+in which entropy is worth ``temperature`` points. As the temperature falls, that nears the true one.
+
+Self-play alone never comes to the positions that follow a bad move, but a best response would make
+that move if it were answered badly. So a share of the moves in training is random.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from casino_agents.training.algorithms.on_policy import OnPolicyLearner, check_on_policy
+from casino_agents.training.config import (
+    LEAGUE_SETTINGS,
+    TrainConfig,
+    check_ranges,
+    packaged_defaults,
+)
+from casino_agents.training.sb3.self_play import SelfPlayPPO
+
+__all__: list[str] = []
+
+
+class _MirrorDescent(SelfPlayPPO):
+    """It collects rollouts as PPO does. Advantages stay in points, the unit of the temperature."""
+
+    step_weight = 0.0
+
+    def train(self) -> None:
+        self.policy.set_training_mode(True)
+        self._update_learning_rate(self.policy.optimizer)
+        found = [
+            self._descend(batch)
+            for _ in range(self.n_epochs)
+            for batch in self.rollout_buffer.get(self.batch_size)
+        ]
+        for name, mean in zip(MMDLearner.reported, np.mean(found, axis=0), strict=True):
+            self.logger.record(f"train/{name}", mean)
+
+    def _descend(self, batch: Any) -> list[float]:
+        values, log_odds, entropy = self.policy.evaluate_actions(
+            batch.observations, batch.actions.long().flatten(), batch.action_masks
+        )
+        log_ratio = log_odds - batch.old_log_prob
+        ratio = log_ratio.exp()
+        # The divergence from the policy that played, estimated from the actions that it took.
+        step = (ratio * (log_ratio - 1) + 1).mean()
+        value_loss = torch.nn.functional.mse_loss(values.flatten(), batch.returns)
+        entropy = entropy.mean()  # type: ignore[union-attr]
+        gain = (ratio * batch.advantages).mean() + self.ent_coef * entropy - self.step_weight * step
+        loss = self.vf_coef * value_loss - gain
+        self.policy.optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
+        self.policy.optimizer.step()
+        return [each.item() for each in (loss, value_loss, entropy, step)]
+
+
+class MMDLearner(OnPolicyLearner):
+    """Its strategy is the mixed one, so its files draw their moves."""
+
+    defaults = LEAGUE_SETTINGS | packaged_defaults("mmd")
+    plays_mixed = True
+    reported = ("loss", "value_loss", "entropy", "approx_kl")
+
+    @staticmethod
+    def check(config: TrainConfig) -> None:
+        check_ranges(
+            config, temperature_start=(1e-6, 100), step_weight=(0, 1000),
+            temperature_end=(1e-6, config.temperature_start), exploration_start=(0, 1),
+            exploration_end=(0, config.exploration_start),
+        )  # fmt: skip
+        check_on_policy(config)
+
+    def __init__(self, config: TrainConfig, steps: int = 0) -> None:
+        super().__init__(config, steps, _MirrorDescent)
+        self.model.step_weight = config.step_weight
+
+    def update(self) -> dict[str, float]:
+        config, progress = self._config, self._progress
+        start, end = config.temperature_start, config.temperature_end
+        self.model.ent_coef = start * (end / start) ** progress
+        start, end = config.exploration_start, config.exploration_end
+        self._policy.exploration = start + (end - start) * progress
+        return super().update() | {"temperature": self.model.ent_coef}

@@ -1,0 +1,101 @@
+"""What ``ppo`` and ``mmd`` share: a ``SelfPlayPPO`` as the trainer drives it."""
+
+from typing import Any
+
+from stable_baselines3.common.logger import Logger
+
+from casino_agents.neural.agent import agent_of
+from casino_agents.neural.stored import StoredNetwork
+from casino_agents.training.config import TrainConfig, check_ranges, check_rollouts
+from casino_agents.training.league import League, check_league
+from casino_agents.training.networks.choice import check_network, start
+from casino_agents.training.practice import HIDDEN_SIZE, practice_env
+from casino_agents.training.sb3.buffer import LeanBuffer
+from casino_agents.training.sb3.judging import ModulePolicy
+from casino_agents.training.sb3.policy import MoveScoringPolicy
+from casino_agents.training.sb3.self_play import SelfPlayPPO
+from casino_agents.training.torch_state import restore_into, state_of
+from casino_env import CasinoError
+from casino_env._support.arrays import Array
+
+__all__: list[str] = []
+
+
+def check_on_policy(config: TrainConfig) -> None:
+    check_rollouts(config)
+    check_ranges(config, epochs=(1, 1000), gae_lambda=(0, 1), value_weight=(0, 100))
+    if (size := config.games * config.rollout) % config.minibatch == 1:
+        raise CasinoError(f"a minibatch of {config.minibatch} leaves one step of {size} alone")
+    check_league(config)
+    check_network(config)
+
+
+class OnPolicyLearner:
+    """One rollout and update at a time, from ``steps`` on. ``options`` go to the model."""
+
+    reported: tuple[str, ...]
+    """The model's logged figures that become metrics."""
+
+    def __init__(
+        self, config: TrainConfig, steps: int, kind: type[SelfPlayPPO], *,
+        hidden: bool = False, **options: Any,
+    ) -> None:  # fmt: skip
+        self._config, self.steps, self._first_steps = config, steps, steps
+        self._league = League(config, config.seed_at(steps), sample=True)
+        self.env = practice_env(config, self._league, hidden=hidden)
+        self._callback: Any = None
+        policy: Any = ModulePolicy
+        layers: dict[str, Any] = {
+            "module": (config.network, self.env.encoding, config.network_options)
+        }
+        if config.network == "rows":
+            policy = MoveScoringPolicy
+            layers = {"net_arch": config.layers, "hidden_size": HIDDEN_SIZE * hidden}
+        self.model: Any = kind(
+            policy,
+            self.env,
+            learning_rate=lambda _: config.learning_rate * (1 - self._progress),
+            n_steps=config.rollout,
+            batch_size=config.minibatch,
+            n_epochs=config.epochs,
+            gamma=config.gamma,
+            gae_lambda=config.gae_lambda,
+            vf_coef=config.value_weight,
+            policy_kwargs=layers,
+            rollout_buffer_class=LeanBuffer,
+            seed=config.seed_at(steps),
+            device=config.device,
+            **options,
+        )
+        self.model.set_logger(Logger(None, []))
+        self._policy: Any = self.model.policy
+        start(self._policy, config)
+
+    @property
+    def _progress(self) -> float:
+        return float(min(self.steps / max(self._config.steps, 1), 1))  # a last rollout overshoots
+
+    def update(self) -> dict[str, float]:
+        """Play a rollout and learn from it. Give the metrics."""
+        self._league.renew(self.network, self.steps)
+        size = self._config.games * self._config.rollout
+        while self.steps == self._first_steps + self.env.moves:  # a short one may finish no move
+            self.model.learn(size, self._callback, None, reset_num_timesteps=False)
+        self.steps = self._first_steps + self.env.moves
+        logged = self.model.logger.name_to_value
+        return {name: float(logged[f"train/{name}"]) for name in (*self.reported, "learning_rate")}
+
+    def network(self) -> StoredNetwork:
+        network: StoredNetwork = self._policy.to_network(self.env.encoding)
+        return network
+
+    def agent(self) -> Any:
+        return agent_of(self.network(), sample=True)
+
+    def state(self) -> dict[str, Array]:
+        """The weights, the optimiser's moments and any past selves."""
+        return state_of(self._policy, self._policy.optimizer) | self._league.state()
+
+    def restore(self, state: dict[str, Array]) -> None:
+        self._league.restore(state, self.network())
+        restore_into(self._policy, self._policy.optimizer, state)

@@ -1,0 +1,99 @@
+"""Who a learner plays with: itself, its past selves and other agents."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from casino_agents.neural.agent import agent_of
+from casino_agents.neural.stored import StoredNetwork
+from casino_agents.specs import load
+from casino_agents.training.config import NONE, PAST, SELF_PLAY, TrainConfig
+from casino_env import CasinoError, Rules
+from casino_env._batch.agents import BatchAgent, DelegatingAgent, generator
+from casino_env._support.arrays import Array
+
+__all__: list[str] = []
+
+_POOL_SIZE = 8
+
+
+class Pool(DelegatingAgent):
+    """Up to ``size`` networks from across a run, of which the one drawn last plays."""
+
+    def __init__(self, size: int, *, sample: bool) -> None:
+        self._size, self._sample = size, sample
+        self.networks: list[StoredNetwork] = []
+        self._rng = generator(0)
+
+    def reseed(self, seed: int | None) -> None:
+        self._rng = generator(seed)
+
+    def renew(self, learner: StoredNetwork, progress: float) -> None:
+        """Keep the learner if the run has reached the next place, and draw who plays."""
+        if len(self.networks) <= progress * self._size:
+            self.networks = [*self.networks, learner][-self._size :]
+        network = self.networks[self._rng.integers(len(self.networks))]
+        self._playing = agent_of(network, sample=self._sample, seed=int(self._rng.integers(2**63)))
+
+    def _agent_for(self, rules: Rules) -> BatchAgent:
+        return self._playing
+
+
+def check_league(config: TrainConfig) -> None:
+    if config.partner != NONE and not config.game_rules().teams:
+        raise CasinoError(f"a partner needs rules with teams, unlike {config.game_rules()}")
+
+
+class League:
+    """A config's opponents and partner. With ``sample``, copies of the learner draw their moves.
+
+    ``self`` takes its share of the games, in which the learner plays and learns from every seat.
+    With a partner it has no such games, and a copy of it plays the other seats.
+    """
+
+    def __init__(self, config: TrainConfig, seed: int, *, sample: bool) -> None:
+        self._config, settings, weights = config, vars(config), dict(config._opponents())
+        if past_share := settings.get("pool_share"):
+            weights = {SELF_PLAY: 1 - past_share, PAST: past_share}
+        self._past = Pool(settings.get("pool_size", _POOL_SIZE), sample=sample)
+        self._present, self._in_use = Pool(1, sample=sample), set[str]()
+        self._past.reseed(seed)
+        total = sum(weights.values())
+        if config.partner == NONE:
+            weights.pop(SELF_PLAY, None)
+        self.against = min(math.ceil(sum(weights.values()) / total * config.games), config.games)
+        """How many of the games have other players than the learner."""
+        pool = {self._agent(spec): weight for spec, weight in weights.items() if weight}
+        self.opponent = next(iter(pool)) if len(pool) == 1 else pool
+        self.partner = None if config.partner == NONE else self._agent(config.partner)
+
+    def _agent(self, spec: str) -> Any:
+        self._in_use.add(spec)
+        if spec in (SELF_PLAY, PAST):
+            return self._past if spec == PAST else self._present
+        return load(spec, allow_pickle=self._config.allow_pickle)
+
+    def renew(self, learner: Callable[[], StoredNetwork], steps: int) -> None:
+        """Bring the copies up to date. This comes before the first game and each rollout."""
+        if PAST in self._in_use:
+            self._past.renew(learner(), steps / max(self._config.steps, 1))
+        if SELF_PLAY in self._in_use:
+            self._present.renew(learner(), 1.0)
+
+    def state(self) -> dict[str, Array]:
+        """The weights of the past selves."""
+        return {
+            f"pool.{index}.{name}": array
+            for index, network in enumerate(self._past.networks)
+            for name, array in network.weights.items()
+        }
+
+    def restore(self, state: dict[str, Array], like: StoredNetwork) -> None:
+        """Take up what :meth:`state` gave."""
+        networks = self._past.networks = []
+        while (prefix := f"pool.{len(networks)}.") + next(iter(like.weights)) in state:
+            weights = {name: np.array(state[prefix + name]) for name in like.weights}
+            networks.append(replace(like, weights=weights))

@@ -1,0 +1,126 @@
+"""``cards`` as a torch module, with the side task that teaches it sums."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from casino_agents.neural.card_inputs import VALUES, CardInputs
+from casino_agents.neural.cards import Operations, Outputs, layer_sizes, reader_of, run
+from casino_agents.training.networks.rows import MASKED
+from casino_env import CasinoError, Encoding
+from casino_env._model.setup import table_kinds
+from casino_env._support.arrays import Array
+from casino_env._support.checks import integer, shown
+
+__all__: list[str] = []
+
+_TORCH = Operations(
+    nn.functional.linear,
+    torch.relu_,
+    torch.sigmoid,
+    lambda parts: torch.cat(parts, dim=1),
+    lambda rows, indexes: rows.index_select(0, indexes),
+)
+_VALUES = np.arange(1, VALUES + 1, dtype=np.int32)
+_SIDE_ROWS = 1024  # of a batch, which the side task learns from
+
+
+class Cards(nn.ModuleDict):
+    """The built-in network for ``steps``. ``casino_agents.neural.cards`` explains its layers.
+
+    Whenever it is trained, it also learns which values could capture or clear the table that each
+    action leaves, and which values a capture takes. ``side_weight`` weighs that loss.
+    """
+
+    def __init__(self, encoding: Encoding, width: int = 64, side_weight: float = 1.0) -> None:
+        self._reader, rules = reader_of(encoding), encoding.rules
+        sizes = layer_sizes(self._reader, integer("width", width, 1, 2048))
+        super().__init__({name: nn.Linear(*size) for name, size in sizes.items()})
+        if isinstance(side_weight, bool | str) or not 0 <= side_weight <= 100:
+            raise CasinoError(f"side_weight must be from 0 to 100, not {shown(side_weight)}")
+        self._side_weight = side_weight
+        kinds = zip(table_kinds(rules), rules.table_values, strict=True)
+        self._adds_up = ~np.isin(_VALUES, [kind for kind, value in kinds if not value])
+        with torch.no_grad():  # so that play begins nearly uniform
+            self["scorer_out"].get_parameter("weight")[0].mul_(0.01)
+
+    def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
+        inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
+        outputs = run(dict(self.named_parameters()), inputs, _TORCH)
+        scores, places = outputs.scores, (inputs.games, inputs.actions)
+        if torch.is_grad_enabled() and self._side_weight:
+            scores = _AlsoLearning.apply(scores, self._side_loss(arrays, outputs))  # type: ignore[no-untyped-call]
+        scores = scores.new_full(masks.shape, MASKED).index_put(places, scores)
+        # A position's value is its own, plus the mean of its actions' values under the policy.
+        odds = scores.detach().softmax(dim=1)[places]
+        return scores, outputs.position_values.index_add(0, places[0], odds * outputs.action_values)
+
+    def _side_loss(self, inputs: CardInputs, outputs: Outputs) -> torch.Tensor:
+        counts = inputs.table[:_SIDE_ROWS, 0].astype(np.int32)
+        wanted = (inputs.wanted[:_SIDE_ROWS] @ _VALUES).astype(np.int32)
+        taken = picked_values(counts, wanted, self._adds_up)
+        reach = reaching_values(counts * ~taken, self._adds_up)
+
+        def loss(logits: torch.Tensor, labels: Array, counted: Any = 1.0) -> torch.Tensor:
+            targets, weights = (
+                torch.as_tensor(each, dtype=logits.dtype, device=logits.device)
+                for each in (labels, counted)
+            )
+            return nn.functional.binary_cross_entropy_with_logits(
+                logits[:_SIDE_ROWS], targets, weights, reduction="sum"
+            )
+
+        may_be_taken = (counts > 0) & (wanted > 0)[:, None]
+        total = loss(outputs.taking, taken, may_be_taken) + loss(outputs.reaching[:, :2], reach)
+        return self._side_weight * total / (len(counts) * VALUES)
+
+
+class _AlsoLearning(torch.autograd.Function):
+    """Passes some outputs on. Any loss that is made of them then includes a side loss."""
+
+    @staticmethod
+    def forward(context: Any, outputs: torch.Tensor, loss: torch.Tensor) -> torch.Tensor:
+        return outputs.view_as(outputs)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return gradients[0], gradients[0].new_ones(())
+
+
+def _sums(counts: Array) -> Array:
+    """From counts by value, on the last axis: a bit for each sum that some of those cards make."""
+    sums = np.ones(counts.shape[:-1], np.int32)
+    for value, copies in zip(_VALUES.tolist(), np.moveaxis(counts, -1, 0), strict=True):
+        for copy in range(min(copies.max(initial=0), VALUES // value)):
+            sums |= (sums << value) * (copies > copy) & 2 ** (VALUES + 1) - 1
+    return sums
+
+
+def picked_values(counts: Array, wanted: Array, adds_up: Array) -> Array:
+    """Tables × values: whether a card of that value lies in a group that makes ``wanted``.
+
+    ``adds_up`` is false for the values that stand for face cards, which only match their own rank.
+    """
+    taken: Array = (counts > 0) & (wanted[:, None] == _VALUES)
+    tables, places = np.nonzero(
+        counts * adds_up * (wanted * adds_up[wanted - 1] > _VALUES[:, None]).T
+    )
+    others = counts[tables] * adds_up - (places[:, None] + 1 == _VALUES)
+    taken[tables, places] = _sums(others) >> wanted[tables] - _VALUES[places] & 1
+    return taken
+
+
+def reaching_values(counts: Array, adds_up: Array) -> Array:
+    """Tables × 2 × values: whether a card of that value could capture, and clear the table.
+
+    The second is right for up to two groups, which is all but a few sweeps.
+    """
+    captures = (_sums(counts * adds_up)[:, None] >> _VALUES & adds_up | counts) > 0
+    total = (counts @ _VALUES)[:, None]
+    clears = (
+        adds_up & (counts @ ~adds_up == 0)[:, None] & ((total == _VALUES) | (total == 2 * _VALUES))
+    )
+    return np.stack([captures, captures & (clears | (total == counts * _VALUES))], axis=1)

@@ -1,0 +1,95 @@
+"""Fit the function that measures luck: ``python -m casino_agents.training.networks.sketch NAME``.
+
+Its sketch learns to imitate some agents, each in a style of its own.
+"""
+
+import argparse
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from casino_agents.search._kernels.sketch import HIDDEN, INPUTS, MOST_MOVES
+from casino_agents.search.luck.model import WEIGHTS, LuckModel, Turns
+from casino_agents.specs import load
+from casino_env import Moves, Rules, States
+from casino_env._model.seeds import PRACTICE, seed_series
+from casino_env._support.arrays import Array
+
+__all__: list[str] = []
+
+# The first style blends the first two of these. Then each has its own, and a vaguer one.
+TEACHERS = ("net", "counter", "greedy")
+_SHARES = (0.45, 0.45, 0.1)  # of the moves in the games that it learns from, and of the loss
+_VAGUE = 0.5  # what a vaguer style's scores are multiplied by
+_ROUNDS = 30_000
+_MINIBATCH = 1024
+_EPOCHS = 40
+_LEARNING_RATE = 1e-2
+
+
+def _lessons(rules: Rules, rounds: int, seed: int) -> list[tuple[Array, ...]]:
+    """Turns by their number of moves: their inputs, and the place of each teacher's move or -1."""
+    states = States.from_seeds(seed_series(seed, PRACTICE, rounds).view(np.uint64), rules)
+    teachers, rng = [load(name) for name in TEACHERS], np.random.default_rng(seed)
+    found: list[list[tuple[Array, Array]]] = [[] for _ in range(MOST_MOVES + 1)]
+    for ply in range(len(rules.deck) - rules.table_size):
+        choices = [states.options(teacher).moves for teacher in teachers]
+        if ply // 2 % rules.hand_size < rules.hand_size - 1:  # a last card is played greedily
+            turns = Turns.of(states)
+            places, sizes = np.column_stack(list(map(turns.places, choices))), turns.is_move.sum(1)
+            for size in np.unique(sizes[sizes > 1]):
+                found[size].append((turns.inputs[sizes == size, :size], places[sizes == size]))
+        followed = rng.choice(len(teachers), rounds, p=_SHARES)
+        states.make(Moves(np.choose(followed, [choice.codes for choice in choices])))
+    return [tuple(map(np.concatenate, zip(*each, strict=True))) for each in found if each]
+
+
+def _loss(scores: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    """``scores`` is turns × moves × the blend and each teacher's style."""
+
+    def error(style: int, teacher: int) -> torch.Tensor:
+        return nn.functional.cross_entropy(
+            scores[..., style], places[:, teacher], ignore_index=-1, reduction="sum"
+        )
+
+    own = sum(share * error(1 + teacher, teacher) for teacher, share in enumerate(_SHARES))
+    return (own + 0.1 * (error(0, 0) + error(0, 1))) / _MINIBATCH
+
+
+def fit_sketch(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
+    """From so many rounds of the teachers' play."""
+    lessons = [tuple(map(torch.as_tensor, each)) for each in _lessons(rules, rounds, seed)]
+    torch.manual_seed(seed)
+    first, last = nn.Linear(INPUTS, HIDDEN), nn.Linear(HIDDEN, 1 + len(TEACHERS), bias=False)
+    model = nn.Sequential(first, nn.ReLU(), last)
+    optimiser = torch.optim.AdamW(model.parameters(), _LEARNING_RATE, weight_decay=0, fused=True)
+    for epoch in range(_EPOCHS):
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - epoch / _EPOCHS) ** 2
+        batches = [
+            (inputs, places, batch)
+            for inputs, places in lessons
+            for batch in torch.split(torch.randperm(len(inputs)), _MINIBATCH)
+        ]
+        for number in torch.randperm(len(batches)).tolist():
+            inputs, places, batch = batches[number]
+            optimiser.zero_grad()
+            _loss(model(inputs[batch]), places[batch]).backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+    with torch.no_grad():
+        layer, styles = torch.vstack([first.weight.T, first.bias]).numpy(), last.weight.numpy()
+    styles = np.vstack([styles, _VAGUE * styles, 0 * styles[:1]])  # the last plays at random
+    return LuckModel(rules, layer, styles, {"teachers": TEACHERS, "rounds": rounds, "seed": seed})
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=("finnish", "classic"))
+    name = parser.parse_args(arguments).name
+    torch.set_num_threads(1)
+    fit_sketch(Rules.preset(name)).save(WEIGHTS / f"{name}.safetensors")
+
+
+if __name__ == "__main__":
+    main()
