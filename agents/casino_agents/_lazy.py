@@ -4,21 +4,25 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-_TRAIN_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "pydantic", "tensorboard", "tqdm")
+_EXTRAS = {
+    **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib"), "train"),
+    **dict.fromkeys(("pydantic", "tensorboard", "tqdm"), "train"),
+    **dict.fromkeys(("flask", "werkzeug"), "web"),
+}
 
 
 def imported(module: str) -> Any:
-    """A module of ours. If it needs the ``train`` extra, the error says so."""
+    """A module of ours. If it needs an extra, the error says so."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
             raise
         from casino_env import CasinoError
 
         raise CasinoError(
-            f"this needs {error.name}: install casino-env with its train extra,"
-            " as in pip install '.[train]'"
+            f"this needs {error.name}: install casino-env with its {extra} extra,"
+            f" as in pip install '.[{extra}]'"
         ) from error
 
 

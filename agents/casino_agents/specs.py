@@ -11,8 +11,11 @@ from typing import Any
 
 from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
-from casino_agents.neural import Network, NetworkAgent, ShippedAgent
+from casino_agents.neural import Network, ShippedAgent
+from casino_agents.neural.agent import agent_of
+from casino_agents.neural.cards import CardNetwork
 from casino_agents.neural.header import file_format
+from casino_agents.neural.stored import StoredNetwork
 from casino_env import CasinoError
 from casino_env._batch.choosing import check_agent
 from casino_env._support.checks import cause, seed_bits, shown, unknown
@@ -23,6 +26,7 @@ __all__: list[str] = []
 
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
+MODULE_FORMAT = "casino-module-policy"
 
 # Those given as text are imported only when asked for.
 _NAMED: dict[str, Callable[..., Any] | str] = {
@@ -35,6 +39,7 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "ismcts": "casino_agents.search:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
+_MODULE_LOADER = "casino_agents.training.networks.modules:load_module"
 _LEARNER_LOADER = "casino_agents.training.runs.checkpoint:load_learner"
 # Options begin at the last colon before a key, so a value may hold one, as C:\runs does.
 _OPTIONS = re.compile(r"(?P<target>.+):(?P<options>\w+=.*)")
@@ -49,7 +54,7 @@ def load(
     A spec is a name, a run's folder, a policy file or checkpoint, or ``package.module:factory``,
     with any options after a colon: ``runs/a:sample=true``. A Stable-Baselines3 ``.zip`` holds
     pickles, which run code when read, so it needs ``allow_pickle``. So does a file that only a
-    user's own algorithm can play.
+    user's own algorithm or network can play.
     """
     if not isinstance(spec, str | os.PathLike):
         raise CasinoError(f"an agent spec is a name or a path, not {shown(spec)}")
@@ -154,14 +159,23 @@ def _from_path(
             raise CasinoError(f"{path.parent} is not a run's folder: it has no {POLICY_FILE}")
     if file_format(path) == LEARNER_FORMAT:
         return _call(spec, import_named(_LEARNER_LOADER), options, seed, path, allow_pickle)
-    if path.suffix.lower() != ".zip":
-        return _call(spec, NetworkAgent, options, seed, Network.load(path))
+    if file_format(path) == MODULE_FORMAT:
+        loader, danger = _MODULE_LOADER, "is played by the network's class that it names"
+    elif path.suffix.lower() == ".zip":
+        loader, danger = _SB3_LOADER, "holds pickles, which run code when read"
+    else:
+        return _call(spec, agent_of, options, seed, built_in_network(path))
     if not allow_pickle:
         raise CasinoError(
-            f"{path} holds pickles, which run code when read."
-            " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+            f"{path} {danger}. If you trust it, pass --allow-pickle (in Python, allow_pickle=True;"
+            " an environment takes the agent that casino_agents.load then gives)"
         )
-    return _call(spec, import_named(_SB3_LOADER), options, seed, path)
+    return _call(spec, import_named(loader), options, seed, path)
+
+
+def built_in_network(path: Path) -> StoredNetwork:
+    """The network in a policy file of ``rows`` or of ``cards``."""
+    return (CardNetwork if file_format(path) == CardNetwork._format else Network).load(path)
 
 
 def import_named(name: str) -> Any:

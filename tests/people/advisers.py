@@ -18,3 +18,8 @@ class Hoarder:
 class Cheat(Hoarder):
     def move_values(self, view):
         return {f"{view.unseen[0]} trails": 1.0}
+
+
+class Blurter:
+    def choose(self, view):
+        raise ValueError(f"I hold {' '.join(map(str, view.hand))}")

@@ -39,7 +39,7 @@ def test_a_match_is_played_to_its_end_with_a_score_sheet(casino, arguments, agen
 def test_the_default_opponent_plays_and_gives_hints(casino):
     status, out, said = casino("play --seed 0 --save m.jsonl", ["hint", 1])
     assert (status, said, len(saved().moves)) == (0, [], 2)
-    assert saved().agents == ("human", "champion")
+    assert (saved().agents, saved().assistance) == (("human", "champion"), (1, 0))
     assert "> hint\nchampion ranks by expected margin" in out
 
 
@@ -78,7 +78,8 @@ def test_undo_goes_back_to_ones_own_move_even_in_the_round_before(casino):
     before = saved()
     Path("m.jsonl").unlink()
     casino(f"{PLAY} --players 3", [1] * 17 + ["undo", "u"])
-    assert saved() == before
+    assert (saved().moves, saved().decks) == (before.moves, before.decks)
+    assert (before.assistance, saved().assistance) == ((0, 0), (0, 2))
 
 
 @pytest.mark.parametrize(

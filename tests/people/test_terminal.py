@@ -112,7 +112,7 @@ def test_replay_is_stepped_through_with_keys():
     [
         ("eval counter greedy --rounds 50", "50/50", "+0.74 to +2.20"),
         ("tournament counter greedy --rounds 50 --out {}", "50/50", "1. counter"),
-        ("exploit greedy", "2/3", "0.6278"),
+        ("exploit greedy", "100/100", "0.6278"),
         ("train --config tests/samples/run-v1/config.toml --out {}", "100%", "against greedy"),
         ("benchmark --suite tests/samples/benchmark-v1/suite.toml --task tiny --algo wide"
          " --workers 1 --out {}", "5/5", "wide"),

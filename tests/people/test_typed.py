@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from casino_agents.people.play.typed import moves_meant, moves_on_offer
 from casino_env import CasinoError, Game
-from tests.helpers import crowded_game, positions_in_play
+from tests.helpers import FAMILY_SEEDS, crowded_game, positions_in_play
 
 BUILD = {"cards": "2H 6C", "value": 8, "owner": 1}
 VIEW = Game.from_position("classic", ["TD 8S 3C KH", "8D 2C 9C QC"], "4S 6H 5D", [BUILD]).view(0)
@@ -73,7 +73,7 @@ def test_a_wrong_move_is_explained(line, cause):
         moves_meant(line, VIEW)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", [*range(5), *FAMILY_SEEDS])
 def test_the_notation_of_a_legal_move_means_that_move_alone(seed):
     for game in positions_in_play(seed, every=4):
         for move in itertools.islice(game.legal_moves(), 30):

@@ -13,8 +13,10 @@ from casino_agents.cli.evaluate import eval_command
 from casino_agents.cli.exploit import exploit_command
 from casino_agents.cli.play import play_command
 from casino_agents.cli.replay import replay_command
+from casino_agents.cli.stats import stats_command
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
+from casino_agents.cli.warm import warm_command
 
 __all__ = ["main"]
 
@@ -32,6 +34,8 @@ app.command("exploit")(exploit_command)
 app.command("benchmark")(benchmark_command)
 app.command("play")(play_command)
 app.command("replay")(replay_command)
+app.command("stats")(stats_command)
+app.command("warm")(warm_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

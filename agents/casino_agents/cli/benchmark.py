@@ -18,7 +18,7 @@ _OUT_HELP = "The folder for results, and to resume from.  [default: runs/benchma
 
 
 def benchmark_command(
-    suite: Annotated[str, typer.Option(help="quick, full or a TOML file.")],
+    suite: Annotated[str, typer.Option(help="quick, full, cards, family or a TOML file.")],
     algo: Annotated[list[str] | None, typer.Option(help=_ALGO_HELP)] = None,
     task: Annotated[list[str] | None, typer.Option(help="Run only these of its tasks.")] = None,
     seeds: Annotated[int | None, typer.Option(help="How many.  [default: the suite's]")] = None,
@@ -26,6 +26,9 @@ def benchmark_command(
         list[Path] | None, typer.Option(metavar="FILE", help="Add the scores of your own runs.")
     ] = None,
     device: Annotated[str, typer.Option(help="cpu, cuda, cuda:N, mps or auto.")] = "cpu",
+    correct_luck: common.LuckOption = False,
+    train: Annotated[bool, typer.Option(help="Or only report on the --csv files.")] = True,
+    allow_pickle: common.PickleOption = False,
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
@@ -45,6 +48,9 @@ def benchmark_command(
             seeds=seeds,
             csv=csv or (),
             device=device,
+            correct_luck=correct_luck,
+            train=train,
+            allow_pickle=allow_pickle,
             workers=workers,
             ray=ray,
             progress=progress,
@@ -72,6 +78,8 @@ def _print_results(results: dict[str, Any]) -> None:
 
 def _print_table(heading: str, content: "report.Table") -> None:
     from casino_agents.reports import printable
+    from casino_agents.reports.benchmark import EXCEPTIONS
 
     common.console().print(printable(heading), soft_wrap=True)
-    print_table(content.header, content.rows, texts=(0, 4))
+    texts = [0, *(place for place, name in enumerate(content.header) if name == EXCEPTIONS)]
+    print_table(content.header, content.rows, texts=texts)

@@ -17,9 +17,15 @@ if TYPE_CHECKING:
 __all__: list[str] = []
 
 SPEC_HELP = "A name, a run's folder, a policy file or package.module:factory."
+RULES_HELP = (
+    "finnish, classic, standard, mini, small, medium, scopa, scopone, scopone_scientifico, escoba,"
+    " pasur, royal, laisto or spade."
+)
 
-RulesOption = Annotated[str, typer.Option("--rules", help="finnish, classic, standard or mini.")]
-PlayersOption = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.  [default: 2]")]
+RulesOption = Annotated[str, typer.Option("--rules", help=RULES_HELP)]
+PlayersOption = Annotated[
+    int | None, typer.Option("--players", help="2, 3 or 4.  [default: the preset's]")
+]
 SwitchOption = Annotated[
     list[str] | None,
     typer.Option("--switch", metavar="NAME=VALUE", help="A rule switch, such as teams=true."),
@@ -41,9 +47,13 @@ RayOption = Annotated[
     str | None,
     typer.Option("--ray", metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT or auto."),
 ]
+LuckOption = Annotated[
+    bool, typer.Option("--correct-luck", help="Also take the luck of the deals out of margins.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 PickleOption = Annotated[
-    bool, typer.Option("--allow-pickle", help="Load Stable-Baselines3 .zip files, which run code.")
+    bool,
+    typer.Option("--allow-pickle", help="Load files that run code: a .zip, or your own network."),
 ]
 
 
@@ -71,7 +81,7 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def working(label: str) -> Iterator[Callable[[int, int], None]]:
+def working(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """Give a function that shows work done out of a total: on a terminal, and never in a pipe.
 
     Meanwhile, what users' agents print goes to standard error, so that results stay clean.

@@ -32,6 +32,7 @@ def eval_command(
     until_decided: Annotated[
         bool, typer.Option("--until-decided", help="Stop once a sequential test names a winner.")
     ] = False,
+    correct_luck: common.LuckOption = False,
     max_rounds: common.MaxRoundsOption = 50,
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
@@ -62,6 +63,7 @@ def eval_command(
             matches=matches,
             seed=seed,
             until_decided=until_decided,
+            correct_luck=correct_luck,
             workers=workers,
             ray=ray,
             max_rounds=max_rounds,
@@ -91,11 +93,16 @@ def _print_report(result: "Evaluation") -> None:
     a, b = names
     console.print(f"{a} against {b}: {result.deals:,} duplicate {result.unit} of {result.rules}\n")
     rows = [["All", *_cells(result.margin, "+.2f"), *_cells(result.win_rate, ".1%")]]
+    if corrected := result.corrected_margin:
+        rows.append(["  without luck", *_cells(corrected, "+.2f")])
     for side, seat in enumerate(result.by_seat):
         label = f"  as {'side' if result.rules.teams else 'seat'} {side}"
         rows.append([label, *_cells(seat["margin"], "+.2f"), *_cells(seat["win_rate"], ".1%")])
+    titles = {each.category: result.rules._title_of(each) for each in result.rules._majorities}
     for category, part in result.by_category.items():
-        rows.append([f"  from {category.replace('_', ' ')}", *_cells(part, "+.2f")])
+        rows.append(
+            [f"  from {titles.get(category, category.replace('_', ' '))}", *_cells(part, "+.2f")]
+        )
     print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
     rows = []
     for agent in result.agents:
@@ -104,7 +111,10 @@ def _print_report(result: "Evaluation") -> None:
     print_table(["", "Sweeps a round", "Builds a round", "ms a move"], rows)
     for note in cautions(result.to_dict()):
         console.print(note, soft_wrap=True)
-    basis = "margin, in points a round" if result.unit == "rounds" else "win rate"
+    basis = f"margin{' without luck' if corrected else ''}, in points a round"
+    basis = basis if result.unit == "rounds" else "win rate"
+    if result.rules.lowest_wins:
+        console.print("The lowest total wins, so a negative margin is a lead.", soft_wrap=True)
     if result.stronger is None:
         console.print(f"The difference is not significant (by the {basis}).", soft_wrap=True)
     else:

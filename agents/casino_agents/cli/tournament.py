@@ -26,6 +26,7 @@ def tournament_command(
     rounds: common.RoundsOption = None,
     matches: common.MatchesOption = None,
     seed: common.SeedOption = 0,
+    correct_luck: common.LuckOption = False,
     max_rounds: common.MaxRoundsOption = 50,
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
@@ -42,6 +43,8 @@ def tournament_command(
 
     if against and not cross_play:
         raise CasinoError("--against names the fixed side of --cross-play, so it needs that too")
+    if correct_luck and cross_play:
+        raise CasinoError("--correct-luck is for two players, but --cross-play has four")
     result: Tournament | CrossPlay
     with common.working("Playing") as progress:
         options: dict[str, Any] = {
@@ -56,7 +59,7 @@ def tournament_command(
             result = evaluation.cross_play(agents, fixed, chosen, **options)
         else:
             chosen = common.chosen_rules(rules, players, switch)
-            result = evaluation.tournament(agents, chosen, **options)
+            result = evaluation.tournament(agents, chosen, correct_luck=correct_luck, **options)
     if json:
         common.print_json(result.to_dict())
     else:
@@ -105,5 +108,20 @@ def _print_standings(results: dict[str, Any]) -> None:
         )
     console.print(f"{describe(results)}\n", soft_wrap=True)
     print_table(["", "Rating", "95% interval", "Win rate", "Lead over the next"], rows)
+    if "correct_luck" in results:
+        _print_corrected(results)
     for note in cautions(results):
         console.print(note, soft_wrap=True)
+
+
+def _print_corrected(results: dict[str, Any]) -> None:
+    from casino_agents.reports.cells import spread
+
+    ranks, rows = {row["name"]: row["rank"] for row in results["standings"]}, []
+    for cell in sorted(results["cross_table"], key=lambda cell: ranks[cell["agent"]]):
+        if ranks[cell["agent"]] < ranks[cell["opponent"]]:
+            margin, corrected = cell["margin"], cell["corrected_margin"]
+            figures = f"{margin['mean']:+.2f}", f"{corrected['mean']:+.2f}"
+            pair = f"{cell['agent']} against {cell['opponent']}"
+            rows.append([pair, *figures, spread(corrected, "+.2f")])
+    print_table(["", "Margin", "Without luck", "95% interval"], rows)

@@ -12,16 +12,24 @@ __all__: list[str] = []
 
 def train_command(
     rules: Annotated[
-        str | None, typer.Option(help="finnish, classic, standard or mini.  [default: finnish]")
+        str | None, typer.Option(help=f"{common.RULES_HELP}  [default: finnish]")
     ] = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
     algo: Annotated[
         str | None,
-        typer.Option(help="ppo, dqn, dmc, nfsp or package.module:name.  [default: ppo]"),
+        typer.Option(
+            help="ppo, dqn, dmc, mmd, clone, nfsp or package.module:name.  [default: ppo]"
+        ),
     ] = None,
     opponent: Annotated[
         str | None, typer.Option(help="An agent spec to train against.  [default: self]")
+    ] = None,
+    partner: Annotated[
+        str | None, typer.Option(help="In teams, who plays beside it.  [default: the opponent]")
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Start from net, a run or a policy file.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the whole run.  [default: 0]")] = None,
     steps: Annotated[int | None, typer.Option(help="The learner's moves, in all.")] = None,
@@ -40,6 +48,7 @@ def train_command(
     resume: Annotated[
         Path | None, typer.Option(help="Go on with this run. --steps may make it longer.")
     ] = None,
+    allow_pickle: common.PickleOption = False,
     json: common.JsonOption = False,
 ) -> None:
     """Train an agent by self-play, or against an opponent. Ctrl-C saves it."""
@@ -52,8 +61,9 @@ def train_command(
     from casino_env import CasinoError
 
     flags = {"rules": rules, "players": players, "algo": algo, "opponent": opponent, "seed": seed}
-    given: dict[str, Any] = read_pairs(settings or [])
-    flags |= {"steps": steps, "device": device}
+    given: dict[str, Any] = _nested(read_pairs(settings or []))
+    flags |= {"steps": steps, "device": device, "partner": partner, "init": init}
+    flags |= {"allow_pickle": allow_pickle or None}
     given |= {key: value for key, value in flags.items() if value is not None}
     with contextlib.redirect_stdout(sys.stderr):
         if resume is not None:
@@ -79,8 +89,23 @@ def train_command(
         print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
         for name, (mean, low, high) in run.margins.items():
             print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
+        for name, (mean, low, high) in run.win_rates.items():
+            print(f"  matches won against {name:<8} {mean:.1%} ({low:.1%} to {high:.1%})")
         print(f"Saved in {folder}")
         if run.interrupted:
             print(f"Go on with: casino train --resume {folder}")
     if run.interrupted:
         raise typer.Exit(130)
+
+
+def _nested(pairs: dict[str, Any]) -> dict[str, Any]:
+    """Settings, with each ``table.key`` put into its table."""
+    from casino_env import CasinoError
+
+    found = {name: value for name, value in pairs.items() if "." not in name}
+    for name in (name for name in pairs if "." in name):
+        table, _, key = name.partition(".")
+        if table in pairs:
+            raise CasinoError(f"{table} is given twice: whole, and as {name}")
+        found.setdefault(table, {})[key] = pairs[name]
+    return found

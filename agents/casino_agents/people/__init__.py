@@ -1,3 +1,3 @@
-"""What lies behind the commands for people: ``casino play`` and ``casino replay``."""
+"""What lies behind the commands for people: ``casino play``, ``replay`` and ``stats``."""
 
 __all__: list[str] = []

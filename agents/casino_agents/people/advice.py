@@ -8,7 +8,7 @@ from typing import Any
 from casino_agents.agent import ObservingAgent
 from casino_agents.baselines import CounterAgent
 from casino_agents.neural import ShippedAgent
-from casino_agents.people.labels import label
+from casino_agents.people.labels import labels
 from casino_agents.people.recall import Recall, restart
 from casino_agents.specs import load
 from casino_env import AgentError, CasinoError, Game, Move, View
@@ -41,6 +41,7 @@ PROBABILITY = Unit(
     "probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5,
     "disagreement", "largest disagreements",
 )  # fmt: skip
+_HINTED = 5
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
 
 
@@ -54,6 +55,15 @@ class Ranking:
     @property
     def best(self) -> Move:
         return next(iter(self.values))
+
+    @property
+    def hinted(self) -> list[Move]:
+        """The moves that a hint shows."""
+        return list(self.values)[:_HINTED]
+
+    def heading(self, adviser: str) -> str:
+        """The line above a hint."""
+        return f"{adviser} ranks by {self.unit.meaning}:" if self.unit else f"{adviser} would play:"
 
     def value(self, move: Move) -> float | None:
         """``None`` for a move that the agent gave no value."""
@@ -82,7 +92,7 @@ class Adviser:
     """An agent that ranks moves: by ``move_values``, else by ``policy``, else by its choice."""
 
     def __init__(self, spec: str, *, seed: int = 0, allow_pickle: bool = False) -> None:
-        self.spec, self.label, self._seed = spec, label(spec), seed
+        self.spec, self.label, self._seed = spec, labels([spec])[0], seed
         self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
         self._recall = Recall(self._agent, seed)
 

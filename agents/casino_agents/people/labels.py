@@ -1,15 +1,15 @@
 """Names from records and from the command line, as they are shown."""
 
-from casino_agents.reports import printable
+from collections.abc import Sequence
+
+from casino_agents.reports.names import short_names
 
 __all__: list[str] = []
 
 _LONGEST = 24
 
 
-def label(name: str, seat: int | None = None) -> str:
-    """A name, harmless and short, and its seat if one is given. Paths differ at either end."""
-    text = printable(name if len(name) <= 2 * _LONGEST else name[:_LONGEST] + name[-_LONGEST:])
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2 - 2]}...{text[1 - _LONGEST // 2 :]}"
-    return text if seat is None else f"{text} ({seat})"
+def labels(names: Sequence[str], *, numbered: bool = False) -> list[str]:
+    """Names that are harmless and short. ``numbered`` adds each one's seat."""
+    short = short_names(names, _LONGEST, "...")
+    return [f"{name} ({seat})" for seat, name in enumerate(short)] if numbered else short

@@ -1,14 +1,15 @@
 """A benchmark's files, all made from the dict that its JSON holds."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from casino_agents.reports import markdown
 from casino_agents.reports.cells import spread
-from casino_agents.reports.charts import curve_chart, interval_chart
-from casino_agents.reports.page import figure, page, table, tag
+from casino_agents.reports.charts import Chart, curve_chart, interval_chart
+from casino_agents.reports.page import breakable, figure, page, table, tag
 from casino_agents.reports.text import csv_text, slug
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
@@ -26,7 +27,9 @@ REPORT_FILES = (
     "report.html",
 )
 _PARTS = ("mean", "low", "high")
-_STYLE = "thead th { white-space: nowrap; max-width: none; } td:last-child { white-space: normal; }"
+_BOUND, EXCEPTIONS = "A response wins", "Exceptions"
+_STYLE = "td:last-child { white-space: normal; }"
+_FIGURE = re.compile(r"(overall|\d+-[a-z0-9-]+)\.svg")
 
 Results = Mapping[str, Any]
 
@@ -45,7 +48,7 @@ class _Text(NamedTuple):
 
 class _Figure(NamedTuple):
     file: str
-    svg: bytes
+    chart: Chart
     caption: str
 
 
@@ -62,15 +65,21 @@ def write_reports(results: Results, scores: str, folder: Path) -> None:
     text = "\n\n".join([*lines, f"<!-- {FORMAT}-report, version {FORMAT_VERSION} -->\n"])
     contents = (json.dumps(results, indent=2, allow_nan=False) + "\n", scores, *_csv(results))
     files: dict[str, str | bytes] = dict(zip(REPORT_FILES, (*contents, text, html), strict=True))
-    files |= {part.file: part.svg for part in parts if isinstance(part, _Figure)}
+    files |= {part.file: part.chart.wide for part in parts if isinstance(part, _Figure)}
     with sole_writer(folder):
         for name, content in files.items():
             write_file(folder / name, content)
+        for old in folder.glob("figures/*"):
+            if _FIGURE.fullmatch(old.name) and f"figures/{old.name}" not in files:
+                old.unlink()
 
 
 def describe(task: Results) -> str:
     """What was learned and what is scored, in two sentences."""
-    rival = "by self-play" if task["opponent"] == "self" else f"against {task['opponent']}"
+    if not isinstance(opponent := task["opponent"], str):
+        opponent = ", ".join(f"{spec} ({weight:g})" for spec, weight in opponent.items())
+    rival = "by self-play" if opponent == "self" else f"against {opponent}"
+    rival += f", beside {task['partner']}" if "partner" in task else ""
     better = "lower" if _is_exact(task) else "higher"
     return (
         f"Trained for {task['steps']:,} moves of {Rules.from_dict(task['rules'])}, {rival}."
@@ -85,14 +94,19 @@ def task_table(task: Results) -> Table:
             row["algorithm"],
             str(row["seeds"]),
             _shown(row["score"], _form(task)),
+            _shown(row["bound"], "+.2f") if "bound" in row else "",
             "" if row["cpu_seconds"] is None else f"{row['cpu_seconds']:,.1f}",
             "; ".join(row["exceptions"]),
         ]
         for row in task["algorithms"]
     ]
-    header = ["Algorithm", "Seeds", "IQM (95% interval)", "CPU seconds", "Exceptions"]
-    columns = len(header) - (not any(row[-1] for row in rows))
-    return Table(header[:columns], [row[:columns] for row in rows])
+    header = ["Algorithm", "Seeds", "IQM (95% interval)", _BOUND, "CPU seconds", EXCEPTIONS]
+    kept = [
+        column
+        for column, name in enumerate(header)
+        if name not in (_BOUND, EXCEPTIONS) or any(row[column] for row in rows)
+    ]
+    return Table([header[column] for column in kept], [[row[c] for c in kept] for row in rows])
 
 
 def overall_table(results: Results) -> Table:
@@ -110,12 +124,44 @@ def overall_table(results: Results) -> Table:
     return Table(["Algorithm", "Runs", "IQM (95% interval)"], rows)
 
 
+def _overview(results: Results) -> Iterator[_Part]:
+    """Tasks by algorithms."""
+    names = [
+        *dict.fromkeys(r["algorithm"] for task in results["tasks"] for r in task["algorithms"])
+    ]
+    rows = []
+    for task in results["tasks"]:
+        cells = {
+            row["algorithm"]: f"{row['score']['mean']:{_form(task)}}" for row in task["algorithms"]
+        }
+        if len(cells) > 1:
+            leader = next(iter(cells))
+            cells[leader] = f"{'★' if _leads_clearly(task) else '☆'} {cells[leader]}"
+        name = task["name"] + " (lower is better)" * _is_exact(task)
+        rows.append([name, *(cells.get(name, "") for name in names)])
+    if names:
+        yield Table(["Task", *names], rows)
+        yield _Text(
+            "p",
+            "Interquartile means, in points a round. ★ is the best, and ☆ the best by a lead that"
+            " is not significant: against some other algorithm, the interval of the chance that"
+            " its run wins reaches 50%. Below six seeds it always does.",
+        )
+
+
+def _leads_clearly(task: Results) -> bool:
+    leader = task["algorithms"][0]["algorithm"]
+    lows = (row["probability"]["low"] for row in task["comparisons"] if row["algorithm"] == leader)
+    return all(low is not None and low > 0.5 for low in lows)
+
+
 def _is_exact(task: Results) -> bool:
     return bool(task["judge"] == "exploitability")
 
 
 def _measure(task: Results) -> str:
-    return "Exploitability" if _is_exact(task) else f"Margin against {task['judge']}"
+    corrected = " without luck" if "correct_luck" in task else ""
+    return "Exploitability" if _is_exact(task) else f"Margin{corrected} against {task['judge']}"
 
 
 def _form(task: Results) -> str:
@@ -137,6 +183,7 @@ def _comparisons(section: Results) -> Iterator[_Part]:
 
 
 def _parts(results: Results) -> Iterator[_Part]:
+    yield from _overview(results)
     yield from (_Text("strong", warning) for warning in results["warnings"])
     if overall := results["overall"]:
         yield _Text("h2", "All tasks together")
@@ -175,7 +222,8 @@ def _parts(results: Results) -> Iterator[_Part]:
         " The IQM is the mean of the middle half of the runs. Intervals are the central 95% of"
         f" {results['resamples']:,} resamplings of the seeds within each task, so they leave out"
         " the luck of those deals. None is adjusted for the number of comparisons. CPU seconds"
-        " are a run's mean, for playing and learning alone.",
+        " are a run's mean, for playing and learning alone. What a response wins is the IQM of a"
+        " searched response's margin against each run, and so a lower bound on its exploitability.",
     )
 
 
@@ -201,10 +249,10 @@ def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part
 
 def _as_html(part: _Part) -> str:
     if isinstance(part, Table):
-        return table(*part)
+        return table(part.header, [list(map(breakable, row)) for row in part.rows])
     if isinstance(part, _Figure):
-        return figure(part.svg, part.caption)
-    element = tag(part.element, part.text)
+        return figure(part.chart, part.caption)
+    element = tag(part.element, breakable(part.text))
     return tag("p", element) if part.element == "strong" else element
 
 

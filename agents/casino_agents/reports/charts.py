@@ -4,9 +4,9 @@ import io
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from casino_agents.reports.text import printable
+from casino_agents.reports.names import short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +16,8 @@ __all__: list[str] = []
 BLUE, GREY = "#1f66a8", "#8a939c"
 _COLOURS = (BLUE, "#d66e14", "#1b8a6b", "#b0478f", "#5b4fc4", "#8c6d1f", "#3aa7d9")
 _MARKERS = "osD^vP"
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 32
+_WIDE, _NARROW = 8.5, 3.55  # inches
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",  # the browser draws the text, in any script that it has a font for
@@ -28,32 +29,32 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def label(text: str, longest: int = _LONGEST_LABEL) -> str:
-    """A user's text as a chart shows it. A long one loses its middle: paths differ at the end."""
-    text = printable(text)
-    kept = (longest - 1) // 2
-    return text if len(text) <= longest else f"{text[:kept]}…{text[-kept:]}"
+class Chart(NamedTuple):
+    """One chart as two SVG files: for a desk, and for a phone."""
+
+    wide: bytes
+    narrow: bytes
 
 
-def chart(draw: Callable[["Axes"], None], height: float, width: float = 8.5) -> bytes:
-    """The SVG of what ``draw`` puts on a pair of axes. Sizes are in inches."""
+def _svg(draw: Callable[["Axes", bool], None], is_narrow: bool, height: float) -> bytes:
+    """What ``draw`` puts on a pair of axes, of a height in inches."""
     from matplotlib import style
     from matplotlib.figure import Figure
 
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, svg = Figure((width, height), layout="constrained"), io.BytesIO()
-        draw(figure.subplots())
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure = Figure((_NARROW if is_narrow else _WIDE, height), layout="constrained")
+        draw(figure.subplots(), is_narrow)
+        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 
 
 def interval_chart(
     labels: Sequence[str], intervals: Sequence[Mapping[str, float]], axis: str, even: float
-) -> bytes:
+) -> Chart:
     """A dot and a bar for each ``mean``, ``low`` and ``high``, and a line at the ``even`` value."""
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: "Axes", is_narrow: bool) -> None:
         rows = range(len(labels))
         means, lows, highs = (
             [each[part] for each in intervals] for part in ("mean", "low", "high")
@@ -61,11 +62,16 @@ def interval_chart(
         axes.axvline(even, color=GREY, linestyle="--", linewidth=1)
         axes.hlines(rows, lows, highs, color=BLUE, linewidth=2)
         axes.plot(means, rows, "o", color=BLUE, markersize=5)
-        axes.set_yticks(rows, [label(text) for text in labels])
-        axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5))
+        names = short_names(labels, _LONGEST_LABEL)
+        axes.set_yticks(rows, [""] * len(names) if is_narrow else names)
+        if is_narrow:  # each name stands above its bar
+            for row, name in enumerate(names):
+                axes.text(0.02, row - 0.2, name, transform=axes.get_yaxis_transform())
+        axes.set(xlabel=axis, ylim=(len(labels) - 0.6, -0.6))
         axes.grid()
 
-    return chart(draw, 0.9 + 0.32 * len(labels))
+    count = len(labels)
+    return Chart(_svg(draw, False, 0.9 + 0.32 * count), _svg(draw, True, 0.7 + 0.45 * count))
 
 
 def curve_chart(
@@ -74,14 +80,14 @@ def curve_chart(
     across: str,
     up: str,
     everyone: Sequence[str],
-) -> bytes:
+) -> Chart:
     """Each curve's ``mean`` over its ``steps``, in a band from any ``low`` to ``high``.
 
     ``levels`` are grey lines. A name's place in ``everyone`` fixes its look from chart to chart.
     """
     from matplotlib.ticker import EngFormatter
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: "Axes", is_narrow: bool) -> None:
         lines = []
         for name, curve in curves.items():
             place = everyone.index(name)
@@ -93,16 +99,18 @@ def curve_chart(
         for level, dashes in zip(levels.values(), itertools.cycle([":", "--", "-."])):
             lines.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2))
         _frame_learned(axes, curves.values(), levels.values())
-        names = [label(name, 28) for name in (*curves, *levels)]
+        names = short_names([*curves, *levels], _LONGEST_LABEL)
         # Set afterwards, since a legend drops any name that begins with an underscore.
-        legend = axes.legend(lines, ["x"] * len(lines), loc=(1.02, 0), frameon=False)
+        where: Any = "outside lower left" if is_narrow else "outside right lower"
+        legend = axes.figure.legend(lines, ["x"] * len(lines), loc=where, frameon=False)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
-        axes.set(xlabel=across, ylabel=label(up))
+        axes.set(xlabel=across, ylabel=short_names([up], 40)[0])
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid()
 
-    return chart(draw, max(3.6, 0.9 + 0.23 * (len(curves) + len(levels))))
+    listed = 0.23 * (len(curves) + len(levels))
+    return Chart(_svg(draw, False, max(3.6, 0.9 + listed)), _svg(draw, True, 3.6 + listed))
 
 
 def _frame_learned(

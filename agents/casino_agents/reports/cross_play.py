@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from casino_agents.reports.cautions import cautions
-from casino_agents.reports.cells import Results, figures_csv, shaded_table
-from casino_agents.reports.page import Html, page, tag
+from casino_agents.reports.cells import Results, aim_of, figures_csv, shaded_table
+from casino_agents.reports.page import Html, breakable, page, tag
 from casino_agents.reports.tournament import write_results
 from casino_env import Rules
 
@@ -33,19 +33,21 @@ def describe(settings: Results) -> str:
 
 def _table(results: Results, measure: str, form: str, even: float) -> Html:
     cells = {(cell["first"], cell["second"]): cell[measure] for cell in results["cross_table"]}
-    return shaded_table([agent["name"] for agent in results["agents"]], cells, form, even)
+    return shaded_table(
+        [agent["name"] for agent in results["agents"]], cells, form, even, aim_of(results, measure)
+    )
 
 
 def _html(results: Results) -> str:
     return page(
         "Casino cross-play",
-        tag("p", f"{describe(results)}. Every range is a 95% interval over deals."),
+        tag("p", breakable(describe(results)), ". Every range is a 95% interval over deals."),
         *(tag("p", tag("strong", note)) for note in cautions(results)),
         tag(
             "p",
             "The row's agent has a side's first seat, and the column's is its partner. Blue is"
-            " significantly better than the fixed side, orange significantly worse, and white"
-            " neither.",
+            " significantly better than the fixed side, orange significantly worse, and a plain"
+            " cell neither.",
         ),
         tag("h2", "Margin, in points a round"),
         _table(results, "margin", "+.2f", 0.0),

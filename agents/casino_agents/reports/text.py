@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def sentence(message: str) -> str:
+    """An error's message, with a capital and a full stop."""
+    return printable(f"{message[:1].upper()}{message[1:]}.")
+
+
 def shell_word(text: str) -> str:
     """The text as one argument of a command that a person may paste into their shell."""
     if sys.platform != "win32":

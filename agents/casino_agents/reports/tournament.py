@@ -1,12 +1,15 @@
 """A tournament's files, all made from the dict that its JSON holds."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from casino_agents.reports.cautions import cautions
-from casino_agents.reports.cells import Results, figure_cell, figures_csv, shaded_table
-from casino_agents.reports.charts import interval_chart, label
-from casino_agents.reports.page import Html, figure, page, table, tag
+from casino_agents.reports.cells import Results, aim_of, figure_cell, figures_csv, shaded_table
+from casino_agents.reports.charts import interval_chart
+from casino_agents.reports.disagreements import disagreements
+from casino_agents.reports.names import short_names
+from casino_agents.reports.page import Html, breakable, figure, page, table, tag
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
 
@@ -17,11 +20,12 @@ REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
 
 def write_reports(results: Results, folder: Path) -> None:
     """Write the JSON, the two CSV files and the page."""
+    measured = ["win_rate", "margin", *["corrected_margin"] * ("correct_luck" in results)]
     contents = (
         figures_csv(
             results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")
         ),
-        figures_csv(results, "cross_table", ("agent", "opponent"), ("win_rate", "margin")),
+        figures_csv(results, "cross_table", ("agent", "opponent"), measured),
         _html(results),
     )
     write_results(results, folder, dict(zip(REPORT_FILES[1:], contents, strict=True)))
@@ -56,15 +60,34 @@ def _standings(results: Results) -> Html:
 def _cross_table(results: Results, measure: str, form: str, even: float) -> Html:
     names = [row["name"] for row in results["standings"]]
     cells = {(cell["agent"], cell["opponent"]): cell[measure] for cell in results["cross_table"]}
-    return shaded_table(names, cells, form, even)
+    return shaded_table(names, cells, form, even, aim_of(results, measure))
+
+
+def _without_luck(results: Results) -> list[Html]:
+    if "correct_luck" not in results:
+        return []
+    return [
+        tag("h2", "Cross table: margin without luck"),
+        tag("p", "The same games, less what better cards gave. The ratings keep their luck."),
+        _cross_table(results, "corrected_margin", "+.2f", 0.0),
+    ]
+
+
+def _disagreements(results: Results) -> Iterator[Html]:
+    if found := disagreements(results):
+        yield tag("h2", "Where the tests disagree", id="disagreements")
+    for reason, pairs in found.items():
+        yield tag("p", reason)
+        yield tag("ul", *(tag("li", breakable(f"{a} over {b}")) for a, b in pairs))
 
 
 def _html(results: Results) -> str:
     standings, sides = results["standings"], Rules.from_dict(results["rules"]).sides
     names, ratings = [row["name"] for row in standings], [row["rating"] for row in standings]
     mean_rating = sum(rating["mean"] for rating in ratings) / len(ratings)
-    leader = label(names[0])
-    margins = {c["opponent"]: c["margin"] for c in results["cross_table"] if c["agent"] == names[0]}
+    leader = short_names(names, 40)[0]
+    margin = "corrected_margin" if "correct_luck" in results else "margin"
+    margins = {c["opponent"]: c[margin] for c in results["cross_table"] if c["agent"] == names[0]}
     opponents = "the column's agent" + (f" on the other {sides - 1} seats" if sides > 2 else "")
     files = [
         [agent["name"], tag("code", agent["sha256"] or agent["source_sha256"])]
@@ -77,6 +100,9 @@ def _html(results: Results) -> str:
         *(tag("p", tag("strong", note)) for note in cautions(results)),
         tag("h2", "Standings"),
         _standings(results),
+        tag("p", tag("a", "The tests disagree about some pairs: see why.", href="#disagreements"))
+        if disagreements(results)
+        else "",
         figure(
             interval_chart(names, ratings, "Rating (Elo scale)", mean_rating),
             "Ratings with their intervals. The dashed line is the field's mean.",
@@ -85,16 +111,18 @@ def _html(results: Results) -> str:
         tag(
             "p",
             f"The row's agent against {opponents}. Equal agents win {1 / sides:.1%}."
-            " Blue is significantly better, orange significantly worse, and white neither.",
+            " Blue is significantly better, orange significantly worse, and a plain cell neither.",
         ),
         _cross_table(results, "win_rate", ".1%", 1 / sides),
         tag("h2", "Cross table: margin"),
         tag("p", "The row's points less the column's, per round."),
         _cross_table(results, "margin", "+.2f", 0.0),
+        *_without_luck(results),
         figure(
             interval_chart(names[1:], [margins[name] for name in names[1:]], "Points a round", 0.0),
             f"The margin of the highest rated agent, {leader}, over each opponent.",
         ),
+        *_disagreements(results),
         tag("h2", "Method"),
         tag(
             "p",

@@ -1,3 +1,3 @@
-"""A person's match against agents, in the terminal."""
+"""A person's match against agents, and its dialogue in the terminal."""
 
 __all__: list[str] = []

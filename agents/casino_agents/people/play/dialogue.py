@@ -1,26 +1,22 @@
 """The conversation of ``casino play``: show the table, ask for a move, and answer commands."""
 
 import contextlib
-import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from rich.text import Text
 
-from casino_agents.people.advice import Adviser
 from casino_agents.people.play.keyboard import Keyboard
-from casino_agents.people.play.match import Match
 from casino_agents.people.play.rulebook import rulebook
+from casino_agents.people.play.sitting import Sitting
 from casino_agents.people.play.typed import moves_meant, moves_on_offer
-from casino_agents.reports import printable
-from casino_agents.reports.text import shell_word
-from casino_env import CasinoError, Game, Move, View
-from casino_env.render.scene import Scene, play_in, scene_of
+from casino_agents.reports.text import sentence
+from casino_env import CasinoError, Move
+from casino_env.render.scene import Scene, leftovers_of, play_in, scene_of
 from casino_env.render.terminal import Screen
 
 __all__: list[str] = []
 
-_LISTED, _HINTED = 16, 5
+_LISTED = 16
 _QUITS, _UNDOS = ("quit", "q", "exit"), ("undo", "u")
 _HELP = (
     ("3", "the move listed as 3"),
@@ -38,13 +34,13 @@ _HELP = (
 
 
 class Dialogue:
-    """One sitting at a match, which is saved to ``path`` after every move."""
+    """A sitting in the terminal."""
 
-    def __init__(self, match: Match, adviser: Adviser, path: Path, screen: Screen) -> None:
-        self._match, self._adviser, self._path, self._screen = match, adviser, path, screen
+    def __init__(self, sitting: Sitting, screen: Screen) -> None:
+        self._sitting, self._match, self._screen = sitting, sitting.match, screen
         self._keyboard = Keyboard(screen)
         self._numbers: dict[Move, int] = {}  # a move keeps its number for the whole turn
-        self._is_saved = True
+        self._was_saved = True
         self._commands: dict[tuple[str, ...], Callable[[], None]] = {
             ("hint", "h"): self._hint,
             ("moves", "m"): lambda: self._screen.show(self._offer(None)),
@@ -74,12 +70,8 @@ class Dialogue:
         finally:
             self._take_leave()
 
-    @property
-    def _view(self) -> View:
-        return self._match.game.view(self._match.seat)
-
     def _scene(self) -> Scene:
-        return scene_of(self._view, self._match.labels)
+        return scene_of(self._match.view, self._match.labels)
 
     def _persons_turn(self) -> None:
         self._numbers = {}
@@ -91,8 +83,7 @@ class Dialogue:
                     return
                 move = self._answer(line) if line else None
             except CasinoError as error:
-                message = printable(str(error))
-                self._screen.say(f"{message[0].upper()}{message[1:]}.", style="yellow", indent=2)
+                self._screen.say(sentence(str(error)), style="yellow", indent=2)
                 continue
             if move is not None:
                 self._play(move)
@@ -103,8 +94,8 @@ class Dialogue:
         if line.lower() in _QUITS:
             raise EOFError
         if line.lower() in _UNDOS:
-            move = self._match.undo()
-            self._save()
+            move = self._sitting.undo()
+            self._warn_if_unsaved()
             self._screen.say("Taken back: ", self._screen.move(move), indent=2)
         return line.lower() in _UNDOS
 
@@ -118,7 +109,7 @@ class Dialogue:
             if not 1 <= int(digits) <= len(self._numbers):
                 raise CasinoError(f"the moves listed are 1 to {len(self._numbers)}")
             return list(self._numbers)[int(digits) - 1]
-        moves = moves_meant(line, self._view)
+        moves = moves_meant(line, self._match.view)
         if len(moves) == 1:
             return moves[0]
         self._screen.say("Which of these?")
@@ -129,25 +120,19 @@ class Dialogue:
 
     def _play(self, move: Move) -> None:
         before, screen = self._match.game, self._screen
-        self._match.play(move)
-        self._save()
+        self._sitting.play(move)
+        self._warn_if_unsaved()
         scene = self._scene()
         screen.say(screen.play(scene, play_in(before, move)), indent=2)
         if scene.sheet is None:
             return
-        self._tell_leftovers(before, move, scene)
+        if leftovers := leftovers_of(before, self._match.game):
+            taker = screen.label(scene.sides[leftovers.side].label)
+            screen.say("Leftovers to ", taker, ": ", screen.cards(leftovers.cards))
         screen.show([Text(), *screen.sheet(scene.sheet), Text()])
         if self._keyboard.is_live and not scene.is_over:
             with contextlib.suppress(CasinoError):
                 self._leaves_turn(self._keyboard.ask("Press Enter to deal. "))
-
-    def _tell_leftovers(self, before: Game, move: Move, scene: Scene) -> None:
-        captured = (move.card, *move.table_cards) if move.verb == "takes" else ()
-        piles = zip(scene.sides, before.piles, self._match.game.rounds[-1].piles, strict=True)
-        for side, earlier, final in piles:
-            if leftovers := sorted(set(final).difference(earlier, captured)):
-                cards = self._screen.cards(leftovers)
-                self._screen.say("Leftovers to ", self._screen.label(side.label), ": ", cards)
 
     def _show_turn(self) -> None:
         screen, offer = self._screen, self._offer(_LISTED)
@@ -156,7 +141,7 @@ class Dialogue:
         screen.show([Text(), *screen.scene(self._scene(), height), *offer])
 
     def _offer(self, most: int | None) -> list[Text]:
-        moves, are_all = moves_on_offer(self._view)
+        moves, are_all = moves_on_offer(self._match.view)
         if most is not None and len(moves) > most:
             firsts = {(move.card, move.verb): move for move in reversed(moves)}.values()
             kept = sorted(moves, key=lambda move: move not in firsts)[:most]
@@ -181,11 +166,11 @@ class Dialogue:
         return lines
 
     def _hint(self) -> None:
-        with self._thinking(self._adviser.label):
-            ranking = self._adviser.rank(self._match.game)
-        said = "would play" if ranking.unit is None else f"ranks by {ranking.unit.meaning}"
-        self._screen.say(f"{self._adviser.label} {said}:")
-        for move in list(ranking.values)[:_HINTED]:
+        adviser = self._sitting.adviser.label
+        with self._thinking(adviser):
+            ranking = self._sitting.hint()
+        self._screen.say(ranking.heading(adviser))
+        for move in ranking.hinted:
             value = f"{ranking.written(move):>7}" if ranking.unit else ""
             self._screen.say(value, self._entry(move), indent=len(value) + 5)
 
@@ -204,24 +189,12 @@ class Dialogue:
         words = Text(self._screen.label(f"{name} is thinking"))
         return self._screen.console.status(words, spinner="line")
 
-    def _save(self) -> None:
-        """A disk that fails does not end the match. The next move tries again."""
-        try:
-            self._match.save(self._path)
-        except CasinoError as error:
-            if self._is_saved:
-                self._screen.say(printable(f"The match is not saved: {error}"), style="yellow")
-            self._is_saved = False
-        else:
-            self._is_saved = True
+    def _warn_if_unsaved(self) -> None:
+        if self._sitting.unsaved and self._was_saved:
+            self._screen.say(self._sitting.unsaved, style="yellow")
+        self._was_saved = not self._sitting.unsaved
 
     def _take_leave(self) -> None:
-        self._save()
-        if not self._is_saved:
-            print(self._match.record.to_json(), file=sys.stderr)
-            raise CasinoError(f"cannot write {self._path}: keep the line above, which is the match")
-        is_over = self._match.game.is_over
-        self._screen.say("\nThe match is saved. To ", "review it:" if is_over else "go on:")
-        command = "casino replay {} --agent {}" if is_over else "casino play --resume {}"
-        words = (shell_word(str(word)) for word in (self._path, self._adviser.spec))
-        self._screen.show([Text(self._screen.label(printable(f"  {command.format(*words)}")))])
+        words, command = self._sitting.take_leave("casino play")
+        self._screen.say("\n", words)
+        self._screen.show([Text(self._screen.label(f"  {command}"))])

@@ -1,27 +1,21 @@
-"""A person's match against agents, and the record file that keeps it."""
+"""A person's match against agents, as its record keeps it."""
 
-import contextlib
 import hashlib
 import itertools
-import os
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from casino_agents.people.advice import failure
-from casino_agents.people.labels import label
+from casino_agents.people.advice import Adviser, Ranking, failure
+from casino_agents.people.labels import labels
 from casino_agents.people.recall import Recall
 from casino_agents.specs import load, names_code
-from casino_env import CasinoError, Game, Move, Record, Rules, read_records, write_records
+from casino_env import CasinoError, Game, Move, Record, Rules, View, read_records, write_records
 from casino_env._batch.choosing import ChoiceFailed
 from casino_env._support.checks import integer, shown
-from casino_env._support.files import WriteFailed, beside, same_file, writing_to
 from casino_env._support.kinds import HUMAN
-from casino_env._support.locks import Locked, locked
+from casino_env.records import Assistance
 
 __all__: list[str] = []
-
-SAVE_ELSEWHERE = "Keep the match elsewhere with --save FILE"
 
 
 class Match:
@@ -38,6 +32,8 @@ class Match:
             if seat != self.seat
         }
         self.game = self._after(record.moves)
+        self.assistance = record.assistance
+        """``None`` while it is unknown, as in a match that an earlier release began."""
 
     @classmethod
     def dealt(
@@ -45,7 +41,8 @@ class Match:
     ) -> "Match":
         """A new match. ``opponents`` has a spec for each other seat, or one for all."""
         seat = integer("seat", seat, 0, rules.players - 1)
-        return cls(Record(Game(rules, seed)), _seated(rules, seat, opponents), allow_pickle)
+        record = Record(Game(rules, seed), None, Assistance())
+        return cls(record, _seated(rules, seat, opponents), allow_pickle)
 
     @classmethod
     def resumed(cls, path: Path, opponents: Sequence[str], allow_pickle: bool) -> "Match":
@@ -74,15 +71,22 @@ class Match:
     @property
     def labels(self) -> list[str]:
         """The seats' names as the person sees them."""
-        numbered = len(self.names) > 2
-        return [
-            "You" if seat == self.seat else label(name, seat if numbered else None)
-            for seat, name in enumerate(self.names)
-        ]
+        found = labels(self.names, numbered=len(self.names) > 2)
+        found[self.seat] = "You"
+        return found
+
+    @property
+    def view(self) -> View:
+        """All that the person may see."""
+        return self.game.view(self.seat)
+
+    def view_before(self, moves_made: int) -> View:
+        """What the person saw when only so many moves had been made."""
+        return self._after(self.game.history[:moves_made]).view(self.seat)
 
     @property
     def record(self) -> Record:
-        return Record(self.game, self.names)
+        return Record(self.game, self.names, self.assistance)
 
     def agents_move(self) -> Move:
         """What the agent that is to move chooses."""
@@ -97,13 +101,18 @@ class Match:
         game.play(move)
         self.game = game
 
+    def hint(self, adviser: Adviser) -> Ranking:
+        ranking, (hints, undos) = adviser.rank(self.game), self.assistance or Assistance()
+        self.assistance = Assistance(hints + 1, undos)
+        return ranking
+
     def undo(self) -> Move:
         """Take back the person's last move and all since, and give that move."""
         own = [index for index, seat in enumerate(self.game.movers) if seat == self.seat]
         if not own:
             raise CasinoError("you have made no move to take back")
-        moves = self.game.history
-        self.game = self._after(moves[: own[-1]])
+        moves, (hints, undos) = self.game.history, self.assistance or Assistance()
+        self.game, self.assistance = self._after(moves[: own[-1]]), Assistance(hints, undos + 1)
         return moves[own[-1]]
 
     def save(self, path: Path) -> None:
@@ -114,40 +123,6 @@ class Match:
         for move in moves:
             game.play(move)
         return game
-
-
-@contextlib.contextmanager
-def file_for_match(save: Path | None, resume: Path | None) -> Iterator[Path]:
-    """Where to keep a match, locked against other sittings. Only a resumed file is replaced."""
-    with contextlib.ExitStack() as stack:
-        if path := save or resume:
-            stack.enter_context(_sitting_at(path))
-            if path.is_file() and not (resume and same_file(path, resume)):
-                raise CasinoError(
-                    f"{path} already exists: go on with --resume, or choose another file"
-                )
-        else:
-            stem = time.strftime("runs/play-%Y%m%d-%H%M%S")
-            for number in itertools.count(1):
-                path = Path(f"{stem}.jsonl" if number == 1 else f"{stem}-{number}.jsonl")
-                with contextlib.suppress(Locked):
-                    stack.enter_context(_sitting_at(path))
-                    if not os.path.lexists(path):
-                        break
-        assert path is not None
-        yield path
-
-
-@contextlib.contextmanager
-def _sitting_at(path: Path) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        try:
-            with writing_to(path):
-                (lock := beside(path, ".playing")).parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(locked(lock, f"the match in {path} is being played elsewhere"))
-        except WriteFailed as error:
-            raise CasinoError(f"{error}. {SAVE_ELSEWHERE}") from None
-        yield
 
 
 def _seated(rules: Rules, seat: int, opponents: Sequence[str]) -> list[str]:

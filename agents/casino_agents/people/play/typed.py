@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from casino_env import Card, CasinoError, Encoding, IllegalMove, Move, Verb, View, parse_cards
 from casino_env._support.checks import shown
-from casino_env.rules import MAX_BUILD_VALUE
 
 __all__: list[str] = []
 
@@ -51,13 +50,18 @@ def moves_meant(line: str, view: View) -> list[Move]:
         return _legal(view, [Move(words.card, Verb.TRAIL, None, words.table_cards)])
     if words.table_cards:
         return _legal(view, _readings(words, view))
+    offered, are_all = moves_on_offer(view)
     found = [
         move
-        for move in moves_on_offer(view)[0]
+        for move in offered
         if move.card == words.card
         and words.verb in (None, move.verb)
         and words.value in (None, move.value)
     ]
+    if not are_all and len(found) == 1 and found[0].table_cards:  # it may stand for many
+        raise CasinoError(
+            f"there are too many moves to list: name the table cards, as in {found[0]}"
+        )
     if found or words.verb is None:
         return found or _legal(view, [Move(words.card, Verb.TRAIL)])
     if words.verb is Verb.BUILD and not view.rules.building:
@@ -100,7 +104,7 @@ def _readings(words: _Words, view: View) -> list[Move]:
         return [capture]
     # A lone sum is the likeliest value, so if no reading is legal, its refusal is the one given.
     total = sum(view.rules.table_values[card] for card in (words.card, *cards))
-    values = sorted(range(1, MAX_BUILD_VALUE + 1), key=lambda value: (total % value, -value))
+    values = sorted(range(1, view.rules._top_value + 1), key=lambda value: (total % value, -value))
     builds = [
         Move(words.card, Verb.BUILD, value, cards)
         for value in (values if words.value is None else [words.value])

@@ -4,6 +4,7 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const pictures = all("#pictures > div");
 const notes = all("#notes > section");
+const details = all("#details > section");
 const bars = all("#timeline i");
 const moves = all("#moves a");
 const timeline = byId("timeline");
@@ -20,7 +21,7 @@ let now = pictures.findIndex((picture) => !picture.hidden);
 let timer = null;
 
 function mark(index, isShown) {
-  pictures[index].hidden = notes[index].hidden = !isShown;
+  pictures[index].hidden = notes[index].hidden = details[index].hidden = !isShown;
   bars[index].classList.toggle("now", isShown);
   moves[index]?.classList.toggle("now", isShown);
 }
@@ -88,6 +89,7 @@ document.addEventListener("keydown", (event) => {
   const deed = keys.get(event.key.toLowerCase())?.[Number(event.shiftKey)];
   if (!deed || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === " " && event.target.matches("button")) return;
+  if (event.target.matches(".scroll") && event.key.startsWith("Arrow")) return; // these scroll it
   event.preventDefault();
   deeds[deed]();
 });

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from importlib import resources
 
 from casino_agents.people.replay.turns import Replay, Turn
-from casino_agents.reports.page import Html, page, table, tag
-from casino_env import Card, Move
-from casino_env.render.picture import SIDE_COLOURS, picture
-from casino_env.render.scene import SIGNS, Play, Sheet, rank_of, verb_of
-from casino_env.render.svg import SvgWriter
-from casino_env.render.text import describe
+from casino_agents.people.table.cards import card_art, written
+from casino_agents.people.table.felt import (
+    felt,
+    mover,
+    round_end,
+    score_sheet,
+    side_class,
+    table_style,
+    told,
+)
+from casino_agents.reports.page import Html, breakable, page, table, tag
 
 __all__: list[str] = []
 
@@ -25,52 +30,37 @@ _BUTTONS = {
 }
 
 
-def replay_page(replay: Replay, start: int = 1) -> str:
-    """The whole document. It opens at the turn numbered ``start``."""
-    svg = SvgWriter()
-    pictures, notes = [], []
+def replay_page(replay: Replay, start: int = 1, home: str = "") -> str:
+    """The whole document. It opens at the turn numbered ``start``, and may link to a ``home``."""
+    pictures, notes, details = [], [], []
     for turn in replay.turns:
         state = {} if turn.number == start else {"hidden": ""}
-        drawn = Html(svg.picture(picture(turn.scene), describe(turn.scene)))
-        pictures.append(tag("div", drawn, **state))
+        pictures.append(tag("div", felt(turn.scene), **state))
         notes.append(tag("section", *_note(replay, turn), **state))
-    beside = tag("div", *notes, id="notes", **{"aria-live": "polite"}), _move_list(replay, start)
-    sheets = [_sheet(turn.scene.sheet) for turn in replay.turns if turn.scene.sheet]
+        details.append(tag("section", *_details(turn), **state))
+    sheets = [score_sheet(turn.scene.sheet) for turn in replay.turns if turn.scene.sheet]
     files = resources.files(__package__)
+    back = [" ", tag("a", "Back to the table", href=home)] if home else []
     return page(
         replay.title,
-        tag("p", replay.summary, id="summary"),
+        tag("p", breakable(replay.summary), *back, id="summary"),
         tag("noscript", tag("p", "Stepping through the game needs JavaScript.")),
-        _controls(replay),
-        _timeline(replay),
-        tag("main", tag("div", *pictures, id="pictures"), tag("aside", *beside)),
+        tag(
+            "main",
+            _controls(replay),
+            tag("div", _timeline(replay), _legend(replay), id="course"),
+            tag("div", *notes, id="notes", aria_live="polite"),
+            tag("div", *pictures, id="pictures"),
+            tag("aside", tag("div", *details, id="details"), _move_list(replay, start)),
+        ),
         *_review(replay, start),
         *([tag("h2", "Score sheets"), tag("div", *sheets, id="sheets")] if sheets else []),
-        Html(svg.definitions()),
+        card_art(),
         kind=FORMAT,
         version=1,
-        style=(files / "page.css").read_text("utf-8"),
+        style=table_style() + (files / "page.css").read_text("utf-8"),
         script=(files / "page.js").read_text("utf-8"),
     )
-
-
-def _card(card: Card) -> Html:
-    return tag(
-        "b", rank_of(card) + SIGNS[card.suit], class_="red" if card.suit in "HD" else "black"
-    )
-
-
-def _move(move: Move) -> Html:
-    taken = (part for card in move.table_cards for part in (" ", _card(card)))
-    return tag("span", _card(move.card), f" {verb_of(move)}", *taken, class_="move")
-
-
-def _colour(turn: Turn, play: Play) -> str:
-    return f"--side:{SIDE_COLOURS[turn.scene.seats[play.seat].side]}"
-
-
-def _mover(turn: Turn, play: Play) -> Html:
-    return tag("bdi", turn.scene.seats[play.seat].label, class_="seat", style=_colour(turn, play))
 
 
 def _link(turn: Turn, *words: str, **attributes: str) -> Html:
@@ -81,7 +71,7 @@ def _unspoilt(replay: Replay, turn: Turn, start: int) -> dict[str, str]:
     """Where one seat looks on, the attributes that keep a move out of sight until its turn."""
     if replay.seat is None:
         return {}
-    return {"data-from": str(turn.number)} | ({"hidden": ""} if start < turn.number else {})
+    return {"data_from": str(turn.number)} | ({"hidden": ""} if start < turn.number else {})
 
 
 def _controls(replay: Replay) -> Html:
@@ -105,7 +95,7 @@ def _timeline(replay: Replay) -> Html:
         bars = [_bar(replay, turn, tallest) for turn in turns]
         name = tag("span", f"Round {number}")
         rounds.append(tag("div", name, *bars, class_="round", style=f"flex:{len(bars)}"))
-    slider = {"aria-label": "Move", "aria-valuemin": "1", "aria-valuemax": str(len(replay.turns))}
+    slider = {"aria_label": "Move", "aria_valuemin": "1", "aria_valuemax": str(len(replay.turns))}
     kind = "reviewed" if replay.adviser else "plain"
     return tag("div", *rounds, id="timeline", class_=kind, role="slider", tabindex="0", **slider)
 
@@ -113,31 +103,57 @@ def _timeline(replay: Replay) -> Html:
 def _bar(replay: Replay, turn: Turn, tallest: float) -> Html:
     if (play := turn.scene.coming) is None:
         return tag("i")
-    unvalued = turn.ranking is not None and turn.gap is None and not turn.agrees
+    kind = " mistake" if turn.is_mistake else " unvalued" if turn.is_ruled_out else ""
     return tag(
         "i",
-        class_="mistake" if turn.is_mistake else "unvalued" if unvalued else "",
-        style=f"{_colour(turn, play)};--gap:{0.4 if unvalued else (turn.gap or 0) / tallest:.3f}",
+        class_=side_class(turn.scene, play.seat) + kind,
+        style=f"--gap:{0.4 if turn.is_ruled_out else (turn.gap or 0) / tallest:.3f}",
         title=f"{turn.number}. {turn.scene.seats[play.seat].label}"
         + (f": {play.move}" if replay.seat is None else ""),
     )
 
 
+def _legend(replay: Replay) -> Html:
+    scene = replay.turns[0].scene
+    entries = [
+        tag("li", tag("i", class_=f"side-{number}"), tag("bdi", breakable(side.label)))
+        for number, side in enumerate(scene.sides)
+    ]
+    if replay.unit:
+        entries.append(tag("li", "A bar's height is its move's gap to the best"))
+    if replay.mistakes:
+        entries.append(tag("li", tag("i", class_="dot"), replay.mark.capitalize()))
+    if any(turn.is_ruled_out for turn in replay.turns):
+        entries.append(tag("li", tag("i", class_="unvalued"), "No value given"))
+    return tag("ul", *entries, id="legend", aria_label="The timeline's legend")
+
+
 def _note(replay: Replay, turn: Turn) -> Iterator[Html]:
+    """What a screen reader is told at each turn."""
+    scene = turn.scene
     yield tag("h2", replay.place(turn))
-    if play := turn.scene.coming:
-        yield tag("p", _mover(turn, play), " ", _move(play.move), ", a sweep" * play.is_sweep)
-    elif turn.scene.is_over and turn.scene.sheet:
-        yield tag("p", turn.scene.heading)
-        yield _sheet(turn.scene.sheet)
+    if scene.sheet:
+        points = " to ".join(map(str, scene.sheet.points))
+        yield tag("p", f"{scene.sheet.title} has ended, {points}.", class_="ended")
+    if scene.coming:
+        yield tag("p", told(scene, scene.coming))
+    elif scene.is_over:
+        yield tag("p", scene.heading)
+    if turn.ranking:
+        yield tag("p", turn.verdict(replay.adviser), class_="mistake" if turn.is_mistake else "")
+
+
+def _details(turn: Turn) -> Iterator[Html]:
+    if turn.scene.sheet:
+        yield from round_end(turn.scene, turn.leftovers)
     if ranking := turn.ranking:
-        kind = "verdict mistake" if turn.is_mistake else "verdict"
-        yield tag("p", turn.verdict(replay.adviser), class_=kind)
         rows = (
             tag(
                 "tr",
                 tag("td", str(ranking.place(move) or "")),
-                tag("td", _move(move), *([" ", tag("em", "played")] if move == turn.move else [])),
+                tag(
+                    "td", written(move), *([" ", tag("em", "played")] if move == turn.move else [])
+                ),
                 tag("td", ranking.written(move)),
                 class_="played" if move == turn.move else "",
             )
@@ -148,33 +164,35 @@ def _note(replay: Replay, turn: Turn) -> Iterator[Html]:
 
 
 def _move_list(replay: Replay, start: int) -> Html:
+    reachable = {"tabindex": "0", "role": "group", "aria_label": "All moves"}
     links = (
         _link(
             turn,
             tag("small", str(turn.number)),
-            _move(play.move),
-            class_="mistake" if turn.is_mistake else "",
-            style=_colour(turn, play),
+            written(play.move),
+            class_=side_class(turn.scene, play.seat) + " mistake" * turn.is_mistake,
             tabindex="-1",
             **_unspoilt(replay, turn, start),
         )
         for turn in replay.turns
         if (play := turn.scene.coming)
     )
-    return tag("div", *links, id="moves", style=f"--mark:'{replay.mark}'")
+    return tag("div", *links, id="moves", style=f"--mark:'{replay.mark}'", **reachable)
 
 
 def _review(replay: Replay, start: int) -> Iterator[Html]:
     if not replay.adviser:
         return
     yield tag("h2", f"Review by {replay.adviser}")
-    yield tag("ul", *(tag("li", finding) for finding in replay.findings()))
+    yield tag("ul", *(tag("li", breakable(finding)) for finding in replay.findings()))
+    if replay.luck:
+        yield tag("ul", *(tag("li", sentence) for sentence in replay.luck), id="luck")
     rows = [
         (
             _link(turn, f"Move {turn.number}"),
-            _mover(turn, play),
-            tag("span", _move(play.move), **_unspoilt(replay, turn, start)),
-            tag("span", _move(ranking.best), **_unspoilt(replay, turn, start)),
+            mover(turn.scene, play.seat),
+            tag("span", written(play.move), **_unspoilt(replay, turn, start)),
+            tag("span", written(ranking.best), **_unspoilt(replay, turn, start)),
             ranking.unit.gap_form.format(turn.gap),
         )
         for turn in replay.mistakes
@@ -183,7 +201,3 @@ def _review(replay: Replay, start: int) -> Iterator[Html]:
     if rows and replay.unit:
         header = (replay.unit.worst.capitalize(), "By", "Played", "Best", "Gap")
         yield tag("div", table(header, rows), id="mistakes")
-
-
-def _sheet(sheet: Sheet) -> Html:
-    return table((sheet.title, *sheet.sides), sheet.rows)

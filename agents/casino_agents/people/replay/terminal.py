@@ -111,7 +111,7 @@ def list_moves(replay: Replay, screen: Screen) -> None:
 
 def print_findings(replay: Replay, screen: Screen) -> None:
     """Print what the review found."""
-    for finding in replay.findings():
+    for finding in (*replay.findings(), *replay.luck):
         screen.say(finding, indent=2)
     if replay.mistakes and replay.unit:
         screen.say(f"The {replay.unit.worst}:", style="bold")

@@ -1,15 +1,17 @@
 """A record as the turns that a replay shows, with an agent's review of them."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from casino_agents.people.advice import POINTS, PROBABILITY, Adviser, Ranking, Unit
-from casino_agents.people.labels import label
+from casino_agents.people.labels import labels
+from casino_agents.search.luck.meter import luck_of
+from casino_agents.search.luck.model import model_for
 from casino_env import CasinoError, Move, Record, read_records
 from casino_env._support.checks import integer
-from casino_env.render.scene import Scene, counted, scene_of
+from casino_env.render.scene import Leftovers, Scene, counted, leftovers_of, scene_of
 
 __all__: list[str] = []
 
@@ -24,6 +26,8 @@ class Turn:
 
     number: int
     scene: Scene
+    leftovers: Leftovers | None
+    """Of a round that has just ended."""
     ranking: Ranking | None = None
     is_mistake: bool = False
     """Whether the move is among its seat's costliest."""
@@ -44,6 +48,11 @@ class Turn:
     @property
     def agrees(self) -> bool:
         return bool(self.ranking and self.move and self.ranking.place(self.move) == 1)
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether the adviser would play otherwise, and gave the move no value."""
+        return self.ranking is not None and self.gap is None and not self.agrees
 
     def ranked(self, most: int) -> list[Move]:
         """The adviser's best moves, and the move made even if it is not among them."""
@@ -71,7 +80,10 @@ class Turn:
 class Replay:
     """A record's turns, with all hands face up or as one ``seat`` saw them."""
 
-    def __init__(self, record: Record, seat: int | None = None) -> None:
+    def __init__(
+        self, record: Record, seat: int | None = None, names: Sequence[str] | None = None
+    ) -> None:
+        """``names`` are printable labels for the seats, in place of the record's."""
         self.record, self.moves, players = record, record.moves, record.rules.players
         if len(self.moves) > MAX_MOVES:
             raise CasinoError(
@@ -80,19 +92,24 @@ class Replay:
         self.seat = None if seat is None else integer("seat", seat, 0, players - 1)
         self.adviser = ""
         """The label of the agent that has reviewed it, if one has."""
-        self.labels = [
-            label(name, number) if name.strip() else f"Seat {number}"
-            for number, name in enumerate(record.agents or [""] * players)
+        agents = record.agents or [""] * players
+        self.labels = names or [
+            label if agents[number].strip() else f"Seat {number}"
+            for number, label in enumerate(labels(agents, numbered=True))
         ]
         self.turns = list(self._turns())
+        self.luck: list[str] = []
+        """After a review, a sentence on each finished round's luck, or one on why it is unknown."""
 
     def _turns(self) -> Iterator[Turn]:
-        game = self.record.start()
+        game, leftovers = self.record.start(), None
         for number, move in enumerate((*self.moves, None), 1):
-            position = game if self.seat is None else game.view(self.seat)
-            yield Turn(number, scene_of(position, self.labels, move))
+            view = game.view(self.seat or 0)
+            position = game if self.seat is None else view
+            yield Turn(number, scene_of(position, self.labels, move), leftovers)
             if move is not None:
                 game.play(move)
+                leftovers = leftovers_of(view, game)
 
     @property
     def title(self) -> str:
@@ -125,10 +142,20 @@ class Replay:
                 turn.ranking = adviser.rank(game)
             game.play(move)
             progress(turn.number, len(self.moves))
+        if only is None:
+            self.luck = list(self._luck())
         if only is None and (unit := self.unit):
             for seat in range(len(self.labels)):
                 for turn in self._costliest_first(self._reviewed(seat))[:_MISTAKES_A_SEAT]:
                     turn.is_mistake = (turn.gap or 0) >= unit.least_mistake
+
+    def _luck(self) -> Iterator[str]:
+        if model_for(self.record.rules) is None:
+            yield f"No function measures luck under {self.record.rules}."
+            return
+        for number, luck in enumerate(luck_of(self.record), 1):
+            luckier = self.labels[luck < 0]
+            yield f"Round {number}: the cards favoured {luckier} by {abs(luck):.1f} points."
 
     @property
     def unit(self) -> Unit | None:
@@ -155,7 +182,7 @@ class Replay:
             if (unit := self.unit) and unit is not PROBABILITY:
                 total = unit.gap_form.format(sum(turn.gap or 0 for turn in turns))
                 text += f" The gaps add up to {total}"
-                unvalued = sum(turn.gap is None and not turn.agrees for turn in turns)
+                unvalued = sum(turn.is_ruled_out for turn in turns)
                 text += f", besides {counted(unvalued, 'move')} ruled out." if unvalued else "."
             yield text
 

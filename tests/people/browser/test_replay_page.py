@@ -1,10 +1,6 @@
 """The replay page in a real browser."""
 
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -14,23 +10,9 @@ from casino_agents.people.replay.page import replay_page
 from casino_agents.people.replay.turns import Replay
 from casino_env import Record, read_records
 from tests.helpers import ROOT
-
-BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
-DRIVER = shutil.which("chromedriver")
-pytestmark = pytest.mark.skipif(not (BROWSER and DRIVER), reason="needs Chromium and chromedriver")
+from tests.people.browser.driving import PHONE, check_fits_a_phone, find, is_on_screen, set_screen
 
 NAMES = ["</script><img src=x>", "\"'><b id=x>&amp;"]
-FLAGS = (
-    "--headless",
-    "--window-size=1280,900",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-)
 
 
 @pytest.fixture(scope="module")
@@ -41,18 +23,6 @@ def replay():
     return replay
 
 
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = BROWSER
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in FLAGS + ("--no-sandbox",) * is_root:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        yield driver
-
-
 @pytest.fixture
 def page(browser, replay, tmp_path):
     path = tmp_path / "replay.html"
@@ -60,10 +30,6 @@ def page(browser, replay, tmp_path):
     browser.get(path.as_uri())
     yield browser
     assert browser.get_log("browser") == []  # no error, and nothing asked for or blocked
-
-
-def find(page, selector):
-    return page.find_element(By.CSS_SELECTOR, selector)
 
 
 def shown(page):
@@ -94,7 +60,7 @@ def test_keys_move_by_turns_rounds_and_mistakes(page, replay):
     assert [press(page, Keys.HOME), press(page, Keys.LEFT)] == [1, 1]
     later = [number for number in mistakes if number > 1]
     assert [press(page, "m"), press(page, "m"), press(page, "m", True)] == [*later[:2], later[0]]
-    assert all(word in find(page, "#notes").text for word in ("Mistake:", "played", "in points"))
+    assert all(word in find(page, "main").text for word in ("Mistake:", "played", "in points"))
     page.refresh()
     assert shown(page) == later[0]
 
@@ -121,11 +87,25 @@ def test_names_stay_text_and_every_card_is_drawn_even_on_a_phone(page):
         const drawn = (use) => document.getElementById(use.href.baseVal.slice(1)).matches("defs g");
         return [...document.querySelectorAll("use")].every(drawn);
     """)
-    phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    width = page.execute_script("return document.documentElement.scrollWidth")
-    page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert width <= 360
+    set_screen(page, PHONE)
+    check_fits_a_phone(page)
+    assert is_on_screen(page, "#notes")
+    assert is_on_screen(page, "#pictures > :not([hidden]) .near")
+
+
+def test_the_timeline_has_a_legend_and_a_rounds_end_is_announced(page):
+    assert all(words in find(page, "#legend").text for words in (*NAMES, "gap", "Mistake"))
+    assert "has ended" not in find(page, "[aria-live]").text
+    press(page, Keys.RIGHT, True)
+    assert "Round 1 has ended" in find(page, "[aria-live]").text
+    assert "Most cards" in find(page, "#details").text
+
+
+def test_arrow_keys_scroll_a_focused_table_and_leave_the_turn(page):
+    table = find(page, "#mistakes .scroll")
+    page.execute_script("arguments[0].style.width = '8rem'; arguments[0].focus()", table)
+    assert press(page, Keys.RIGHT) == 5
+    WebDriverWait(page, 60, 0.05).until(lambda _: table.get_property("scrollLeft") > 0)
 
 
 def test_one_seats_page_never_has_a_hidden_card_on_view(browser, replay, tmp_path):

@@ -1,0 +1,22 @@
+"""``casino warm``."""
+
+from typing import Annotated
+
+import typer
+
+from casino_agents.cli import common
+
+__all__: list[str] = []
+
+
+def warm_command(
+    workers: Annotated[
+        int | None, typer.Option("--workers", help="Processes to compile in.  [default: all cores]")
+    ] = None,
+) -> None:
+    """Compile everything now, so that no later command or worker waits for it."""
+    from casino_agents.warming import warm
+
+    with common.working("Compiling") as progress:
+        warm(workers, progress)
+    print("Everything is compiled.")

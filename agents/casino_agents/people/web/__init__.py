@@ -1,0 +1,3 @@
+"""A person's match in the browser: ``casino play --web``."""
+
+__all__: list[str] = []
