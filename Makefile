@@ -10,19 +10,23 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CACHING := PYTHONDONTWRITEBYTECODE=
 # The tests that need neither torch nor OpenSpiel.
 BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py tests/people \
-	--ignore tests/people/test_page.py $(addprefix tests/agents/test_, \
+	--ignore tests/people/browser --ignore tests/people/test_web.py $(addprefix tests/agents/test_, \
 	baselines.py champion.py evaluation.py jobs.py search.py tournament.py)
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
+KERNELS := $(shell find casino_env agents -name '*.py' -path '*/_kernels/*')
+
+.PHONY: warm train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
 
 train: $(VENV)/.train
 	$(BIN)/python train.py $(ARGS)
 
-test: $(VENV)/.dev
+warm: $(VENV)/.warm
+
+test: $(VENV)/.warm
 	$(BIN)/python -m pytest $(PARALLEL) -m 'not slow' $(ARGS)
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.warm
 	$(BIN)/python -m pytest $(PARALLEL) -m slow $(ARGS)
 
 # These three have environments of their own. The first runs where only loopback exists.
@@ -74,11 +78,15 @@ endif
 	@touch $@
 
 $(VENV)/.train: $(VENV)/.torch pyproject.toml
-	$(INSTALL) --editable '.[train]'
+	$(INSTALL) --editable '.[train,web]'
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(INSTALL) --editable '.[train,openspiel,dev]'
+	$(INSTALL) --editable '.[train,openspiel,web,dev]'
+	@touch $@
+
+$(VENV)/.warm: $(VENV)/.dev $(KERNELS)
+	$(BIN)/casino warm
 	@touch $@
 
 $(VENV)/.peers: $(VENV)/.train

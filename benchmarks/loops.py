@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
+import casino_agents
 import casino_env
 from benchmarks.timing import Loop
-from casino_env._kernels.entries.agent_calls import greedy_playouts
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import STATE
 
 
 def aec(env: Any) -> Loop:
@@ -48,6 +46,21 @@ def batch(games: int, rules: str, **arguments: Any) -> Loop:
     return step
 
 
+def choosing(games: int, rules: str) -> Loop:
+    """``net`` in every seat of a batch. Each step observes the games for its next choice."""
+    env, agent = casino_env.BatchEnv(games, rules, actions="menu"), casino_agents.load("net")
+    seen = env.reset(seed=0)
+
+    def step() -> int:
+        nonlocal seen
+        seen = env.step(agent.act_batch(seen.observation, seen.action_mask))
+        return games
+
+    for _ in range(60):
+        step()
+    return step
+
+
 def vector(games: int, rules: str) -> Loop:
     env = casino_env.CasinoVectorEnv(games, rules)
     env.reset(seed=0)
@@ -59,7 +72,7 @@ def vector(games: int, rules: str) -> Loop:
     return step
 
 
-def _states_in_play(games: int, rules: str, **arguments: Any) -> casino_env.States:
+def _states_in_play(games: int, rules: str, **arguments: Any) -> "casino_env.States":
     """Matches at all stages, as a batch comes to hold them."""
     env = casino_env.BatchEnv(games, rules, **arguments)
     env.reset(seed=0)
@@ -122,83 +135,21 @@ def moves_per_step(rules: str) -> float:
 
 def playouts() -> Loop:
     """Whole rounds under ``greedy``, each with its own shuffle."""
+    from casino_env._kernels.entries.agent_calls import greedy_playouts
+    from casino_env._kernels.game.rule_table import rule_table
+    from casino_env._kernels.game.state import STATE
+
     rule_tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
     rng = np.random.default_rng(0)
     return lambda: greedy_playouts(rule_tables, states, rng.integers(2**63, size=1000))
 
 
-def two_playouts() -> Loop:
-    """Two threads that share nothing, which shows the most that the machine's cores give."""
-    pool, own, other = ThreadPoolExecutor(1), playouts(), playouts()
+def in_two_threads(own: Loop, other: Loop) -> Loop:
+    """Two loops that share nothing, each in a thread."""
+    pool = ThreadPoolExecutor(1)
 
     def both() -> int:
         elsewhere = pool.submit(lambda: sum(other() for _ in range(10)))
         return sum(own() for _ in range(10)) + elsewhere.result()
 
     return both
-
-
-def rlcard_uno() -> Loop:
-    import rlcard
-
-    env, rng = rlcard.make("uno", config={"seed": 0}), random.Random(0)
-
-    def episode() -> int:
-        state, steps = env.reset()[0], 0
-        while not env.is_over():
-            state = env.step(rng.choice(list(state["legal_actions"])))[0]
-            steps += 1
-        return steps
-
-    return episode
-
-
-def tictactoe() -> Loop:
-    import pettingzoo
-
-    return aec(pettingzoo.make("aec", "classic/tictactoe-v3"))
-
-
-def pgx_batch(name: str, games: int = 1024) -> Loop:
-    """Sampling, stepping and restarting in one jitted call."""
-    import jax
-    import pgx
-    from pgx.experimental import auto_reset
-
-    env = pgx.make(name)
-    step_all = jax.vmap(auto_reset(env.step, env.init))
-
-    @jax.jit
-    def advance(state: Any, key: Any) -> Any:
-        key, choosing, stepping = jax.random.split(key, 3)
-        actions = jax.random.categorical(choosing, jax.numpy.log(state.legal_action_mask))
-        return step_all(state, actions, jax.random.split(stepping, games)), key
-
-    key = jax.random.PRNGKey(0)
-    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
-
-    def step() -> int:
-        nonlocal carried
-        carried = advance(*carried)
-        carried[0].observation.block_until_ready()
-        return games
-
-    return step
-
-
-def open_spiel_hearts() -> Loop:
-    """Random playouts in C++. Each card dealt counts as a move too, which favours the peer."""
-    import pyspiel
-
-    game, rng = pyspiel.load_game("hearts"), random.Random(0)
-    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
-
-    def playouts() -> int:
-        moves = 0
-        for _ in range(100):
-            state = game.new_initial_state()
-            pyspiel.evaluate_bots(state, bots, rng.getrandbits(30))
-            moves += state.move_number()
-        return moves
-
-    return playouts

@@ -18,7 +18,7 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 FIRST_BATCH = """
 import casino_env
-batch = casino_env.BatchEnv(1024, actions={actions!r})
+batch = casino_env.BatchEnv(1024, {rules!r}, actions={actions!r})
 batch.reset(seed=0)
 batch.step(batch.sample_actions())
 """
@@ -40,7 +40,8 @@ print(json.dumps([(early - before) / len(batch), early, run(batch, {more})]))
 """
 
 
-def _run(script: str, **environment: str) -> tuple[float, str]:
+def run(script: str, **environment: str) -> tuple[float, str]:
+    """The seconds that a script takes, and what it prints."""
     started = time.perf_counter()
     command, variables = [sys.executable, "-c", script], os.environ | environment
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
@@ -50,18 +51,18 @@ def _run(script: str, **environment: str) -> tuple[float, str]:
 def warm_start() -> tuple[Rate, Rate]:
     """The seconds to import, reset and step, and those of the bare imports."""
     ours = FIRST_STEP.format(actions="steps")
-    _run(ours)
-    pairs = [(_run(ours)[0], _run(BARE)[0]) for _ in range(REPEATS)]
+    run(ours)
+    pairs = [(run(ours)[0], run(BARE)[0]) for _ in range(REPEATS)]
     return Rate([pair[0] for pair in pairs]), Rate([pair[1] for pair in pairs])
 
 
-def cold_start(script: str) -> float:
+def cold_start(script: str, **environment: str) -> float:
     with tempfile.TemporaryDirectory() as cache:
-        return _run(script, NUMBA_CACHE_DIR=cache)[0]
+        return run(script, NUMBA_CACHE_DIR=cache, **environment)[0]
 
 
 def memory(actions: str, more_steps: int) -> list[float]:
     """Bytes a game, and the process's peak bytes once every game has ended and after more steps."""
     script = MEMORY.format(actions=actions, first=100 * 65_536, more=more_steps)
-    _run(MEMORY.format(actions=actions, first=0, more=0))  # compiling would raise the peak
-    return list(json.loads(_run(script)[1]))
+    run(MEMORY.format(actions=actions, first=0, more=0))  # compiling would raise the peak
+    return list(json.loads(run(script)[1]))

@@ -1,6 +1,6 @@
 """Measure casino-env beside its peers in one run, and write docs/performance.md.
 
-``python -m benchmarks.speed`` takes about ten minutes. Name sections to print only those.
+``python -m benchmarks.speed`` takes about twenty minutes. Name sections to print only those.
 """
 
 import argparse
@@ -9,35 +9,41 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import casino_env
-from benchmarks import crowded, loops, processes
-from benchmarks.timing import REPEATS, Rate, measure, one_core
+from benchmarks import crowded, loops, peers, processes, release
+from benchmarks.timing import REPEATS, Loop, Rate, measure, one_core
 from casino_env._support.files import write_file
 
 DOCS = Path(__file__).parent.parent / "docs"
 GAMES = ("finnish", "classic")
 ENCODINGS = ("steps", "menu")
 SECONDS = 0.4
+PROFILE = "## Where the time goes"  # from here on the page is kept as it was written
 
 UNO, TICTACTOE = "RLCard `uno`", "PettingZoo `tictactoe_v3`"
-LEDUC, MAHJONG = "pgx `leduc_holdem`", "pgx `sparrow_mahjong`"
+LEDUC = "pgx `leduc_holdem`", "EnvPool `LeducHoldem-v1`"
+MAHJONG = "pgx `sparrow_mahjong`", "EnvPool `SparrowMahjong-v1`"
 HEARTS, PLAYOUTS = "OpenSpiel `hearts`, C++", "Playouts under `greedy`, `finnish`"
-TARGETS = [
-    *(
-        (f"AEC, `{game}`", peer, least)
-        for peer, least in ((UNO, 2), (TICTACTOE, 6))
-        for game in GAMES
-    ),
+VECTOR, HISTORY = "`make_vec` against `greedy`, `finnish`", "Batch, `finnish`, `steps`, `history`"
+# Each of our loops, the peers whose faster it is set against, and the least ratio that we aim for.
+RIVALS: list[tuple[str, tuple[str, ...], float | str]] = [
+    *((f"AEC, `{game}`", (UNO, TICTACTOE), 2) for game in GAMES),
     ("Batch, `finnish`, `steps`", LEDUC, 2.5),
     ("Batch, `classic`, `steps`", LEDUC, 1.5),
+    ("Batch, `scopa`, `steps`", LEDUC, ""),
+    (HISTORY, LEDUC, ""),
+    ("`States`, `finnish`, `steps`", LEDUC, ""),
+    (VECTOR, LEDUC, ""),
     *((f"Batch, `{game}`, `menu`", MAHJONG, 5) for game in GAMES),
-    (PLAYOUTS, HEARTS, 2),
+    ("Batch, `scopa`, `menu`", MAHJONG, ""),
+    ("`States`, `finnish`, `menu`", MAHJONG, ""),
+    (PLAYOUTS, (HEARTS,), 2),
 ]
 
 
@@ -47,11 +53,11 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def chart(rates: dict[str, Rate], peers: Iterable[str]) -> bytes:
-    figure = Figure(figsize=(8, 5), dpi=110, layout="constrained")
+def chart(rates: dict[str, Rate], theirs: Iterable[str]) -> bytes:
+    figure = Figure(figsize=(8, 6.5), dpi=110, layout="constrained")
     axes, names = figure.subplots(), sorted(rates, key=lambda name: rates[name].median)
     for is_peer, label, colour in ((False, "casino-env", "#1b7f4f"), (True, "Peers", "#8a8f98")):
-        rows = [row for row, name in enumerate(names) if (name in peers) == is_peer]
+        rows = [row for row, name in enumerate(names) if (name in theirs) == is_peer]
         speeds = [rates[names[row]].median for row in rows]
         axes.plot(speeds, rows, "o", color=colour, label=label, markersize=8)
         for speed, row in zip(speeds, rows, strict=True):
@@ -69,31 +75,37 @@ def peers_section(files: dict[str, bytes]) -> str:
     with one_core():
         ours = {f"AEC, `{game}`": loops.aec(casino_env.env(game)) for game in GAMES}
         for actions in ENCODINGS:
-            for game in GAMES:
+            for game in (*GAMES, "scopa"):
                 ours[f"Batch, `{game}`, `{actions}`"] = loops.batch(1024, game, actions=actions)
-        ours["`make_vec` against `greedy`, `finnish`"] = loops.vector(1024, "finnish")
-        ours[PLAYOUTS] = loops.playouts()
-        peers = {
-            UNO: loops.rlcard_uno(),
-            TICTACTOE: loops.tictactoe(),
-            HEARTS: loops.open_spiel_hearts(),
+            ours[f"`States`, `finnish`, `{actions}`"] = loops.states(
+                1024, "finnish", actions=actions
+            )
+        ours[HISTORY] = loops.batch(1024, "finnish", history="deal")
+        ours[VECTOR], ours[PLAYOUTS] = loops.vector(1024, "finnish"), loops.playouts()
+        theirs = {
+            UNO: peers.rlcard_uno(),
+            TICTACTOE: peers.tictactoe(),
+            HEARTS: peers.open_spiel_hearts(),
         }
-        peers |= {
-            LEDUC: loops.pgx_batch("leduc_holdem"),
-            MAHJONG: loops.pgx_batch("sparrow_mahjong"),
-        }
-        rates = measure(ours | peers, SECONDS)
-    files["performance.png"] = chart(rates, peers)
-    shares = {game: loops.moves_per_step(game) for game in GAMES}
+        for pgx, envpool in (LEDUC, MAHJONG):
+            theirs[pgx] = peers.pgx_batch(pgx.split("`")[1])
+            theirs[envpool] = peers.envpool_batch(envpool.split("`")[1])
+        rates = measure(ours | theirs, SECONDS)
+    files["performance.png"] = chart(rates, theirs)
+    shares = {game: loops.moves_per_step(game) for game in (*GAMES, "scopa")}
 
     def moves(name: str) -> str:
-        if name in peers or "make_vec" in name:
+        if name in theirs or name == VECTOR:
             return ""
-        share = 1.0 if "menu" in name or name == PLAYOUTS else shares[GAMES["classic" in name]]
+        game = next(game for game in shares if f"`{game}`" in name)
+        share = 1.0 if "menu" in name or name == PLAYOUTS else shares[game]
         return f"{rates[name].median * share:,.0f}"
 
     speeds = ((name, f"{rate:,.0f}", moves(name)) for name, rate in rates.items())
-    ratios = ((a, b, f"{rates[a].over(rates[b]):.1f}", f"{least}") for a, b, least in TARGETS)
+    ratios = []
+    for name, rivals, least in RIVALS:
+        faster = max(rivals, key=lambda rival: rates[rival].median)
+        ratios.append((name, faster, f"{rates[name].over(rates[faster]):.1f}", least))
     return f"""## Beside the peers
 
 ![Steps per CPU-second of casino-env and its peers](performance.png)
@@ -101,11 +113,39 @@ def peers_section(files: dict[str, bytes]) -> str:
 One core, two players and default arguments. Every loop takes random legal actions, makes the
 observation and the mask at each step, and restarts finished games; choosing the action is timed
 too. Batches hold 1,024 games, and pgx's are jitted. Playouts make no observations. Ours shuffle and
-deal each round. In `hearts` each card dealt counts as a step as well.
+deal each round. In `hearts` each card dealt counts as a step as well, and in EnvPool each restart.
+`history` is that of the deal.
 
 {table(["Loop", "Steps per CPU-second", "Whole moves"], speeds)}
 
-{table(["Ours", "Peer", "Ratio", "Target"], ratios)}"""
+{table(["Ours", "The faster peer", "Ratio", "Target"], ratios)}"""
+
+
+def release_section(files: dict[str, bytes]) -> str:
+    paths = {
+        "menu": ("`BatchEnv`, `menu`", 2.5),
+        "net": ("`net` choosing for 1,024 games, observing included", 2.5),
+        "aec": ("The PettingZoo loop", 1.3),
+        "steps": ("`BatchEnv`, `steps`", 1.0),
+    }
+    with one_core():
+        found = iter(release.ratios([(path, game) for path in paths for game in GAMES]))
+        cold = [f"{release.cold_start(game):.2f}" for game in GAMES]
+        runs = [release.training(game) for game in GAMES]
+    rows = [[name, *(f"{next(found):.2f}" for _ in GAMES), aim] for name, aim in paths.values()]
+    rows.append(["From an empty cache to the first `menu` step, three times", *cold, 2])
+    rows.append(["`train.py`, one run", *(f"{now[0] / then[0]:.2f}" for now, then in runs), 1.5])
+    strengths = "; ".join(
+        f"in `{game}` {now[1]:+.2f} now and {then[1]:+.2f} then (±{now[2]:.2f})"
+        for game, (now, then) in zip(GAMES, runs, strict=True)
+    )
+    return f"""## Beside the first release
+
+How many times as fast as commit `{release.RELEASE}` each path is, on one core.
+
+{table(["Path", *(f"`{game}`" for game in GAMES), "Target"], rows)}
+
+Those runs' margins against `greedy`, on 8,000 deals: {strengths}."""
 
 
 def scaling_section(files: dict[str, bytes]) -> str:
@@ -122,8 +162,6 @@ def scaling_section(files: dict[str, bytes]) -> str:
             f"{a.over(b):.2f}" for a, b in ((writing, small), (small, large), (threads, large))
         )
         rows.append([f"`{game}`, `{actions}`", *ratios])
-    cores = {"one": loops.playouts(), "two": loops.two_playouts()}
-    one, two = measure(cores, SECONDS, time.perf_counter).values()
     header = [
         "`BatchEnv`",
         "Step ÷ writing",
@@ -138,8 +176,28 @@ thread takes about a tenth of a millisecond, so small batches gain little from t
 
 {table(header, rows)}
 
-For comparison, two threads of playouts that share nothing give {two.over(one):.2f} times
-one thread's throughput on this machine."""
+Other paths can be run in threads of your own, with separate games in each. The target is 1.7.
+Playouts are all compiled and touch little memory, so they show the most that this machine gives.
+The PettingZoo loop is mostly Python, which runs one thread at a time: use processes for it.
+
+{table(["Path", "Two threads ÷ one"], _own_threads())}"""
+
+
+def _own_threads() -> Iterator[list[str]]:
+    makers: dict[str, Callable[[], Loop]] = {
+        PLAYOUTS: loops.playouts,
+        HISTORY: lambda: loops.batch(16_384, "finnish", history="deal"),
+        "Batch, `scopa`, `steps`": lambda: loops.batch(16_384, "scopa"),
+        VECTOR: lambda: loops.vector(16_384, "finnish"),
+        "`States`, `finnish`, `steps`": lambda: loops.states(16_384, "finnish"),
+        "`States`, `finnish`, `menu`": lambda: loops.states(4096, "finnish", actions="menu"),
+        "`net` choosing, `finnish`": lambda: loops.choosing(4096, "finnish"),
+        "AEC, `finnish`": lambda: loops.aec(casino_env.env()),
+    }
+    for name, make in makers.items():
+        timed = {"one": make(), "two": loops.in_two_threads(make(), make())}
+        one, two = measure(timed, SECONDS, time.perf_counter).values()
+        yield [name, f"{two.over(one):.2f}"]
 
 
 def states_section(files: dict[str, bytes]) -> str:
@@ -209,7 +267,7 @@ def starting_section(files: dict[str, bytes]) -> str:
     ]
     for name, script in (("AEC", processes.FIRST_STEP), ("`BatchEnv`", processes.FIRST_BATCH)):
         for actions in ENCODINGS:
-            seconds = processes.cold_start(script.format(actions=actions))
+            seconds = processes.cold_start(script.format(rules="finnish", actions=actions))
             rows.append([f"The same on a cold cache: {name}, `{actions}`", f"{seconds:.1f}"])
     return f"""## Starting up
 
@@ -218,7 +276,10 @@ def starting_section(files: dict[str, bytes]) -> str:
 A warm start costs {ours.over(bare):.2f} times the bare import. Each part of the engine is compiled
 when first used. The code is cached in `NUMBA_CACHE_DIR` if that is set, else beside the package,
 else in the user's cache folder. If none is writable, each process compiles for itself. Processes
-that start together wait for one of them to compile."""
+that start together wait for one of them to compile.
+
+`casino warm` compiles everything ahead, on all cores. Run it when you build an image, or on each
+node of a cluster. The code serves only the kind of processor that compiled it."""
 
 
 def training_section(files: dict[str, bytes]) -> str:
@@ -242,6 +303,7 @@ The environment takes {share:.0%} of that."""
 
 SECTIONS: dict[str, Callable[[dict[str, bytes]], str]] = {
     "peers": peers_section,
+    "release": release_section,
     "scaling": scaling_section,
     "states": states_section,
     "memory": memory_section,
@@ -266,13 +328,15 @@ def introduction() -> str:
         "rlcard",
         "pgx",
         "jax",
+        "envpool",
         "open-spiel",
         "sb3-contrib",
     )
     versions = ", ".join(f"{name} {version(name)}" for name in libraries)
     return f"""# Performance
 
-`make benchmark` writes this page. A ratio compares loops of one run. A figure with a range is the
+`make benchmark` writes this page, but for [the profile](#where-the-time-goes) at its end.
+A ratio compares loops of one run. A figure with a range is the
 median of {REPEATS} repeats, with the least and the greatest. Loops take turns within each
 repeat, and ratios are taken repeat by repeat.
 
@@ -293,7 +357,8 @@ def main() -> None:
         parts.append(SECTIONS[name](files))
         print(parts[-1], end="\n\n", flush=True)
     if not chosen:
-        files["performance.md"] = ("\n\n".join(parts) + "\n").encode()
+        _, heading, profile = (DOCS / "performance.md").read_text("utf-8").partition(PROFILE)
+        files["performance.md"] = "\n\n".join([*parts, heading + profile]).encode()
         for name, content in files.items():
             write_file(DOCS / name, content)
 

@@ -27,7 +27,7 @@ def actions():
     }
     counts = {name: Encoding(Rules.preset(name)).action_count for name in ("finnish", "classic")}
     rows = []
-    for first, end in zip(kinds, [*list(kinds)[1:], draft.END], strict=True):
+    for first, end in zip(kinds, [*list(kinds)[1:], counts["classic"]], strict=True):
         games = ", ".join(f"`{name}`" for name, count in counts.items() if first < count)
         rows.append([first if end == first + 1 else f"{first} to {end - 1}", games, kinds[first]])
     return markdown(["Actions", "In", "Meaning"], rows)
@@ -89,6 +89,9 @@ def observations():
 
     past = Encoding(classic, history="deal").layout.parts("history")
 
+    family = Encoding(Rules.preset("scopa"), "menu").layout
+    game, primiera_row = family.parts("game"), family.parts("rows")
+
     def beyond(layout, *others):
         return [name for name in layout if not any(name in other for other in others)]
 
@@ -118,6 +121,21 @@ def observations():
             "cards as equally likely, apart from promised ones. The richest capture is a quick\n"
             "estimate, which may fall short where groups overlap.",
         ),
+        table(
+            "In the wider family",
+            family,
+            beyond(family, menu.layout),
+            "Observations begin with `game` under rules that build above 10, or that use\n"
+            "[a field of the family](family.md#the-fields). The others come with a primiera. In\n"
+            "all fields, spades stand for the `majority_suit`.",
+        ),
+        table("In `game`", game, game),
+        table(
+            "At the end of the summary, with a primiera",
+            family.parts("summary"),
+            beyond(family.parts("summary"), summary),
+        ),
+        table("At the end of each row, with a primiera", primiera_row, beyond(primiera_row, row)),
         table(
             "In `state()`",
             steps.state_layout,

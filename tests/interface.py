@@ -16,7 +16,7 @@ PACKAGES = ("casino_env", "casino_agents")
 NOT_CALLED = {
     "Agent", "CasinoState", "Evaluation", "Exploitability", "ExploitabilityBound", "Learner",
     "OfflineData", "Pairing", "Ratings", "RunSummary", "Tournament", "View",
-    "CrossPlay", "LastMoves", "States",
+    "CrossPlay", "LastMoves", "Moves", "Options", "States",
 }  # fmt: skip
 
 

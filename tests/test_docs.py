@@ -13,6 +13,7 @@ from casino_agents.cli import app
 from casino_agents.reports.benchmark import task_table
 from casino_agents.training.config import ALGORITHMS, SHARED, packaged_defaults
 from casino_env import Rules
+from casino_env._definition.presets import FAMILY_FIELDS
 from tests import doc_tables
 from tests.helpers import NOTEBOOKS, ROOT
 
@@ -62,7 +63,8 @@ def test_the_environments_tables_are_those_of_the_code():
 @pytest.mark.parametrize(
     ("settings", "page"),
     [
-        ([field.name for field in dataclasses.fields(Rules)], "rules.md"),
+        ([f.name for f in dataclasses.fields(Rules) if f.name not in FAMILY_FIELDS], "rules.md"),
+        (FAMILY_FIELDS, "family.md"),
         (SHARED, "training.md"),
         ([name for algo in ALGORITHMS for name in packaged_defaults(algo)], "algorithms.md"),
     ],
@@ -103,3 +105,14 @@ def test_the_benchmarks_table_is_that_of_its_stored_scores():
         stated = dict(zip(["ppo", "dmc", "dqn", "nfsp"], cells, strict=True))
         found = {name: (count, score) for name, count, score, *_ in task_table(task).rows}
         assert found == {name: (seeds, score) for name, score in stated.items() if score}
+
+
+def test_the_table_of_the_cards_suite_is_that_of_its_stored_scores():
+    suite, page = read_suite("cards"), text_of(ROOT / "docs/benchmark.md")
+    results = summarise(suite, read_scores(ROOT / "docs/results/cards-scores.csv", suite), {}, [])
+    assert len(results["tasks"]) == 4
+    for task in results["tasks"]:
+        lines = re.findall(rf"^\| `{task['name']}` \|[^|]*\|(.*)\|$", page, re.MULTILINE)
+        stated = zip(*(map(str.strip, line.split("|")) for line in lines), strict=True)
+        found = {name: tuple(cells[:-1]) for name, _, *cells in task_table(task).rows}
+        assert found == dict(zip(["ppo", "dmc", "mmd"], stated, strict=True))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from casino_agents import evaluate, load, tournament
-from casino_agents.people.play.match import file_for_match
+from casino_agents.people.play.sitting import file_for_match
 from casino_env import CasinoError, Game, Record, read_records, write_records
 from casino_env._support import files
 from tests.helpers import ROOT

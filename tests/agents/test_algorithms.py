@@ -15,6 +15,7 @@ from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import ALGORITHMS
 from casino_agents.training.learner import Trainee, find_device
+from casino_agents.training.networks.scorers import explore
 from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
 from tests.agents.users_agents import first_on_menu
@@ -123,13 +124,24 @@ def test_a_transition_leads_to_the_same_seats_next_turn_with_all_that_it_was_pai
 
 
 def test_monte_carlo_takes_each_move_once_when_its_episode_ends():
-    episodes, taken = Episodes(gamma=1), []
+    episodes, taken = Episodes(1, score=None), []
     for step, done in enumerate(DONES):
         seats, marks = np.array([SEATS[step], 0]), np.array([[step], [-1]])
         episodes.add(marks, marks, seats, PAID[[step, step]], np.array([done, False]))
         summaries, _, returns = episodes.take_finished()
         taken.append(dict(zip(summaries[:, 0].tolist(), returns.tolist(), strict=True)))
     assert taken == [{}, {}, {}, {0: 3, 1: -2, 2: -4, 3: 8}, {}]
+
+
+def test_monte_carlo_bootstraps_a_match_that_goes_on_too_long():
+    episodes = Episodes(1, score=lambda seen, _: 100.0 * seen[:, 0], longest=3)
+    for step in range(4):
+        marks = np.array([[step]])
+        episodes.add(marks, marks, np.array([SEATS[step]]), PAID[[step]], np.array([False]))
+    seen, _, returns = episodes.take_finished()
+    assert dict(zip(seen[:, 0].tolist(), returns.tolist(), strict=True)) == {0: 295, 1: 202}
+    episodes.add(marks + 1, marks, np.array([1]), PAID[[4]], np.array([True]))
+    assert episodes.take_finished()[0][:, 0].tolist() == [2, 3, 4]
 
 
 def test_the_scorer_masks_illegal_actions_and_its_agent_plays_the_same():
@@ -139,7 +151,7 @@ def test_the_scorer_masks_illegal_actions_and_its_agent_plays_the_same():
     assert np.array_equal(scores > -1e7, masks)
     odds = scorer.agent(sample=True)._odds(observations, masks)
     assert odds == pytest.approx(scores.softmax(dim=1).numpy(), abs=1e-4)
-    explored = scorer._explore(observations, masks, 1.0, np.random.default_rng(0))
+    explored = explore(scorer, observations, masks, 1.0, np.random.default_rng(0))
     assert masks[np.arange(64), explored].all()
     assert (explored != scores.argmax(dim=1).numpy()).any()
     with pytest.raises(CasinoError, match='actions="menu"'):

@@ -195,7 +195,7 @@ def test_users_names_stay_text_in_every_report(tmp_path):
     write_reports(summarise(suite, read_scores(scores, suite), {}, [failure]), "", tmp_path)
     rendered = MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text())
     for page in (rendered, (tmp_path / "report.html").read_text(encoding="utf-8")):
-        assert page.count(f">{html.escape(name)}</t") == 4
+        assert page.replace("<wbr>", "").count(f">{html.escape(name)}</t") == 6
         assert "<script" not in page
     assert [row["algorithm"] for row in rows(tmp_path / "summary.csv")] == [f"'{name}"]
     assert "&lt;script" in next(tmp_path.glob("figures/*")).read_text(encoding="utf-8")
@@ -238,7 +238,7 @@ def test_a_named_suite_gives_all_the_same_budget_and_network(name):
         (TASK + "oponent = 'self'", "task 'a': unknown setting 'oponent': did you mean 'opponent'"),
         (TASK + "opponent = 'gredy'", "opponent is self or an agent spec.*did you mean 'greedy'"),
         (TASK + "players = '4'", "players must be an integer"),
-        (TASK.replace("greedy", "exploitability"), "only mini"),
+        (TASK.replace("greedy", "exploitability"), "too large to solve"),
         (TASK + "[algorithms.dnq]", "did you mean 'dqn'"),
         (TASK + "[algorithms.dmc]\nepsilom = 1", "'dmc': on 'a': .*did you mean 'epsilon'"),
         (TASK + "[algorithms.dmc]\non.a.epsilon = 2", "epsilon must be from 0 to 1"),

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search._kernels.on_states import describe_deals
-from casino_agents.search._kernels.outlook import SHAPES
+from casino_agents.search._kernels.on_states import describe_deals, outlook_weights
 from casino_agents.search._kernels.plans import WORLD, plan_moves
 from casino_env import Encoding, Game, Rules, States
 from casino_env._model.packing import pack
@@ -20,7 +19,8 @@ def outlook_totals(game):
     """By side, in a game whose hands are just dealt: the totals that the outlook expects."""
     weights, sides = load("net").network_for(game.rules).outlook, game.rules.sides
     inputs, held = describe_deals(States.from_games(game))
-    hidden = np.maximum(inputs[0] @ weights["first"] + weights["first_bias"], 0)
+    used = inputs[0, : len(weights["first"])]
+    hidden = np.maximum(used @ weights["first"] + weights["first_bias"], 0)
     return np.roll(held[0] + (hidden @ weights["last"] + weights["last_bias"])[:sides], game.leader)
 
 
@@ -57,8 +57,8 @@ def test_a_plan_equals_plain_expectimax_over_what_the_planner_can_tell_apart(see
     games = [view.sample_game(draw) for draw in range(12)]
     worlds = np.zeros(len(games), WORLD)
     worlds["hands"], worlds["weight"] = [each._states["hands"][0] for each in games], 1
-    moves, outlook = list(view.legal_moves()), load("net").network_for(game.rules).outlook
-    weights, values = np.concatenate([outlook[n].ravel() for n in SHAPES]), np.empty(len(moves))
+    moves = list(view.legal_moves())
+    weights, values = outlook_weights(load("net").network_for(game.rules)), np.empty(len(moves))
     codes = np.array([pack(move) for move in moves])
     plan_moves(view._rule_tables, view._states, weights, worlds, codes, values, False)
     expected = [planned([after(each, move) for each in games], view.seat) for move in moves]

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from casino_agents import cross_play, evaluate, exploitability, from_function, load, tournament
+from casino_agents import cross_play, evaluate, from_function, load, tournament
 from casino_agents.people.advice import Adviser
 from casino_agents.people.play.match import Match
 from casino_env import CasinoError, Game, Rules, read_records
@@ -70,9 +70,7 @@ def test_a_recurrent_agent_remembers_a_whole_match_in_a_tournament():
     assert played.margin == evaluate(Tally(), "random", "classic", matches=3).margin
 
 
-def test_a_recurrent_agent_has_no_exact_exploitability_and_needs_an_encoding():
-    with pytest.raises(CasinoError, match="recurrent"):
-        exploitability(Tally(), "mini")
+def test_a_recurrent_agent_needs_an_encoding():
     del (agent := Tally()).encoding
     with pytest.raises(CasinoError, match="encoding"):
         evaluate(agent, "greedy")

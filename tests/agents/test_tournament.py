@@ -277,11 +277,12 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.texts, self.sources = set(), [], []
-        self.feed(path.read_text(encoding="utf-8"))
+        self.feed(path.read_text(encoding="utf-8").replace("<wbr>", ""))
 
     def handle_starttag(self, tag, attrs):
         self.tags.add(tag)
-        self.sources += [value for name, value in attrs if name in ("src", "href")]
+        linked = [value for name, value in attrs if name in ("src", "href")]
+        self.sources += [value for value in linked if not value.startswith("#")]
 
     def handle_data(self, data):
         self.texts.append(data)

@@ -57,9 +57,22 @@ def test_an_example_is_short_and_uses_no_private_name(example):
     assert not re.findall(r"[. ]_[a-z]\w*", source)
 
 
+def test_the_sweep_finds_settings_that_beat_greedy():
+    done = run_python("examples/optuna_sweep.py", "--trials", "2", "--steps", "65536")
+    assert done.returncode == 0, done.stderr
+    assert float(re.search(r"Best margin against greedy: (\S+),", done.stdout)[1]) > 0
+
+
 def test_every_example_is_tested():
     scripts = {path.stem for path in (ROOT / "examples").glob("*.py")}
-    assert scripts == {*LEARNERS, "batched_search", "openspiel_cfr", "shared", "local_ray"}
+    assert scripts == {
+        *LEARNERS,
+        "batched_search",
+        "openspiel_cfr",
+        "optuna_sweep",
+        "shared",
+        "local_ray",
+    }
 
 
 def test_this_environment_has_rllibs_gymnasium_and_no_conflict():

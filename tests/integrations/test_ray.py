@@ -197,11 +197,13 @@ def test_a_benchmark_gives_the_local_runs_though_a_node_is_killed_midway(
         {
             path: data
             for path, data in contents(folder / name / "runs").items()
-            if path.suffix != ".json"
+            if path.suffix in (".toml", ".safetensors")  # the others hold times
         }
         for name in ("far", "near")
     )
     assert (len(far), far) == (8, near)
+    for log in ("metrics.csv", "tensorboard/events*"):
+        assert len(list((folder / "far/runs").glob(f"*/{log}"))) == 4
 
 
 def test_an_address_without_a_cluster_is_refused_in_one_line(casino, folder):

@@ -50,7 +50,7 @@ def test_a_round_against_champion_is_played_and_replayed(installed, tmp_path):
     [
         ("train", "train"),
         ("benchmark --suite quick", "train"),
-        ("exploit greedy --rules finnish", "train"),
+        ("exploit greedy --rules finnish --method train", "train"),
         ("eval ismcts greedy", "openspiel"),
         ("eval net greedy --ray 127.0.0.1:6379", "ray"),
     ],

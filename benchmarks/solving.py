@@ -1,0 +1,64 @@
+"""How large a small game is: ``python -m benchmarks.solving RULES [AGENT ...]``.
+
+For each agent it gives the exact exploitability, the decisions that the solver asked about, and its
+CPU time and peak memory. ``--stakes`` adds what seeing the other hand would gain a response, and
+how the agent's own rounds are decided.
+"""
+
+import argparse
+import resource
+import time
+import warnings
+
+import numpy as np
+
+from casino_agents import exploitability, load
+from casino_agents.search.responses.rival import Rival
+from casino_agents.search.responses.solver import Solver, _Worlds
+from casino_env import Rules, States
+from casino_env._definition.categories import CATEGORIES
+from casino_env._support.arrays import Array
+
+_ROUNDS = 20_000
+
+
+class _Seer(Solver):
+    """Chooses in each world apart, as if it saw the other hand."""
+
+    def _values(self, worlds: _Worlds) -> Array:
+        return super()._values(worlds._replace(courses=np.arange(len(worlds.states))))
+
+
+def _print_stakes(spec: str, rules: Rules, fair: float) -> None:
+    seeing = np.mean([_Seer(Rival(load(spec, 0)), seat).round_value(rules) for seat in range(2)])
+    print(f"  Seeing the other hand would gain the response {seeing - fair:.2f} more.")
+    states = States.from_seeds(np.arange(_ROUNDS), rules)
+    states.play_out(load(spec, 0))
+    leads = dict(zip(CATEGORIES, (states.sheets[:, :, 0] - states.sheets[:, :, 1]).T, strict=True))
+    for name, lead in leads.items():
+        print(f"  {name}: the leader {np.mean(lead > 0):.0%}, the other {np.mean(lead < 0):.0%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rules")
+    parser.add_argument("agents", nargs="*", default=["net:sample=true"])
+    parser.add_argument("--stakes", action="store_true")
+    given = parser.parse_args()
+    warnings.filterwarnings("ignore", "this network was trained on")
+    for spec in given.agents:
+        exploitability(spec, "mini")  # so that compiling is not timed
+        started = time.process_time()
+        result = exploitability(spec, given.rules)
+        seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF)
+        print(
+            f"{result}\n  {result.decisions:,} decisions, {seconds:.1f} s,"
+            f" {peak.ru_maxrss / 1024:.0f} MB",
+            flush=True,
+        )
+        if given.stakes:
+            _print_stakes(spec, result.rules, result.exploitability)
+
+
+if __name__ == "__main__":
+    main()
