@@ -11,9 +11,10 @@ from typing import Any
 
 from casino_agents._lazy import imported
 from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
-from casino_agents.neural import Network, ShippedAgent
+from casino_agents.neural import Network, ProAgent, ShippedAgent
 from casino_agents.neural.agent import agent_of
 from casino_agents.neural.cards import CardNetwork
+from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.header import file_format
 from casino_agents.neural.stored import StoredNetwork
 from casino_env import CasinoError
@@ -36,6 +37,8 @@ _NAMED: dict[str, Callable[..., Any] | str] = {
     "net": ShippedAgent,
     "search": "casino_agents.search:SearchAgent",
     "champion": "casino_agents.search:ChampionAgent",
+    "pro": ProAgent,
+    "master": "casino_agents.search:MasterAgent",
     "ismcts": "casino_agents.search:IsmctsAgent",
 }
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
@@ -174,8 +177,9 @@ def _from_path(
 
 
 def built_in_network(path: Path) -> StoredNetwork:
-    """The network in a policy file of ``rows`` or of ``cards``."""
-    return (CardNetwork if file_format(path) == CardNetwork._format else Network).load(path)
+    """The network in a policy file of ``rows``, ``cards`` or ``deals``."""
+    found = file_format(path)
+    return next((k for k in (CardNetwork, DealNetwork) if k._format == found), Network).load(path)
 
 
 def import_named(name: str) -> Any:

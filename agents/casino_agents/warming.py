@@ -9,6 +9,7 @@ from typing import Any
 import casino_env
 from casino_agents.evaluation import evaluate, exploitability
 from casino_agents.jobs import Workers
+from casino_agents.search import ending_values
 from casino_agents.specs import load
 from casino_env import BatchEnv, CasinoVectorEnv, Game, Record, Rules, States
 
@@ -62,12 +63,15 @@ def _positions() -> None:
 
 
 def _searches() -> None:
-    for agent in "search:worlds=1", "champion:worlds=1":
+    for agent in "search:worlds=1", "champion:worlds=1", "master:worlds=1":
         evaluate(agent, "random", rounds=2, workers=1, correct_luck=True)
 
 
 def _responses() -> None:
     exploitability("net", "mini")
+    ending_values(
+        States.from_games(Game.from_position("finnish", ["AS", "2S"], deck=""), actions="menu")
+    )
 
 
 def _open_spiel() -> None:

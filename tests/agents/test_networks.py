@@ -32,6 +32,7 @@ TINY = {
     "dqn": {"games": 16, "buffer_size": 256, "learning_starts": 32, "target_update": 64},
     "dmc": {"games": 1, "rollout": 32},
     "clone": {"rollout": 64},
+    "expert": {"games": 1},
 }
 NETWORKS = [
     {"network": "rows", "actions": "menu"},
@@ -41,6 +42,7 @@ NETWORKS = [
     {"network": PLAIN, "actions": "steps", "history": "round"},
     {"network": PLAIN, "actions": "menu", "network_options": {"fault": "column"}},
     {"network": PLAIN, "actions": "menu", "history": "deal"},
+    {"network": "deals", "network_options": {"widths": [8, 8, 8], "depths": [1, 0, 1]}},
 ]
 
 
@@ -69,9 +71,13 @@ def moves_of(agent, rules):
 
 
 def combinations():
-    """All of them, of which two are quick."""
+    """All of them, of which three are quick."""
     for algo, (column, network) in itertools.product(TINY, enumerate(NETWORKS)):
-        marks = () if (algo, column) in (("ppo", 1), ("dqn", 3)) else pytest.mark.slow
+        if algo == "expert" and (network.get("actions") == "steps" or network["network"] == "rows"):
+            continue
+        marks = (
+            () if (algo, column) in (("ppo", 1), ("dqn", 3), ("expert", 7)) else pytest.mark.slow
+        )
         yield pytest.param(algo, network, marks=marks, id=f"{algo}-{column}")
 
 
@@ -120,6 +126,14 @@ def test_a_budget_counts_whole_moves():
         ({"network": PLAIN, "history": "match"}, "unknown history"),
         ({"algo": "nfsp", "network": "cards"}, "unknown nfsp setting 'network'"),
         ({"algo": "clone"}, "set records"),
+        ({"algo": "expert", "network": "rows"}, "a network with values"),
+        ({"algo": "expert", "network": PLAIN, "actions": "steps"}, 'needs actions = "menu"'),
+        ({"algo": "expert", "players": 3}, "expert needs players = 2"),
+        ({"algo": "expert", "opponent": "greedy"}, "expert needs opponent = self"),
+        ({"algo": "expert", "reward": "win"}, "expert needs reward = margin"),
+        ({"algo": "expert", "breadth": 1}, "breadth must be from 2"),
+        ({"network": "deals", "history": "round"}, "deals needs two players"),
+        ({"network": "deals", "network_options": {"widths": [8]}}, "widths must be 3 numbers"),
         ({"init": "greedy"}, "no network to start from"),
         *(
             ({"network": PLAIN, "network_options": {"fault": fault}}, cause)

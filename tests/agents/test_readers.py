@@ -20,7 +20,19 @@ from casino_env._support.reading import MAX_NESTING, MAX_TOML, parse_toml
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"
-TARGETS = ["greedy", "random", "counter", "net", "search", "champion", "ismcts", "Greedy", ""]
+TARGETS = [
+    "greedy",
+    "random",
+    "counter",
+    "net",
+    "search",
+    "champion",
+    "pro",
+    "master",
+    "ismcts",
+    "Greedy",
+    "",
+]
 TARGETS += [str(SAMPLES / "run-v1"), "tests.agents.users_agents:Dice", "\0", "x" * 300]
 OPTIONS = ["seed", "sample", "worlds", "objective", "simulations", "trail_odds", "self", ""]
 VALUES = ["0", "3", "-1", "1e9", "0.5", "TRUE", "none", "win", "", "[1", "NaN", "9" * 5000, '"a"']

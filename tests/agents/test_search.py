@@ -55,7 +55,8 @@ def test_the_ending_solver_equals_plain_minimax(seed):
     assert solved(view) == exact
     assert {str(move): value for move, value in load("search").move_values(view).items()} == exact
     # In a single round the two objectives agree.
-    for spec in ("search", "search:objective=win", "champion", "champion:objective=win"):
+    names = ("search", "champion", "master")
+    for spec in (*names, *(f"{name}:objective=win" for name in names)):
         assert exact[str(load(spec, seed).choose(view))] == max(exact.values())
 
 
@@ -87,7 +88,7 @@ def test_an_ending_with_hundreds_of_replies_is_solved_and_said_to_be(name):
     assert not load(f"{name}:worlds=8").move_values(Game(seed=0).view(0)).exact
 
 
-@pytest.mark.filterwarnings("ignore:this network was trained on")
+@pytest.mark.filterwarnings("ignore:this network was trained on", "ignore:.* has no network for")
 @pytest.mark.parametrize(
     "spec",
     [
@@ -95,6 +96,9 @@ def test_an_ending_with_hundreds_of_replies_is_solved_and_said_to_be(name):
         "search:worlds=8,objective=win",
         "champion:worlds=50",
         "champion:worlds=50,objective=win",
+        "master:worlds=6",
+        "master:worlds=6,objective=win",
+        "pro:sample=true",
         "net",
         "net:sample=true",
     ],
@@ -109,7 +113,7 @@ def test_an_agent_plays_any_rules_legally_and_blind_to_hidden_cards(spec):
         assert move == same
 
 
-@pytest.mark.parametrize("name", ["search", "champion"])
+@pytest.mark.parametrize("name", ["search", "champion", "master"])
 @pytest.mark.parametrize("objective", ["margin", "win"])
 def test_move_values_cover_the_menu_best_first_in_their_unit(name, objective):
     game = Game.from_position("finnish", ["TD 3C 9H", "TH TC 4C"], "TS 6H AC", deck="6S QH 7D 5C")

@@ -36,12 +36,12 @@ def test_agents_are_evaluated_rated_and_solved(installed, tmp_path):
     assert "0.6278" in installed("casino", "exploit", "greedy")
 
 
-def test_a_round_against_champion_is_played_and_replayed(installed, tmp_path):
+def test_a_round_against_master_is_played_and_replayed(installed, tmp_path):
     options = ["--seed", "1", "--switch", "rounds=1", "--save", "match.jsonl"]
     installed("casino", "play", *options, typed="hint\n" + "1\n" * 30)
     (record,) = read_records(tmp_path / "match.jsonl")
-    assert (record.agents, record.finished) == (("human", "champion"), True)
-    installed("casino", "replay", "match.jsonl", "--agent", "champion", "--html", "match.html")
+    assert (record.agents, record.finished) == (("human", "master"), True)
+    installed("casino", "replay", "match.jsonl", "--agent", "master", "--html", "match.html")
     assert str(record.moves[-1].card) in (tmp_path / "match.html").read_text()
 
 

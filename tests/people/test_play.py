@@ -39,8 +39,8 @@ def test_a_match_is_played_to_its_end_with_a_score_sheet(casino, arguments, agen
 def test_the_default_opponent_plays_and_gives_hints(casino):
     status, out, said = casino("play --seed 0 --save m.jsonl", ["hint", 1])
     assert (status, said, len(saved().moves)) == (0, [], 2)
-    assert (saved().agents, saved().assistance) == (("human", "champion"), (1, 0))
-    assert "> hint\nchampion ranks by expected margin" in out
+    assert (saved().agents, saved().assistance) == (("human", "master"), (1, 0))
+    assert "> hint\nmaster ranks by expected margin" in out
 
 
 def test_hidden_cards_are_never_shown(casino):

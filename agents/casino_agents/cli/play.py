@@ -9,7 +9,8 @@ from casino_agents.cli import common
 
 __all__: list[str] = []
 
-_STRONGEST = "champion"
+_STRONGEST = "master, or else champion"
+_ADVISER_HELP = f"The agent that gives hints.  [default: {_STRONGEST}]"
 _OPPONENTS_HELP = f"One for all other seats, or one for each.  [default: {_STRONGEST}]"
 _PORT_HELP = "With --web, the port on this machine.  [default: 8052, or any that is free]"
 _SAVE_HELP = "Keep the match in this new file.  [default: runs/play-<time>.jsonl]"
@@ -24,7 +25,7 @@ def play_command(
     switch: common.SwitchOption = None,
     seat: Annotated[int | None, typer.Option(help="Your seat. Seat 0 leads.  [default: 0]")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals.  [default: random]")] = None,
-    adviser: Annotated[str, typer.Option(help="The agent that gives hints.")] = _STRONGEST,
+    adviser: Annotated[str | None, typer.Option(help=_ADVISER_HELP)] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help=_SAVE_HELP)] = None,
     resume: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Go on with a saved match.")
@@ -42,6 +43,7 @@ def play_command(
     from casino_agents.people.play.dialogue import Dialogue
     from casino_agents.people.play.match import Match
     from casino_agents.people.play.sitting import sitting_at
+    from casino_agents.search.master import strongest
     from casino_env import CasinoError
     from casino_env.render.terminal import Screen
 
@@ -55,10 +57,10 @@ def play_command(
         if not seated and len(named) > 1:
             players = len(named) + 1
         chosen = common.chosen_rules("finnish" if rules is None else rules, players, switch)
-        match = Match.dealt(chosen, seed, seat or 0, named or [_STRONGEST], allow_pickle)
+        match = Match.dealt(chosen, seed, seat or 0, named or [strongest(chosen)], allow_pickle)
     elif names_a_game:
         raise CasinoError("a resumed match keeps its rules, players, seat and seed")
-    advice = Adviser(adviser, allow_pickle=allow_pickle)
+    advice = None if adviser is None else Adviser(adviser, allow_pickle=allow_pickle)
     opening = sitting_at(
         lambda: Match.resumed(resume, named, allow_pickle) if resume else match,
         advice,

@@ -58,7 +58,7 @@ class WholeNetworkAgent(ObservingAgent):
     ) -> None:
         super().__init__(network.encoding, sample=sample, seed=seed)
         self.network, self.sha256 = network, network.sha256
-        self._met: set[Rules] = set()
+        self._encodings: dict[Rules, Encoding] = {}
 
     def _weights(self, observations: Array, masks: Array) -> Array:
         sizes = self.encoding.layout.size, self.encoding.action_count
@@ -70,19 +70,19 @@ class WholeNetworkAgent(ObservingAgent):
         weights = masks.astype(np.float32)
         if len(free := np.flatnonzero(masks.sum(axis=1) > 1)):
             masks = masks[free].astype(np.int8)
-            scores = self.network.action_scores(observations[free].astype(np.int8), masks)
+            scores = self.network.action_scores(np.asarray(observations[free], np.int8), masks)
             weights[free] = odds_of(np.where(masks != 0, scores, -np.inf))
         return weights
 
     def _encoding_for(self, rules: Rules) -> Encoding:
-        encoding = super()._encoding_for(rules)
-        if rules not in self._met:
+        if (encoding := self._encodings.get(rules)) is None:
+            encoding = super()._encoding_for(rules)
             if dict(encoding.layout) != dict(self.encoding.layout):
                 raise CasinoError(
                     f"this network was trained on {self.encoding.rules}, and cannot read the"
                     f" observations of {rules}"
                 )
-            self._met.add(rules)
+            self._encodings[rules] = encoding
             _warn_of_other_rules(self.encoding.rules, rules)
         return encoding
 

@@ -31,7 +31,7 @@ def shipped_networks() -> dict[str, Network]:
 
 
 @functools.lru_cache(maxsize=256)
-def _nearest(rules: Rules) -> str:
+def nearest_name(rules: Rules) -> str:
     """Which network's rules are most alike. Those of the wider family play only its games."""
 
     def likeness(name: str) -> tuple[bool, ...]:
@@ -76,7 +76,7 @@ class ShippedAgent(DelegatingAgent):
             agent.reseed(seed)
 
     def _agent_for(self, rules: Rules) -> NetworkAgent:
-        return self._agents[_nearest(rules)]
+        return self._agents[nearest_name(rules)]
 
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these rules. Its ``about`` says how it was made."""

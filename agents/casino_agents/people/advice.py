@@ -7,7 +7,7 @@ from typing import Any
 
 from casino_agents.agent import ObservingAgent
 from casino_agents.baselines import CounterAgent
-from casino_agents.neural import ShippedAgent
+from casino_agents.neural import ProAgent, ShippedAgent
 from casino_agents.people.labels import labels
 from casino_agents.people.recall import Recall, restart
 from casino_agents.specs import load
@@ -131,8 +131,8 @@ def failure(spec: str, view: View, error: Exception) -> AgentError:
 
 def _sampling(agent: Any) -> Any:
     """A network as ``sample=true`` makes it, whose policy tells more than its likeliest move."""
-    if type(agent) is ShippedAgent:
-        return ShippedAgent(sample=True)
+    if type(agent) in (ShippedAgent, ProAgent):
+        return type(agent)(sample=True)
     if isinstance(agent, ObservingAgent) and not isinstance(agent, CounterAgent):
         agent._sample = True
     return agent

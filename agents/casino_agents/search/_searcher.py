@@ -1,4 +1,4 @@
-"""What both searching agents do: solve the ending, or halve the candidates until one is left."""
+"""What the searching agents share: solving the ending, and dropping moves until one is left."""
 
 import math
 import warnings
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from casino_agents.search._kernels.ending import WIDTH, WORKSPACE, solve
+from casino_agents.search._kernels.ending import NO_PAYOFFS, WIDTH, WORKSPACE, solve
 from casino_env import Move, View
 from casino_env._batch.agents import generator
 from casino_env._model.packing import pack, unpack
@@ -32,12 +32,16 @@ class MoveValues(dict[Move, float]):
     """Whether the values come from solving the rest of the round, and so are no estimates."""
 
 
-def solved_ending(view: View, to_win: bool) -> tuple[Array, Array]:
-    """Every packed move in a two-player final deal, and its value. Empty if it is too large."""
+def solved_ending(view: View, to_win: bool, payoffs: Array | None = None) -> tuple[Array, Array]:
+    """Every packed move in a two-player final deal, and its value. Empty if it is too large.
+
+    Any ``payoffs`` give the values, by the mover's points in this round and the other seat's.
+    """
     moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
     budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
     workspace = np.empty(WORKSPACE, np.int64)
-    size = solve(view._rule_tables, view._states, workspace, moves, values, to_win, budget)
+    table = NO_PAYOFFS if payoffs is None else np.ascontiguousarray(payoffs)
+    size = solve(view._rule_tables, view._states, workspace, moves, values, to_win, table, budget)
     return moves[:size], values[:size]
 
 
@@ -97,13 +101,16 @@ class Searcher(ABC):
     def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array, bool]:
         """Packed moves, best first; their values; and whether the ending was solved."""
         if _is_ending(movers_view(view)):
-            moves, values = best_first(*solved_ending(view, self._to_win))
+            moves, values = best_first(*self._solve(view))
             if len(moves):
                 # Among moves that are as good against best play, take the best against weaker play.
                 if (tied := int((values == values[0]).sum())) > 1:
                     moves[:tied] = best_first(moves, self._estimate(view, moves[:tied], 1)[0])[0]
                 return moves, values, True
         return *self._search(view, valued=valued), False
+
+    def _solve(self, view: View) -> tuple[Array, Array]:
+        return solved_ending(view, self._to_win)
 
     def _halve(self, view: View, moves: Array, bonuses: Array) -> Array:
         """Each move's value with its bonus, by spending most of the budget on the best ones."""
@@ -118,11 +125,20 @@ class Searcher(ABC):
             left = left[np.argsort(-scores[left], kind="stable")]
             left, out = np.split(left, [-(-len(left) // 2)])
             dropped.append((out, scores))
-        # A move is compared with the winner on the deals that both were played in.
-        values = np.full(len(moves), scores[left[0]])
-        for out, scores in dropped:
-            values[out] -= scores[left[0]] - scores[out]
-        return values
+        return against_winner(left[0], dropped)
+
+
+def against_winner(winner: int, dropped: list[tuple[Array, Array]]) -> Array:
+    """Each move's value, from the moves that each stage dropped and all moves' scores by then.
+
+    A move is compared with the winner on the deals that both were played in. One that was never
+    played is worth −inf.
+    """
+    last = dropped[-1][1]
+    values = np.where(np.arange(len(last)) == winner, last, -np.inf)
+    for out, scores in dropped:
+        values[out] = last[winner] - (scores[winner] - scores[out])
+    return values
 
 
 def packed(moves: Iterable[Move]) -> Array:

@@ -24,13 +24,14 @@ __all__: list[str] = []
 FORMAT_VERSION = 1
 SELF_PLAY, PAST = "self", "past"
 NONE = "none"
-NETWORKS = ("rows", "cards")
+NETWORKS = ("rows", "cards", "deals")
 ALGORITHMS = {
     "ppo": "casino_agents.training.algorithms.ppo:PPOLearner",
     "dqn": "casino_agents.training.algorithms.dqn:DQNLearner",
     "dmc": "casino_agents.training.algorithms.dmc:DMCLearner",
     "mmd": "casino_agents.training.algorithms.mmd:MMDLearner",
     "clone": "casino_agents.training.algorithms.clone:CloneLearner",
+    "expert": "casino_agents.training.algorithms.expert:ExpertLearner",
     "nfsp": "casino_agents.training.algorithms.nfsp:NFSPLearner",
 }
 SHARED: dict[str, Any] = {
@@ -224,7 +225,9 @@ def _network_defaults(
     is_whole = NETWORK_SETTINGS.keys() <= set(given)
     start = {} if is_whole or settings["init"] in (NONE, None) else _settings_of_init(settings)
     network = (settings if "network" in given else settings | start)["network"]
-    found: dict[str, Any] = {"actions": "menu"} if network == "rows" else {}
+    found: dict[str, Any] = {}
+    if network in ("rows", "deals"):
+        found = {"actions": "menu", "history": "deal" if network == "deals" else NONE}
     if network == "cards":
         found = _read_packaged("networks", "cards").get(algo, {})
     return found | start if start.get("network") == network else found

@@ -6,20 +6,24 @@ from pathlib import Path
 
 from casino_agents.evaluation import PROTOCOL, evaluate
 from casino_agents.neural import Network
+from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.shipped import WEIGHTS
-from casino_agents.specs import POLICY_FILE
+from casino_agents.neural.stored import StoredNetwork
+from casino_agents.specs import POLICY_FILE, built_in_network
 from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.networks.outlook import fit_outlook
+from casino_agents.training.networks.rounds import measure_rounds
 from casino_agents.training.trainer import resume, train
 
 __all__: list[str] = []
 
 _ROUNDS = 4000
 _STEPS_AN_OUTLOOK_ROUND = 120
+_STEPS_A_MEASURED_ROUND = 400
 
 
-def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> Network | None:
-    """Train by ``NAME.toml``, or go on doing so. Then store it with its outlook and strength."""
+def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> StoredNetwork | None:
+    """Train by ``NAME.toml``, or go on doing so. Then store it with what its searcher needs."""
     config, folder = TrainConfig.from_dict(read_config(weights / f"{name}.toml")), runs / name
     stored = folder / "config.toml"
     begun = stored.exists() and TrainConfig.from_dict(read_config(stored)) == config
@@ -32,21 +36,28 @@ def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> Network | None:
         ).margin._asdict()
         for rival in ("greedy", "counter")
     }
-    network = Network.load(folder / POLICY_FILE)
+    network = built_in_network(folder / POLICY_FILE)
     about = network.about | {
         "command": f"python -m casino_agents.training.shipping {name}",
         "margins": strength,
         "measured": {"protocol": PROTOCOL, "rounds": _ROUNDS, "seed": 0},
     }
-    outlook = fit_outlook(network, 1 + config.steps // _STEPS_AN_OUTLOOK_ROUND, config.seed)
-    network = dataclasses.replace(network, about=about, outlook=outlook)
+    if isinstance(network, DealNetwork):
+        rounds = measure_rounds(network, config.steps // _STEPS_A_MEASURED_ROUND, config.seed)
+        about |= {"temperature": config.temperature}
+        network = dataclasses.replace(network, about=about, rounds=rounds)
+    else:
+        assert isinstance(network, Network)
+        outlook = fit_outlook(network, 1 + config.steps // _STEPS_AN_OUTLOOK_ROUND, config.seed)
+        network = dataclasses.replace(network, about=about, outlook=outlook)
     network.save(weights / f"{name}.safetensors")
     return network
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=sorted(path.stem for path in WEIGHTS.glob("*.toml")))
+    settings = (path.relative_to(WEIGHTS) for path in WEIGHTS.rglob("*.toml"))
+    parser.add_argument("name", choices=sorted(p.with_suffix("").as_posix() for p in settings))
     parser.add_argument(
         "--runs", type=Path, default=Path("runs"), help="where the run's folder goes"
     )

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from casino_agents.neural import ShippedAgent
+from casino_agents.neural import ProAgent, ShippedAgent
 from casino_agents.neural.stored import StoredNetwork
 from casino_agents.specs import load
 from casino_env import CasinoError, Rules
@@ -16,7 +16,7 @@ def network_of(source: Any, rules: Rules, *, allow_pickle: bool = False) -> Stor
     """The network with which a spec's agent, or an agent, plays some rules."""
     is_spec = isinstance(source, str | os.PathLike)
     agent = load(source, allow_pickle=allow_pickle) if is_spec else source
-    if isinstance(agent, ShippedAgent):
+    if isinstance(agent, ShippedAgent | ProAgent):
         return agent.network_for(rules)
     if not isinstance(network := getattr(agent, "network", agent), StoredNetwork):
         raise CasinoError(

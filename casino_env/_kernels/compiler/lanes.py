@@ -50,7 +50,9 @@ def _loaded(builder: Any, of: Arguments) -> Any:
     return builder.load(whole, align=1)
 
 
-def _narrowed(builder: Any, vector: Any) -> Any:
+def _resized(builder: Any, vector: Any) -> Any:
+    if vector.type.element.width < 32:
+        return builder.sext(vector, _VECTOR)
     return builder.trunc(vector, _VECTOR) if vector.type.element.width > 32 else vector
 
 
@@ -107,15 +109,15 @@ def lane_numbers() -> Lanes:
     return np.arange(WIDTH)
 
 
-@instructions(_LANES, lambda builder, of: _narrowed(builder, _loaded(builder, of)))
+@instructions(_LANES, lambda builder, of: _resized(builder, _loaded(builder, of)))
 def lanes_from(array: Any, start: int) -> Lanes:
-    """Some items of an array of 32 or 64 bits."""
+    """Some items of an array of signed integers."""
     return array[start : start + WIDTH].astype(np.int64)
 
 
 def _emit_counts(builder: Any, of: Arguments) -> Any:
     shared = builder.and_(_loaded(builder, of), of.repeated(of.number(2), WIDTH))
-    return _narrowed(builder, _intrinsic(builder, "ctpop", shared.type, shared))
+    return _resized(builder, _intrinsic(builder, "ctpop", shared.type, shared))
 
 
 @instructions(_LANES, _emit_counts)

@@ -12,6 +12,7 @@ from casino_agents.people.advice import Adviser, Ranking
 from casino_agents.people.play.match import Match
 from casino_agents.reports import printable
 from casino_agents.reports.text import shell_word
+from casino_agents.search.master import strongest
 from casino_env import CasinoError, Move
 from casino_env._support.files import WriteFailed, beside, same_file, writing_to
 from casino_env._support.locks import Locked, locked
@@ -26,8 +27,10 @@ _SAVE_ELSEWHERE = "Keep the match elsewhere with --save FILE"
 class Sitting:
     """A disk that fails does not end the match. The next change tries again."""
 
-    def __init__(self, match: Match, adviser: Adviser, path: Path) -> None:
-        self.match, self.adviser, self.path = match, adviser, path
+    def __init__(self, match: Match, adviser: Adviser | None, path: Path) -> None:
+        """Without an ``adviser``, the strongest agent for the match gives the hints."""
+        self.match, self.path = match, path
+        self.adviser = adviser or Adviser(strongest(match.game.rules))
         self.unsaved = ""
         """A sentence on why the file is behind the match, while it is."""
 
@@ -73,7 +76,7 @@ class Sitting:
 @contextlib.contextmanager
 def sitting_at(
     get_match: Callable[[], Match],
-    adviser: Adviser,
+    adviser: Adviser | None,
     save: Path | None = None,
     resume: Path | None = None,
 ) -> Iterator[Sitting]:

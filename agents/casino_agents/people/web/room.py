@@ -16,7 +16,7 @@ from casino_env._support.kinds import HUMAN
 
 __all__: list[str] = []
 
-OPPONENTS = ("champion", "search", "net", "counter", "greedy", "random")
+OPPONENTS = ("master", "champion", "search", "pro", "net", "counter", "greedy", "random")
 """All that a browser may name, from the strongest down."""
 _FILES_LOOKED_AT, _FILES_OFFERED = 20, 5
 
@@ -24,7 +24,9 @@ _FILES_LOOKED_AT, _FILES_OFFERED = 20, 5
 class Room:
     """Only one thread may use it at a time."""
 
-    def __init__(self, adviser: Adviser, *, has_lobby: bool, allow_pickle: bool = False) -> None:
+    def __init__(
+        self, adviser: Adviser | None, *, has_lobby: bool, allow_pickle: bool = False
+    ) -> None:
         """``has_lobby`` lets the browser choose games and opponents."""
         self.adviser, self.has_lobby, self._allow_pickle = adviser, has_lobby, allow_pickle
         self.sitting: Sitting | None = None

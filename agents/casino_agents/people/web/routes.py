@@ -64,9 +64,9 @@ def _advance(room: Room) -> Answer:
 
 
 def _hint(room: Room) -> Answer:
-    ranking = _on_turn(room, persons=True).hint()
+    ranking = (sitting := _on_turn(room, persons=True)).hint()
     values = {move: ranking.written(move) for move in ranking.hinted}
-    return {"choices": choices(ranking.heading(room.adviser.label), values, values)}
+    return {"choices": choices(ranking.heading(sitting.adviser.label), values, values)}
 
 
 def _undo(room: Room) -> None:
@@ -146,7 +146,7 @@ def make_app(room: Room, turn_taking: threading.Lock) -> Flask:
                 raise CasinoError("the review shows all hands, so it waits for the match's end")
             if room.stamp not in reviews:
                 replay = Replay(match.record, names=match.labels)
-                replay.review(room.adviser, lambda *_: None)
+                replay.review(room.seated().adviser, lambda *_: None)
                 reviews.clear()
                 reviews[room.stamp] = replay_page(replay, home="/")
             return reviews[room.stamp]

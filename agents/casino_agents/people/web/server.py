@@ -24,7 +24,7 @@ _USUAL_PORT = 8052  # the same each time, so that an open page finds a restarted
 
 def serve(
     first: AbstractContextManager[Sitting] | None,
-    adviser: Adviser,
+    adviser: Adviser | None,
     *,
     allow_pickle: bool,
     port: int | None,

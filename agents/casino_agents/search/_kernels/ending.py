@@ -3,6 +3,8 @@
 import math
 from typing import Protocol
 
+import numpy as np
+
 from casino_agents.search._kernels.playouts import CROWDED_COST, ROOMY
 from casino_agents.search._kernels.values import round_value
 from casino_env._definition.limits import MAX_HAND
@@ -11,8 +13,9 @@ from casino_env._kernels.compiler.jit import entry, kernel
 from casino_env._kernels.compiler.structs import Float64, Int64, struct_type
 from casino_env._kernels.game.greedy import greedy_move
 from casino_env._kernels.game.listing import list_all
-from casino_env._kernels.game.play import play_in_round
-from casino_env._kernels.game.state import NO_MOVE, STATE
+from casino_env._kernels.game.play import close_round, lay
+from casino_env._kernels.game.rule_table import RuleTable
+from casino_env._kernels.game.state import NO_MOVE, STATE, State
 from casino_env._support.arrays import Array
 
 _DEPTH = 2 * MAX_HAND + 1
@@ -20,6 +23,7 @@ WIDTH = 8192
 """A position with so many moves is not solved. It is a power of two."""
 WORKSPACE = (_DEPTH + 2) * WIDTH
 """The integers that ``solve`` needs: a list of moves at each depth, and a hash table."""
+NO_PAYOFFS = np.zeros((0, 0))
 _UNLISTED = -1
 
 
@@ -40,18 +44,20 @@ def begin(node: Node, best: float, enough: float) -> None:
     node.untried, node.first_try, node.best, node.enough = _UNLISTED, NO_MOVE, best, enough
 
 
-@entry
-def solve(
-    rule_tables: Array, states: Array, workspace: Array,
-    first_moves: Array, values: Array, to_win: bool, budget: int,
+@kernel
+def solve_position(
+    state: State, rules: RuleTable, workspace: Array, first_moves: Array, values: Array,
+    to_win: bool, payoffs: Array, budget: int, cuts_corners: bool,
 ) -> int:  # fmt: skip
     """Fill in every move of the mover's and its value, and give their number.
 
-    That is 0 if it takes more than ``budget`` moves, listed or tried.
+    That is 0 if it takes more than ``budget`` moves, listed or tried. With ``cuts_corners`` the
+    last card is played greedily, which is right wherever taking all the leftovers is best.
+    Unless ``payoffs`` is empty, it has the values: by the mover's points, and the other's.
     """
-    rules, positions, nodes = rule_tables[0], _state_stack(), _node_stack()
+    positions, nodes = _state_stack(), _node_stack()
     seen = workspace[_DEPTH * WIDTH :]
-    copy_struct(positions[0], states[0])
+    copy_struct(positions[0], state)
     begin(nodes[0], -math.inf, math.inf)
     side, solved, depth = positions[0].to_move, 0, 0
     while budget > 0:
@@ -70,6 +76,8 @@ def solve(
                 # Greedy's move is often enough, and then the others need not even be listed.
                 move = node.first_try = greedy_move(position, rules)
                 budget -= CROWDED_COST if count(position.loose) > ROOMY else 1
+                if cuts_corners and not position.hands[1 - position.to_move]:
+                    node.untried = 0
             else:
                 node.untried = list_all(position, rules, listed, seen)
                 budget -= node.untried
@@ -79,14 +87,52 @@ def solve(
                 continue
             after = positions[depth + 1]
             copy_struct(after, position)
-            if not play_in_round(after, rules, move):
+            lay(after, rules, move)
+            if after.hands[after.to_move]:
                 depth += 1
                 begin(nodes[depth], -node.enough, -node.best)
                 continue
-            value = round_value(after, rules, side, to_win) * (-1 if depth & 1 else 1)
+            close_round(after, rules)
+            if len(payoffs):
+                own = min(after.totals[side] - state.totals[side], len(payoffs) - 1)
+                other = min(after.totals[1 - side] - state.totals[1 - side], len(payoffs) - 1)
+                value = payoffs[own][other]
+            else:
+                value = round_value(after, rules, side, to_win)
+            value *= -1 if depth & 1 else 1
         if depth:
             nodes[depth].best = max(nodes[depth].best, value)
         else:  # nothing is pruned here, so that every value is exact
             first_moves[solved], values[solved] = workspace[nodes[0].untried], value
             solved += 1
     return 0
+
+
+@entry
+def solve(
+    rule_tables: Array, states: Array, workspace: Array,
+    first_moves: Array, values: Array, to_win: bool, payoffs: Array, budget: int,
+) -> int:  # fmt: skip
+    """``solve_position`` for one game."""
+    state, rules = states[0], rule_tables[0]
+    return solve_position(
+        state, rules, workspace, first_moves, values, to_win, payoffs, budget, False
+    )
+
+
+@entry
+def solve_menus(
+    rule_tables: Array, states: Array, menus: Array, workspace: Array,
+    moves: Array, values: Array, payoffs: Array, budget: int, found: Array,
+) -> None:  # fmt: skip
+    """Fill in the value of each action on some games' menus, where they can be solved."""
+    rules = rule_tables[0]
+    is_plain = not (rules.is_beyond_casino or rules.leftover_points)
+    for game in range(len(states)):
+        size = solve_position(
+            states[game], rules, workspace, moves, values, False, payoffs, budget, is_plain
+        )
+        for action in range(menus[game].length):
+            for index in range(size):
+                if moves[index] == menus[game].moves[action]:
+                    found[game, action] = values[index]

@@ -1,6 +1,7 @@
 """The hands that a known agent may hold, weighed by its chances of playing as it has."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +13,18 @@ __all__: list[str] = []
 
 
 def possible_worlds(
-    view: View, rival: Rival, slip: float, most: float = math.inf, seed: int = 0
+    view: View, rival: Rival, slip: float, most: float = math.inf, seed: int = 0, **arguments: Any
 ) -> tuple[States, Array]:
     """Games of one round that look like a view, and their odds. Beyond ``most``, they are drawn.
 
     ``slip`` is added to the chance of each of the rival's moves, so that some world always fits.
+    Any ``arguments`` are those of ``States``.
     """
+    arguments |= {"seed": seed, "max_rounds": 1}
     if _ways_to_deal(view) <= most:
-        worlds, _ = States.from_views(view, seed=seed, max_rounds=1).every_deal(keep_mover=True)
+        worlds, _ = States.from_views(view, **arguments).every_deal(keep_mover=True)
     else:
-        worlds = States.from_views(view, copies=int(most), seed=seed, max_rounds=1)
+        worlds = States.from_views(view, copies=int(most), **arguments)
     even, plies = (worlds, np.ones(len(worlds))), sum(map(len, view.played))
     if rival.is_recurrent:  # its memory must be made again, from the start of the round
         plies = len(worlds.game(0).history)
@@ -44,6 +47,14 @@ def possible_worlds(
             odds /= odds.max()
         states.make(moves, shown_to=rival.agent if is_rivals and rival.is_recurrent else None)
     return states, odds
+
+
+def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Some worlds, and how often each came in evenly spaced draws from the running sum."""
+    order = rng.permutation(len(odds))
+    reached = np.cumsum(odds[order]) * (count / odds.sum()) + rng.random()
+    draws = np.diff(np.floor(reached), prepend=0)
+    return order[draws > 0], draws[draws > 0]
 
 
 def _ways_to_deal(view: View) -> int:

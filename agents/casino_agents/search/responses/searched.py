@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from casino_agents.neural import ShippedAgent
-from casino_agents.search._kernels.labels import label
 from casino_agents.search._kernels.on_states import deal_values, outlook_weights
 from casino_agents.search._kernels.playouts import ROOMY
-from casino_agents.search.responses.beliefs import possible_worlds
+from casino_agents.search.responses.beliefs import drawn_worlds, possible_worlds
+from casino_agents.search.responses.playouts import played_out
 from casino_agents.search.responses.rival import Rival
 from casino_agents.search.responses.solver import Solver
 from casino_env import CasinoError, Move, Moves, States, View
@@ -76,40 +76,19 @@ class SearchedResponse:
         solved = _SOLVED_CARDS if view.deck_size else _SOLVED_ENDING
         if view.hand_sizes[1 - view.seat] <= solved and len(view.table) <= ROOMY:
             solver = Solver(self._rival, view.seat, lambda states: self._outlook(states, view))
-            drawn, draws = self._draw(weights, _SOLVED_WORLDS)
+            drawn, draws = drawn_worlds(weights, _SOLVED_WORLDS, self._rng)
             moves, values = solver.move_values(worlds[drawn], draws)
             return list(moves)[values.argmax()]  # type: ignore[no-any-return]
         left = np.argsort(-odds, kind="stable")
         totals, played = np.zeros(len(menu)), 0
         for width, count in _STAGES:
-            left, (drawn, draws) = left[:width], self._draw(weights, count)
-            totals[left] += self._play_out(view, worlds[drawn], Moves.of(menu)[left]) @ draws
+            left, (drawn, draws) = left[:width], drawn_worlds(weights, count, self._rng)
+            states = played_out(worlds[drawn], Moves.of(menu)[left], self._net, self._rival.agent)
+            totals[left] += self._outlook(states, view).reshape(len(left), -1) @ draws
             played += count
             scores = totals[left] / played + _PRIOR * np.log(np.maximum(odds[left], _LEAST_ODDS))
             left = left[np.argsort(-scores, kind="stable")]
         return menu[int(left[0])]
-
-    def _draw(self, weights: Array, count: int) -> tuple[Array, Array]:
-        """Some worlds, and how often each came in evenly spaced draws from the running sum."""
-        order = self._rng.permutation(len(weights))
-        reached = np.cumsum(weights[order]) * (count / weights.sum()) + self._rng.random()
-        draws = np.diff(np.floor(reached), prepend=0)
-        return order[draws > 0], draws[draws > 0]
-
-    def _play_out(self, view: View, worlds: States, moves: Moves) -> Array:
-        """The value of playing the deal out: moves × worlds."""
-        which_move, which_world = np.divmod(np.arange(len(moves) * len(worlds)), len(worlds))
-        states = worlds[which_world]
-        states.make(moves[which_move])
-        courses = which_move
-        while not states.between_deals[0]:
-            if states.seat[0] == view.seat:  # it cannot tell apart the worlds of one course
-                courses, firsts = label(courses)
-                states.make(states[firsts].options(self._net).moves[courses])
-            else:
-                states.play(self._rival.agent)
-                courses, _ = label(courses, states.last_moves.codes)
-        return self._outlook(states, view).reshape(len(moves), -1)
 
     def _outlook(self, states: States, view: View) -> Array:
         return deal_values(states, view, outlook_weights(self._net.network_for(view.rules)), False)

@@ -9,9 +9,11 @@ from torch import nn
 
 from casino_agents.neural.agent import agent_of
 from casino_agents.neural.cards import CardNetwork
+from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.stored import StoredNetwork, WholeNetwork
 from casino_agents.specs import MODULE_FORMAT, import_named
 from casino_agents.training.networks.cards import Cards
+from casino_agents.training.networks.deals import Deals
 from casino_agents.training.networks.rows import MASKED
 from casino_agents.training.torch_state import aside
 from casino_env import BatchEnv, CasinoError, Encoding
@@ -21,6 +23,11 @@ from casino_env._support.checks import cause, shown
 __all__: list[str] = []
 
 _TRIAL_GAMES = 3
+# Each one's module, and the form in which it plays without torch.
+_BUILT_IN: dict[str, tuple[type[nn.Module], type[StoredNetwork]]] = {
+    "cards": (Cards, CardNetwork),
+    "deals": (Deals, DealNetwork),
+}
 
 
 class CheckedModule(nn.Module):
@@ -29,7 +36,7 @@ class CheckedModule(nn.Module):
     def __init__(self, name: str, encoding: Encoding, options: dict[str, Any]) -> None:
         super().__init__()
         self._name, self.encoding, self._options = name, encoding, options
-        kind = Cards if name == "cards" else import_named(name)
+        kind = _BUILT_IN[name][0] if name in _BUILT_IN else import_named(name)
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise CasinoError(f"network {name} is not a class of torch.nn.Module")
         try:
@@ -68,8 +75,8 @@ class CheckedModule(nn.Module):
     def to_network(self, encoding: Encoding) -> StoredNetwork:
         """A copy of the weights, which plays and can be saved."""
         weights = {k: v.detach().cpu().numpy().copy() for k, v in self.network.state_dict().items()}
-        if self._name == "cards":
-            return CardNetwork(weights, encoding)
+        if self._name in _BUILT_IN:
+            return _BUILT_IN[self._name][1](weights, encoding)
         return ModuleNetwork(weights, encoding, name=self._name, options=self._options)
 
     def take_up(self, network: StoredNetwork) -> None:

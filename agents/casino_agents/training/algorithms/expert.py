@@ -1,0 +1,198 @@
+"""Expert iteration: a search tries the policy's moves out, and the network learns what it found.
+
+The network's scores are fitted to the margins that the search found, over ``temperature``. So the
+next policy is the softmax of the last one's action values. ``lessons.py`` has the search.
+"""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+import torch
+
+from casino_agents.training.algorithms.lessons import Lessons, Search
+from casino_agents.training.config import (
+    NETWORK_SETTINGS,
+    SHARED,
+    TrainConfig,
+    check_ranges,
+    packaged_defaults,
+)
+from casino_agents.training.networks.choice import check_network
+from casino_agents.training.networks.deals import Deals
+from casino_agents.training.networks.scorers import new_scorer
+from casino_agents.training.torch_state import restore_into, state_of
+from casino_env import CasinoError, States
+from casino_env._support.arrays import Array
+from casino_env.envs.settings import Settings
+
+__all__: list[str] = []
+
+_AT_ONCE = 1024  # positions. With more, the network's layers no longer fit the processor's cache
+_GOING_ON = 0.5  # the chance that a match gets a next round, so that half of all rounds are first
+_WARMING_UP = 3  # updates, over which the learning rate rises
+_WEIGHT_DECAY = 0.01
+
+
+class _AnyNetwork:
+    """The two methods that ``Deals`` has for this learner, for a network with ``forward`` alone."""
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        self._module = module
+
+    def move_scores(self, observations: Array, masks: Array, hidden: Array | None = None) -> Any:
+        scores = self._module(observations, masks)[0]
+        return scores, scores.new_zeros(())
+
+    def deal_values(self, observations: Array, masks: Array, hidden: Array | None = None) -> Any:
+        return self._module(observations, masks)[1]
+
+
+class ExpertLearner:
+    """Its ``steps`` count the moves of the real games, and not those of the search."""
+
+    defaults = NETWORK_SETTINGS | packaged_defaults("expert")
+
+    @staticmethod
+    def check(config: TrainConfig) -> None:
+        for name in ("players", "opponent", "reward"):
+            if getattr(config, name) != SHARED[name]:
+                raise CasinoError(f"expert needs {name} = {SHARED[name]}")
+        if config.actions != "menu" or config.network in ("rows", "cards"):
+            raise CasinoError(
+                'expert needs actions = "menu", and a network with values: deals, or your own'
+            )
+        check_ranges(
+            config, games=(1, 4096), minibatch=(2, 1 << 16), learning_rate=(1e-12, 1),
+            temperature=(1e-3, 10), doubt=(1e-3, 100), breadth=(2, 32), side_lines=(0, 8),
+            memory=(1, 1024), reviews=(1, 64),
+        )  # fmt: skip
+        check_network(config)
+
+    def __init__(self, config: TrainConfig, steps: int = 0) -> None:
+        self._config, self.steps = config, steps
+        encoding = Settings.of(**config.env_arguments()).encoding
+        self._scorer = new_scorer(config, encoding).to(config.device)
+        module: Any = self._scorer.module
+        self._network = module.network if isinstance(module.network, Deals) else _AnyNetwork(module)
+        self._optimiser = torch.optim.AdamW(
+            module.parameters(), config.learning_rate, (0.9, 0.99), weight_decay=_WEIGHT_DECAY
+        )
+        self._rng = np.random.default_rng(config.seed_at(steps))
+        self._matches: list[States] = []
+        self._endings: deque[Lessons] = deque(maxlen=config.memory)
+
+    def update(self) -> dict[str, float]:
+        """Play a round in each game, and learn from it."""
+        config, rules = self._config, self._config.game_rules()
+        moves = config.games * (len(rules.deck) - rules.table_size)
+        share = min(1 - self.steps / max(config.steps, 1), (self.steps / moves + 1) / _WARMING_UP)
+        rate = self._optimiser.param_groups[0]["lr"] = config.learning_rate * share
+        self.steps += moves
+        return {"learning_rate": rate} | self._learn(self._play())
+
+    def _play(self) -> Search:
+        config, new = self._config, self._config.games - sum(map(len, self._matches))
+        if new:
+            seeds = self._rng.integers(2**63, size=new, dtype=np.uint64)
+            self._matches.append(States.from_seeds(seeds, **config.env_arguments()))
+        search = Search(self._points, self._values, config, self._rng)
+        self._scorer.eval()
+        with torch.no_grad():
+            states = search.play_round(States.concatenate(self._matches))
+        goes_on = ~states.done & (self._rng.random(len(states)) < _GOING_ON)
+        self._matches = [states[goes_on]] if goes_on.any() else []
+        return search
+
+    def _points(self, observations: Array, masks: Array) -> Array:
+        parts = (slice(first, first + _AT_ONCE) for first in range(0, len(masks), _AT_ONCE))
+        scores = torch.cat(
+            [self._network.move_scores(observations[at], masks[at])[0] for at in parts]
+        )
+        return np.where(masks, self._config.temperature * scores.cpu().numpy(), -np.inf)
+
+    def _values(self, observations: Array, masks: Array) -> Array:
+        return np.asarray(self._network.deal_values(observations, masks).cpu())
+
+    def _learn(self, search: Search) -> dict[str, float]:
+        """Each noisy lesson is learned once. Endings are exact, so old ones serve again."""
+        deals, endings, values = map(Lessons.joined, (search.deals, search.endings, search.values))
+        metrics: dict[str, list[float]] = {}
+        if len(endings.margins):
+            self._endings.append(endings)
+            metrics["ending_regret"] = [self._regret(endings)]
+        parts = max(
+            round(max(len(deals.margins), len(endings.margins)) / self._config.minibatch), 1
+        )
+        self._scorer.train()
+        for deal, value in zip(
+            *(each.split(parts, self._rng) for each in (deals, values)), strict=True
+        ):
+            losses = {
+                name: loss(lessons)
+                for name, loss, lessons in (
+                    ("deal_loss", self._deal_loss, deal),
+                    ("ending_loss", self._ending_loss, self._recalled(endings, parts)),
+                    ("value_loss", self._value_loss, value),
+                )
+                if len(lessons.margins)
+            }
+            if losses:
+                self._optimiser.zero_grad()
+                torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
+                self._optimiser.step()
+            for name, loss in losses.items():
+                metrics.setdefault(name, []).append(loss.item())
+        return {name: float(np.mean(found)) for name, found in metrics.items()}
+
+    def _recalled(self, new: Lessons, parts: int) -> Lessons:
+        """Remembered endings: ``reviews`` times as many as a part of the ``new`` ones."""
+        if not len(new.margins):
+            return new
+        size = -(-len(new.margins) // parts)
+        chosen = self._rng.integers(len(self._endings), size=self._config.reviews)
+        batches = (self._endings[index] for index in chosen)
+        return Lessons.joined(
+            [old.picked(self._rng.integers(len(old.margins), size=size)) for old in batches]
+        )
+
+    def _regret(self, endings: Lessons) -> float:
+        """The points that the network's favourite move loses, in the mean."""
+        with torch.no_grad():
+            chosen = self._points(endings.observations, endings.masks).argmax(axis=1)
+        made = endings.margins[np.arange(len(chosen)), chosen]
+        return float(np.mean(np.nanmax(endings.margins, axis=1) - made))
+
+    def _deal_loss(self, lessons: Lessons) -> torch.Tensor:
+        scores, side_loss = self._network.move_scores(
+            lessons.observations, lessons.masks, lessons.hidden
+        )
+        return self._misfit(scores, lessons.margins, ~np.isnan(lessons.margins)) + side_loss
+
+    def _ending_loss(self, lessons: Lessons) -> torch.Tensor:
+        """All moves were solved, but those count less that are bad and are known to be."""
+        scores, _ = self._network.move_scores(lessons.observations, lessons.masks)
+        points = self._config.temperature * scores.detach().cpu().numpy()
+        gaps = [each - np.nanmax(each, axis=1, keepdims=True) for each in (points, lessons.margins)]
+        weights = np.nan_to_num(np.exp(np.maximum(*gaps) / self._config.doubt))
+        return self._misfit(scores, lessons.margins, weights)
+
+    def _misfit(self, scores: torch.Tensor, margins: Array, weighed: Array) -> torch.Tensor:
+        """The squared errors, less what all moves of a position share, since that changes none."""
+        wanted, weights = (torch.as_tensor(a).to(scores) for a in (np.nan_to_num(margins), weighed))
+        errors = (self._config.temperature * scores - wanted).masked_fill(weights == 0, 0)
+        shared = (weights * errors).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
+        return (weights * (errors - shared).square()).sum(dim=1).mean()  # type: ignore[no-any-return]
+
+    def _value_loss(self, lessons: Lessons) -> torch.Tensor:
+        values = self._network.deal_values(lessons.observations, lessons.masks, lessons.hidden)
+        return torch.nn.functional.mse_loss(values, torch.as_tensor(lessons.margins).to(values))
+
+    def agent(self) -> Any:
+        return self._scorer.agent(sample=True)
+
+    def state(self) -> dict[str, Array]:
+        return state_of(self._scorer, self._optimiser)
+
+    def restore(self, state: dict[str, Array]) -> None:
+        restore_into(self._scorer, self._optimiser, state)

@@ -1,0 +1,175 @@
+"""``deals`` as a torch module, with the side tasks that the hidden hand can teach it."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from casino_agents.neural._kernels.deal_inputs import IN_POSITION, TALLIES, VALUES
+from casino_agents.neural.deals import (
+    PUBLIC,
+    TOWERS,
+    DealInputs,
+    Operations,
+    judge,
+    layer_sizes,
+    reader_of,
+    score_moves,
+    standardised,
+)
+from casino_agents.training.networks.rows import MASKED
+from casino_env import BatchEnv, CasinoError, Encoding
+from casino_env._support.arrays import Array
+from casino_env._support.checks import integer, shown
+
+__all__: list[str] = []
+
+_LEAST_SPREAD = 0.5
+_LEAST_ROWS = 128
+_BELIEF_WEIGHT = 0.1
+
+
+def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
+    weight = weight.to(inputs.dtype).T
+    if added.ndim == 2:
+        return added.addmm_(inputs, weight)
+    return torch.addmm(added.to(inputs.dtype), inputs, weight)
+
+
+def _shares(logits: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+    return (logits.float() + (counts.float() + 1e-30).log()).softmax(dim=1).to(logits.dtype)
+
+
+_TORCH = Operations(
+    _linear,
+    torch.relu_,
+    _shares,
+    lambda rows, indexes: rows.index_select(0, indexes),
+    lambda inputs, weight, bias: nn.functional.linear(inputs.float(), weight, bias),
+)
+
+
+@functools.cache
+def _typical_inputs(encoding: Encoding) -> DealInputs:
+    """From random play, to standardise the inputs by."""
+    batch, found = BatchEnv(32, copy=True, **encoding.__getstate__()), []
+    batch.reset(seed=0)
+    for _ in range(150):
+        found.append(batch.step(batch.sample_actions())[:2])
+    observations, masks = map(np.concatenate, zip(*found, strict=True))
+    return reader_of(encoding).read(observations, masks, np.arange(len(masks)))[0]
+
+
+def _by_tower(name: str, sizes: Any, least: int, most: int) -> dict[str, int]:
+    if not isinstance(sizes, list | tuple) or len(sizes) != 3:
+        raise CasinoError(f"{name} must be 3 numbers, one for each tower, not {shown(sizes)}")
+    checked = (integer(f"each of {name}", size, least, most) for size in sizes)
+    return dict(zip((*TOWERS, "value"), checked, strict=True))
+
+
+class Deals(nn.ModuleDict):
+    """The built-in network of ``expert``. ``casino_agents.neural.deals`` explains its layers.
+
+    ``widths`` and ``depths`` are those of the towers ``deal``, ``ending`` and ``value``. Where the
+    processor has bfloat16, the hidden layers use that, which is twice as quick.
+    """
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        widths: Sequence[int] = (96, 128, 96),
+        depths: Sequence[int] = (2, 2, 1),
+    ) -> None:
+        self._reader, self._depths = reader_of(encoding), _by_tower("depths", depths, 0, 8)
+        sizes = layer_sizes(_by_tower("widths", widths, 1, 2048), self._depths)
+        super().__init__({name: nn.Linear(*size) for name, size in sizes.items()})
+        positions, _, moves, _ = _typical_inputs(encoding)
+        samples = {"value_position": positions[:, :PUBLIC]}
+        for tower in TOWERS:
+            samples |= {f"{tower}_position": positions, f"{tower}_move": moves}
+        for name, sample in samples.items():
+            scale = 1 / np.maximum(sample.std(axis=0), _LEAST_SPREAD)
+            self[name].register_buffer("mean", torch.tensor(sample.mean(axis=0)).float())
+            self[name].register_buffer("scale", torch.tensor(scale).float())
+        with torch.no_grad():  # so that play begins nearly uniform
+            for name in sizes:
+                if name.endswith(("out", "belief")):
+                    self[name].get_parameter("weight").mul_(0.01)
+
+    def _layer(self, name: str) -> tuple[Any, Any]:
+        layer = self[name]
+        parts = (*layer.named_parameters(name), *layer.named_buffers(name))
+        return standardised(dict(parts), name)
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return torch.as_tensor(array, device=self["value_out"].get_parameter("bias").device)
+
+    def _padded(self, array: Array) -> torch.Tensor:
+        """With rows of zeros up to one of a few sizes, since torch compiles bfloat16 for each."""
+        tensor, step = self._tensor(array), max(1 << len(array).bit_length() >> 4, _LEAST_ROWS)
+        is_quick = tensor.is_cpu and torch.cpu._is_avx512_bf16_supported()
+        floats = torch.bfloat16 if is_quick else torch.float32
+        padded = tensor.new_empty(
+            (-(-len(array) // step) * step, *array.shape[1:]),
+            dtype=floats if tensor.dtype == torch.int8 else tensor.dtype,
+        )
+        padded[: len(array)], padded[len(array) :] = tensor, 0
+        return padded
+
+    def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        arrays = observations.cpu().numpy(), masks.cpu().numpy()
+        return self._scores(*arrays)[0], self.deal_values(*arrays)
+
+    def move_scores(
+        self, observations: Array, masks: Array, hidden: Array | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores alone; and given the ``hidden`` hands, the loss of its guesses at them.
+
+        A move that is forced is not looked at, and scores 0.
+        """
+        is_free = masks[:, 1:2]
+        scores, loss = self._scores(observations, masks * is_free, hidden)
+        return scores.masked_fill(self._tensor(masks > is_free), 0), loss
+
+    def _scores(
+        self, observations: Array, masks: Array, hidden: Array | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        scores = self["value_out"].get_parameter("bias").new_full(masks.shape, MASKED)
+        loss = scores.new_zeros(())
+        for tower, chosen in self._reader.by_tower(observations, masks).items():
+            arrays, actions = self._reader.read(observations, masks, chosen)
+            inputs = DealInputs(*map(self._padded, arrays))
+            found, shares = score_moves(self._layer, tower, self._depths[tower], inputs, _TORCH)
+            found, shares = found[: len(actions)], shares[: len(chosen)].float()
+            logits = found[:, 0]
+            if hidden is not None and tower == "deal":
+                held = self._tensor(self._reader.tallies(hidden[chosen])[:, :VALUES])
+                loss = loss - (held * (shares + 1e-6).log()).sum() / len(masks)
+                surprises = held - shares.detach() * held.sum(dim=1, keepdim=True)
+                logits = logits + (found[:, 1:] * surprises[self._tensor(arrays.games)]).sum(dim=1)
+            scores[self._tensor(chosen[arrays.games]), self._tensor(actions)] = logits
+        return scores, _BELIEF_WEIGHT * loss
+
+    def deal_values(
+        self, observations: Array, masks: Array, hidden: Array | None = None
+    ) -> torch.Tensor:
+        """The values alone. They depend on no hand, unless the ``hidden`` one is given.
+
+        The luck of both hands is then added. Over all deals it is 0, so values that are fitted
+        with it come out the same, and with less noise.
+        """
+        positions = self._reader.positions(observations)
+        found = judge(self._layer, self._depths["value"], self._padded(positions), _TORCH)
+        found = found[: len(positions)]
+        if hidden is None:
+            return found[:, 0]  # type: ignore[no-any-return]
+        own, unplayed = (
+            positions[:, start : start + TALLIES].astype(np.float32)
+            for start in (IN_POSITION.hand, IN_POSITION.unplayed)
+        )
+        usual = unplayed * (own[:, :VALUES].sum(axis=1) / unplayed[:, :VALUES].sum(axis=1))[:, None]
+        lucks = np.hstack([own - usual, self._reader.tallies(hidden) - usual])
+        return found[:, 0] + (found[:, 1:] * torch.as_tensor(lucks).to(found)).sum(dim=1)  # type: ignore[no-any-return]

@@ -1,0 +1,52 @@
+"""Whether an agent's chances to win come true: ``python -m benchmarks.calibration FILE AGENT``.
+
+It is asked about one random turn in each round of some recorded matches. The turns are grouped by
+the chance that it states for the mover, and set against how often the mover went on to win.
+"""
+
+import argparse
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from casino_agents import load
+from casino_agents.evaluation.intervals import ratio_interval
+from casino_env import Record, read_records
+
+_GROUPS = 5
+
+
+def _claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tuple[float, bool]]:
+    game, winner = record.start(), record.game.winner
+    moves_a_round = len(record.rules.deck) - record.rules.table_size
+    asked = rng.integers(moves_a_round, size=len(record.decks))
+    for number, move in enumerate(record.moves):
+        if number % moves_a_round == asked[number // moves_a_round]:
+            view = game.view(game.to_move)
+            yield max(agent.move_values(view).values()), view.side == winner
+        game.play(move)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file")
+    parser.add_argument("agent")
+    given = parser.parse_args()
+    agent, rng = load(given.agent, seed=0), np.random.default_rng(0)
+    records = enumerate(read_records(given.file))
+    found = [(match, *claim) for match, record in records for claim in _claims(record, agent, rng)]
+    matches, stated, won = map(np.array, zip(*found, strict=True))
+    groups = np.minimum(stated * _GROUPS, _GROUPS - 1).astype(int)
+    for group in np.unique(groups):
+        # The turns of one match share its result, so the interval counts matches.
+        _, units = np.unique(matches[inside := groups == group], return_inverse=True)
+        rate = ratio_interval(np.bincount(units, won[inside]), np.bincount(units))
+        print(
+            f"{inside.sum():5} turns: stated {stated[inside].mean():.1%},"
+            f" won {rate.mean:.1%} ({rate.low:.1%} to {rate.high:.1%})"
+        )
+
+
+if __name__ == "__main__":
+    main()
