@@ -121,6 +121,7 @@ def test_a_value_between_deals_knows_no_hand_and_luck_averages_out(rules):
     assert lucky.mean() == pytest.approx(plain.mean(), abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["finnish", "classic"])
 def test_the_network_scores_alike_with_torch_and_without(rules):
     trainee = Trainee(TrainConfig(algo="expert", rules=rules, init="pro"))
@@ -172,3 +173,16 @@ def test_a_stored_network_plays_without_torch():
         " 'torch' in sys.modules)"
     )
     assert run_python("-c", code).stdout.split() == ["True", "False"]
+
+
+@pytest.mark.slow
+def test_numbers_that_are_no_observation_are_read_within_bounds(tmp_path):
+    code = (
+        "import numpy as np, casino_agents as c; from casino_env import Rules;"
+        "network = c.load('pro').network_for(Rules.preset('classic'));"
+        "shape, rng = (400, network.encoding.layout.size), np.random.default_rng(0);"
+        "junk = rng.integers(-128, 128, shape) * (rng.random(shape) < rng.random((400, 1)) ** 4);"
+        "print(network.action_scores(junk, np.ones((400, 32), np.int8)).shape)"
+    )
+    ran = run_python("-c", code, env={"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)})
+    assert ran.stdout == "(400, 32)\n", ran.stderr

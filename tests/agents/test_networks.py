@@ -71,12 +71,12 @@ def moves_of(agent, rules):
 
 
 def combinations():
-    """All of them, of which three are quick."""
+    """All of them, of which two are quick."""
     for algo, (column, network) in itertools.product(TINY, enumerate(NETWORKS)):
         if algo == "expert" and (network.get("actions") == "steps" or network["network"] == "rows"):
             continue
         marks = (
-            () if (algo, column) in (("ppo", 1), ("dqn", 3), ("expert", 7)) else pytest.mark.slow
+            () if (algo, column) in (("ppo", 1), ("dqn", 3)) else pytest.mark.slow
         )
         yield pytest.param(algo, network, marks=marks, id=f"{algo}-{column}")
 

@@ -4,8 +4,7 @@ import pytest
 
 from tests.helpers import ROOT, run_python
 
-# Only the speed benchmark and the fitting of the files that ship call these.
-NOT_FOR_USERS = {"greedy_playouts", "_describe_deals"}
+NOT_FOR_USERS = {"greedy_playouts"}  # only the speed benchmark calls it
 
 
 @pytest.mark.slow

@@ -52,29 +52,25 @@ class DealReader:
     """Turns observations into ``DealInputs``."""
 
     def __init__(self, encoding: Encoding) -> None:
-        wanted = ("menu", True, "deal", 2)
-        if (
-            encoding.actions,
-            encoding.lookahead,
-            encoding.history,
-            encoding.rules.players,
-        ) != wanted:
+        found = encoding.actions, encoding.lookahead, encoding.history, encoding.rules.players
+        if found != ("menu", True, "deal", 2):
             raise CasinoError(
                 'the network deals needs two players, actions="menu", lookahead and history="deal"'
             )
         self._layout, (self._places, self._facts) = encoding.layout, tables_of(encoding)
+        self._actions = encoding.action_count
 
     def by_tower(self, observations: Array, masks: Array) -> dict[str, Array]:
         """The indexes of the observations that each tower scores, if it has any."""
         is_ending = observations[:, self._layout["final_deal"].start] != 0
         is_asked = masks.any(axis=1)
-        found = zip(
-            TOWERS, map(np.flatnonzero, (is_asked & ~is_ending, is_asked & is_ending)), strict=True
-        )
+        found = zip(TOWERS, map(np.flatnonzero, is_asked & [~is_ending, is_ending]), strict=True)
         return {tower: chosen for tower, chosen in found if len(chosen)}
 
     def read(self, observations: Array, masks: Array, chosen: Array) -> tuple[DealInputs, Array]:
         """The inputs of the ``chosen`` observations, and the legal action of each row."""
+        if observations.shape[1:] != (self._layout.size,) or masks.shape[1] > self._actions:
+            raise CasinoError(f"the network deals cannot read observations of {observations.shape}")
         games, actions = np.divmod(np.flatnonzero(masks[chosen] != 0), max(masks.shape[1], 1))
         positions = np.zeros((len(chosen), IN_POSITION.end), np.int8)
         moves = np.empty((len(games), IN_MOVE.end), np.int8)
@@ -95,9 +91,8 @@ class DealReader:
         kinds, _, spades, points, _ = self._facts
         by_value = kinds[:, None] == np.arange(1, VALUES + 1)
         table = np.hstack([by_value, by_value * spades[:, None], by_value * points[:, None]])
-        return np.asarray(
-            (hands[:, None] >> np.arange(len(kinds)) & 1).astype("f4") @ table.astype("f4")
-        )
+        cards = hands[:, None] >> np.arange(len(kinds)) & 1
+        return np.asarray(cards.astype(np.float32) @ table.astype(np.float32))
 
 
 reader_of = functools.lru_cache(maxsize=16)(DealReader)

@@ -2,6 +2,7 @@
 
 All of it comes from a ``menu`` observation of two players, with lookahead and ``history="deal"``.
 Captures are estimated from counts by value, so they are only hints: the network judges them.
+Whatever is read as an index is held within range, since a caller may pass any numbers.
 """
 
 import numpy as np
@@ -210,7 +211,7 @@ def _write_past(out: Array, seen: Array, at: Array, table: int, facts: Array) ->
         no_builds[place] = 0
     for index in range((length - 1) % 2, length, 2):
         move = past[index * _PAST_MOVE :]
-        card = lowest(_plane(move, IN_PAST_MOVE.card))
+        card = lowest(_plane(move, IN_PAST_MOVE.card) | bit(_CARDS - 1))
         _count_loose(loose, _plane(move, IN_PAST_MOVE.table_cards), facts)
         cards, points = sum_of(lanes_from(loose, 0)), sum_of(lanes_from(loose, VALUES))
         _count_loose(loose, tables[index], facts)
@@ -249,8 +250,8 @@ def _write_position(out: Array, built: Array, seen: Array, at: Array, facts: Arr
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        place = seen[at[_AT.build_value] + card] - 1
-        own = out[IN_POSITION.builds + 2 * VALUES * (seen[at[_AT.build_owner] + card] - 1) :]
+        place = (seen[at[_AT.build_value] + card] - 1) % VALUES
+        own = out[IN_POSITION.builds + 2 * VALUES * (seen[at[_AT.build_owner] + card] > 1) :]
         own[place] += 1
         own[VALUES + place] += facts[_POINTS][card]
         built[place] += 1
@@ -270,7 +271,7 @@ def _write_position(out: Array, built: Array, seen: Array, at: Array, facts: Arr
     store(out, IN_POSITION.passed, lanes_from(seen, at[_AT.passed]))
     for seat in range(2):
         size = seen[at[_AT.hand_sizes] + seat]
-        if size:
+        if size > 0:
             out[IN_POSITION.hand_sizes + 4 * seat + min(size, 4) - 1] = 1
         for place in range(at[_AT.promised_size]):
             promised = seen[at[_AT.promised] + seat * at[_AT.promised_size] + place]
@@ -289,12 +290,12 @@ def _leave(
     store(loose, VALUES, where(before > after, _least(points, after), points))
     store(built, 0, lanes_from(builds, 0))
     store(built, VALUES, lanes_from(builds, VALUES))
-    kind = lowest(bits_of(lanes_from(row, IN_ROW.card_kind)))
+    kind = lowest(bits_of(lanes_from(row, IN_ROW.card_kind)) | bit(VALUES - 1))
     lacking = sum_of(lanes_from(builds, 0)) - row[IN_ROW.own_builds] - row[IN_ROW.rival_builds]
-    value, trails_as = row[IN_ROW.build_value], facts[_TRAILS_AS][kind]
+    value, trails_as = min(row[IN_ROW.build_value], VALUES), facts[_TRAILS_AS][kind]
     if row[IN_ROW.verb + 2]:
         loose[VALUES + trails_as - 1] += row[IN_ROW.card_tally + 1]
-    elif value:
+    elif value > 0:
         if lacking + row[IN_ROW.tally] > 0:  # it raises a build, or adds to one
             gone = value - trails_as if value > trails_as and not built[value - 1] else value
             built[gone - 1] = built[VALUES + gone - 1] = 0

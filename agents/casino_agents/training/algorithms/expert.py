@@ -135,7 +135,7 @@ class ExpertLearner:
                     ("ending_loss", self._ending_loss, self._recalled(endings, parts)),
                     ("value_loss", self._value_loss, value),
                 )
-                if len(lessons.margins)
+                if len(lessons.margins) > 1  # as a batch norm needs
             }
             if losses:
                 self._optimiser.zero_grad()
