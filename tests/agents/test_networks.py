@@ -75,9 +75,7 @@ def combinations():
     for algo, (column, network) in itertools.product(TINY, enumerate(NETWORKS)):
         if algo == "expert" and (network.get("actions") == "steps" or network["network"] == "rows"):
             continue
-        marks = (
-            () if (algo, column) in (("ppo", 1), ("dqn", 3)) else pytest.mark.slow
-        )
+        marks = () if (algo, column) in (("ppo", 1), ("dqn", 3)) else pytest.mark.slow
         yield pytest.param(algo, network, marks=marks, id=f"{algo}-{column}")
 
 
@@ -260,7 +258,7 @@ def test_cards_learns_mini_and_mmd_nears_its_equilibrium(settings, most, tmp_pat
     assert exploitability(train(config, tmp_path).folder, "mini").exploitability < most
 
 
-@pytest.mark.parametrize("algo", TINY)
+@pytest.mark.parametrize("algo", [algo for algo in TINY if algo != "expert"])  # it refuses rows
 def test_a_run_from_net_plays_as_net_at_step_0(algo, games):
     own = {"records": games} if algo == "clone" else {}
     network = Trainee(tiny(algo, rules="classic", init="net", **own)).network()
