@@ -64,7 +64,8 @@ class DealReader:
         """The indexes of the observations that each tower scores, if it has any."""
         is_ending = observations[:, self._layout["final_deal"].start] != 0
         is_asked = masks.any(axis=1)
-        found = zip(TOWERS, map(np.flatnonzero, is_asked & [~is_ending, is_ending]), strict=True)
+        indexes = np.flatnonzero(is_asked & ~is_ending), np.flatnonzero(is_asked & is_ending)
+        found = zip(TOWERS, indexes, strict=True)
         return {tower: chosen for tower, chosen in found if len(chosen)}
 
     def read(self, observations: Array, masks: Array, chosen: Array) -> tuple[DealInputs, Array]:
