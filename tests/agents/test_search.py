@@ -48,6 +48,7 @@ def solved(view):
     return {str(unpack(int(move))): value for move, value in zip(moves, values, strict=True)}
 
 
+@pytest.mark.filterwarnings("ignore:this network was trained on")
 @pytest.mark.parametrize("seed", range(60))
 def test_the_ending_solver_equals_plain_minimax(seed):
     game, match = random_ending(seed)

@@ -142,8 +142,9 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
     last.write_bytes(last.read_bytes()[:-10])
     with pytest.raises(CasinoError, match="not a whole policy file"):
         load(last)
-    with pytest.warns(UserWarning, match="earlier checkpoint"):
+    with pytest.warns(UserWarning, match="earlier checkpoint|policy.safetensors has") as caught:
         assert resume(run).steps == 256
+    assert "earlier checkpoint" in str(caught[0].message)
 
 
 @pytest.mark.parametrize(

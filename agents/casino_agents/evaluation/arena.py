@@ -29,7 +29,7 @@ class Outcomes:
     finished: Array
     """Deals × seatings: false for a match that the limit on rounds cut off."""
     sweeps: Array
-    """Sweeps earned, cancelled ones included: deals × seatings × sides."""
+    """Sweeps that moves earned, cancelled ones included: deals × seatings × sides."""
     builds: Array
     """Building moves: deals × seatings × sides."""
     moves: Array

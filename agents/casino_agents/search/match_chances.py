@@ -23,6 +23,12 @@ _MOST_ROUNDS = 16  # that are looked ahead
 _GROUPS = 20  # of rounds, by the margin that was expected
 
 
+def _shares(rounds: Array) -> Array:
+    """The share of some rounds that ended so, by the leader's points and the other seat's."""
+    pairs = rounds[:, _LEADER] * MOST_POINTS + rounds[:, _OTHER]
+    return np.bincount(pairs, minlength=MOST_POINTS**2).reshape(MOST_POINTS, -1) / len(rounds)
+
+
 class MatchChances:
     """A table of the chances from any totals, if rounds go as the measured ones did."""
 
@@ -31,23 +37,23 @@ class MatchChances:
         self._rounds[:, [_LEADER, _OTHER]] = rounds[:, [_LEADER, _OTHER]].clip(0, MOST_POINTS - 1)
         self._target = min(rules.target, _MOST_NEEDED)
         self._tables: dict[int, Array] = {}
+        self._groups: dict[tuple[bool, int], tuple[Array, Array]] = {}
 
-    def _measured(self, total: int) -> Array:
-        """The rounds that began as one does whose higher total is this, if there are any."""
-        limit = self._rules.sweep_limit
-        alike = self._rounds[:, _SWEEPS_COUNT] == (limit is None or total <= limit)
+    def _sweeps_count(self, total: int) -> bool:
+        """Whether they do in a round that begins with this as the higher total."""
+        return self._rules.sweep_limit is None or total <= self._rules.sweep_limit
+
+    def _measured(self, sweeps_count: bool) -> Array:
+        """The rounds in which sweeps counted, or those in which they did not, if there are any."""
+        alike = self._rounds[:, _SWEEPS_COUNT] == sweeps_count
         return self._rounds[alike] if alike.any() else self._rounds
 
     @functools.cached_property
     def _outcomes(self) -> list[Array]:
         """By a round's higher total at its start: the chance of each pair of points."""
-        found = []
-        for total in range(self._target + MOST_POINTS):
-            rounds = self._measured(total + self._rules.target - self._target)
-            pairs = rounds[:, _LEADER] * MOST_POINTS + rounds[:, _OTHER]
-            counts = np.bincount(pairs, minlength=MOST_POINTS**2).reshape(MOST_POINTS, -1)
-            found.append(counts / len(rounds))
-        return found
+        found = {counts: _shares(self._measured(counts)) for counts in (False, True)}
+        totals = range(self._rules.target - self._target, self._rules.target + MOST_POINTS)
+        return [found[self._sweeps_count(total)] for total in totals]
 
     def _after_a_round(self, rounds_left: int) -> Array:
         """The chance of the seat that has just led, by its total and the other's."""
@@ -81,11 +87,18 @@ class MatchChances:
 
     def by_margin(self, totals: tuple[int, int], finished: int, deals: int) -> tuple[Array, Array]:
         """Rising margins that the leader may expect with ``deals`` to go, and their chances."""
-        rounds = self._measured(max(totals))
-        expected = STEP * rounds[:, max(rounds.shape[1] - deals, _EXPECTED)]
-        chances = self.by_points(totals, finished)[rounds[:, _LEADER], rounds[:, _OTHER]]
-        groups = np.array_split(np.argsort(expected, kind="stable"), _GROUPS)
-        margins, means = (
-            np.array([a[group].mean() for group in groups]) for a in (expected, chances)
-        )
-        return margins, np.maximum.accumulate(means)
+        margins, outcomes = self._by_expectation(self._sweeps_count(max(totals)), deals)
+        chances = np.tensordot(outcomes, self.by_points(totals, finished))
+        return margins, np.maximum.accumulate(chances)
+
+    def _by_expectation(self, sweeps_count: bool, deals: int) -> tuple[Array, Array]:
+        """For groups of rounds: the margin expected with ``deals`` to go, and how they ended."""
+        if (sweeps_count, deals) not in self._groups:
+            rounds = self._measured(sweeps_count)
+            expected = STEP * rounds[:, max(rounds.shape[1] - deals, _EXPECTED)]
+            groups = np.array_split(np.argsort(expected, kind="stable"), _GROUPS)
+            self._groups[sweeps_count, deals] = (
+                np.array([expected[group].mean() for group in groups]),
+                np.array([_shares(rounds[group]) for group in groups]),
+            )
+        return self._groups[sweeps_count, deals]
