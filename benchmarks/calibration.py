@@ -17,7 +17,8 @@ from casino_env import Record, read_records
 _GROUPS = 5
 
 
-def _claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tuple[float, bool]]:
+def claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tuple[float, bool]]:
+    """For one turn of each round: the chance stated for the mover, and whether the mover won."""
     game, winner = record.start(), record.game.winner
     moves_a_round = len(record.rules.deck) - record.rules.table_size
     asked = rng.integers(moves_a_round, size=len(record.decks))
@@ -35,7 +36,7 @@ def main() -> None:
     given = parser.parse_args()
     agent, rng = load(given.agent, seed=0), np.random.default_rng(0)
     records = enumerate(read_records(given.file))
-    found = [(match, *claim) for match, record in records for claim in _claims(record, agent, rng)]
+    found = [(match, *claim) for match, record in records for claim in claims(record, agent, rng)]
     matches, stated, won = map(np.array, zip(*found, strict=True))
     groups = np.minimum(stated * _GROUPS, _GROUPS - 1).astype(int)
     for group in np.unique(groups):

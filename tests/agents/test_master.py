@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from benchmarks.calibration import claims
 from casino_agents import evaluate, load
 from casino_agents.neural.pro import pro_networks
 from casino_agents.neural.shipped import WEIGHTS
@@ -13,7 +14,7 @@ from casino_agents.search.master import strongest
 from casino_agents.search.match_chances import STEP, MatchChances
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.networks.rounds import measure_rounds
-from casino_env import CasinoError, Game, Rules, States
+from casino_env import CasinoError, Game, Rules, States, read_records
 from casino_env.cards import DECK
 from tests.helpers import reshuffled
 
@@ -168,3 +169,16 @@ def test_playing_to_win_states_a_certain_win_as_one():
     assert max(load("master:objective=win").move_values(game.view(0)).values()) == 1
     game = Game.from_position("finnish", ["5H", "9C"], "5D", deck="", piles=piles, scores=(0, 2))
     assert 0.5 < max(load("master:objective=win").move_values(game.view(0)).values()) < 0.95
+
+
+@pytest.mark.parametrize("rules", GAMES)
+def test_calibration_sets_one_stated_chance_a_round_against_the_movers_result(rules, tmp_path):
+    class SureOfSeatZero:
+        def move_values(self, view):
+            return {"best": float(view.side == 0), "worst": 0.0}
+
+    evaluate("greedy", "counter", rules, matches=3, workers=1, record=tmp_path / "games.jsonl")
+    for record in read_records(tmp_path / "games.jsonl"):
+        found = list(claims(record, SureOfSeatZero(), np.random.default_rng(0)))
+        assert len(found) == len(record.decks)
+        assert all((stated == won) == (record.game.winner == 0) for stated, won in found)
