@@ -158,6 +158,7 @@ def test_the_scorer_masks_illegal_actions_and_its_agent_plays_the_same():
         MoveScorer(BatchEnv(1).encoding)
 
 
+@pytest.mark.slow
 def test_nfsp_grows_less_exploitable():
     small = {"switches": {"deck": "AS 3H 4S 7S"}, "steps": 1536, "learning_rate": 0.01}
     config = tiny("nfsp", **small, average_learning_rate=0.01, layers=[32])

@@ -119,6 +119,7 @@ def test_help_imports_neither_torch_nor_numba():
     assert (done.returncode, "eval" in done.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_without_torch_a_run_still_plays_and_train_says_what_to_install():
     prelude = "sys.modules.update(torch=None)"
     assert (

@@ -28,6 +28,7 @@ def test_stable_baselines_check_passes(game, actions):
 
 
 @pytest.mark.filterwarnings("error:.*forfeits the episode")
+@pytest.mark.slow
 def test_maskable_ppo_learns_as_typed_and_its_model_is_an_agent(tmp_path):
     model = MaskablePPO("MlpPolicy", gymnasium.make("casino_env/Finnish-v0")).learn(1)
     assert model.num_timesteps == 2048

@@ -47,6 +47,7 @@ def test_ratings_recover_known_strengths(sides):
     assert fit_ratings(wins, sides=sides, resamples=1).elo == pytest.approx(elo, abs=5)
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_true_rating_about_95_times_in_100():
     elo, rng, misses = [1400, 1500, 1600], np.random.default_rng(0), 0
     for seed in range(100):
@@ -258,6 +259,7 @@ tournament({FIELD}, rounds=20, workers=1, out=sys.argv[1], progress=stall_in_the
 """
 
 
+@pytest.mark.slow
 def test_a_killed_tournament_resumes_without_losing_or_repeating_a_pairing(tmp_path):
     command = [sys.executable, "-c", STALLING_RUN, tmp_path / "killed"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

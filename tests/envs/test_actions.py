@@ -55,7 +55,10 @@ def test_actions_reach_exactly_the_legal_moves_of_a_case(case):
     check_encodings(case_game(case))
 
 
-@pytest.mark.parametrize("seed", [*range(15), *FAMILY_SEEDS])
+@pytest.mark.parametrize(
+    "seed",  # every fourth runs with the quick tests
+    [pytest.param(s, marks=[pytest.mark.slow] * (s % 4 > 0)) for s in (*range(15), *FAMILY_SEEDS)],
+)
 def test_actions_reach_exactly_the_legal_moves_of_random_positions(seed):
     for game in positions_in_play(seed, every=8):
         check_encodings(game)

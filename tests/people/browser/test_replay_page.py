@@ -12,6 +12,7 @@ from casino_env import Record, read_records
 from tests.helpers import ROOT
 from tests.people.browser.driving import PHONE, check_fits_a_phone, find, is_on_screen, set_screen
 
+pytestmark = pytest.mark.slow
 NAMES = ["</script><img src=x>", "\"'><b id=x>&amp;"]
 
 
