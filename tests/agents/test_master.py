@@ -107,6 +107,22 @@ def test_master_doubts_a_hand_that_would_have_swept():
     assert np.average(kings, weights=odds) < 0.2 * np.mean(kings)
 
 
+@pytest.mark.parametrize("rules", GAMES)
+def test_in_endings_master_takes_as_much_from_a_weak_rival_as_champion_does(rules):
+    states, rival = States.from_seeds(range(30), rules), load("greedy")
+    for _ in range(5):
+        states.play_out(rival, until="deal")
+
+    def mean_lead(agent):
+        games = [states.game(index) for index in range(len(states))]
+        for game in games:
+            for _ in range(8):
+                game.play((rival if game.to_move else agent).choose(game.view(game.to_move)))
+        return np.mean([game.scores[0] - game.scores[1] for game in games])
+
+    assert mean_lead(load("master", seed=0)) >= mean_lead(load("champion", seed=0)) - 0.15
+
+
 @pytest.mark.parametrize("switches", [{}, {"rounds": 1}, {"rounds": 3}, {"sweep_limit": None}])
 def test_match_chances_are_those_of_playing_the_measured_rounds(switches):
     rules = Rules(**{"target": 6, "sweep_limit": 3} | switches)

@@ -10,6 +10,7 @@ from casino_agents.neural.agent import WholeNetworkAgent
 from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.pro import ProAgent, pro_name, pro_networks
 from casino_agents.search._kernels.on_states import describe_deals
+from casino_agents.search._kernels.values import POINTS_A_WIN
 from casino_agents.search._searcher import (
     Searcher,
     against_winner,
@@ -156,9 +157,16 @@ class MasterAgent(Searcher):
         return best_first(moves, against_winner(left[0], dropped))
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
+        """For moves that tie in a solved ending: the mean of their values against two rivals.
+
+        Such a choice costs nothing against best play, so it may as well count on mistakes:
+        ``pro``'s, and those of the simple player that ``champion`` plans against.
+        """
         worlds, odds = self._worlds(view)
         drawn, draws = drawn_worlds(odds, budget, self._rng)
-        return self._margins(view, worlds[drawn], moves) @ draws / budget, budget
+        against_pro = self._margins(view, worlds[drawn], moves) @ draws / budget
+        planned = self._champion._estimate(view, moves, budget)[0]
+        return (against_pro + planned * (POINTS_A_WIN if self._to_win else 1)) / 2, budget
 
     def _priors(self, view: View) -> tuple[Array, Array]:
         """The menu's packed moves, and by how many points the network puts each behind its best."""
