@@ -1,9 +1,17 @@
-"""Where compiled code is kept between processes."""
+"""Keeping compiled code between processes.
+
+numba's own cache does not suit kernels. It misses a change in any file but the entry's own, ignores
+a folder that it may not write to, and can be voided by a change of file times alone. Here a file's
+name depends only on what was compiled and for which processor, so that a cache can be copied, moved
+or built into a read-only image.
+"""
 
 import contextlib
 import functools
 import hashlib
+import inspect
 import os
+import pickle
 import secrets
 import sys
 from collections.abc import Callable, Iterator
@@ -11,47 +19,110 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import config
-from numba.core.caching import FunctionCache
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 
 from casino_env._kernels.compiler.internals import require, unsupported
 from casino_env._support.checks import cause
 from casino_env._support.locks import FOREVER, locked
 
-_KERNELS = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
-require(FunctionCache, "load_overload", "_load_overload", "save_overload", "flush")
+SHARED_SOURCES = (_PACKAGE / "_kernels", _PACKAGE / "_definition", _PACKAGE / "cards.py")
+"""All that a kernel may take code or constants from, besides its own folder of kernels."""
+
+require(CompileResult, "_reduce", "_rebuild")
 
 
-@functools.cache
-def cache_folder(entry_file: Path) -> Path | None:
-    """The folder for the code compiled from a file, or ``None`` if nowhere is writable.
+class KernelCache(NullCache):  # type: ignore[misc]
+    """The cache of one signature of an entry, as numba's dispatcher uses it.
 
-    numba notices a change only in an entry's own file, so the name hashes all that it may use.
+    On a miss it takes a lock, which ``turn`` holds until the code is compiled and saved. So of the
+    processes that start together, one compiles and the rest wait for its result.
     """
-    sources = next((up for up in entry_file.parents if up.name == "_kernels"), entry_file.parent)
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in (os.environ.get("NUMBA_CACHE_DIR"), sources / "__pycache__", user_cache):
-        if root:
-            folder = Path(_of_any_length(os.path.abspath(root)), "casino-env", _hash_of(sources))
+
+    def __init__(self, function: Callable[..., Any], turn: contextlib.ExitStack) -> None:
+        self._function = function
+        self._turn = turn
+        self._file_to_write: Path | None = None
+        self._was_damaged = False
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        target = f"{self._function.__module__} {signature} {context.codegen().magic_tuple()}"
+        name = f"{self._function.__name__}-{hashlib.sha256(target.encode()).hexdigest()[:12]}.nbc"
+        for folder in cache_folders(Path(inspect.getfile(self._function))):
+            file = folder / name
+            if (compiled := self._load(file, context)) is not None:
+                return compiled
             if _is_writable(folder):
-                return folder
-    return None
+                with contextlib.suppress(OSError):
+                    self._turn.enter_context(locked(file.with_suffix(".lock"), wait=FOREVER))
+                if (compiled := self._load(file, context)) is not None:
+                    return compiled
+                self._file_to_write = file
+                _announce("Later runs load it from a cache.")
+                return None
+        _announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
+        return None
+
+    def _load(self, file: Path, context: Any) -> Any:
+        try:
+            return _read_compiled(file, context)
+        except OSError:  # it is missing, or on Windows another process has it open
+            return None
+        except Exception:  # unpickling a damaged file can raise anything
+            self._was_damaged = True
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        file = self._file_to_write
+        if file is None or compiled.library.has_dynamic_globals:  # such code holds addresses
+            return
+        try:
+            partial = file.with_suffix(".tmp")
+            partial.write_bytes(serialize.dumps(compiled._reduce()))
+            partial.replace(file)
+            if self._was_damaged:
+                _read_compiled(file, compiled.target_context)
+        except OSError:  # a full disk only costs the next process a compile
+            pass
+        except Exception as error:
+            raise unsupported(f"its compiled code cannot be read back ({cause(error)})") from error
+
+
+def _read_compiled(file: Path, context: Any) -> Any:
+    return CompileResult._rebuild(context, *pickle.loads(file.read_bytes()))
+
+
+def cache_folders(entry_file: Path) -> list[Path]:
+    """Where the code compiled from a file is looked for, up to the first writable folder."""
+    kernels = next((up for up in entry_file.parents if up.name == "_kernels"), entry_file)
+    beside_package = _PACKAGE / "_kernels" / "__pycache__"
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    roots = (os.environ.get("NUMBA_CACHE_DIR"), beside_package, user_cache)
+    return [
+        Path(_of_any_length(os.path.abspath(root)), "casino-env", _hash_of_sources(kernels))
+        for root in roots
+        if root
+    ]
 
 
 @functools.cache
-def _hash_of(sources: Path) -> str:
-    digest = hashlib.sha256(f"{numba.__version__} {vars(config)['BOUNDSCHECK']}".encode())
-    folders = _KERNELS, _KERNELS.parent / "_definition", sources
-    files = {path for folder in folders for path in _modules_in(folder)}
-    for path in sorted(files):
-        digest.update(path.read_bytes())
+def _hash_of_sources(kernels: Path) -> str:
+    compiler = f"{sys.implementation.cache_tag} {numba.__version__} {vars(config)['BOUNDSCHECK']}"
+    digest = hashlib.sha256(compiler.encode())
+    for source in dict.fromkeys([*SHARED_SOURCES, kernels]):
+        for module in sorted(_modules_in(source)):
+            digest.update(module.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def _modules_in(folder: Path) -> Iterator[Path]:
+def _modules_in(source: Path) -> Iterator[Path]:
+    if source.is_file():
+        yield source
     # Not with rglob, which would search all the compiled code too, and slow every start.
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(source):
         folders[:] = set(folders) - {"__pycache__"}
         yield from (Path(parent, name) for name in names if name.endswith(".py"))
 
@@ -75,63 +146,7 @@ def _is_writable(folder: Path) -> bool:
     return True
 
 
-class KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's cache for one signature of an entry, in a folder of its own, and quick to load.
-
-    On a miss it takes a lock, which ``turn`` holds until the code is compiled and saved. So of the
-    processes that start together, one compiles and the rest wait for its result.
-    """
-
-    def __init__(
-        self, function: Callable[..., Any], folder: Path, turn: contextlib.ExitStack
-    ) -> None:
-        settings = vars(config)
-        users_folder, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
-        try:
-            super().__init__(function)
-        finally:
-            settings["CACHE_DIR"] = users_folder
-        self._lock_file, self._turn = folder / "lock", turn
-        self._was_damaged = False
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own method would first import its whole compiler, which loading does not need.
-        with contextlib.suppress(Exception):  # the second try deals with it
-            if (compiled := self._load_overload(signature, context)) is not None:
-                return compiled
-        with contextlib.suppress(OSError):
-            self._turn.enter_context(locked(self._lock_file, wait=FOREVER))
-        try:
-            if (compiled := self._load_overload(signature, context)) is not None:
-                return compiled
-        except OSError:  # on Windows, while another process has the file open
-            pass
-        except Exception:  # unpickling a damaged file can raise anything
-            self._was_damaged = True
-            with contextlib.suppress(OSError):
-                self.flush()
-        announce("Later runs load it from a cache.")
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-            if self._was_damaged:
-                self._check_loads(signature, compiled.target_context)
-        except OSError:  # a full disk only costs the next process a compile
-            pass
-
-    def _check_loads(self, signature: Any, context: Any) -> None:
-        """If what was just saved does not load either, the cause was never a damaged file."""
-        try:
-            self._load_overload(signature, context)
-        except OSError:
-            raise
-        except Exception as error:
-            raise unsupported(f"its cache cannot be read back ({cause(error)})") from error
-
-
 @functools.cache
-def announce(note: str) -> None:
+def _announce(note: str) -> None:
     """Explain the wait, once in a process."""
     print(f"casino-env: compiling the engine on first use. {note}", file=sys.stderr, flush=True)

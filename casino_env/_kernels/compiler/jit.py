@@ -6,10 +6,7 @@ code. Under ``NUMBA_DISABLE_JIT=1`` both stay plain Python.
 
 import contextlib
 import gc
-import hashlib
-import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba.core import config, types
@@ -18,7 +15,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import overload
 
-from casino_env._kernels.compiler.cache import KernelCache, announce, cache_folder
+from casino_env._kernels.compiler.cache import KernelCache
 from casino_env._kernels.compiler.internals import require
 from casino_env._kernels.compiler.pipeline import EntryCompiler, KernelCompiler
 from casino_env._support.clock import clock_stopped
@@ -52,15 +49,8 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
             if gc.isenabled():  # compiling makes so many objects that collecting would dominate
                 gc.disable()
                 turn.callback(gc.enable)
-            if (folder := cache_folder(Path(inspect.getfile(self.py_func)))) is None:
-                announce("No cache folder is writable: set NUMBA_CACHE_DIR to do this only once.")
-            else:
-                # With a folder each, a process that loads without a lock never finds the code of
-                # another signature or processor under the name that it is about to read.
-                target = f"{signature} {self.targetctx.codegen().magic_tuple()}"
-                own = f"{self.__name__}-{hashlib.sha256(target.encode()).hexdigest()[:8]}"
-                require(self, "_cache")
-                self._cache = KernelCache(self.py_func, folder / own, turn)
+            require(self, "_cache")
+            self._cache = KernelCache(self.py_func, turn)
             return super().compile(signature)
 
 
