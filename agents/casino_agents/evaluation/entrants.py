@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
-from casino_agents.jobs import local_spec
-from casino_agents.jobs.task import pickled
+from casino_agents.jobs import local_spec, pickled
 from casino_agents.specs import load
 from casino_env import CasinoError, Rules
 from casino_env._batch.choosing import check_agent, check_chooses, is_agent, plays_batches

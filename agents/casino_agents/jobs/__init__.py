@@ -16,6 +16,7 @@ files as bytes, and only the driver writes them.
 from casino_agents.jobs.parcel import local_spec as local_spec
 from casino_agents.jobs.task import Done as Done
 from casino_agents.jobs.task import JobFailed as JobFailed
+from casino_agents.jobs.task import pickled as pickled
 from casino_agents.jobs.workers import Workers as Workers
 
 __all__: list[str] = []

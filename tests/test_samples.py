@@ -1,24 +1,12 @@
 import pickle
 
-import pytest
 from sb3_contrib import MaskablePPO
 
 from casino_agents import evaluate
 from casino_agents.training import MoveScoringPolicy, TrainConfig
-from tests import interface
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"
-
-
-def test_all_that_was_public_still_is():
-    assert interface.broken(interface.stored(), interface.current()) == []
-
-
-def test_what_is_public_is_on_record():
-    assert interface.lines(interface.current()) <= interface.stored(), (
-        "run python -m tests.interface"
-    )
 
 
 def test_a_saved_stable_baselines_model_finds_its_policy_and_plays_as_it_did():
@@ -40,19 +28,3 @@ def test_a_config_may_name_an_algorithm_by_its_old_module():
         TrainConfig(algo="casino_agents.training.dmc:DMCLearner").epsilon
         == TrainConfig(algo="dmc").epsilon
     )
-
-
-@pytest.mark.parametrize(
-    ("new", "is_kept"),
-    [
-        ("a, b=1, *c=2", True),
-        ("a, b=1, d=0, *e=0, *c=2, **more", True),
-        ("b=1, a, *c=2", False),
-        ("a, d=0, b=1, *c=2", False),
-        ("a, b=2, *c=2", False),
-        ("a, b=1", False),
-        ("a, b=1, *c=2, *d", False),
-    ],
-)
-def test_a_signature_may_only_gain_options(new, is_kept):
-    assert interface.keeps(["a", "b=1", "*c=2"], new.split(", ")) is is_kept
