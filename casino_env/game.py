@@ -10,9 +10,9 @@ from casino_env._kernels.game.state import STATE
 from casino_env._model.build import Build
 from casino_env._model.packing import structs_from
 from casino_env._model.position import Past, Position, RoundResult
-from casino_env._model.setup import check_deck, check_rules, listed, position_state
+from casino_env._model.setup import check_deck, check_rules, position_state
 from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, seed_bits
+from casino_env._support.checks import integer, listed, seed_bits
 from casino_env.cards import DECK, Card, CardsLike, format_cards, from_bits
 from casino_env.errors import CasinoError
 from casino_env.moves import MoveLike

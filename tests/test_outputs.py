@@ -158,7 +158,6 @@ def test_a_killed_writers_partial_goes_at_the_next_write_but_a_live_ones_stays(
             assert [path.read_bytes() for path in tmp_path.glob(".*.tmp")] == [b"half"]
         finally:
             writer.kill()
-    (tmp_path / ".games.0123abcd.tmp").touch()  # as the first release named them
     evaluate("greedy", "random", rounds=2, record=tmp_path / "games")
     assert os.listdir(tmp_path) == ["games"]
 

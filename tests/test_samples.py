@@ -3,7 +3,7 @@ import pickle
 from sb3_contrib import MaskablePPO
 
 from casino_agents import evaluate
-from casino_agents.training import MoveScoringPolicy, TrainConfig
+from casino_agents.training import MoveScoringPolicy
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"
@@ -21,10 +21,3 @@ def test_a_pickled_game_opens_and_plays_on():
     assert (game.scores, str(game.history[-1])) == ((7, 5), "4H takes 4D")
     assert (game.view(0), game.rounds) == (view, rounds)
     game.play(next(game.legal_moves()))
-
-
-def test_a_config_may_name_an_algorithm_by_its_old_module():
-    assert (
-        TrainConfig(algo="casino_agents.training.dmc:DMCLearner").epsilon
-        == TrainConfig(algo="dmc").epsilon
-    )

@@ -1,37 +1,40 @@
-"""Importing a package's public names on first use."""
+"""Saying which extra to install, when an import fails for the lack of it."""
 
+import contextlib
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-_EXTRAS = {
-    **dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib"), "train"),
-    **dict.fromkeys(("pydantic", "tensorboard", "tqdm"), "train"),
-    **dict.fromkeys(("flask", "werkzeug"), "web"),
+from casino_env.errors import CasinoError
+
+_EXTRA_OF_MODULE = {
+    "flask": "web",
+    "ray": "ray",
+    "sb3_contrib": "train",
+    "stable_baselines3": "train",
+    "tensorboard": "train",
+    "torch": "train",
+    "tqdm": "train",
+    "werkzeug": "web",
 }
 
 
-def imported(module: str) -> Any:
-    """A module of ours. If it needs an extra, the error says so."""
+@contextlib.contextmanager
+def naming_missing_extra() -> Iterator[None]:
+    """Around an import, or as a decorator: if the import needs an extra, the error says so."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
-        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
+        if extra is None:
             raise
-        from casino_env import CasinoError
-
         raise CasinoError(
             f"this needs {error.name}: install casino-env with its {extra} extra,"
             f" as in pip install '.[{extra}]'"
         ) from error
 
 
-def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module's ``__getattr__``, which finds each name in its home within the package."""
-
-    def find(name: str) -> Any:
-        if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(imported(f"{package}.{homes[name]}"), name)
-
-    return find
+def imported(module: str) -> Any:
+    """A module, by its name. If it needs an extra, the error says so."""
+    with naming_missing_extra():
+        return importlib.import_module(module)

@@ -12,7 +12,8 @@ from casino_env._kernels.game.rule_table import rule_table
 from casino_env._kernels.game.state import NOBODY, STATE
 from casino_env._model.build import Build
 from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env._support.checks import integer, listed_exactly, shown
+from casino_env._support.checks import listed as listed
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
@@ -25,16 +26,6 @@ def check_rules(rules: object) -> Rules:
     if not isinstance(rules, Rules):
         raise CasinoError(f"rules must be a Rules or a preset's name, not {shown(rules)}")
     return rules
-
-
-def listed(name: str, items: Any, length: int | None = None) -> list[Any]:
-    """The items of a sequence, which must have ``length`` of them if that is given."""
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise CasinoError(f"{name} must be a list, not {shown(items)}")
-    found = list(items)
-    if length is not None and len(found) != length:
-        raise CasinoError(f"{name} must have {length} entries, not {len(found)}")
-    return found
 
 
 def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
@@ -74,8 +65,10 @@ def position_state(
     last_capturer: int | None,
 ) -> Array:
     """The state of a position, once everything about it is checked."""
-    held = [parse_cards(hand) for hand in listed("hands", hands, rules.players)]
-    taken = [] if piles is None else list(map(parse_cards, listed("piles", piles, rules.sides)))
+    held = [parse_cards(hand) for hand in listed_exactly("hands", hands, rules.players)]
+    taken = (
+        [] if piles is None else list(map(parse_cards, listed_exactly("piles", piles, rules.sides)))
+    )
     piled = [_read_build(rules, build) for build in listed("builds", builds)]
     loose, stock = parse_cards(table), parse_cards(deck)
     groups = [*held, *taken, *(cards for cards, _, _ in piled), loose, stock]
@@ -101,7 +94,7 @@ def position_state(
         ("carried", "carried", len(rules._majorities), MAX_TOTAL),
     ):
         if counts[name] is not None:
-            numbers = listed(name, counts[name], length)
+            numbers = listed_exactly(name, counts[name], length)
             state[field][:length] = [integer(name, number, 0, high) for number in numbers]
     sweeps = state.sweeps[: rules.sides]
     if rules.sweep_cancel != "never" and sweeps.all():  # in play they would have cancelled

@@ -1,16 +1,20 @@
 """Checks of users' arguments, so that nothing unchecked reaches a kernel."""
 
 import difflib
+import itertools
 import operator
 import reprlib
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
 
 from casino_env._support.arrays import Array
 from casino_env.errors import CasinoError, NoSuchGame
+
+MAX_ITEMS = 2**22
+"""The most items in any list that a user gives, such as one with a seed for each game."""
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
@@ -62,6 +66,30 @@ def unknown(kind: str, value: object, known: Iterable[str]) -> CasinoError:
     return CasinoError(f"unknown {kind} {shown(value)}: {hint} {', '.join(names)}")
 
 
+def listed(name: str, items: Any, most: int = MAX_ITEMS) -> list[Any]:
+    """The items of an iterable. More than ``most`` are refused without listing them all."""
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise CasinoError(f"{name} must be a list, not {shown(items)}")
+    too_many = f"{name} may have at most {most:,} entries"
+    try:
+        if isinstance(items, Sized) and len(items) > most:
+            raise CasinoError(f"{too_many}, not {len(items):,}")
+    except OverflowError:  # of a range
+        raise CasinoError(too_many) from None
+    found = list(itertools.islice(items, most + 1))
+    if len(found) > most:
+        raise CasinoError(too_many)
+    return found
+
+
+def listed_exactly(name: str, items: Any, length: int) -> list[Any]:
+    """The items of an iterable, which must have ``length`` of them."""
+    found = listed(name, items)
+    if len(found) != length:
+        raise CasinoError(f"{name} must have {length} entries, not {len(found)}")
+    return found
+
+
 def seed_bits(seed: object) -> int:
     """A seed's low 64 bits as the signed integer that kernels hold. ``None`` draws one."""
     bits = secrets.randbits(64) if seed is None else integer("seed", seed, 0) % 2**64
@@ -70,6 +98,8 @@ def seed_bits(seed: object) -> int:
 
 def indexes_among(count: int, chosen: Any) -> Array:
     """The indexes that an index, a list of them, a slice or a mask picks among so many games."""
+    if isinstance(chosen, range):
+        chosen = listed("a list of games", chosen)
     try:
         given = np.arange(count)[chosen] if isinstance(chosen, slice) else np.atleast_1d(chosen)
     except (TypeError, ValueError):

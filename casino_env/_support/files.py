@@ -6,7 +6,6 @@ process leaves is gone after the next write.
 """
 
 import contextlib
-import glob
 import hashlib
 import os
 import time
@@ -131,8 +130,6 @@ def check_writable(path: PathLike) -> None:
     """Fail now if the system would not let a file be written."""
     with _own_partial(path) as partial, writing_to(path):
         partial.touch()
-    # The first release gave each partial a random tag.
-    remove_abandoned(partial.parent, glob.escape(Path(path).name[:_NAME_KEPT]) + "*")
 
 
 @contextlib.contextmanager

@@ -1,10 +1,9 @@
 """Telling what a file of ours holds, so that it is replaced only by one of the same kind."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
-
-from casino_env._support.reading import encoding_of
 
 HUMAN = "human"
 """The name of a person's seat in a record."""
@@ -51,7 +50,7 @@ def kind_of(path: str | os.PathLike[str]) -> str | None:
     for pattern, kind in _BY_BYTES.items():
         if re.match(pattern, start):
             return kind
-    text = start.decode(encoding_of(start), "replace").lstrip()
+    text = start.decode(json.detect_encoding(start), "replace").lstrip()
     for text_pattern, kind in _BY_TEXT.items():
         if re.match(text_pattern, text):
             return kind

@@ -30,6 +30,7 @@ def locked(path: Path, refusal: str = "", wait: float = 0) -> Iterator[None]:
     try:
         yield
     finally:
+        # Safe only since filelock 3.29.5, whose release no longer unlinks what may be a newer file.
         with contextlib.suppress(OSError):  # Windows refuses, and there filelock removes it
             path.unlink()
         lock.release()

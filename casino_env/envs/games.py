@@ -15,9 +15,8 @@ from casino_env._model.packing import joined, put, select
 from casino_env._model.position import Past
 from casino_env._model.round_moves import empty_logs, logs_of, past_of
 from casino_env._model.seeds import BATCH, seed_series
-from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, seed_bits
+from casino_env._support.checks import MAX_ITEMS, integer, listed_exactly, seed_bits
 from casino_env.envs.settings import Settings
 from casino_env.envs.threads import MAX_THREADS, Result, run_shared
 from casino_env.errors import CasinoError, ResetNeeded
@@ -25,7 +24,7 @@ from casino_env.game import Game
 
 __all__: list[str] = []
 
-MAX_GAMES = 2**22
+MAX_GAMES = MAX_ITEMS
 
 
 def game_count(count: object, least: int = 1) -> int:
@@ -117,7 +116,8 @@ class Games:
             seeds = seed_series(None if is_list else seed, BATCH, self.count)
         if isinstance(seed, np.ndarray) and (seed.dtype, seed.shape) == (np.uint64, seeds.shape):
             return seed.astype(np.int64)
-        for game, own in enumerate(listed("a list of seeds", seed, self.count) if is_list else ()):
+        own_seeds = listed_exactly("a list of seeds", seed, self.count) if is_list else []
+        for game, own in enumerate(own_seeds):
             if own is not None:
                 seeds[game] = seed_bits(own)
         return seeds
@@ -137,7 +137,7 @@ class Games:
             return {}
         if not isinstance(given, list | tuple):
             given = [given] * self.count
-        each = enumerate(listed('options["game"]', given, self.count))
+        each = enumerate(listed_exactly('options["game"]', given, self.count))
         games = {index: self.settings.adopted(game) for index, game in each if game is not None}
         refuse_stacked_rounds(games.values())
         return games

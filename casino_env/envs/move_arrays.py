@@ -9,9 +9,8 @@ from casino_env._kernels.compiler.bits import ALL_CARDS
 from casino_env._kernels.entries.state_calls import SWEEP_FLAG
 from casino_env._kernels.game.state import CARD_SHIFT, NO_MOVE, NOBODY, VALUE_SHIFT
 from casino_env._model.packing import check_packable, pack, unpack
-from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
-from casino_env._support.checks import indexes_among, integer
+from casino_env._support.checks import indexes_among, integer, listed
 from casino_env.errors import CasinoError
 from casino_env.moves import Move, MoveLike, as_move
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from casino_env._kernels.entries import state_calls
 from casino_env._model.seeds import RESAMPLE, seed_series
-from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env._support.checks import integer, listed, shown
 from casino_env.envs.games import Games, game_count
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
@@ -31,6 +30,8 @@ def listed_as(given: Any, kind: type) -> list[Any]:
 
 def copy_counts(copies: Any, count: int) -> Any:
     """A number of copies for all of ``count`` games, or an array of one for each."""
+    if isinstance(copies, range):
+        copies = listed("copies", copies)
     if np.ndim(copies) == 0:
         copies = integer("copies", copies, 0)
         game_count(copies * count, 0)

@@ -14,9 +14,8 @@ from casino_env._kernels.entries import branch_calls, state_calls
 from casino_env._kernels.game.state import NO_MOVE
 from casino_env._model.packing import unpack
 from casino_env._model.seeds import BATCH, seed_series
-from casino_env._model.setup import listed
 from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, indexes_among, one_of
+from casino_env._support.checks import flag, indexes_among, listed, one_of
 from casino_env.encoding.encoding import as_actions
 from casino_env.envs import branching
 from casino_env.envs.games import Games, game_count, stacks_later_rounds

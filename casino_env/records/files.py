@@ -1,13 +1,13 @@
 """Files of records, read a line at a time and written whole."""
 
 import io
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from casino_env._support.checks import shown
 from casino_env._support.files import replacing
-from casino_env._support.reading import encoding_of
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records.lines import MAX_LINE, check_length
@@ -62,7 +62,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     try:
         with (
             open(path, "rb") as raw,
-            io.TextIOWrapper(raw, encoding_of(raw.peek(2)), "surrogateescape") as text,
+            io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), "surrogateescape") as text,
         ):
             yield from enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1)
     except OSError as error:

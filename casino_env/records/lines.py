@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from casino_env._support.checks import integer, shown
-from casino_env._support.reading import check_json_nesting
+from casino_env._support.reading import parse_shallow
 from casino_env.errors import CasinoError, NeedsUpgrade
 
 __all__: list[str] = []
@@ -48,9 +48,8 @@ def parse_line(line: str) -> dict[str, Any]:
         raise CasinoError("this is not UTF-8 text, as a record file is")
     if not (line := line.rstrip()).lstrip().startswith("{"):
         raise CasinoError(f"a record is a JSON object on one line, not {shown(line[:80])}")
-    check_json_nesting(line)
     try:
-        fields = dict(_DECODER.decode(line))
+        fields = dict(parse_shallow(_DECODER.decode, line))
     except json.JSONDecodeError as error:
         rest = line[error.pos :]
         if _UNCLOSED_STRING.fullmatch(rest) or not set(rest) & set(",}"):

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from casino_env._model.packing import unpack
-from casino_env._model.setup import listed
-from casino_env._support.checks import flag, integer, shown
+from casino_env._support.checks import flag, integer, listed, listed_exactly, shown
 from casino_env.cards import Card, format_cards
 from casino_env.errors import CasinoError
 from casino_env.game import Game
@@ -105,7 +104,7 @@ class Record:
     @property
     def assistance(self) -> Assistance | None:
         """A person's hints and undos, if they were counted."""
-        return getattr(self, "_assistance", None)  # an earlier release's pickle lacks it
+        return getattr(self, "_assistance", None)  # the first release's pickles lack it
 
     @property
     def leader(self) -> int:
@@ -150,14 +149,14 @@ class Record:
 
 
 def _names(agents: object, players: int) -> tuple[str, ...]:
-    names = listed("agents", agents, players)
+    names = listed_exactly("agents", agents, players)
     if not all(isinstance(name, str) for name in names):
         raise CasinoError(f"agents must be names, one for each seat, not {shown(agents)}")
     return tuple(names)
 
 
 def _counts(assistance: object) -> Assistance:
-    counts = zip(Assistance._fields, listed("assistance", assistance, 2), strict=True)
+    counts = zip(Assistance._fields, listed_exactly("assistance", assistance, 2), strict=True)
     return Assistance(*(integer(name, count, 0) for name, count in counts))
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from casino_env._kernels.entries import game_calls
 from casino_env._kernels.game.state import CARD_SHIFT
 from casino_env._model.packing import check_packable, pack, unpack
-from casino_env._model.setup import check_deck, listed
+from casino_env._model.setup import check_deck
+from casino_env._support.checks import listed
 from casino_env.cards import DECK, Card, to_bits
 from casino_env.errors import CasinoError
 from casino_env.game import Game

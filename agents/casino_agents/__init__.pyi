@@ -1,0 +1,15 @@
+from . import evaluation as evaluation
+from . import neural as neural
+from . import search as search
+from . import training as training
+from .adapters import from_function as from_function
+from .agent import Agent as Agent
+from .benchmarking import benchmark as benchmark
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Interval as Interval
+from .evaluation import cross_play as cross_play
+from .evaluation import evaluate as evaluate
+from .evaluation import exploitability as exploitability
+from .evaluation import tournament as tournament
+from .specs import load as load
+from .training.sb3.agent import from_sb3 as from_sb3

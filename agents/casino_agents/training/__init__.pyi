@@ -1,0 +1,12 @@
+from .best_response import exploitability_bound as exploitability_bound
+from .config import TrainConfig as TrainConfig
+from .config import read_config as read_config
+from .learner import Learner as Learner
+from .networks.rows import MoveScorer as MoveScorer
+from .sb3.policy import MoveScoringPolicy as MoveScoringPolicy
+from .sb3.self_play import SelfPlayPPO as SelfPlayPPO
+from .sb3.vec_env import CasinoVecEnv as CasinoVecEnv
+from .sb3.vec_env import SelfPlayVecEnv as SelfPlayVecEnv
+from .trainer import RunSummary as RunSummary
+from .trainer import resume as resume
+from .trainer import train as train
