@@ -5,6 +5,7 @@ from pathlib import Path
 
 if __name__ == "__main__":
     project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
-    for requirement in project["dependencies"] + project["optional-dependencies"]["openspiel"]:
+    extras = project["optional-dependencies"]
+    for requirement in project["dependencies"] + extras["openspiel"] + extras["train"]:
         name, oldest = requirement.partition(",")[0].split(">=")
         print(f"{name}=={oldest}")

@@ -188,3 +188,12 @@ def test_an_unknown_name(refusal, command):
 def test_an_unwritable_folder(refusal, command):
     Path("runs").touch()  # permissions would not stop root
     assert "runs/" in refusal(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["stats {}", "eval {} greedy", "train --config {}", "eval --{}"]
+)
+def test_an_error_writes_control_codes_as_escapes(refusal, command):
+    said = refusal(command.format("a\x1b[31m\x07.jsonl"))
+    assert said.isprintable()
+    assert r"\x1b[31m\x07" in said

@@ -34,9 +34,12 @@ class OfflineData:
     masks: NDArray[np.int8]
     actions: NDArray[np.int64]
     rewards: NDArray[np.float32]
-    """All that the seat is paid from this action until its next one, on whoever's turn."""
+    """All that the seat is paid until its next row, on whoever's turn.
+
+    Its first row also has what it was paid before that, so its rewards add up to its result.
+    """
     returns: NDArray[np.float32]
-    """The seat's rewards from here on, discounted once for each of its own actions."""
+    """The seat's rewards from here on, discounted once for each of its own rows."""
     seats: NDArray[np.int8]
     episodes: NDArray[np.int64]
     """Which record the row is from, counted from 0."""
@@ -180,24 +183,41 @@ def _replay(episode: Episode, record: Record, seats: set[int], off_menu: str) ->
 
 
 def _columns(steps: list[_Step], record: Record, gamma: float) -> dict[str, list[Any]]:
-    """One match's rows, worked out from its end backwards."""
-    columns: dict[str, list[Any]] = {name: [] for name in _COLUMNS}
-    since, later = [0.0] * record.rules.players, [0.0] * record.rules.players
-    finished = record.finished
-    for step in reversed(steps):
-        if any(step.paid):
-            since = [owed + paid for owed, paid in zip(since, step.paid, strict=True)]
-        reward, since[step.seat] = since[step.seat], 0.0
-        later[step.seat] = reward + gamma * later[step.seat]
+    """One match's rows."""
+    rows = [step for step in steps if step.seen is not None]
+    rewards = _rewards(steps, record.rules.players)
+    returns = [0.0] * len(rows)
+    later_return = [0.0] * record.rules.players
+    for index in reversed(range(len(rows))):
+        seat = rows[index].seat
+        later_return[seat] = rewards[index] + gamma * later_return[seat]
+        returns[index] = later_return[seat]
+    return {
+        "observations": [step.seen[0] for step in rows if step.seen],
+        "masks": [step.seen[1] for step in rows if step.seen],
+        "actions": [step.action for step in rows],
+        "rewards": rewards,
+        "returns": returns,
+        "seats": [step.seat for step in rows],
+        "finished": [record.finished] * len(rows),
+    }
+
+
+def _rewards(steps: list[_Step], players: int) -> list[float]:
+    """Each row's reward. A payment goes to the seat's latest row, or else to its first."""
+    rewards: list[float] = []
+    latest_row: dict[int, int] = {}
+    paid_early = [0.0] * players
+    for step in steps:
         if step.seen is not None:
-            columns["observations"].append(step.seen[0])
-            columns["masks"].append(step.seen[1])
-            columns["actions"].append(step.action)
-            columns["rewards"].append(reward)
-            columns["returns"].append(later[step.seat])
-            columns["seats"].append(step.seat)
-            columns["finished"].append(finished)
-    return {name: column[::-1] for name, column in columns.items()}
+            rewards.append(0.0 if step.seat in latest_row else paid_early[step.seat])
+            latest_row[step.seat] = len(rewards) - 1
+        for seat, payment in enumerate(step.paid):
+            if seat in latest_row:
+                rewards[latest_row[seat]] += payment
+            else:
+                paid_early[seat] += payment
+    return rewards
 
 
 def _assembled(buffers: dict[str, bytearray], encoding: Encoding, skipped: int) -> OfflineData:

@@ -1,5 +1,9 @@
+import importlib.util
+import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,8 +24,8 @@ def install(tmp_path):
         ROOT / "casino_env", tmp_path / "casino_env", ignore=shutil.ignore_patterns("__pycache__")
     )
 
-    def run(script=SCRIPT):
-        environment = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
+    def run(script=SCRIPT, **environment):
+        environment |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
         done = run_python("-c", script, env=environment, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         assert done.stdout.startswith(str(tmp_path))
@@ -49,43 +53,66 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(install, tmp_path):
 @pytest.mark.slow
 def test_the_cache_survives_damage_and_notices_a_change_in_any_kernel(install, tmp_path):
     assert install() == (True, 1)
-    for path in tmp_path.rglob("*.nb[ic]"):
+    for path in tmp_path.rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:40])
     assert [install(), install()] == [(True, 1), (True, 0)]
     chance = tmp_path / "casino_env/_kernels/game/chance.py"
     chance.write_text(chance.read_text().replace("bits, 31", "bits, 13"))
-    assert install() == (False, 1)
+    assert install(NUMBA_CACHE_LOCATOR_CLASSES="InTreeCacheLocator") == (False, 1)
 
 
-def compile_an_entry(monkeypatch, tmp_path, load):
-    """Compile a small entry anew, with numba's loading replaced."""
-    monkeypatch.setattr(jit, "cache_folder", lambda _: tmp_path)
-    monkeypatch.setattr(cache.KernelCache, "_load_overload", load)
-    monkeypatch.setattr(cache.KernelCache, "flush", lambda _: (tmp_path / "flushed").touch())
+@pytest.mark.slow
+def test_a_warm_cache_serves_a_read_only_image_whatever_its_file_times(install, tmp_path):
+    assert install() == (True, 1)
+    for path in tmp_path.rglob("*"):
+        os.utime(path, (0, 0))
+    # Permissions would not stop root.
+    read_only = (
+        "from casino_env._kernels.compiler import cache; cache._is_writable = lambda _: False"
+    )
+    assert install(f"{read_only}\n{SCRIPT}") == (True, 0)
+
+
+def test_kernels_take_nothing_from_a_file_that_the_cache_does_not_hash():
+    sources = [*ROOT.glob("casino_env/_kernels/**/*.py"), *ROOT.glob("agents/**/_kernels/*.py")]
+    imported = set()
+    for source in sources:
+        imported.update(re.findall(r"^from (casino_env\.[\w.]+)", source.read_text("utf-8"), re.M))
+    files = {Path(importlib.util.find_spec(module).origin) for module in imported}
+    unhashed = {
+        file.stem for file in files if not any(map(file.is_relative_to, cache.SHARED_SOURCES))
+    }
+    # These give only types, errors and plumbing to the Python code beside the kernels.
+    assert unhashed <= {"arrays", "checks", "clock", "errors", "locks", "rules", "setup"}
+
+
+def compile_an_entry(monkeypatch, tmp_path, read):
+    """Compile a small entry anew, with the reading of compiled code replaced."""
+    monkeypatch.setattr(cache, "cache_folders", lambda _: [tmp_path])
+    monkeypatch.setattr(cache, "_read_compiled", read)
     seeds = np.zeros(1, np.int64)
     jit.entry(derive_seeds.py_func)(1, 2, 3, seeds)
     return seeds
 
 
-def test_a_cache_file_that_another_process_has_open_is_a_miss_and_is_kept(monkeypatch, tmp_path):
+def test_a_cache_file_that_another_process_has_open_is_a_miss(monkeypatch, tmp_path):
     def shared(*_):
         raise PermissionError(13, "The file is being used by another process")
 
     assert compile_an_entry(monkeypatch, tmp_path, shared).any()
-    assert not (tmp_path / "flushed").exists()
 
 
-def test_a_numba_whose_cache_never_loads_fails_loudly(monkeypatch, tmp_path):
+def test_a_numba_whose_code_never_loads_fails_loudly(monkeypatch, tmp_path):
     with pytest.raises(ImportError, match=r"does not work with numba .*cannot be read back"):
-        compile_an_entry(monkeypatch, tmp_path, lambda self: None)  # it takes other arguments
+        compile_an_entry(monkeypatch, tmp_path, lambda: None)  # it takes other arguments
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "renamed", ["caching.Cache._load_overload", "codegen.CPUCodeLibrary._optimize_final_module"]
+    "renamed", ["compiler.CompileResult._rebuild", "codegen.CPUCodeLibrary._optimize_final_module"]
 )
 def test_a_numba_that_has_renamed_a_method_fails_loudly(renamed):
     done = run_python(
-        "-c", f"from numba.core import caching, codegen; del {renamed}; import casino_env"
+        "-c", f"from numba.core import codegen, compiler; del {renamed}; import casino_env.game"
     )
     assert f"has no {renamed.rpartition('.')[2]}" in done.stderr

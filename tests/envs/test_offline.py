@@ -21,7 +21,8 @@ def live_rows(env, seed):
     for agent in env.agent_iter():
         seen, reward, terminated, truncated, _ = env.last()
         if agent in latest:
-            latest[agent]["reward"] = reward
+            latest[agent]["reward"] += reward
+        opening_reward = 0 if agent in latest else reward
         if terminated or truncated:
             env.step(None)
             continue
@@ -31,6 +32,7 @@ def live_rows(env, seed):
                 move = env.menu()[0]
             planned = env.actions_for(move)
         latest[agent] = seen | {"seat": int(agent[-1]), "action": planned.pop(0), "episode": seed}
+        latest[agent]["reward"] = opening_reward
         rows.append(latest[agent])
         env.step(latest[agent]["action"])
     return rows
@@ -68,6 +70,18 @@ def test_first_returns_in_points_are_the_score_sheet():
     assert data.returns[data.seats == 1][0] == 17
 
 
+def test_a_seats_rewards_include_what_it_was_paid_before_its_first_move():
+    rules = Rules.preset("finnish", rounds=1)
+    games = (Game(rules, seed) for seed in range(99))
+    game = next(g for g in games if "TD" in str(g.table) and "TD" in str(list(g.legal_moves())))
+    game.play(next(move for move in game.legal_moves() if "TD" in str(move)))
+    while not game.is_over:
+        game.play(next(game.legal_moves()))
+    data = records_to_arrays(game, reward="margin")
+    margin = game.scores[1] - game.scores[0]
+    assert data.rewards[data.seats == 1].sum() == data.returns[data.seats == 1][0] == margin
+
+
 def test_one_agent_keeps_the_rows_of_its_seats():
     record = list(read_records(SAMPLE))[1]
     everyone = records_to_arrays(record, reward="margin", gamma=0.9)
@@ -100,6 +114,7 @@ def test_a_move_off_a_cut_menu_is_played_and_paid_but_has_no_row():
         data = records_to_arrays(game, **arguments)
     assert (len(data), data.skipped) == (47, 1)
     assert tuple(data.returns[:2]) == game.scores
+    assert tuple(np.bincount(data.seats, data.rewards)) == game.scores
     with pytest.raises(CasinoError, match=r"record 1, move 17: .* did not fit on the menu"):
         records_to_arrays(game, off_menu="raise", **arguments)
 

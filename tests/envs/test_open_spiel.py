@@ -1,6 +1,7 @@
 """The OpenSpiel game: its contract, what its states hide, and the solution of `mini`."""
 
 import collections
+import copy
 import itertools
 import math
 import pickle
@@ -379,3 +380,24 @@ def test_an_observer_sees_only_the_part_that_it_was_made_for(hands, public, seen
     text, game = state.get_game().make_py_observer(kind).string_from(state, 1), state.to_game(0)
     parts = [*game.hands, game.table, game.deck]
     assert [n for n, cards in enumerate(parts) if any(str(card) in text for card in cards)] == seen
+
+
+class Picker:
+    place = 0
+
+    def choose(self, view):
+        return list(view.legal_moves())[self.place]
+
+
+def test_a_copy_of_an_agent_policy_plays_by_its_own_agent():
+    game = load_game("finnish")
+    state = game.new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    picker = Picker()
+    original = AgentPolicy(game, picker)
+    first = original.action_probabilities(state)
+    copies = [copy.deepcopy(original), pickle.loads(pickle.dumps(original))]
+    picker.place = -1
+    assert original.action_probabilities(state) != first
+    assert [each.action_probabilities(state) for each in copies] == [first, first]

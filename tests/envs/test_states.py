@@ -1,5 +1,6 @@
 """States against single games and environments, and what it refuses."""
 
+import itertools
 import pickle
 import random
 
@@ -241,3 +242,22 @@ def test_a_finished_game_has_no_mover_and_begins_no_episode():
         states.view(0)
     with pytest.raises(CasinoError, match="finished"):
         BatchEnv(1, "mini").reset(options={"states": states})
+
+
+@pytest.mark.parametrize("endless", [range(10**12), range(10**30)], ids=["long", "longer"])
+def test_a_limit_is_checked_before_the_items_are_listed(endless):
+    states = States.from_seeds([0])
+    for take in (
+        States.from_seeds,
+        States.from_games,
+        states.repeat,
+        states.make,
+        states.__getitem__,
+    ):
+        with pytest.raises(CasinoError, match="at most 4,194,304 entries"):
+            take(endless)
+
+
+def test_an_endless_iterator_is_refused():
+    with pytest.raises(CasinoError, match="at most 4,194,304 entries"):
+        States.from_seeds(itertools.repeat(0))

@@ -1,7 +1,6 @@
 """The ``casino`` command. Each command imports what it needs only when it runs."""
 
-import codecs
-import locale
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +16,8 @@ from casino_agents.cli.stats import stats_command
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
 from casino_agents.cli.warm import warm_command
+from casino_agents.reports.text import printable
+from casino_env.errors import AgentError, CasinoError
 
 __all__ = ["main"]
 
@@ -40,43 +41,41 @@ app.command("warm")(warm_command)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake gets one line on standard error, and status 2."""
-    _suit_the_locale()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            warnings.showwarning = _show_warning
             status = app(arguments, prog_name="casino", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     except Exception as error:
-        if (message := _users_mistake(error)) is None:
+        if (lines := _users_mistake(error)) is None:
             raise
-        _say(f"error: {message}")
+        _say("error", lines)
         status = 2
     sys.exit(status or 0)
 
 
-def _suit_the_locale() -> None:
-    """Escape what cannot be shown. Under the C locale, Python would write UTF-8 all the same."""
-    is_ascii = codecs.lookup(locale.getencoding()).name == "ascii"
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="ascii" if is_ascii else None, errors="backslashreplace")
-
-
-def _users_mistake(error: Exception) -> str | None:
+def _users_mistake(error: Exception) -> list[str] | None:
+    """The lines that explain an error, or ``None`` if the error is a fault of ours."""
     if hasattr(error, "format_message"):  # a usage error, of click or of typer's own copy of it
-        return " ".join(error.format_message().split())
+        return [" ".join(error.format_message().split())]
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    from casino_env import AgentError, CasinoError
-
+        return [f"{error.filename}: {error.strerror}" if error.filename else str(error)]
     if isinstance(error, AgentError):
-        return (
-            f"{error}\nThis record reproduces it:\n{error.record}" if error.record else str(error)
-        )
-    return " ".join(str(error).splitlines()) if isinstance(error, CasinoError) else None
+        record = ["This record reproduces it:", error.record] if error.record else []
+        return [*str(error).split("\n"), *record]
+    if isinstance(error, CasinoError):
+        return [str(error).replace("\n", " ")]
+    return None
 
 
-def _say(message: str) -> None:
-    print(f"casino: {message}", file=sys.stderr)
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _say("warning", str(message).split("\n"))
+
+
+def _say(kind: str, lines: list[str]) -> None:
+    """Write to standard error. Control codes in a quoted name or file are escaped."""
+    print(f"casino: {kind}: " + "\n".join(map(printable, lines)), file=sys.stderr)

@@ -1,7 +1,6 @@
 """An agent as an OpenSpiel policy."""
 
-import functools
-from typing import Any
+from typing import Any, TypeAlias
 
 from open_spiel.python import policy
 
@@ -17,6 +16,9 @@ __all__: list[str] = []
 
 _KEPT_VIEWS = 8192
 
+_Paths: TypeAlias = list[tuple[list[int], float]]
+"""The actions and the probability of each move that an agent may make."""
+
 
 class AgentPolicy(policy.Policy):  # type: ignore[misc]
     """An agent, or its spec, in every seat. Without ``policy()``, it is asked for one move a turn.
@@ -30,13 +32,20 @@ class AgentPolicy(policy.Policy):  # type: ignore[misc]
             raise CasinoError(f"expected a python_casino game, not {shown(game)}")
         super().__init__(game, list(range(game.num_players())))
         self._agent = as_opponent(agent)
-        kept = _KEPT_VIEWS if hasattr(self._agent, "policy") else 0
-        self._plan_for = functools.lru_cache(kept)(self._plan)
+        self._kept_paths: dict[View, _Paths] = {}
         self._view: View | None = None
-        self._paths: list[tuple[list[int], float]] = []
+        self._paths: _Paths = []
 
-    def _plan(self, view: View) -> list[tuple[list[int], float]]:
-        """The actions and the probability of each move that the agent may make."""
+    def _paths_in(self, view: View) -> _Paths:
+        if not hasattr(self._agent, "policy"):  # it may choose another move each time
+            return self._ask(view)
+        if view not in self._kept_paths:
+            if len(self._kept_paths) >= _KEPT_VIEWS:
+                self._kept_paths.clear()
+            self._kept_paths[view] = self._ask(view)
+        return self._kept_paths[view]
+
+    def _ask(self, view: View) -> _Paths:
         views, steps = Views.of_view(view), self.game._encoding
         if hasattr(self._agent, "policy"):
             odds = self._agent.policy(view)
@@ -58,7 +67,8 @@ class AgentPolicy(policy.Policy):  # type: ignore[misc]
         """The probability of each of the mover's legal actions."""
         view, taken = state.view(player_id), list(state.steps)
         if not taken or view != self._view:
-            self._paths, self._view = self._plan_for(view), view
+            self._paths = self._paths_in(view)
+            self._view = view
         weights = dict.fromkeys(state.legal_actions(), 0.0)
         for path, chance in self._paths:
             if path[: len(taken)] == taken:
