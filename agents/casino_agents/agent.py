@@ -25,6 +25,9 @@ class Agent(Protocol):
 class ObservingAgent(ActingAgent):
     """An agent that weighs the actions of an encoding, and takes the likeliest or samples one."""
 
+    trained_rules: Rules | None = None
+    """The game that it learned, if it learned one."""
+
     def __init__(
         self, encoding: Encoding, *, sample: bool = False, seed: int | None = None
     ) -> None:

@@ -5,39 +5,33 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from casino_agents._lazy import imported
-from casino_agents.baselines import CounterAgent, GreedyAgent, RandomAgent
-from casino_agents.neural import Network, ProAgent, ShippedAgent
-from casino_agents.neural.agent import agent_of
-from casino_agents.neural.cards import CardNetwork
-from casino_agents.neural.deals import DealNetwork
-from casino_agents.neural.header import file_format
-from casino_agents.neural.stored import StoredNetwork
-from casino_env import CasinoError
-from casino_env._batch.choosing import check_agent
-from casino_env._support.checks import cause, seed_bits, shown, unknown
-from casino_env._support.files import sha256_of
+from casino_env._support.checks import cause, flag, seed_bits, shown, unknown
+from casino_env._support.files import PathLike, sha256_of
 from casino_env._support.reading import parse_json
+from casino_env.errors import CasinoError
+from casino_env.rules import Rules
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from casino_agents.neural.stored import StoredNetwork
 
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
 
-# Those given as text are imported only when asked for.
-_NAMED: dict[str, Callable[..., Any] | str] = {
-    "random": RandomAgent,
-    "greedy": GreedyAgent,
-    "counter": CounterAgent,
-    "net": ShippedAgent,
+# Agents and loaders are imported only when asked for, so that the commands' help is quick.
+AGENTS = {
+    "random": "casino_agents.baselines:RandomAgent",
+    "greedy": "casino_agents.baselines:GreedyAgent",
+    "counter": "casino_agents.baselines:CounterAgent",
+    "net": "casino_agents.neural:ShippedAgent",
     "search": "casino_agents.search:SearchAgent",
     "champion": "casino_agents.search:ChampionAgent",
-    "pro": ProAgent,
+    "pro": "casino_agents.neural:ProAgent",
     "master": "casino_agents.search:MasterAgent",
     "ismcts": "casino_agents.search:IsmctsAgent",
 }
@@ -59,28 +53,112 @@ def load(
     pickles, which run code when read, so it needs ``allow_pickle``. So does a file that only a
     user's own algorithm or network can play.
     """
+    from casino_env._batch.choosing import check_agent
+
     if not isinstance(spec, str | os.PathLike):
         raise CasinoError(f"an agent spec is a name or a path, not {shown(spec)}")
     seed_bits(seed)
+    allow_pickle = flag("allow_pickle", allow_pickle)
     text = os.fspath(spec)
     target, options = split_options(text)
-    if target in _NAMED and isinstance(spec, str):
-        factory = _NAMED[target]
-        return _call(
-            text, import_named(factory) if isinstance(factory, str) else factory, options, seed
-        )
+    if _is_built_in(spec):
+        return _call(text, import_named(AGENTS[target]), options, seed)
     if os.path.exists(target):
         return _from_path(text, Path(target), options, seed, allow_pickle)
     if names_code(text):
         return check_agent(_call(text, import_named(target), options, seed))
-    if ":" in target and target.partition(":")[0] in _NAMED:
+    if ":" in target and target.partition(":")[0] in AGENTS:
         raise CasinoError(
             f"cannot read the options of {shown(text)}: write name:key=value,key=value"
         )
     if set(target) & set(r"/\."):
         raise CasinoError(f"there is no run folder or policy file at {shown(target)}")
-    error = unknown("agent", target, _NAMED)
+    error = unknown("agent", target, AGENTS)
     raise CasinoError(f"{error}; or give a run's folder, a policy file or package.module:factory")
+
+
+def _is_built_in(spec: object) -> bool:
+    return isinstance(spec, str) and split_options(spec)[0] in AGENTS
+
+
+def rules_for(
+    agents: Iterable[Any],
+    given: Rules | str | None = None,
+    default: Rules | str = "finnish",
+    *,
+    switches: Mapping[str, Any] | None = None,
+    allow_pickle: bool = False,
+) -> Rules:
+    """The rules to play: those ``given``, else those that ``agents`` learned, else ``default``.
+
+    ``agents`` are agents or specs. ``switches``, such as ``players``, change whichever rules those
+    are. Agents that learned different rules are refused, unless rules are given.
+    """
+    switches = dict(switches or {})
+    if given is not None:
+        return _switched(given, switches)
+    learners: dict[Rules, str] = {}
+    for agent in agents:
+        if _is_built_in(agent):
+            continue
+        if isinstance(agent, str | os.PathLike):
+            name = os.fspath(agent)
+            learned = trained_rules(load(agent, 0, allow_pickle=allow_pickle))
+        else:
+            name = str(getattr(agent, "name", type(agent).__name__))
+            learned = trained_rules(agent)
+        if learned is not None:
+            learners.setdefault(_switched(learned, switches), name)
+    if len(learners) > 1:
+        games = ", but ".join(f"{name} learned {rules}" for rules, name in learners.items())
+        raise CasinoError(f"{games}: say which to play with --rules (in Python, rules=...)")
+    return next(iter(learners)) if learners else _switched(default, switches)
+
+
+def trained_rules(agent: Any) -> Rules | None:
+    """The game that an agent learned, if it says: by ``trained_rules``, or by its ``encoding``."""
+    if hasattr(agent, "trained_rules"):
+        rules = agent.trained_rules
+    else:
+        rules = getattr(getattr(agent, "encoding", None), "rules", None)
+        # An encoding must have some rules, so the default ones say nothing.
+        if not isinstance(rules, Rules) or rules == Rules():
+            return None
+    if rules is None:
+        return None
+    written = _switched(rules, {}).to_dict()
+    if written.get("rounds") == 1:  # an episode of one round is not another game
+        del written["rounds"]
+    return Rules.from_dict(written)
+
+
+def _switched(rules: Rules | str, switches: dict[str, Any]) -> Rules:
+    if isinstance(rules, str):
+        return Rules.preset(rules, **switches)
+    if not isinstance(rules, Rules):
+        raise CasinoError(f"rules must be a preset's name or a Rules, not {shown(rules)}")
+    if not switches:
+        return rules
+    written = rules.to_dict()
+    if switches.get("players", rules.players) != rules.players:
+        written.pop("teams", None)  # the preset decides that for the new number
+    return Rules.from_dict(written | switches)
+
+
+def stand_in(agent: Any, rules: Rules) -> str | None:
+    """The spec of the agent to which another hands over its play under some rules, if it does."""
+    # A user's subclass may play its own way, so an inherited answer does not count.
+    if "_stand_in" not in vars(type(agent)):
+        return None
+    spec: str | None = agent._stand_in(rules)
+    return spec
+
+
+def playing_spec(spec: str, rules: Rules) -> str:
+    """The spec of the agent that really plays: under ``scopa``, that of ``pro`` is ``net``."""
+    if not _is_built_in(spec):
+        return spec
+    return stand_in(load(spec, 0), rules) or spec
 
 
 def split_options(spec: str) -> tuple[str, dict[str, Any]]:
@@ -93,7 +171,7 @@ def split_options(spec: str) -> tuple[str, dict[str, Any]]:
 
 def policy_file(target: str | os.PathLike[str]) -> Path | None:
     """The file that ``load`` reads for a spec without options, if it reads one."""
-    if isinstance(target, str) and target in _NAMED:
+    if isinstance(target, str) and target in AGENTS:
         return None
     path = Path(target, POLICY_FILE) if os.path.isdir(target) else Path(target)
     return path if os.path.isfile(path) else None
@@ -113,7 +191,7 @@ def named_files(spec: str | os.PathLike[str]) -> dict[str, Path]:
 def names_code(spec: str) -> bool:
     """Whether a spec is a ``package.module:factory``."""
     target = split_options(spec)[0]
-    is_factory = FACTORY.fullmatch(target) and target.partition(":")[0] not in _NAMED
+    is_factory = FACTORY.fullmatch(target) and target.partition(":")[0] not in AGENTS
     return bool(is_factory) and not os.path.exists(target)
 
 
@@ -156,30 +234,45 @@ def read_pairs(pairs: list[str]) -> dict[str, Any]:
 def _from_path(
     spec: str, path: Path, options: dict[str, Any], seed: int | None, allow_pickle: bool
 ) -> Any:
+    from casino_agents.neural.agent import agent_of
+    from casino_agents.neural.header import read_file
+
     if path.is_dir():
         path /= POLICY_FILE
         if not path.exists():
             raise CasinoError(f"{path.parent} is not a run's folder: it has no {POLICY_FILE}")
-    if file_format(path) == LEARNER_FORMAT:
-        return _call(spec, import_named(_LEARNER_LOADER), options, seed, path, allow_pickle)
-    if file_format(path) == MODULE_FORMAT:
-        loader, danger = _MODULE_LOADER, "is played by the network's class that it names"
-    elif path.suffix.lower() == ".zip":
-        loader, danger = _SB3_LOADER, "holds pickles, which run code when read"
-    else:
-        return _call(spec, agent_of, options, seed, built_in_network(path))
+    if path.suffix.lower() == ".zip":
+        _require_trust(allow_pickle, f"{path} holds pickles, which run code when read")
+        return _call(spec, import_named(_SB3_LOADER), options, seed, path)
+    file = read_file(path)
+    if file.header.get("format") == LEARNER_FORMAT:
+        return _call(spec, import_named(_LEARNER_LOADER), options, seed, file, allow_pickle)
+    if file.header.get("format") == MODULE_FORMAT:
+        _require_trust(allow_pickle, f"{path} is played by the network's class that it names")
+        return _call(spec, import_named(_MODULE_LOADER), options, seed, file)
+    return _call(spec, agent_of, options, seed, built_in_network(file))
+
+
+def _require_trust(allow_pickle: bool, danger: str) -> None:
     if not allow_pickle:
         raise CasinoError(
-            f"{path} {danger}. If you trust it, pass --allow-pickle (in Python, allow_pickle=True;"
+            f"{danger}. If you trust it, pass --allow-pickle (in Python, allow_pickle=True;"
             " an environment takes the agent that casino_agents.load then gives)"
         )
-    return _call(spec, import_named(loader), options, seed, path)
 
 
-def built_in_network(path: Path) -> StoredNetwork:
+def built_in_network(path: PathLike) -> "StoredNetwork":
     """The network in a policy file of ``rows``, ``cards`` or ``deals``."""
-    found = file_format(path)
-    return next((k for k in (CardNetwork, DealNetwork) if k._format == found), Network).load(path)
+    from casino_agents.neural.cards import CardNetwork
+    from casino_agents.neural.deals import DealNetwork
+    from casino_agents.neural.header import read_file
+    from casino_agents.neural.network import Network
+
+    file = read_file(path)
+    for kind in (CardNetwork, DealNetwork):
+        if file.header.get("format") == kind._format:
+            return kind.load(file)
+    return Network.load(file)
 
 
 def import_named(name: str) -> Any:

@@ -80,11 +80,6 @@ def test_an_exact_response_wins_its_figure(rules):
     assert found.exploitability == pytest.approx(played.mean, abs=played.high - played.low)
 
 
-def test_net_keeps_the_hash_that_stored_results_name():
-    first = "bcc4236e6f6b2dcbf10915779ffb26a074eb47f60acf9e8a4212b134b25c80d4"
-    assert load("net").sha256 == load("champion").sha256 == first
-
-
 def test_a_network_plays_rules_with_and_without_a_primiera():
     for trained, played in ("scopa", "finnish"), ("finnish", "scopa"):
         agent, game = load("net")._agent_for(Rules.preset(trained)), Game(played, 0)

@@ -12,6 +12,7 @@ from casino_agents.neural.pro import pro_networks
 from casino_agents.neural.shipped import WEIGHTS
 from casino_agents.search.master import strongest
 from casino_agents.search.match_chances import STEP, MatchChances
+from casino_agents.specs import playing_spec
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.networks.rounds import measure_rounds
 from casino_env import CasinoError, Game, Rules, States, read_records
@@ -63,14 +64,13 @@ def test_games_that_differ_only_in_hidden_cards_give_the_same_choice(rules, spec
 @pytest.mark.parametrize(
     ("spec", "stand_in"), [("pro", "net"), ("master:worlds=2", "champion:worlds=60")]
 )
-def test_without_a_network_they_play_as_the_agent_below_and_say_so_once(rules, spec, stand_in):
+def test_without_a_network_they_play_as_the_agent_below(rules, spec, stand_in):
     agent, other, game = load(spec, seed=2), load(stand_in, seed=2), Game(rules, seed=0)
-    with pytest.warns(UserWarning, match=f"plays as {stand_in.partition(':')[0]}") as caught:  # noqa: PT031
-        for _ in range(4):
-            move = agent.choose(view := game.view(game.to_move))
-            assert move == other.choose(view)
-            game.play(move)
-    assert sum("plays as" in str(each.message) for each in caught) == 1
+    for _ in range(4):
+        move = agent.choose(view := game.view(game.to_move))
+        assert move == other.choose(view)
+        game.play(move)
+    assert playing_spec(spec, rules) == stand_in
     assert strongest(rules) == "champion"
 
 

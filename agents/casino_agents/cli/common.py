@@ -3,26 +3,27 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column
 
-if TYPE_CHECKING:
-    from casino_env import Rules
+from casino_agents.specs import AGENTS, read_pairs, rules_for
+from casino_env.rules import PRESETS, Rules
 
-__all__: list[str] = []
+SPEC_HELP = f"One of {', '.join(AGENTS)}; a run's folder; a policy file; or package.module:factory."
+RULES_HELP = f"One of {', '.join(PRESETS)}."
 
-SPEC_HELP = "A name, a run's folder, a policy file or package.module:factory."
-RULES_HELP = (
-    "finnish, classic, standard, mini, small, medium, scopa, scopone, scopone_scientifico, escoba,"
-    " pasur, royal, laisto or spade."
-)
 
-RulesOption = Annotated[str, typer.Option("--rules", help=RULES_HELP)]
+def rules_option(default: str) -> Any:
+    """``--rules``, for a command that takes them from its runs, or else plays ``default``."""
+    return typer.Option("--rules", help=f"{RULES_HELP}  [default: the runs' own, else {default}]")
+
+
+RulesOption = Annotated[str | None, rules_option("finnish")]
 PlayersOption = Annotated[
     int | None, typer.Option("--players", help="2, 3 or 4.  [default: the preset's]")
 ]
@@ -58,17 +59,22 @@ PickleOption = Annotated[
 
 
 def chosen_rules(
-    preset: str,
+    preset: str | None,
     players: int | None,
     switches: list[str] | None,
     implied: dict[str, Any] | None = None,
-) -> "Rules":
-    """The rules that ``--rules``, ``--players`` and ``--switch`` give, over any implied ones."""
-    from casino_agents.specs import read_pairs
-    from casino_env import Rules
+    *,
+    agents: Iterable[str] = (),
+    default: str = "finnish",
+    allow_pickle: bool = False,
+) -> Rules:
+    """The rules that ``--rules``, ``--players`` and ``--switch`` give, over any implied switches.
 
+    Without ``--rules``, they start from those that the ``agents`` learned, or from ``default``.
+    """
     seats = [] if players is None else [f"players={players}"]
-    return Rules.preset(preset, **(implied or {}) | read_pairs(seats + (switches or [])))
+    changes = (implied or {}) | read_pairs(seats + (switches or []))
+    return rules_for(agents, preset, default, switches=changes, allow_pickle=allow_pickle)
 
 
 def console() -> Console:

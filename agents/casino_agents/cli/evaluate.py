@@ -23,7 +23,7 @@ def eval_command(
     b: Annotated[str, typer.Argument(help="Its opponent, who plays all the other sides.")],
     partner_a: Annotated[str | None, _partner_option("A")] = None,
     partner_b: Annotated[str | None, _partner_option("B")] = None,
-    rules: common.RulesOption = "finnish",
+    rules: common.RulesOption = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
     rounds: common.RoundsOption = None,
@@ -52,13 +52,13 @@ def eval_command(
         rounds = 100_000
     outputs = (record, RECORDS), (per_deal, csv_kind(DEAL_COLUMNS))
     with common.working("Playing") as progress:
-        specs = (spec for spec in (a, b, partner_a, partner_b) if spec is not None)
+        specs = [spec for spec in (a, b, partner_a, partner_b) if spec is not None]
         inputs = [file for spec in specs for file in files_read(spec)]
         check_outputs([(path, kind) for path, kind in outputs if path], inputs)
         result = evaluate(
             a if partner_a is None else (a, partner_a),
             b if partner_b is None else (b, partner_b),
-            common.chosen_rules(rules, players, switch),
+            common.chosen_rules(rules, players, switch, agents=specs, allow_pickle=allow_pickle),
             rounds=rounds,
             matches=matches,
             seed=seed,

@@ -7,11 +7,11 @@ from typing import Any
 
 from casino_agents.evaluation.blocks import MAX_DEALS as MAX_DEALS
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
-from casino_agents.evaluation.entrants import Side, side_of
+from casino_agents.evaluation.entrants import Side, agents_in, side_of
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
-from casino_agents.specs import files_read
+from casino_agents.specs import files_read, rules_for
 from casino_env import Rules
 from casino_env._support.checks import flag
 from casino_env._support.files import check_outputs, replacing
@@ -23,7 +23,7 @@ __all__: list[str] = []
 def evaluate(
     a: Any,
     b: Any,
-    rules: Rules | str = "finnish",
+    rules: Rules | str | None = None,
     *,
     rounds: int | None = None,
     matches: int | None = None,
@@ -40,7 +40,8 @@ def evaluate(
     """Play so many ``rounds`` (2,000 by default) or ``matches``, each with ``a`` on every side.
 
     ``a`` and ``b`` are agents or their specs, and ``b`` plays all the other sides. In teams, a
-    tuple of two names a side's first and second seat.
+    tuple of two names a side's first and second seat. Without ``rules``, the game is the one that
+    the trained agents among them learned, or else ``finnish``.
 
     The result is the same for any number of ``workers`` (all cores by default), and on the Ray
     cluster at the address ``ray``. ``until_decided`` stops as soon as a sequential test names the
@@ -49,6 +50,7 @@ def evaluate(
 
     ``correct_luck`` adds a ``corrected_margin``, which has the same mean and a narrower interval.
     """
+    rules = rules_for([*agents_in(a), *agents_in(b)], rules, allow_pickle=allow_pickle)
     terms = Terms.of(rules, rounds, matches, seed, max_rounds, correct_luck=correct_luck)
     stops = looks(terms.deals) if flag("until_decided", until_decided) else None
     one, other = (side_of(agent, terms.rules, allow_pickle=allow_pickle) for agent in (a, b))

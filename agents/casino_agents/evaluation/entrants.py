@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
 from casino_agents.jobs import local_spec, pickled
-from casino_agents.specs import load
+from casino_agents.specs import load, stand_in
 from casino_env import CasinoError, Rules
 from casino_env._batch.choosing import check_agent, check_chooses, is_agent, plays_batches
 from casino_env._support.checks import cause
@@ -49,6 +49,11 @@ class Entrant:
     @property
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "sha256": self.sha256}
+
+    def under(self, rules: Rules) -> "Entrant":
+        """The entrant that really plays some rules: itself, or the one that it hands over to."""
+        spec = stand_in(self.agent, rules)
+        return self if spec is None else Entrant.of(spec)
 
     def apart_from(self, other: "Entrant") -> "Entrant":
         """Itself, or a copy if the two are one agent, so that each has its own random stream."""
@@ -98,12 +103,20 @@ Side: TypeAlias = Sequence[Entrant]
 
 
 def side_of(given: Any, rules: Rules, *, allow_pickle: bool = False) -> Side:
-    """From an agent or a spec, or from a tuple with one for each of a side's seats."""
-    if not isinstance(given, tuple | list) or is_agent(given):
-        return [Entrant.of(given, allow_pickle=allow_pickle)]
-    if len(given) != (seats := rules.players // rules.sides):
+    """Who really plays a side: from an agent or a spec, or a tuple with one for each seat."""
+    seats = rules.players // rules.sides
+    if _is_lineup(given) and len(given) != seats:
         raise CasinoError(
             f"a side of {rules} has {'two seats' if rules.teams else 'one seat'}, but {len(given)}"
             f" agents were given{'' if seats > 1 else '. Partners need 4 players in teams'}"
         )
-    return [Entrant.of(agent, allow_pickle=allow_pickle) for agent in given]
+    return [Entrant.of(agent, allow_pickle=allow_pickle).under(rules) for agent in agents_in(given)]
+
+
+def agents_in(side: Any) -> Sequence[Any]:
+    """The agents or specs of a side, as a user gives it."""
+    return side if _is_lineup(side) else [side]
+
+
+def _is_lineup(side: Any) -> bool:
+    return isinstance(side, tuple | list) and not is_agent(side)

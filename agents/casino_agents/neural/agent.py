@@ -35,7 +35,9 @@ class NetworkAgent(RowScoringAgent):
 
     def __init__(self, network: Network, *, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(network.encoding, sample=sample, seed=seed)
-        self.network, self.sha256 = network, network.sha256
+        self.network = network
+        self.sha256 = network.sha256
+        self.trained_rules = network.encoding.rules
         self._met: set[Rules] = set()
 
     def _scores(self, menus: MenuRows) -> Array:
@@ -57,7 +59,9 @@ class WholeNetworkAgent(ObservingAgent):
         self, network: WholeNetwork, *, sample: bool = False, seed: int | None = None
     ) -> None:
         super().__init__(network.encoding, sample=sample, seed=seed)
-        self.network, self.sha256 = network, network.sha256
+        self.network = network
+        self.sha256 = network.sha256
+        self.trained_rules = network.encoding.rules
         self._encodings: dict[Rules, Encoding] = {}
 
     def _weights(self, observations: Array, masks: Array) -> Array:

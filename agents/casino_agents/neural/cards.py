@@ -117,10 +117,8 @@ class CardNetwork(WholeNetwork):
 
     def __post_init__(self) -> None:
         for name, (inputs, outputs) in layer_sizes(reader_of(self.encoding), self._width).items():
-            for part, shape in ("weight", (outputs, inputs)), ("bias", (outputs,)):
-                array = self.weights[f"{name}.{part}"]
-                if array.shape != shape or not np.isfinite(array).all():
-                    raise CasinoError(f"{name}.{part} must be finite numbers of shape {shape}")
+            self._check_layer(f"{name}.weight", (outputs, inputs))
+            self._check_layer(f"{name}.bias", (outputs,))
 
     @property
     def _width(self) -> int:

@@ -211,9 +211,7 @@ class DealNetwork(WholeNetwork):
             if name.endswith(("position", "move")):
                 shapes |= {"mean": (inputs,), "scale": (inputs,)}
             for part, shape in shapes.items():
-                array = self.weights[f"{name}.{part}"]
-                if array.shape != shape or not np.isfinite(array).all():
-                    raise CasinoError(f"{name}.{part} must be finite numbers of shape {shape}")
+                self._check_layer(f"{name}.{part}", shape)
 
     @functools.cached_property
     def _widths(self) -> dict[str, int]:

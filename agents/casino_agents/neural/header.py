@@ -2,25 +2,76 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 from casino_env._support.files import PathLike
 from casino_env._support.reading import parse_json
 
-__all__: list[str] = []
-
 _KEY = "casino"
+_LENGTH_BYTES = 8  # a safetensors file begins with the length of its JSON index
+_LONGEST_INDEX = 100_000_000  # that safetensors reads
 CHECKSUM = "checksum"
 """The header's key for the hash of the arrays. Files of the first release have none."""
 DAMAGE = (SafetensorError, KeyError, TypeError, ValueError)
 """What reading a file that is not a whole one of ours raises."""
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFile:
+    """A file as it was at one moment, though a live run may have replaced it since."""
+
+    path: Path
+    header: dict[str, Any]
+    arrays: dict[str, Array]
+    sha256: str
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
+
+
+def read_file(path: PathLike) -> StoredFile:
+    """A whole file of ours, from a single opening. One that has been read is returned as it is."""
+    if isinstance(path, StoredFile):
+        return path
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_LENGTH_BYTES)
+            length = int.from_bytes(content, "little")
+            if length > _LONGEST_INDEX:
+                raise ValueError("it is no safetensors file")
+            content += file.read(length)
+            index = parse_json(content[_LENGTH_BYTES:].decode())
+            header = dict(parse_json(index["__metadata__"][_KEY]))
+            content += file.read()
+        arrays = load(content)
+    except OSError as error:
+        raise CasinoError(f"cannot load {path}: {error.strerror or error}") from error
+    except DAMAGE as error:
+        raise not_whole(path, error) from error
+    if CHECKSUM in header and header[CHECKSUM] != _checksum(arrays):
+        raise CasinoError(
+            f"cannot load {path}: it is damaged, since its arrays do not match their checksum"
+            f" (after changing them on purpose, drop {CHECKSUM!r} from its metadata)"
+        )
+    return StoredFile(Path(path), header, arrays, hashlib.sha256(content).hexdigest())
+
+
+def not_whole(path: PathLike, error: Exception) -> CasinoError:
+    """The refusal of a file that gave one of the errors in ``DAMAGE``."""
+    reason = f"{type(error).__name__}: {error}"
+    return CasinoError(f"{path} is not a whole policy file of ours ({reason})")
 
 
 def with_header(arrays: Mapping[str, Array], header: dict[str, Any]) -> bytes:
@@ -44,26 +95,15 @@ def _checksum(arrays: Mapping[str, Array]) -> str:
 
 
 def read_header(path: PathLike) -> Any:
-    """A file's header, without reading its arrays."""
-    # safetensors alone would call any file that it cannot open missing.
-    with open(path, "rb"), safe_open(path, "numpy") as file:
-        return parse_json((file.metadata() or {})[_KEY])
+    return read_file(path).header
 
 
 def read_arrays(path: PathLike, header: Mapping[str, Any]) -> dict[str, Array]:
-    """A file's arrays, checked against the checksum in its header if that has one."""
-    arrays = load_file(path)
-    if CHECKSUM in header and header[CHECKSUM] != _checksum(arrays):
-        raise CasinoError(
-            "it is damaged, since its arrays do not match their checksum"
-            f" (after changing them on purpose, drop {CHECKSUM!r} from its metadata)"
-        )
-    return arrays
+    return read_file(path).arrays
 
 
 def file_format(path: PathLike) -> object:
-    """What a file says that it is. ``None`` for any but ours."""
     try:
         return read_header(path)["format"]
-    except (OSError, *DAMAGE):
+    except DAMAGE:
         return None

@@ -44,8 +44,7 @@ class Network(StoredNetwork):
             shapes[f"layers.{layer}.weight"] = outputs, inputs
             shapes[f"layers.{layer}.bias"], inputs = (outputs,), outputs
         for name, shape in shapes.items():
-            if self.weights[name].shape != shape or not np.isfinite(self.weights[name]).all():
-                raise CasinoError(f"{name} must be finite numbers of shape {shape}")
+            self._check_layer(name, shape)
 
     @property
     def _depth(self) -> int:

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import warnings
 from typing import Any
 
 import numpy as np
@@ -51,7 +50,7 @@ class ProAgent(DelegatingAgent):
             for name, network in pro_networks().items()
         }
         self._net = ShippedAgent(sample=sample, seed=seed)
-        self._met: set[Rules] = set()
+        self._sample = sample
         hashes = "".join(each.sha256 or "" for each in pro_networks().values()) + self._net.sha256
         self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
 
@@ -62,10 +61,12 @@ class ProAgent(DelegatingAgent):
     def _agent_for(self, rules: Rules) -> WholeNetworkAgent | NetworkAgent:
         if name := pro_name(rules):
             return self._agents[name]
-        if rules not in self._met:
-            self._met.add(rules)
-            warnings.warn(f"pro has no network for {rules}, so it plays as net", stacklevel=1)
         return self._net._agent_for(rules)
+
+    def _stand_in(self, rules: Rules) -> str | None:
+        if pro_name(rules):
+            return None
+        return "net:sample=true" if self._sample else "net"
 
     def network_for(self, rules: Rules) -> StoredNetwork:
         """The network that plays these rules. Its ``about`` says how it was made."""

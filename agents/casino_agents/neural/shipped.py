@@ -18,8 +18,6 @@ from casino_env._batch.agents import DelegatingAgent
 __all__: list[str] = []
 
 WEIGHTS = Path(__file__).parent / "weights"
-# Stored results name `net` by the hash of these, so networks for further games stay out of it.
-_HASHED = ("classic-2", "classic-3", "classic-4", "finnish-2", "finnish-3", "finnish-4")
 _LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
 
 
@@ -68,7 +66,7 @@ class ShippedAgent(DelegatingAgent):
             name: NetworkAgent(network, sample=sample, seed=seed)
             for name, network in networks.items()
         }
-        hashes = "".join(networks[name].sha256 or "" for name in _HASHED)
+        hashes = "".join(network.sha256 or "" for network in networks.values())
         self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
 
     def reseed(self, seed: int | None) -> None:

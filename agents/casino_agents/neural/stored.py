@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from casino_agents.neural.header import DAMAGE, read_arrays, read_header, with_header
+import numpy as np
+
+from casino_agents.neural.header import DAMAGE, not_whole, read_file, with_header
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
 from casino_env._support.arrays import Array
-from casino_env._support.files import sha256_of, write_file
+from casino_env._support.files import write_file
 from casino_env.errors import NeedsUpgrade
 
 __all__: list[str] = []
@@ -53,6 +55,8 @@ class StoredNetwork(ABC):
 
     def save(self, path: str | os.PathLike[str], training: dict[str, Array] | None = None) -> None:
         """Write the file, atomically. A checkpoint adds the learner's state as ``training``."""
+        if name := self._array_with_nan():
+            raise CasinoError(f"cannot save {path}: the network's {name} holds NaN")
         state = {STATE + name: array for name, array in (training or {}).items()}
         header = {
             "format": self._format,
@@ -66,19 +70,37 @@ class StoredNetwork(ABC):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file. It holds only numbers and JSON, so nothing in it runs."""
+        file = read_file(path)
+        header = file.header
         try:
-            cls._check_versions(header := read_header(path))
-            arrays = {k: v for k, v in read_arrays(path, header).items() if not k.startswith(STATE)}
+            cls._check_versions(header)
+            arrays = {
+                name: array for name, array in file.arrays.items() if not name.startswith(STATE)
+            }
             rules = Rules.from_dict(header["rules"])
             encoding = Encoding(rules, **{"actions": "menu"} | header["encoding"])
-            return cls._of_file(arrays, header, encoding, header["about"], sha256_of(path))
+            network = cls._of_file(arrays, header, encoding, dict(header["about"]), file.sha256)
         except NeedsUpgrade as error:
             raise error.in_file(path) from None
-        except (CasinoError, OSError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise CasinoError(f"cannot load {path}: {reason}") from error
+        except CasinoError as error:
+            raise CasinoError(f"cannot load {path}: {error}") from error
         except DAMAGE as error:
-            raise CasinoError(f"{path} is not a whole policy file of ours ({error!r})") from error
+            raise not_whole(path, error) from error
+        if name := network._array_with_nan():
+            raise CasinoError(f"cannot load {path}: the network's {name} holds NaN")
+        return network
+
+    def _array_with_nan(self) -> str | None:
+        """Infinities are allowed, since a user's network may keep a mask of them."""
+        return next((name for name, array in self._arrays().items() if np.isnan(array).any()), None)
+
+    def _check_layer(self, name: str, shape: tuple[int, ...]) -> None:
+        """Refuse an array of a built-in network that is misshapen or not finite."""
+        array = self.weights[name]
+        if array.shape != shape:
+            raise CasinoError(f"{name} must have shape {shape}, not {array.shape}")
+        if not np.isfinite(array).all():
+            raise CasinoError(f"{name} must be finite numbers, but holds NaN or an infinity")
 
     @classmethod
     def _check_versions(cls, header: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """``master``: ``pro`` with a search and the exact ending."""
 
 import functools
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -43,6 +42,7 @@ _STAGES = 2
 _MOST_MOVES = 6  # that are played out for a choice
 _MOST_IMAGINED = 8192
 _TIE_BREAK = 1e-4  # the share of a win that a point of margin adds, so that points settle ties
+_DEFAULT_WORLDS = 100
 _CHAMPIONS_WORLDS = 30  # for each of ours, so that its default goes with ours
 
 
@@ -93,27 +93,31 @@ class MasterAgent(Searcher):
     name = "master"
 
     def __init__(
-        self, worlds: int = 100, objective: str = "margin", seed: int | None = None
+        self, worlds: int = _DEFAULT_WORLDS, objective: str = "margin", seed: int | None = None
     ) -> None:
         budget = integer("worlds", worlds, 1, 10**6)
         self._champion = ChampionAgent(_CHAMPIONS_WORLDS * budget, objective, seed)
         super().__init__(budget, objective, seed)
         self._pro = ProAgent()
-        self._met: set[Rules] = set()
         self.sha256 = self._pro.sha256
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)
         self._champion.reseed(seed)
 
+    def _stand_in(self, rules: Rules) -> str | None:
+        if pro_name(rules):
+            return None
+        options = []
+        if self._budget != _DEFAULT_WORLDS:
+            options.append(f"worlds={_CHAMPIONS_WORLDS * self._budget}")
+        if self._to_win:
+            options.append("objective=win")
+        return f"champion:{','.join(options)}" if options else "champion"
+
     def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array, bool]:
-        if pro_name(rules := movers_view(view).rules):
+        if pro_name(movers_view(view).rules):
             return super()._rank(view, valued=valued)
-        if rules not in self._met:
-            self._met.add(rules)
-            warnings.warn(
-                f"master has no network for {rules}, so it plays as champion", stacklevel=1
-            )
         return self._champion._rank(view, valued=valued)
 
     def _solve(self, view: View) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casino_agents.neural.header import DAMAGE, read_arrays, read_header, with_header
+from casino_agents.neural.header import DAMAGE, read_file, with_header
 from casino_agents.search._kernels.on_states import describe_moves
 from casino_env import CasinoError, Moves, Rules, States
 from casino_env._support.arrays import Array
@@ -74,11 +74,11 @@ class LuckModel:
     @classmethod
     def load(cls, path: PathLike) -> "LuckModel":
         try:
-            arrays = read_arrays(path, header := read_header(path))
-            rules = Rules.from_dict(header["rules"])
-            return cls(rules, arrays["first"], arrays["styles"], header["about"])
-        except (OSError, *DAMAGE) as error:
-            raise CasinoError(f"cannot load {path} ({error}): install casino-env again") from error
+            file = read_file(path)
+            rules = Rules.from_dict(file.header["rules"])
+            return cls(rules, file.arrays["first"], file.arrays["styles"], file.header["about"])
+        except DAMAGE as error:
+            raise CasinoError(f"{error}: install casino-env again") from error
 
 
 @functools.cache
