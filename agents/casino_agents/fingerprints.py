@@ -1,7 +1,8 @@
-"""Hashes that tell whether two results come from the same code."""
+"""Hashes that tell whether two results come from the same code and settings."""
 
 import functools
 import hashlib
+import json
 from pathlib import Path
 
 import casino_env
@@ -25,3 +26,8 @@ def code_hash() -> str:
             elif file.suffix == ".safetensors":
                 digest.update(name.encode() + file.read_bytes())
     return digest.hexdigest()
+
+
+def json_hash(value: object) -> str:
+    """A hash of anything that JSON can hold, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

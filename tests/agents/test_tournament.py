@@ -2,13 +2,16 @@
 
 import base64
 import csv
+import importlib
 import itertools
 import json
 import re
 import shutil
 import subprocess
 import sys
+import warnings
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,9 +19,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from casino_agents import from_function, load
+from casino_agents import cross_play, from_function, load
 from casino_agents.cli.tournament import tournament_command
-from casino_agents.evaluation import evaluate
+from casino_agents.evaluation import evaluate, store
+from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.ratings import fit_ratings
 from casino_agents.evaluation.round_robin import tournament
 from casino_agents.neural import Network
@@ -121,6 +125,8 @@ def test_a_pairing_is_an_evaluation_on_the_shared_deals(rules, count, pairings):
     [
         (["greedy"], {}, "number of agents"),
         ("greedy", {}, "must be a list"),
+        (itertools.repeat("greedy"), {}, "at most 64"),
+        (["pro", "net"], {"rules": "scopa"}, "pro plays as net under scopa"),
         (["greedy", "greedy"], {}, "entered twice"),
         (["greedy", "gredy"], {}, "unknown agent"),
         (FIELD, {"rounds": 4, "matches": 4}, "not both"),
@@ -201,8 +207,8 @@ def test_a_damaged_folder_is_refused_untouched(stored, name, old, new, cause):
     assert contents(stored) == before
 
 
-def save_network(path, bias):
-    encoding = Encoding(Rules(), "menu")
+def save_network(path, bias, rules="finnish"):
+    encoding = Encoding(Rules.preset(rules), "menu")
     weights = {
         "summary.weight": np.zeros((1, encoding.layout.parts("summary").size), np.float32),
         "layers.0.weight": np.zeros((1, encoding.layout.parts("rows").size), np.float32),
@@ -335,3 +341,131 @@ def test_a_factory_whose_module_was_edited_is_refused(tmp_path, monkeypatch):
     module.write_text(source.replace("Greedy", "Random"))
     with pytest.raises(CasinoError, match="'entered_agent:make', which has changed since"):
         tournament(**arguments, workers=1)
+
+
+QUICK = {"rounds": 10, "workers": 1}
+
+
+@pytest.fixture
+def users_module(tmp_path, monkeypatch):
+    """Write a module in the current folder, as a new process would find it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    names = set()
+
+    def forget():
+        for name in names:
+            sys.modules.pop(name, None)
+
+    def write(name, source):
+        names.add(name)
+        forget()
+        (tmp_path / f"{name}.py").write_text(source)
+        importlib.invalidate_caches()
+
+    yield write
+    forget()
+
+
+@pytest.mark.parametrize("through", ["option", "file", "import", "object"])
+def test_an_agent_that_may_have_changed_plays_again_and_its_old_results_are_kept(
+    through, users_module, caplog
+):
+    def entered(strength):
+        Path("weights").write_text(strength)
+        users_module("helper", f"NAME = {strength!r}")
+        users_module(
+            "factories",
+            "import pathlib, casino_agents, helper\n"
+            "def read(path='weights'): return casino_agents.load(pathlib.Path(path).read_text())\n"
+            "def imported(): return casino_agents.load(helper.NAME)\n",
+        )
+        mine = {
+            "option": "factories:read:path=weights",
+            "file": "factories:read",
+            "import": "factories:imported",
+            "object": load(strength),
+        }[through]
+        return {"mine": mine, "greedy": "greedy", "random": "random"}
+
+    old = tournament(entered("random"), under="runs", **QUICK)
+    before = contents(old.folder)
+    new = tournament(entered("counter"), under="runs", **QUICK)
+    assert new.cross_table[0, 1].margin == evaluate("counter", "greedy", **QUICK).margin
+    assert (new.folder, new.resumed) == (old.folder, 1)
+    del before[str(Path("pairings/1-2.json"))]
+    assert contents(new.folder / "outdated/1") == before
+    cause = "weights has changed" if through == "option" else "cannot see whether"
+    assert cause in caplog.text
+
+
+def test_a_user_may_vouch_for_their_code_but_not_for_a_file_that_has_changed(users_module):
+    users_module("reader", "import casino_agents\nmake = lambda path: casino_agents.load('random')")
+    Path("weights").write_text("old")
+    arguments = {"agents": ["reader:make:path=weights", "greedy"], "out": "out", **QUICK}
+    tournament(**arguments)
+    assert tournament(**arguments, assume_unchanged=True).resumed == 1
+    Path("weights").write_text("new")
+    assert tournament(**arguments, assume_unchanged=True).resumed == 0
+
+
+def test_an_interrupted_replay_leaves_no_old_pairing_to_vouch_for(tmp_path):
+    def stop_in_the_last_pairing(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    arguments = {"agents": {"mine": load("counter"), "a": "greedy", "b": "random"}, **QUICK}
+    tournament(**arguments, out=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        tournament(**arguments, out=tmp_path, progress=stop_in_the_last_pairing)
+    assert sorted(file.name for file in tmp_path.glob("pairings/*")) == ["0-1.json", "1-2.json"]
+
+
+def test_a_file_that_runs_its_owners_code_plays_again_but_a_plain_one_resumes():
+    agents = [SAMPLE.parent / "module-policy-v1.safetensors", SAMPLE.parent / "run-v1", "greedy"]
+    origins = [store.Origin.of(Entrant.of(agent, allow_pickle=True)) for agent in agents]
+    assert [bool(origin.unchecked) for origin in origins] == [True, False, False]
+
+
+def test_other_code_of_ours_plays_everything_again(tmp_path, monkeypatch, caplog):
+    tournament(FIELD, out=tmp_path, **QUICK)
+    monkeypatch.setattr(store, "code_hash", lambda: "edited")
+    assert tournament(FIELD, out=tmp_path, assume_unchanged=True, **QUICK).resumed == 3
+    assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 0
+    assert "casino-env itself has changed" in caplog.text
+    assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 3
+
+
+def test_an_upgrade_of_a_shipped_network_does_not_lock_its_folder(tmp_path):
+    first = tournament(["net", "greedy"], out=tmp_path, **QUICK)
+    file = tmp_path / "settings.json"
+    settings = file.read_text()
+    file.write_text(settings.replace(load("net").sha256, "older"))
+    again = tournament(["net", "greedy"], out=tmp_path, **QUICK)
+    assert (again.resumed, again.to_dict(), file.read_text()) == (0, first.to_dict(), settings)
+    assert "older" in (tmp_path / "outdated/1/settings.json").read_text()
+
+
+def test_cross_play_against_an_agent_object_is_played_again(tmp_path):
+    for _ in range(2):
+        result = cross_play(["greedy", "random"], load("counter"), out=tmp_path, **QUICK)
+    assert result.resumed == 0
+
+
+def test_the_rules_are_those_that_the_runs_learned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_network("classic.safetensors", 0, "classic")
+    save_network("scopa.safetensors", 0, "scopa")
+    agents = ["classic.safetensors", "greedy"]
+    assert tournament(agents, **QUICK).settings["rules"] == {"preset": "classic"}
+    assert "of classic" in run_command(*agents, "--rounds", "2").stdout
+    with warnings.catch_warnings(action="ignore"):  # that it learned with two players
+        crossed = cross_play(["greedy", "random"], "classic.safetensors", **QUICK)
+    assert Rules.from_dict(crossed.settings["rules"]) == Rules.preset("classic", players=4)
+    with pytest.raises(CasinoError, match="--rules"):
+        tournament([*agents, "scopa.safetensors"], **QUICK)
+
+
+def test_the_standings_name_the_agent_that_really_plays():
+    assert tournament(["pro", "greedy"], "scopa", **QUICK).names == ("net", "greedy")

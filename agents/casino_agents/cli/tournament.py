@@ -11,16 +11,17 @@ from casino_agents.cli.tables import print_table
 if TYPE_CHECKING:
     from casino_agents.evaluation import CrossPlay, Tournament
 
-__all__: list[str] = []
-
 _OUT_HELP = "The folder for results, and to resume from.  [default: runs/tournament-<settings>]"
 _CROSS_PLAY_HELP = "Instead, play every pair as partners. It implies 4 players in teams."
 _AGAINST_HELP = "The fixed side of --cross-play. Twice, it names both seats.  [default: greedy]"
+_ASSUME_HELP = "Reuse stored results of your own code, and of another version of casino-env."
+
+AssumeOption = Annotated[bool, typer.Option("--assume-unchanged", help=_ASSUME_HELP)]
 
 
 def tournament_command(
     agents: Annotated[list[str], typer.Argument(help=f"Two or more. {common.SPEC_HELP}")],
-    rules: common.RulesOption = "finnish",
+    rules: common.RulesOption = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
     rounds: common.RoundsOption = None,
@@ -31,6 +32,7 @@ def tournament_command(
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
+    assume_unchanged: AssumeOption = False,
     cross_play: Annotated[bool, typer.Option("--cross-play", help=_CROSS_PLAY_HELP)] = False,
     against: Annotated[list[str] | None, typer.Option(metavar="SPEC", help=_AGAINST_HELP)] = None,
     allow_pickle: common.PickleOption = False,
@@ -38,34 +40,55 @@ def tournament_command(
 ) -> None:
     """Rate agents in a round robin on shared deals. Run it again to resume."""
     from casino_agents import evaluation
+    from casino_agents.evaluation.pairings import MAX_AGENTS
+    from casino_agents.evaluation.partnerships import IN_TEAMS
     from casino_agents.reports import printable
     from casino_env import CasinoError
+    from casino_env._support.checks import integer
 
+    integer("the number of agents", len(agents), 2, MAX_AGENTS)
     if against and not cross_play:
         raise CasinoError("--against names the fixed side of --cross-play, so it needs that too")
     if correct_luck and cross_play:
         raise CasinoError("--correct-luck is for two players, but --cross-play has four")
     result: Tournament | CrossPlay
     with common.working("Playing") as progress:
+        chosen = common.chosen_rules(
+            rules,
+            players,
+            switch,
+            IN_TEAMS if cross_play else None,
+            agents=[*agents, *(against or [])],
+            allow_pickle=allow_pickle,
+        )
         options: dict[str, Any] = {
-            "rounds": rounds, "matches": matches, "seed": seed, "max_rounds": max_rounds,
-            "out": out, "under": "runs" if out is None else None,
-            "workers": workers, "ray": ray, "allow_pickle": allow_pickle, "progress": progress,
-        }  # fmt: skip
+            "rounds": rounds,
+            "matches": matches,
+            "seed": seed,
+            "max_rounds": max_rounds,
+            "out": out,
+            "under": "runs" if out is None else None,
+            "assume_unchanged": assume_unchanged,
+            "workers": workers,
+            "ray": ray,
+            "allow_pickle": allow_pickle,
+            "progress": progress,
+        }
         if cross_play:
-            chosen = common.chosen_rules(rules, players, switch, {"players": 4, "teams": True})
             side = against or ["greedy"]
             fixed = side[0] if len(side) == 1 else tuple(side)
             result = evaluation.cross_play(agents, fixed, chosen, **options)
+            count = len(result.table)
         else:
-            chosen = common.chosen_rules(rules, players, switch)
             result = evaluation.tournament(agents, chosen, correct_luck=correct_luck, **options)
+            count = len(result.pairings)
     if json:
         common.print_json(result.to_dict())
+    elif cross_play:
+        _print_pairs(result.to_dict())
     else:
-        (_print_pairs if cross_play else _print_standings)(result.to_dict())
+        _print_standings(result.to_dict())
     if result.resumed:
-        count = len(result.pairings if isinstance(result, evaluation.Tournament) else result.table)
         kept = f"{result.resumed} of {count} pairings"
         typer.echo(f"{kept} were read from an earlier run, and not played again.", err=json)
     typer.echo(printable(f"Wrote report.html, results.json and CSV to {result.folder}"), err=json)
@@ -77,11 +100,17 @@ def _print_pairs(results: dict[str, Any]) -> None:
     from casino_agents.reports.cells import spread
     from casino_agents.reports.cross_play import describe
 
-    console, rows = common.console(), []
-    for cell in results["cross_table"]:
-        margin, wins = cell["margin"], cell["win_rate"]
-        figures = f"{margin['mean']:+.2f}", spread(margin, "+.2f"), f"{wins['mean']:.1%}"
-        rows.append([f"{cell['first']} + {cell['second']}", *figures, spread(wins, ".1%")])
+    console = common.console()
+    rows = [
+        [
+            f"{cell['first']} + {cell['second']}",
+            f"{cell['margin']['mean']:+.2f}",
+            spread(cell["margin"], "+.2f"),
+            f"{cell['win_rate']['mean']:.1%}",
+            spread(cell["win_rate"], ".1%"),
+        ]
+        for cell in results["cross_table"]
+    ]
     console.print(f"{printable(describe(results))}\n", soft_wrap=True)
     print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
     for note in cautions(results):
@@ -93,9 +122,11 @@ def _print_standings(results: dict[str, Any]) -> None:
     from casino_agents.reports.cells import spread
     from casino_agents.reports.tournament import describe
 
-    console, rows = common.console(), []
+    console = common.console()
+    rows = []
     for row in results["standings"]:
-        rating, lead = row["rating"], row["lead"]
+        rating = row["rating"]
+        lead = row["lead"]
         verdict = "" if row["lead_significant"] else " (not significant)"
         rows.append(
             [
@@ -117,11 +148,16 @@ def _print_standings(results: dict[str, Any]) -> None:
 def _print_corrected(results: dict[str, Any]) -> None:
     from casino_agents.reports.cells import spread
 
-    ranks, rows = {row["name"]: row["rank"] for row in results["standings"]}, []
-    for cell in sorted(results["cross_table"], key=lambda cell: ranks[cell["agent"]]):
-        if ranks[cell["agent"]] < ranks[cell["opponent"]]:
-            margin, corrected = cell["margin"], cell["corrected_margin"]
-            figures = f"{margin['mean']:+.2f}", f"{corrected['mean']:+.2f}"
-            pair = f"{cell['agent']} against {cell['opponent']}"
-            rows.append([pair, *figures, spread(corrected, "+.2f")])
+    ranks = {row["name"]: row["rank"] for row in results["standings"]}
+    cells = sorted(results["cross_table"], key=lambda cell: ranks[cell["agent"]])
+    rows = [
+        [
+            f"{cell['agent']} against {cell['opponent']}",
+            f"{cell['margin']['mean']:+.2f}",
+            f"{cell['corrected_margin']['mean']:+.2f}",
+            spread(cell["corrected_margin"], "+.2f"),
+        ]
+        for cell in cells
+        if ranks[cell["agent"]] < ranks[cell["opponent"]]
+    ]
     print_table(["", "Margin", "Without luck", "95% interval"], rows)

@@ -8,18 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from casino_agents.evaluation.blocks import Terms
-from casino_agents.evaluation.entrants import side_of
-from casino_agents.evaluation.pairings import Place, Schedule, identity, named_entrants, settings_of
+from casino_agents.evaluation.entrants import agents_in, side_of
+from casino_agents.evaluation.pairings import (
+    Schedule,
+    identity,
+    listed_agents,
+    named_entrants,
+    open_store,
+    settings_of,
+)
 from casino_agents.evaluation.standings import Pairing
 from casino_agents.jobs import Workers
 from casino_agents.reports import printable
 from casino_agents.reports.cross_play import describe, write_reports
+from casino_agents.specs import rules_for
 from casino_env import CasinoError, Rules
 
-__all__: list[str] = []
-
 FORMAT_VERSION = 1
-_TEAMS = Rules.preset("finnish", players=4, teams=True)
+IN_TEAMS = {"players": 4, "teams": True}
+"""The switches that cross-play implies."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,13 +82,14 @@ class CrossPlay:
 def cross_play(
     agents: Iterable[Any] | Mapping[str, Any],
     against: Any = "greedy",
-    rules: Rules | str = _TEAMS,
+    rules: Rules | str | None = None,
     *,
     rounds: int | None = None,
     matches: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     under: str | os.PathLike[str] | None = None,
+    assume_unchanged: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     max_rounds: int = 50,
@@ -91,26 +99,32 @@ def cross_play(
     """Play every pair of ``agents`` as partners, in both orders and each with itself too.
 
     All pairs play the same deals ``against`` one side: an agent, a spec or a tuple of two. The
-    ``rules`` must have teams. The other arguments are as in ``tournament``.
+    ``rules`` must have teams. By default they are those that the agents learned, or else
+    ``finnish``, for four players in teams. The other arguments are as in ``tournament``.
     """
+    given = listed_agents(agents)
+    everyone = itertools.chain((agent for _, agent in given), agents_in(against))
+    implied = IN_TEAMS if rules is None else None
+    rules = rules_for(everyone, rules, switches=implied, allow_pickle=allow_pickle)
+    if not rules.teams:
+        raise CasinoError(f"cross-play needs 4 players in teams, unlike {rules}")
     terms = Terms.of(rules, rounds, matches, seed, max_rounds)
-    if not terms.rules.teams:
-        raise CasinoError(f"cross-play needs 4 players in teams, unlike {terms.rules}")
-    place, entrants = Place(out, under).checked(), named_entrants(agents, allow_pickle)
-    fixed = side_of(against, terms.rules, allow_pickle=allow_pickle)
-    settings = settings_of(entrants, terms) | {"against": list(map(identity, fixed))}
-    folder, players = place.folder("cross-play", settings), list(entrants.values())
+    entrants = named_entrants(given, rules, allow_pickle=allow_pickle)
+    fixed = side_of(against, rules, allow_pickle=allow_pickle)
+    settings = settings_of(entrants, terms) | {"against": [identity(each) for each in fixed]}
+    store = open_store(settings, out, under, assume_unchanged=assume_unchanged)
 
-    numbers = range(len(players))
-    # An agent that partners itself is one entrant in both seats, as it is in `evaluate`.
-    duels = {
-        pair: ([players[number] for number in dict.fromkeys(pair)], fixed)
-        for pair in itertools.product(numbers, numbers)
-    }
-    pairings, resumed = Schedule(duels, terms).play(folder, Workers(workers, ray=ray), progress)
+    players = list(entrants.values())
+    sides = {}
+    for first, second in itertools.product(range(len(players)), repeat=2):
+        # An agent that partners itself is one entrant in both seats, as it is in `evaluate`.
+        partners = [players[first]] if first == second else [players[first], players[second]]
+        sides[first, second] = (partners, fixed)
+    schedule = Schedule(sides, terms, settings, store)
+    pairings, resumed = schedule.play(Workers(workers, ray=ray), progress)
 
-    table = dict(zip(duels, pairings, strict=True))
-    finished = CrossPlay(settings, table, folder.path if folder else None, resumed)
-    if folder:
-        finished.save(folder.path)
+    table = dict(zip(sides, pairings, strict=True))
+    finished = CrossPlay(settings, table, store.path if store else None, resumed)
+    if store:
+        finished.save(store.path)
     return finished
