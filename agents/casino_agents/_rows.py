@@ -3,11 +3,12 @@
 import functools
 from abc import abstractmethod
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from casino_agents.agent import ObservingAgent
+from casino_agents.observations import as_batch, as_counts, sampled_turns
 from casino_env import CasinoError, Encoding, Move, Rules, View
 from casino_env._support.arrays import Array
 from casino_env.encoding import Layout
@@ -46,7 +47,7 @@ def menu_layout(lookahead: bool, primiera: bool) -> Layout:
 
 def game_shown(observations: Array) -> dict[str, int]:
     """The field ``game`` of a batch. It comes first, and no other field begins with more than 1."""
-    if observations.ndim != 2 or not observations.size or observations[0, 0] <= 1:
+    if not observations.size or observations[0, 0] <= 1:
         return {}
     return dict(zip(menu_layout(True, True).parts("game"), observations[0].tolist(), strict=False))
 
@@ -58,33 +59,67 @@ class RowScoringAgent(ObservingAgent):
     def _scores(self, menus: MenuRows) -> Array:
         """The logit of each legal row."""
 
+    def _summaries_and_rows(self, observations: Array, menu_size: int) -> tuple[Array, Array]:
+        """Games × a summary's values, and games × actions × a row's values."""
+        has_primiera = bool(game_shown(observations).get("primiera_points"))
+        layout = menu_layout(self.encoding.lookahead, has_primiera)
+        summary_size = layout.parts("summary").size
+        row_size = layout.parts("rows").size
+        start = observations.shape[1] - menu_size * row_size
+        if start < summary_size:
+            raise self._not_a_menu()
+        rows = observations[:, start:].reshape(len(observations), menu_size, row_size)
+        return observations[:, start - summary_size : start], rows
+
+    def _not_a_menu(self) -> CasinoError:
+        return CasinoError(
+            'this agent reads observations of one game, with actions="menu" and'
+            f" lookahead={self.encoding.lookahead}, unlike these"
+        )
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        """Any rules will do, but the summary must be where it is sought, and fit the position."""
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
+        sample = sampled_turns(observations, masks)
+        if not len(sample):
+            return observations, masks
+        summaries, _ = self._summaries_and_rows(sample, masks.shape[1])
+        game_size = len(game_shown(sample))
+        layout = menu_layout(self.encoding.lookahead, primiera=False)
+        position = sample[:, game_size:]
+        parts = layout.parts("summary")
+        stated = summaries[:, [parts["hand_size"].start, parts["unseen_tally"].start]]
+        counted = [position[:, layout[name]].sum(axis=1) for name in ("hand", "unseen")]
+        is_one_game = (sample[:, :game_size] == sample[0, :game_size]).all()
+        if not (is_one_game and np.array_equal(stated.T, counted) and stated[:, 0].all()):
+            raise self._not_a_menu()
+        return observations, masks
+
     def _weights(self, observations: Array, masks: Array) -> Array:
-        game, menu_size = game_shown(observations), masks.shape[-1]
-        layout = menu_layout(self.encoding.lookahead, bool(game.get("primiera_points")))
-        summary_size, row_size = layout.parts("summary").size, layout.parts("rows").size
-        start = observations.shape[-1] - menu_size * row_size
-        if observations.ndim != 2 or masks.ndim != 2 or start < summary_size:
-            raise CasinoError(
-                f"this agent acts on batches in the menu encoding with lookahead="
-                f"{self.encoding.lookahead}, not on shapes {observations.shape} and {masks.shape}"
-            )
         legal = masks != 0
-        games, places = np.divmod(np.flatnonzero(legal), menu_size)
-        choices = np.bincount(games, minlength=len(masks))
-        games, places = games[is_free := choices[games] > 1], places[is_free]
-        rows = observations[:, start:].reshape(len(masks), menu_size, row_size)[games, places]
-        summaries = observations[:, start - summary_size : start]
-        logits = self._scores(MenuRows(summaries, rows, games, game)).astype(np.float32)
-        best = np.full(len(masks), -np.inf, np.float32)
         odds: Array = legal.astype(np.float32)
+        games, places = np.divmod(np.flatnonzero(legal), masks.shape[1])
+        choices = np.bincount(games, minlength=len(masks))
+        odds[choices == 0] = 1
+        is_free = choices[games] > 1  # a forced move needs no score
+        games = games[is_free]
+        places = places[is_free]
+        if not len(games):
+            return odds
+        summaries, rows = self._summaries_and_rows(observations, masks.shape[1])
+        menus = MenuRows(summaries, rows[games, places], games, game_shown(observations))
+        logits = self._scores(menus).astype(np.float32)
+        best = np.full(len(masks), -np.inf, np.float32)
         np.maximum.at(best, games, logits)
-        odds[games, places], odds[choices == 0] = _odds_against(logits, best[games]), 1
+        odds[games, places] = _odds_against(logits, best[games])
         return odds
 
     def _menu_odds(self, view: View) -> tuple[tuple[Move, ...], Array]:
         """The moves on a view's menu, and the odds of each against the likeliest."""
         encoding = self._encoding_for(view.rules)
-        (observation, mask), menu = encoding.observe(view), encoding.menu(view)
+        observation, mask = encoding.observe(view)
+        menu = encoding.menu(view)
         return menu, self._weights(observation[None], mask[None])[0, : len(menu)]
 
     def _encoding_for(self, rules: Rules) -> Encoding:

@@ -6,12 +6,13 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env import Encoding, Move, Rules, View
+from casino_agents.observations import as_batch
+from casino_env import CasinoError, Encoding, Move, Rules, View
+from casino_env._batch.acting import moves_by_actions
 from casino_env._batch.agents import ActingAgent, generator
+from casino_env._batch.views import Views
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag
-
-__all__: list[str] = []
 
 
 @runtime_checkable
@@ -20,6 +21,16 @@ class Agent(Protocol):
 
     def choose(self, view: View) -> Move | str:
         """The move to make, in a view of the seat to move."""
+
+
+def finite(scores: Array) -> Array:
+    """A network's scores. With a NaN among them, the first action would pass for its choice."""
+    if not np.isfinite(scores).all():
+        raise CasinoError(
+            "the network scores a legal action as NaN or infinite, so it has no move to make:"
+            " its training may have diverged, or it divides by an input that is 0"
+        )
+    return scores
 
 
 class ObservingAgent(ActingAgent):
@@ -43,22 +54,38 @@ class ObservingAgent(ActingAgent):
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed)
 
+    def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
+        """An action for each observation and mask of a batch in this agent's ``encoding``."""
+        return self._act(*self._checked(observations, masks))
+
     @abstractmethod
     def _weights(self, observations: Array, masks: Array) -> Array:
-        """A weight for each action: 0 for a masked one, and not 0 for all."""
+        """Games × actions: 0 for a masked action, and not 0 for all."""
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        """A user's batch as ``_weights`` takes it. One that it would misread is refused."""
+        return as_batch(observations, masks)
+
+    def _act(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+        """``act_batch`` for a batch that was made in ``_encoding_for`` some rules."""
+        weights = self._weights(observations, masks)
+        if np.isnan(weights).any():
+            finite(weights[masks != 0])
+        if self._sample:  # the first of a race of exponential clocks is a sample
+            weights = weights / self._rng.standard_exponential(weights.shape)
+        return np.asarray(weights.argmax(axis=1), np.int64)
 
     def _odds(self, observations: Array, masks: Array) -> Array:
-        weights = self._weights(observations, masks).astype(np.float64)
+        weights = finite(self._weights(observations, masks)).astype(np.float64)
         if self._sample:
             return np.asarray(weights / weights.sum(axis=1, keepdims=True))
         return np.asarray(np.arange(weights.shape[1]) == weights.argmax(axis=1)[:, None])
 
-    def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
-        """An action for each observation and mask of a batch in this agent's ``encoding``."""
-        weights = self._weights(np.asarray(observations), np.asarray(masks))
-        if self._sample:  # the first of a race of exponential clocks is a sample
-            weights = weights / self._rng.standard_exponential(weights.shape)
-        return np.asarray(weights.argmax(axis=1), np.int64)
+    def _choose_all(self, views: Views) -> Array:
+        is_overridden = type(self).act_batch is not ObservingAgent.act_batch
+        act = self.act_batch if is_overridden else self._act
+        encoding = self._encoding_for(views.rules)
+        return moves_by_actions(encoding, views, lambda seen, masks, _: act(seen, masks))
 
     def _encoding_for(self, rules: Rules) -> Encoding:
         return self.encoding.with_rules(rules)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from casino_agents._lazy import imported
-from casino_env._support.checks import cause, flag, seed_bits, shown, unknown
+from casino_env._support.checks import cause, flag, listed, seed_bits, shown, unknown
 from casino_env._support.files import PathLike, sha256_of
 from casino_env._support.reading import parse_json
 from casino_env.errors import CasinoError
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
+_MOST_AGENTS = 1024
 
 # Agents and loaders are imported only when asked for, so that the commands' help is quick.
 AGENTS = {
@@ -29,12 +30,14 @@ AGENTS = {
     "greedy": "casino_agents.baselines:GreedyAgent",
     "counter": "casino_agents.baselines:CounterAgent",
     "net": "casino_agents.neural:ShippedAgent",
+    "pro": "casino_agents.neural:ProAgent",
     "search": "casino_agents.search:SearchAgent",
     "champion": "casino_agents.search:ChampionAgent",
-    "pro": "casino_agents.neural:ProAgent",
     "master": "casino_agents.search:MasterAgent",
     "ismcts": "casino_agents.search:IsmctsAgent",
 }
+LADDER = tuple(name for name in reversed(AGENTS) if name != "ismcts")
+"""The agents that need no extra, strongest first."""
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
 _MODULE_LOADER = "casino_agents.training.networks.modules:load_module"
 _LEARNER_LOADER = "casino_agents.training.runs.checkpoint:load_learner"
@@ -98,7 +101,7 @@ def rules_for(
     if given is not None:
         return _switched(given, switches)
     learners: dict[Rules, str] = {}
-    for agent in agents:
+    for agent in listed("agents", agents, _MOST_AGENTS):
         if _is_built_in(agent):
             continue
         if isinstance(agent, str | os.PathLike):
@@ -137,12 +140,11 @@ def _switched(rules: Rules | str, switches: dict[str, Any]) -> Rules:
         return Rules.preset(rules, **switches)
     if not isinstance(rules, Rules):
         raise CasinoError(f"rules must be a preset's name or a Rules, not {shown(rules)}")
-    if not switches:
-        return rules
-    written = rules.to_dict()
-    if switches.get("players", rules.players) != rules.players:
-        written.pop("teams", None)  # the preset decides that for the new number
-    return Rules.from_dict(written | switches)
+    players = switches.get("players", rules.players)
+    if players != rules.players:  # the preset decides whether so many form teams
+        teams = Rules.preset(rules.to_dict()["preset"], players=players).teams
+        switches = {"teams": teams} | switches
+    return rules.replace(**switches)
 
 
 def stand_in(agent: Any, rules: Rules) -> str | None:

@@ -21,7 +21,7 @@ def test_counter_and_net_beat_greedy_and_act_on_a_batch_as_they_choose(preset):
     batch.reset(0)
     for _ in range(9):
         step = batch.step(batch.sample_actions())
-    for agent in map(load, ("counter",) if preset == "spade" else ("counter", "net")):
+    for agent in map(load, ("counter", "net")):
         for index, action in enumerate(agent.act_batch(step.observation, step.action_mask)):
             view = batch.game(index).view(int(step.seat[index]))
             assert batch.encoding.menu(view)[action] == agent.choose(view)
@@ -134,3 +134,17 @@ def test_a_score_sheet_shows_the_primiera():
         ("Most diamonds", "(1) 0", "(1) 0"),
         ("Primiera", "(73) 0", "(75) 1"),
     )
+
+
+@pytest.mark.parametrize("preset", ["scopa", "spade"])
+def test_no_chance_to_win_is_stated_outside_casinos_scores(preset):
+    with pytest.raises(CasinoError, match="cannot state its chances"):
+        load("search:objective=win").move_values(Game(preset, 0).view(0))
+
+
+def test_an_evaluation_counts_the_dealers_sweeps():
+    result = evaluate("greedy", "random", "escoba", matches=40, workers=1)
+    own, other = (agent["sweeps_per_round"] for agent in result.agents)
+    assert own - other == pytest.approx(result.by_category["sweeps"].mean)
+    sheets = result._outcomes.sheets[:, :, result.rules.categories.index("sweeps")]
+    assert (result._outcomes.sweeps == sheets).all()

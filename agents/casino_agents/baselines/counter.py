@@ -6,8 +6,6 @@ from casino_agents._rows import MenuRows, RowScoringAgent, menu_layout
 from casino_env import Encoding, Rules
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _TALLY_WORTH = np.array([0.20, 0.15, 1.0], np.float32)  # of a card, a spade and a point
 _OBSERVED_WORTH = 0.05
 

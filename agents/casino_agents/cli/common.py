@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column
 
-from casino_agents.specs import AGENTS, read_pairs, rules_for
+from casino_agents.specs import AGENTS, playing_spec, read_pairs, rules_for
 from casino_env.rules import PRESETS, Rules
 
 SPEC_HELP = f"One of {', '.join(AGENTS)}; a run's folder; a policy file; or package.module:factory."
@@ -75,6 +75,13 @@ def chosen_rules(
     seats = [] if players is None else [f"players={players}"]
     changes = (implied or {}) | read_pairs(seats + (switches or []))
     return rules_for(agents, preset, default, switches=changes, allow_pickle=allow_pickle)
+
+
+def note_stand_ins(specs: Iterable[str], rules: Rules) -> None:
+    """Say why the result will name another agent than the one that was typed."""
+    for spec in dict.fromkeys(specs):
+        if (playing := playing_spec(spec, rules)) != spec:
+            print(f"{spec} has no network for {rules}, so {playing} plays.", file=sys.stderr)
 
 
 def console() -> Console:

@@ -11,8 +11,6 @@ from casino_agents.cli.tables import print_table
 if TYPE_CHECKING:
     from casino_agents.evaluation import Evaluation, Interval
 
-__all__: list[str] = []
-
 
 def _partner_option(side: str) -> Any:
     return typer.Option(metavar="SPEC", help=f"In teams, who plays {side}'s second seat.")
@@ -55,10 +53,14 @@ def eval_command(
         specs = [spec for spec in (a, b, partner_a, partner_b) if spec is not None]
         inputs = [file for spec in specs for file in files_read(spec)]
         check_outputs([(path, kind) for path, kind in outputs if path], inputs)
+        chosen = common.chosen_rules(
+            rules, players, switch, agents=specs, allow_pickle=allow_pickle
+        )
+        common.note_stand_ins(specs, chosen)
         result = evaluate(
             a if partner_a is None else (a, partner_a),
             b if partner_b is None else (b, partner_b),
-            common.chosen_rules(rules, players, switch, agents=specs, allow_pickle=allow_pickle),
+            chosen,
             rounds=rounds,
             matches=matches,
             seed=seed,
@@ -89,7 +91,8 @@ def _print_report(result: "Evaluation") -> None:
     from casino_agents.reports import printable
     from casino_agents.reports.cautions import cautions
 
-    names, console = list(map(printable, result.names)), common.console()
+    names = list(map(printable, result.names))
+    console = common.console()
     a, b = names
     console.print(f"{a} against {b}: {result.deals:,} duplicate {result.unit} of {result.rules}\n")
     rows = [["All", *_cells(result.margin, "+.2f"), *_cells(result.win_rate, ".1%")]]

@@ -15,8 +15,6 @@ from casino_env._batch.choosing import ChoiceFailed, plays_batches
 from casino_env._support.arrays import Array
 from casino_env._support.clock import working_clock
 
-__all__: list[str] = []
-
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -29,7 +27,7 @@ class Outcomes:
     finished: Array
     """Deals × seatings: false for a match that the limit on rounds cut off."""
     sweeps: Array
-    """Sweeps that moves earned, cancelled ones included: deals × seatings × sides."""
+    """Sweeps earned, cancelled ones included: deals × seatings × sides."""
     builds: Array
     """Building moves: deals × seatings × sides."""
     moves: Array
@@ -70,7 +68,9 @@ class Arena:
         *,
         record: bool,
     ) -> None:
-        self._rules, self._lineups, self._seeds = rules, lineups, seeds
+        self._rules = rules
+        self._lineups = lineups
+        self._seeds = seeds
         self._max_rounds = max_rounds
         self._seatings = np.tile(np.arange(rules.sides), len(seeds))
         self._side_of = np.arange(rules.players) % rules.sides
@@ -83,20 +83,29 @@ class Arena:
         )
         self._plies: list[tuple[int, LastMoves]] = []  # with the lineup that made the moves
         self._seconds = np.zeros((1, 2))
+        self._dealt_sweeps = np.zeros((len(self._states), rules.sides), np.int32)
 
     def play(self, luck: LuckModel | None = None) -> Outcomes:
         """Play every game to its end, or to the limit on rounds. Then measure any ``luck``."""
-        states, sides = self._states, self._rules.sides
+        states = self._states
+        sides = self._rules.sides
         sheets = np.zeros((len(states), len(self._rules.categories), sides), np.int32)
         rounds = states.rounds_finished
+        self._count_dealt_sweeps(~states.done)
         while not states.done.all():
             self._play_ply()
             if (scored := states.rounds_finished > rounds).any():
                 sheets[scored] += states.sheets[scored]
                 rounds += scored
+                self._count_dealt_sweeps(scored & ~states.done)
         by_game = sheets, rounds, states.is_over, *self._counts(), self._lucks(luck)
         by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
         return Outcomes(*by_deal, seconds=self._seconds)  # type: ignore[misc]
+
+    def _count_dealt_sweeps(self, begun: Array) -> None:
+        """Note what ``dealer_sweep`` gave, in the games whose round has just ``begun``."""
+        held = self._states._games.states["sweeps"]
+        self._dealt_sweeps[begun] += held[begun, : self._rules.sides]
 
     def _play_ply(self) -> None:
         """Make one move in every game that goes on."""
@@ -117,9 +126,10 @@ class Arena:
 
     def _counts(self) -> tuple[Array, Array, Array]:
         """For each game: the sweeps and the builds of each side, and the moves of each lineup."""
-        count, sides = len(self._states), self._rules.sides
-        sweeps, builds = np.zeros((2, count, sides), np.int32)
-        moves = np.zeros((count, 2), np.int32)
+        sides = self._rules.sides
+        sweeps = self._dealt_sweeps.copy()
+        builds = np.zeros_like(sweeps)
+        moves = np.zeros((len(self._states), 2), np.int32)
         for number, last in self._plies:
             moves[:, number] += last.made
             for tally, counted in (sweeps, last.is_sweep), (builds, last.value > 0):

@@ -17,8 +17,6 @@ from casino_env._support.checks import flag
 from casino_env._support.files import check_outputs, replacing
 from casino_env._support.kinds import RECORDS
 
-__all__: list[str] = []
-
 
 def evaluate(
     a: Any,

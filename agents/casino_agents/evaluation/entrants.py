@@ -15,8 +15,6 @@ from casino_env import CasinoError, Rules
 from casino_env._batch.choosing import check_agent, check_chooses, is_agent, plays_batches
 from casino_env._support.checks import cause
 
-__all__: list[str] = []
-
 
 @dataclass
 class Entrant:

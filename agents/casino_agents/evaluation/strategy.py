@@ -9,8 +9,6 @@ from casino_env import AgentError, CasinoError, Options, States
 from casino_env._batch.choosing import ChoiceFailed
 from casino_env._batch.policies import TOLERANCE, has_policy
 
-__all__: list[str] = []
-
 _PROBES = 4
 # So many views are asked about again. An agent with a policy is taken at its word but for a few.
 _CHECKED, _SPOT_CHECKED = 20_000, 200

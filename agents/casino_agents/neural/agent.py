@@ -1,27 +1,46 @@
 """The agents that play trained networks."""
 
+import contextlib
+import functools
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from casino_agents._rows import MenuRows, RowScoringAgent, odds_of
-from casino_agents.agent import ObservingAgent
+from casino_agents.agent import ObservingAgent, finite
 from casino_agents.neural.network import Network
 from casino_agents.neural.stored import StoredNetwork, WholeNetwork
+from casino_agents.observations import as_batch, checked_batch
 from casino_env import CasinoError, Encoding, Rules
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
+
+def _with_usual_rounds(rules: Rules) -> Rules:
+    return rules.replace(rounds=Rules.preset(rules.to_dict()["preset"]).rounds)
 
 
 def _warn_of_other_rules(trained: Rules, played: Rules) -> None:
     # An episode of one round is not another game.
-    trained, played = (
-        each.replace(rounds=Rules.preset(each.to_dict()["preset"]).rounds)
-        for each in (trained, played)
-    )
+    trained = _with_usual_rounds(trained)
+    played = _with_usual_rounds(played)
     if trained != played:
         warnings.warn(f"this network was trained on {trained}, not {played}", stacklevel=1)
+
+
+@functools.lru_cache(maxsize=256)
+def menu_like(encoding: Encoding, size: int, actions: int) -> Encoding:
+    """An encoding with the menu's size and the history that give a batch's sizes, if any do.
+
+    ``rows`` scores each row alone and reads no history, so neither matters to it.
+    """
+    with contextlib.suppress(CasinoError):  # no menu has so many actions
+        for history in (None, "deal", "round"):
+            variant = replace(encoding, menu_size=actions, history=history)
+            if variant.layout.size == size:
+                return variant
+    return encoding
 
 
 def _with_width(inputs: Array, width: int) -> Array:
@@ -31,7 +50,10 @@ def _with_width(inputs: Array, width: int) -> Array:
 
 
 class NetworkAgent(RowScoringAgent):
-    """Plays a network's likeliest move, or with ``sample`` draws one. Any rules will do."""
+    """Plays a network's likeliest move, or with ``sample`` draws one.
+
+    Given a view, it plays any rules. ``act_batch`` takes only the game that it learned.
+    """
 
     def __init__(self, network: Network, *, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(network.encoding, sample=sample, seed=seed)
@@ -40,9 +62,15 @@ class NetworkAgent(RowScoringAgent):
         self.trained_rules = network.encoding.rules
         self._met: set[Rules] = set()
 
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        observations, masks = as_batch(observations, masks)
+        encoding = menu_like(self.encoding, observations.shape[1], masks.shape[1])
+        return checked_batch(encoding, observations, masks)
+
     def _scores(self, menus: MenuRows) -> Array:
-        summary, row = (self.encoding.layout.parts(name).size for name in ("summary", "rows"))
-        summaries, rows = _with_width(menus.summaries, summary), _with_width(menus.rows, row)
+        layout = self.encoding.layout
+        summaries = _with_width(menus.summaries, layout.parts("summary").size)
+        rows = _with_width(menus.rows, layout.parts("rows").size)
         return self.network.scores(summaries, rows, menus.games)
 
     def _encoding_for(self, rules: Rules) -> Encoding:
@@ -64,18 +92,18 @@ class WholeNetworkAgent(ObservingAgent):
         self.trained_rules = network.encoding.rules
         self._encodings: dict[Rules, Encoding] = {}
 
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        return checked_batch(self.encoding, observations, masks)
+
     def _weights(self, observations: Array, masks: Array) -> Array:
-        sizes = self.encoding.layout.size, self.encoding.action_count
-        if (*observations.shape[1:], *masks.shape[1:]) != sizes:
-            raise CasinoError(
-                f"this agent acts on batches of {sizes[0]} values and {sizes[1]} actions,"
-                f" not on shapes {observations.shape} and {masks.shape}"
-            )
-        weights = masks.astype(np.float32)
-        if len(free := np.flatnonzero(masks.sum(axis=1) > 1)):
-            masks = masks[free].astype(np.int8)
-            scores = self.network.action_scores(np.asarray(observations[free], np.int8), masks)
-            weights[free] = odds_of(np.where(masks != 0, scores, -np.inf))
+        legal = masks != 0
+        weights = legal.astype(np.float32)
+        free = np.flatnonzero(legal.sum(axis=1) > 1)  # a forced move needs no score
+        if len(free):
+            legal = legal[free]
+            scores = self.network._action_scores(observations[free], legal.astype(np.int8))
+            finite(scores[legal])
+            weights[free] = odds_of(np.where(legal, scores, -np.inf))
         return weights
 
     def _encoding_for(self, rules: Rules) -> Encoding:

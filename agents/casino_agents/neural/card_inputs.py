@@ -15,8 +15,6 @@ from casino_env._model.setup import hand_kinds, table_kinds
 from casino_env._support.arrays import Array
 from casino_env.cards import DECK
 
-__all__: list[str] = []
-
 VALUES = MAX_VALUE
 TALLY = 3  # cards, spades and points
 HOLDERS = 5
@@ -130,10 +128,14 @@ class CardReader:
             (verbs == ADD) & (added == _NO_CARD),
         ]
         return CardInputs(
-            _side_by_side(position, count), games, actions, _side_by_side(move, len(games)),
+            _side_by_side(position, count),
+            games,
+            actions,
+            _side_by_side(move, len(games)),
             table[games] + self._on_table[trailed] - self._on_table[added],
-            _VALUE_FLAGS[wanted], holders,
-        )  # fmt: skip
+            _VALUE_FLAGS[wanted],
+            holders,
+        )
 
     def _tallies(self, piles: Array, loose: Array, unseen: Array) -> Array:
         """Those of each pile, the table and the unseen cards; and how safe each majority is."""

@@ -24,8 +24,6 @@ from casino_agents.neural.stored import WholeNetwork
 from casino_env import CasinoError, Encoding
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 REACHES = 4  # the things said about each value
 
 
@@ -127,8 +125,10 @@ class CardNetwork(WholeNetwork):
     def _settings(self) -> dict[str, Any]:
         return {"network": "cards", "network_options": {"width": self._width}}
 
-    def action_scores(self, observations: Array, masks: Array) -> Array:
-        inputs = reader_of(self.encoding).read(observations, masks)
+    def _action_scores(self, observations: Array, masks: Array) -> Array:
         scores = np.zeros(masks.shape, np.float32)
+        if not masks.any():
+            return scores
+        inputs = reader_of(self.encoding).read(observations, masks)
         scores[inputs.games, inputs.actions] = run(self.weights, inputs, _NUMPY).scores
         return scores

@@ -30,8 +30,6 @@ from casino_agents.neural.stored import WholeNetwork
 from casino_env import CasinoError, Encoding
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 TOWERS = ("deal", "ending")
 PUBLIC = IN_POSITION.hand
 """So many of a position's first inputs are the same whichever hands were dealt."""
@@ -57,7 +55,8 @@ class DealReader:
             raise CasinoError(
                 'the network deals needs two players, actions="menu", lookahead and history="deal"'
             )
-        self._layout, (self._places, self._facts) = encoding.layout, tables_of(encoding)
+        self._layout = encoding.layout
+        self._places, self._facts = tables_of(encoding)
         self._actions = encoding.action_count
 
     def by_tower(self, observations: Array, masks: Array) -> dict[str, Array]:
@@ -77,9 +76,16 @@ class DealReader:
         moves = np.empty((len(games), IN_MOVE.end), np.int8)
         effects = np.empty((len(games), EFFECTS * VALUES), np.int8)
         read_deals(
-            self._places, self._facts, np.require(observations, np.int8, ["C", "W"]),
-            chosen, games, actions, positions, moves, effects,
-        )  # fmt: skip
+            self._places,
+            self._facts,
+            np.require(observations, np.int8, ["C", "W"]),
+            chosen,
+            games,
+            actions,
+            positions,
+            moves,
+            effects,
+        )
         return DealInputs(positions, games, moves, effects), actions
 
     def positions(self, observations: Array) -> Array:
@@ -239,16 +245,23 @@ class DealNetwork(WholeNetwork):
 
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
-        rounds, (encoding, about, sha256) = arrays.pop("rounds", np.zeros(0)), others
+        encoding, about, sha256 = others
+        rounds = arrays.pop("rounds", np.zeros(0))
         return cls(arrays, encoding, about, sha256, rounds)
 
-    def action_scores(self, observations: Array, masks: Array) -> Array:
-        reader, scores = reader_of(self.encoding), np.zeros(masks.shape, np.float32)
+    def _action_scores(self, observations: Array, masks: Array) -> Array:
+        reader = reader_of(self.encoding)
+        scores = np.zeros(masks.shape, np.float32)
         for tower, chosen in reader.by_tower(observations, masks).items():
-            (positions, games, *rows), actions = reader.read(observations, masks, chosen)
-            inputs = DealInputs(positions.astype("f4"), games, *(a.astype("f4") for a in rows))
-            layers, depth = self._layers.__getitem__, self._depths[tower]
-            found, _ = score_moves(layers, tower, depth, inputs, _NUMPY)
+            (positions, games, moves, effects), actions = reader.read(observations, masks, chosen)
+            inputs = DealInputs(
+                positions.astype(np.float32),
+                games,
+                moves.astype(np.float32),
+                effects.astype(np.float32),
+            )
+            layers = self._layers.__getitem__
+            found, _ = score_moves(layers, tower, self._depths[tower], inputs, _NUMPY)
             scores[chosen[games], actions] = found[:, 0]
         return scores
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from casino_agents.agent import finite
 from casino_agents.neural._kernels.forward import Layers
 from casino_agents.neural.stored import StoredNetwork
+from casino_agents.observations import as_counts
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
-
-__all__: list[str] = []
 
 _OUTLOOK = "outlook."
 _FIRST_WEIGHTS = ("summary.weight", "layers.0.weight")
@@ -33,7 +33,8 @@ class Network(StoredNetwork):
     """In a shipped file, the small network by which ``champion`` judges the end of a deal."""
 
     def __post_init__(self) -> None:
-        layout, first = self.encoding.layout, self.weights["layers.0.bias"].size
+        layout = self.encoding.layout
+        first = self.weights["layers.0.bias"].size
         shapes: dict[str, tuple[int, ...]] = {
             "summary.weight": (first, layout.parts("summary").size)
         }
@@ -42,7 +43,8 @@ class Network(StoredNetwork):
             last = layer == self._depth - 1
             outputs = 1 if last else self.weights[f"layers.{layer}.bias"].size
             shapes[f"layers.{layer}.weight"] = outputs, inputs
-            shapes[f"layers.{layer}.bias"], inputs = (outputs,), outputs
+            shapes[f"layers.{layer}.bias"] = (outputs,)
+            inputs = outputs
         for name, shape in shapes.items():
             self._check_layer(name, shape)
 
@@ -51,17 +53,29 @@ class Network(StoredNetwork):
         return len(self.weights) // 2
 
     def scores(self, summaries: Array, rows: Array, games: Array) -> Array:
-        """The logit of each row. ``games`` says which summary goes with each."""
-        widths = summaries.shape[1], rows.shape[1]
-        if widths != tuple(self.weights[name].shape[1] for name in _FIRST_WEIGHTS):
-            raise CasinoError(f"this network does not read summaries and rows of sizes {widths}")
-        if len(games) != len(rows):
-            raise CasinoError(f"{len(rows)} rows need as many games, not {len(games)}")
-        hidden = self._all_but_the_last(summaries, rows, np.arange(len(summaries))[games])
+        """The logit of each row, from games × a summary's values and rows × a row's values.
+
+        ``games`` has the index of the summary that goes with each row.
+        """
+        summaries, rows, games = map(np.asarray, (summaries, rows, games))
+        widths = [self.weights[name].shape[1] for name in _FIRST_WEIGHTS]
+        if [summaries.shape[1:], rows.shape[1:]] != [(width,) for width in widths]:
+            raise CasinoError(
+                f"this network reads summaries of {widths[0]} values and rows of {widths[1]}, and"
+                f" does not read arrays of shapes {summaries.shape} and {rows.shape}"
+            )
+        if games.shape != (len(rows),):
+            raise CasinoError(f"{len(rows)} rows need as many games, not shape {games.shape}")
+        if len(games) and (
+            games.dtype.kind not in "iu" or games.min() < 0 or games.max() >= len(summaries)
+        ):
+            raise CasinoError(f"games must be indexes of the {len(summaries)} summaries")
+        inputs = as_counts(summaries), as_counts(rows), games.astype(np.int64)
+        hidden = self._all_but_the_last(*inputs)
         if self._depth == 1:
-            return hidden[:, 0]
+            return finite(hidden[:, 0])
         weight, bias = self._layer(self._depth - 1)
-        return np.asarray(np.maximum(hidden, 0, out=hidden) @ weight[0] + bias)
+        return finite(np.maximum(hidden, 0, out=hidden) @ weight[0] + bias)
 
     def _layer(self, number: int) -> tuple[Array, Array]:
         return self.weights[f"layers.{number}.weight"], self.weights[f"layers.{number}.bias"]

@@ -11,10 +11,9 @@ from casino_agents.neural.agent import NetworkAgent, WholeNetworkAgent
 from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.shipped import WEIGHTS, ShippedAgent, nearest_name
 from casino_agents.neural.stored import StoredNetwork
-from casino_env import CasinoError, Rules
+from casino_agents.observations import as_batch, as_counts, mismatch, not_readable
+from casino_env import Rules
 from casino_env._batch.agents import DelegatingAgent
-
-__all__: list[str] = []
 
 _NAMES = ("classic-2", "finnish-2")
 
@@ -30,12 +29,10 @@ def pro_name(rules: Rules) -> str | None:
     if (name := nearest_name(rules)) not in _NAMES or rules.players != 2:
         return None
     trained = pro_networks()[name].encoding
-    is_alike = rules.hand_size == trained.rules.hand_size and not rules._is_beyond_casino
-    return (
-        name
-        if is_alike and dict(trained.with_rules(rules).layout) == dict(trained.layout)
-        else None
-    )
+    if rules.hand_size != trained.rules.hand_size or rules._is_beyond_casino:
+        return None
+    has_its_layout = dict(trained.with_rules(rules).layout) == dict(trained.layout)
+    return name if has_its_layout else None
 
 
 class ProAgent(DelegatingAgent):
@@ -74,10 +71,13 @@ class ProAgent(DelegatingAgent):
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each of a batch in the default ``menu``, with ``history="deal"``."""
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
         for agent in self._agents.values():
-            if np.shape(observations)[1:] == (agent.encoding.layout.size,):
-                return agent.act_batch(observations, masks)
-        raise CasinoError(
-            'pro acts on batches of two players in the menu with history="deal": give choose() a'
-            " view, or States.play the agent"
+            if not mismatch(agent.encoding, observations, masks):
+                return agent._act(observations, masks)
+        raise not_readable(
+            self.name,
+            'they are not all of two-player finnish or classic, with actions="menu" and'
+            ' history="deal"',
         )

@@ -2,20 +2,17 @@
 
 import functools
 import hashlib
-import operator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_agents._rows import game_shown
-from casino_agents.neural.agent import NetworkAgent
+from casino_agents.neural.agent import NetworkAgent, menu_like
 from casino_agents.neural.network import Network
-from casino_env import CasinoError, Game, Rules
+from casino_agents.observations import as_batch, as_counts, mismatch, not_readable
+from casino_env import CasinoError, Encoding, Rules
 from casino_env._batch.agents import DelegatingAgent
-
-__all__: list[str] = []
 
 WEIGHTS = Path(__file__).parent / "weights"
 _LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
@@ -41,17 +38,13 @@ def nearest_name(rules: Rules) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _reader_of(size: int, game: tuple[int, ...]) -> str:
-    """Which network reads observations of a size, and was trained on the most alike ``game``."""
-    found = {}
-    for name, network in shipped_networks().items():
-        if network.encoding.layout.size == size:
-            observation, _ = network.encoding.observe(Game(network.encoding.rules, 0).view(0))
-            if len(own := game_shown(observation[None]).values()) == len(game):
-                found[name] = sum(map(operator.eq, own, game))
-    if not found:
-        raise CasinoError("no shipped network reads these observations: give choose() a view")
-    return max(found, key=found.__getitem__)
+def _readers_of(size: int, actions: int) -> dict[str, Encoding]:
+    """The networks whose games have observations of some sizes, each with that encoding."""
+    encodings = {
+        name: menu_like(network.encoding, size, actions)
+        for name, network in shipped_networks().items()
+    }
+    return {name: each for name, each in encodings.items() if each.layout.size == size}
 
 
 class ShippedAgent(DelegatingAgent):
@@ -81,10 +74,14 @@ class ShippedAgent(DelegatingAgent):
         return self._agent_for(rules).network
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
-        """An action for each of a batch in the default ``menu``, by the game that it shows.
-
-        ``spade`` looks like ``classic`` there, so it gets that game's network.
-        """
-        game = game_shown(observations := np.asarray(observations))
-        name = _reader_of(observations.shape[-1], tuple(game.values()))
-        return self._agents[name].act_batch(observations, masks)
+        """An action for each of a batch in the ``menu``, by the network of the game it shows."""
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
+        for name, encoding in _readers_of(observations.shape[1], masks.shape[1]).items():
+            if not mismatch(encoding, observations, masks):
+                return self._agents[name]._act(observations, masks)
+        raise not_readable(
+            self.name,
+            'they are not all of one game that it has a network for, with actions="menu" and'
+            " lookahead",
+        )

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from casino_agents.agent import finite
 from casino_agents.neural.header import DAMAGE, not_whole, read_file, with_header
+from casino_agents.observations import checked_batch
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
 from casino_env._support.arrays import Array
 from casino_env._support.files import write_file
 from casino_env.errors import NeedsUpgrade
-
-__all__: list[str] = []
 
 FORMAT_VERSION = 1
 STATE = "training."
@@ -119,6 +119,14 @@ class StoredNetwork(ABC):
 class WholeNetwork(StoredNetwork):
     """A network that reads whole observations, so plays only rules that give them its layout."""
 
-    @abstractmethod
-    def action_scores(self, observations: Array, masks: Array) -> Array:
-        """Games × actions. Those of masked actions mean nothing."""
+    def action_scores(self, observations: Any, masks: Any) -> Array:
+        """Games × actions, for a batch in its ``encoding``. Masked actions' scores mean nothing."""
+        observations, masks = checked_batch(self.encoding, observations, masks)
+        legal = masks != 0
+        scores = self._action_scores(observations, legal.astype(np.int8))
+        finite(scores[legal])
+        return scores
+
+    def _action_scores(self, observations: Array, masks: Array) -> Array:
+        """The same, for ``int8`` arrays that are known to have its layout."""
+        return self.action_scores(observations, masks)

@@ -8,15 +8,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from casino_agents.search._kernels.ending import NO_PAYOFFS, WIDTH, WORKSPACE, solve
-from casino_env import Move, View
+from casino_env import CasinoError, Move, Rules, View
 from casino_env._batch.agents import generator
 from casino_env._model.packing import pack, unpack
 from casino_env._model.points import margin
 from casino_env._support.arrays import Array
 from casino_env._support.checks import one_of
 from casino_env.game import movers_view
-
-__all__: list[str] = []
 
 # The solver's budgets, in moves listed or tried. The first covers ordinary hands on a table of up
 # to twelve cards. Larger hands are seldom within any budget, so they give up sooner.
@@ -48,6 +46,10 @@ def solved_ending(view: View, to_win: bool, payoffs: Array | None = None) -> tup
 def _is_ending(view: View) -> bool:
     """Whether no card is hidden any more."""
     return view.rules.players == 2 and view.deck_size == 0
+
+
+def _scores_as_casino(rules: Rules) -> bool:
+    return not rules._is_beyond_casino and rules.card_points == Rules.card_points
 
 
 class Searcher(ABC):
@@ -86,6 +88,11 @@ class Searcher(ABC):
         Weaker moves are searched less, so their values are rougher. The result's ``exact`` says
         whether the ending was solved. A warning says so if it was too large for that.
         """
+        if self._to_win and not _scores_as_casino(movers_view(view).rules):
+            raise CasinoError(
+                f"objective=win cannot state its chances under {view.rules}, since they are"
+                " estimated from the scores of Casino: use objective=margin for values"
+            )
         moves, values, is_solved = self._rank(view, valued=True)
         if _is_ending(view) and not is_solved:
             warnings.warn(

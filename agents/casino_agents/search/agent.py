@@ -8,8 +8,6 @@ from casino_env import Encoding, Rules, View
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 
-__all__: list[str] = []
-
 _CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
 
 

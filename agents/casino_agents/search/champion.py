@@ -13,8 +13,6 @@ from casino_env import States, View
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 
-__all__: list[str] = []
-
 # The budget is counted in moves of a playout.
 _MOVES_A_WORLD = 40  # what one of `worlds` buys: five playouts of a deal of eight cards
 _NETWORK_COST = 250  # a move by the network takes about as long as so many of those
@@ -77,13 +75,17 @@ class ChampionAgent(Searcher):
         worlds = self._worlds(view, max(self._budget // (_NETWORK_COST * max(plies, 8)), _PILOT))
         menu = net._encoding_for(view.rules)
         states = States.from_views(
-            view, copies=len(actions) * len(worlds), seed=0,
-            actions="menu", menu_size=menu.menu_size, lookahead=menu.lookahead,
-        )  # fmt: skip
+            view,
+            copies=len(actions) * len(worlds),
+            seed=0,
+            actions="menu",
+            menu_size=menu.menu_size,
+            lookahead=menu.lookahead,
+        )
         give_hands(states, np.tile(worlds["hands"], (len(actions), 1)))
         states.step(actions.repeat(len(worlds)))
         for _ in range(plies - 1):
-            states.step(net.act_batch(*states.observe()))
+            states.step(net._act(*states.observe()))
         values = deal_values(states, view, self._outlook(view), self._to_win)
         return np.asarray(values.reshape(len(actions), -1) @ worlds["weight"])
 

@@ -7,8 +7,6 @@ from casino_env import CasinoError, States
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 
-__all__: list[str] = []
-
 
 def ending_values(states: States, budget: int = 100_000) -> Array:
     """Games × actions: the round's margin for the mover, if both seats play best after the action.
@@ -26,8 +24,15 @@ def ending_values(states: States, budget: int = 100_000) -> Array:
         raise CasinoError(f"game {is_open.argmax()} is not in its final deal")
     found = np.full((len(states), states.encoding.action_count), np.nan)
     solve_menus(
-        games.rule_tables, games.states, games.turns, np.empty(WORKSPACE, np.int64),
-        np.empty(WIDTH, np.int64), np.empty(WIDTH), NO_PAYOFFS, budget, found,
-    )  # fmt: skip
+        games.rule_tables,
+        games.states,
+        games.turns,
+        np.empty(WORKSPACE, np.int64),
+        np.empty(WIDTH, np.int64),
+        np.empty(WIDTH),
+        NO_PAYOFFS,
+        budget,
+        found,
+    )
     earlier = (states.scores @ [1, -1]) * (1 - 2 * states.seat) * states.rules.aim
     return np.asarray(found - earlier[:, None])

@@ -10,8 +10,6 @@ from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 from casino_env.game import movers_view
 
-__all__: list[str] = []
-
 _EXPLORATION = 4.0  # in points, near the spread of a round's margin
 
 

@@ -27,8 +27,6 @@ from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
 from casino_env.game import movers_view
 
-__all__: list[str] = []
-
 # These were measured in the games of `pro` against `champion`, `net` and `counter`. All are points.
 _PLAYOUT_NOISE = 0.9  # the standard deviation of a move's value in one world, against its rivals'
 _NETWORK_ERROR = 0.2  # that of the network's score, from the mean of many playouts
@@ -176,16 +174,22 @@ class MasterAgent(Searcher):
         """The menu's packed moves, and by how many points the network puts each behind its best."""
         network = _network(view.rules)
         encoding = self._pro._agent_for(view.rules)._encoding_for(view.rules)
-        (observation, mask), moves = encoding.observe(view), packed(encoding.menu(view))
-        scores = network.action_scores(observation[None], mask[None])[0, : len(moves)]
+        observation, mask = encoding.observe(view)
+        moves = packed(encoding.menu(view))
+        scores = network._action_scores(observation[None], mask[None])[0, : len(moves)]
         return moves, network.about["temperature"] * (scores - scores.max()).astype(np.float64)
 
     def _worlds(self, view: View) -> tuple[States, Array]:
         """Games that look like a view, with the odds that the other seat would have played so."""
         return possible_worlds(
-            view, _rival(view.rules), _SLIP, min(2 * self._budget, _MOST_IMAGINED),
-            int(self._rng.integers(2**63)), actions="menu", history="deal",
-        )  # fmt: skip
+            view,
+            _rival(view.rules),
+            _SLIP,
+            min(2 * self._budget, _MOST_IMAGINED),
+            int(self._rng.integers(2**63)),
+            actions="menu",
+            history="deal",
+        )
 
     def _margins(self, view: View, worlds: States, moves: Array) -> Array:
         """Moves × worlds: the mover's expected lead in the totals, once this round is over."""

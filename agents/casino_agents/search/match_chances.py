@@ -12,8 +12,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from casino_env import Rules
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 STEP = 1 / 4  # points
 _SWEEPS_COUNT, _LEADER, _OTHER, _EXPECTED = range(4)
 MOST_POINTS = 32

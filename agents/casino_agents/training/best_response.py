@@ -9,19 +9,16 @@ from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.duel import MAX_DEALS
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.exploit_results import ExploitabilityBound
-from casino_agents.specs import load
+from casino_agents.specs import load, rules_for
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.trainer import train
 from casino_env import CasinoError, Rules
-from casino_env._model.setup import check_rules
 from casino_env._support.checks import integer, shown
-
-__all__: list[str] = []
 
 
 def exploitability_bound(
     agent: str | os.PathLike[str],
-    rules: Rules | str = "finnish",
+    rules: Rules | str | None = None,
     *,
     steps: int = 2_000_000,
     rounds: int = 10_000,
@@ -37,15 +34,19 @@ def exploitability_bound(
     The response plays one side of a single round, and the agent all others. Its mean margin over
     the sides is at most the best response's, which is the exploitability. ``out`` keeps its run.
     With ``init``, such as the agent's own spec, it starts from that network. ``progress`` shows a
-    bar, or is told the steps done and their number.
+    bar, or is told the steps done and their number. Without ``rules``, the game is the one that
+    the agent learned, or else ``finnish``.
     """
-    rules = check_rules(rules)
     if not isinstance(agent, str | os.PathLike):
         raise CasinoError(f"training takes an agent's spec, not {shown(agent)}")
     # All is checked before the training, which may be long.
-    steps, rounds = integer("steps", steps, 1), integer("rounds", rounds, 2, MAX_DEALS)
+    rules = rules_for([agent] if init is None else [agent, init], rules, allow_pickle=allow_pickle)
+    steps = integer("steps", steps, 1)
+    rounds = integer("rounds", rounds, 2, MAX_DEALS)
+    if out is not None and Path(out, "config.toml").exists():
+        raise CasinoError(f"{out} already holds a run: choose a new or empty folder for --out")
     workers = None if workers is None else integer("workers", workers, 1, 1024)
-    sha256 = Entrant.of(agent, allow_pickle=allow_pickle).sha256
+    sha256 = Entrant.of(agent, allow_pickle=allow_pickle).under(rules).sha256
     switches = rules.to_dict()
     config = TrainConfig(
         rules=switches.pop("preset"),

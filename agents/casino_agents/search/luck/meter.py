@@ -10,8 +10,6 @@ from casino_agents.search.luck.model import LuckModel, Turns, require_model
 from casino_env import Moves, Record, States
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _PLAYOUTS = 12  # of the real hands
 _PAIRS = 12  # of other hands, each played out both ways round
 _TRUST = 0.9  # a point of sketched luck brings about so much in real play

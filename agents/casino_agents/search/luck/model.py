@@ -13,8 +13,6 @@ from casino_env import CasinoError, Moves, Rules, States
 from casino_env._support.arrays import Array
 from casino_env._support.files import PathLike, write_file
 
-__all__: list[str] = []
-
 FORMAT, FORMAT_VERSION = "casino-luck", 1
 WEIGHTS = Path(__file__).parent / "weights"
 # Other switches only make the function less apt. With these changed, it would add noise.

@@ -9,8 +9,6 @@ from casino_agents.search.responses.rival import Rival
 from casino_env import CasinoError, Moves, States, View
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 
 def possible_worlds(
     view: View, rival: Rival, slip: float, most: float = math.inf, seed: int = 0, **arguments: Any

@@ -8,8 +8,6 @@ from casino_agents.search.responses.solver import Solver
 from casino_env import CasinoError, Move, Rules, View
 from casino_env.game import movers_view
 
-__all__: list[str] = []
-
 _SLIP = 1e-12  # too little to change a figure
 _MOST_KEPT = 100_000  # choices
 

@@ -7,8 +7,6 @@ import numpy as np
 from casino_agents.search._kernels.labels import label
 from casino_env import Moves, States
 
-__all__: list[str] = []
-
 
 def played_out(worlds: States, moves: Moves, own: Any, rival: Any) -> States:
     """For each move, every world after it and the rest of the deal. They must look alike now.

@@ -10,8 +10,6 @@ from casino_env import Moves, Options, States
 from casino_env._batch.agents import GreedyAgent, RandomAgent
 from casino_env._batch.choosing import is_recurrent
 
-__all__: list[str] = []
-
 
 class Rival:
     """An agent, and what its play may depend on."""

@@ -18,10 +18,8 @@ from casino_env._batch.policies import has_policy
 from casino_env._support.arrays import Array
 from casino_env.game import movers_view
 
-__all__: list[str] = []
-
 QUESTIONS_A_ROUND = 35_000
-"""About how many moves it asks of the agent, in a round of 52 cards."""
+"""About how many moves it asks of the agent in a round of ``finnish``. Small decks take fewer."""
 
 _IMAGINED = 1000  # hands. That is all of them, once the agent holds two cards
 _STAGES = ((8, 48), (4, 96), (2, 192))  # so many moves are played out, each in so many more worlds

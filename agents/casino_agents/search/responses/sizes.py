@@ -4,8 +4,6 @@ import math
 
 from casino_env import Rules
 
-__all__: list[str] = []
-
 MAX_DECK = 12
 """Two players' rules with so many cards are always solved, for an agent that forgets each deal."""
 MAX_WHOLE_DECK = 7

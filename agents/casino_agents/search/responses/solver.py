@@ -20,8 +20,6 @@ from casino_env import Game, Moves, Options, Rules, States
 from casino_env._definition.first_table import rank_over_limit
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _WORLDS = 4096  # played at once, unless one course has more. That bounds the memory
 
 
