@@ -10,14 +10,12 @@ from pettingzoo import AECEnv
 
 from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
 from casino_env._support.checks import unknown
-from casino_env.envs.cautions import reset_options
 from casino_env.envs.episode import Episode, PlaysEpisode
+from casino_env.envs.guards import reset_options
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
-
-__all__: list[str] = []
 
 _MOST_IDLE_TURNS = 1000
 
@@ -134,7 +132,8 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         """Take the selected agent's action. After the end, each steps with ``None``."""
-        episode, self._idle_turns = self._episode, 0
+        episode = self._episode
+        self._idle_turns = 0
         if episode.ended or not self.agents:
             self._leave(action)
             return
@@ -183,7 +182,7 @@ def env(
     actions: str = "steps",
     episode: str = "match",
     reward: str = "win",
-    illegal: str = "forfeit",
+    illegal: str | None = None,
     max_rounds: int = 50,
     menu_size: int = 32,
     lookahead: bool = True,

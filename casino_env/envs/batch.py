@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 from casino_env._kernels.entries import batch_calls
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, shown
-from casino_env.envs.cautions import reset_options, warn_of_forfeit
 from casino_env.envs.games import Games, refuse_stacked_rounds
+from casino_env.envs.guards import MaskGuard, reset_options
 from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
 from casino_env.envs.states import States
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
-
-__all__: list[str] = []
 
 
 class BatchStep(NamedTuple):
@@ -55,6 +53,7 @@ class BatchEnv(PlaysGames):
         self._games = Games(num_games, self._settings, threads)
         self._copy = flag("copy", copy)
         self.num_games = self._games.count
+        self._guard = MaskGuard(self._settings.illegal, self.num_games)
         self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
         self.state_space = self._settings.state_space()
@@ -85,8 +84,10 @@ class BatchEnv(PlaysGames):
         ``options["game"]`` is one game to begin from, or a list with a game or ``None`` for each.
         ``options["states"]`` is ``States`` with a game for each, unfinished moves included.
         """
-        games, options = self._games, reset_options(options, ["game", "states"])
-        given, seeds = games.admitted(options.get("game")), games.seeds_from(seed)
+        games = self._games
+        options = reset_options(options, ["game", "states"])
+        given = games.admitted(options.get("game"))
+        seeds = games.seeds_from(seed)
         if options.get("states") is None:
             games.deal(seeds, np.arange(self.num_games))
             games.adopt(given, seeds)
@@ -98,7 +99,8 @@ class BatchEnv(PlaysGames):
         games.dealt = True
         step = self._step = self._new_step() if self._copy else self._step
         step.seat[:] = games.states["to_move"]
-        step.rewards[:] = step.terminated[:] = step.truncated[:] = self._moved[:] = 0
+        for outcome in (step.rewards, step.terminated, step.truncated, self._moved):
+            outcome.fill(0)
         games.observe(step.seat, self._bytes_of(step), step.action_mask)
         return self._converted(step)
 
@@ -145,20 +147,28 @@ class BatchEnv(PlaysGames):
 
     def step(self, actions: Any) -> BatchStep:
         """Take one action in each game. If any is refused, no game changes."""
-        return self._stepped(self._games.check(actions))
+        return self._stepped(self._guard.checked(self._games, actions))
 
     def _stepped(self, actions: Array) -> BatchStep:
         games = self._games
         step = self._step = self._new_step() if self._copy else self._step
         forfeits = games.run(
-            batch_calls.step_games, (games.rule_tables, games.specs),
-            games.turns, games.states, games.episodes, games.logs,
-            self._finals.states, self._finals.logs,
-            actions, self._moved, self._bytes_of(step), *step[1:],
-        )  # fmt: skip
+            batch_calls.step_games,
+            (games.rule_tables, games.specs),
+            games.turns,
+            games.states,
+            games.episodes,
+            games.logs,
+            self._finals.states,
+            self._finals.logs,
+            actions,
+            self._moved,
+            self._bytes_of(step),
+            *step[1:],
+        )
         games.add_history(step.seat, self._bytes_of(step))
-        if any(forfeits):
-            warn_of_forfeit(depth=2)
+        if any(forfeits) or self._guard.is_counting:
+            self._guard.note(step.terminated | step.truncated, step.terminated & ~self._moved)
         return self._converted(step)
 
     def final_game(self, index: int) -> Game:

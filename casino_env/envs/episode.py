@@ -15,13 +15,11 @@ from casino_env._model.round_moves import logs_of
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, seed_bits
 from casino_env.encoding.encoding import menu_moves
-from casino_env.envs.cautions import warn_of_forfeit
+from casino_env.envs.guards import MaskGuard
 from casino_env.envs.settings import Configured, Settings
-from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
+from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
 from casino_env.moves import Move, MoveLike
-
-__all__: list[str] = []
 
 
 class Episode:
@@ -36,15 +34,19 @@ class Episode:
         self.ended = RUNNING
         self._game: Game | None = None
         self._moves_made = 0
+        self._guard = MaskGuard(settings.illegal, 1)
         self._turns = settings.encoding._new_turns(1)
         self._episodes = np.zeros(1, EPISODE)
         self._look_up()
 
     def _look_up(self) -> None:
         encoding = self.settings.encoding
-        self._rule_tables, self._specs = rule_table(encoding.rules), self.settings.specs()
-        self._size, self._action_count = encoding.layout.size, encoding.action_count
-        self._advancing, self._observing = Shortcut(env_calls.advance), Shortcut(env_calls.observe)
+        self._rule_tables = rule_table(encoding.rules)
+        self._specs = self.settings.specs()
+        self._size = encoding.layout.size
+        self._action_count = encoding.action_count
+        self._advancing = Shortcut(env_calls.advance)
+        self._observing = Shortcut(env_calls.observe)
         self._is_plain = not encoding.history and self.settings.dtype == "int8"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -101,8 +103,10 @@ class Episode:
             game._states, self._episodes, self._rule_tables, self._specs, bits, given is None
         )
         env_calls.begin_turn(self._turns, game._states, self._rule_tables)
-        self._game, self._moves_made = game, len(game._past.moves)
-        self.to_move, self.ended = game.to_move, RUNNING
+        self._game = game
+        self._moves_made = len(game._past.moves)
+        self.to_move = game.to_move
+        self.ended = RUNNING
         self.rewards.fill(0.0)
 
     def step(self, action: Any) -> bool:
@@ -120,9 +124,15 @@ class Episode:
 
     def _advance(self, game: Game, action: int, move: int) -> bool:
         move, round_ended, self.ended, to_move, self.is_paid = self._advancing.call(
-            self._turns, game._states, self._episodes, self._rule_tables, self._specs,
-            self.rewards, action, move,
-        )  # fmt: skip
+            self._turns,
+            game._states,
+            self._episodes,
+            self._rule_tables,
+            self._specs,
+            self.rewards,
+            action,
+            move,
+        )
         if move == NO_MOVE:
             return False
         if move == env_calls.REFUSED:
@@ -131,34 +141,47 @@ class Episode:
         game._note(int(move), self.to_move, round_ended)
         self.to_move = int(to_move)
         self._moves_made += 1
+        if self.ended and self._guard.is_counting:
+            self._note_ending(forfeited=False)
         if round_ended and game._stacked:  # the next round may have been dealt again
             env_calls.begin_turn(self._turns, game._states, self._rule_tables)
         return True
 
     def _refuse(self, game: Game, action: int) -> None:
-        if self.settings.illegal == "raise":
-            legal = np.flatnonzero(self.observe(self.to_move)[1]).tolist()
-            raise IllegalMove(
-                f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
-            )
-        warn_of_forfeit(depth=4)
+        legal = np.flatnonzero(self.observe(self.to_move)[1]).tolist()
+        self._guard.check_forfeit(
+            f"action {action} is outside the mask of seat {self.to_move}, which allows {legal}"
+        )
+        self._note_ending(forfeited=True)
         env_calls.give_up(
             game._states, self._episodes, self._rule_tables, self._specs, self.rewards
         )
-        self.ended, self.is_paid = TERMINATED, True
+        self.ended = TERMINATED
+        self.is_paid = True
+
+    def _note_ending(self, *, forfeited: bool) -> None:
+        self._guard.note(np.array([True]), np.array([forfeited]))
 
     def observe(self, seat: int) -> tuple[Array, Array]:
         """A seat's observation and mask, as new arrays."""
-        observation, mask = np.empty(self._size, np.int8), np.empty(self._action_count, np.int8)
+        observation = np.empty(self._size, np.int8)
+        mask = np.empty(self._action_count, np.int8)
         may_act = bool(seat == self.to_move and not self.ended)
         self._observing.call(
-            self._turns, self._current_game()._states, self._rule_tables, self._specs,
-            int(seat), may_act, observation, mask,
-        )  # fmt: skip
+            self._turns,
+            self._current_game()._states,
+            self._rule_tables,
+            self._specs,
+            int(seat),
+            may_act,
+            observation,
+            mask,
+        )
         if self._is_plain:
             return observation, mask
         if (encoding := self.settings.encoding).history:
-            seats, states = np.array([seat], np.int64), self.game._states
+            seats = np.array([seat], np.int64)
+            states = self.game._states
             encoding._add_history(
                 self._rule_tables, logs_of([self.game]), states, seats, observation[None]
             )

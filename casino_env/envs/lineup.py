@@ -14,8 +14,6 @@ from casino_env._support.checks import shown
 from casino_env.encoding import Encoding
 from casino_env.errors import CasinoError
 
-__all__: list[str] = []
-
 _PARTNER = -1  # its number among the players
 
 
@@ -44,7 +42,8 @@ class Lineup:
     """Each game draws its opponent as its episode begins, and keeps it to the episode's end."""
 
     def __init__(self, count: int, encoding: Encoding, opponent: Any, partner: Any) -> None:
-        self._count, self._encoding = count, encoding
+        self._count = count
+        self._encoding = encoding
         self.places = np.zeros(count, np.int64)
         """Each game's opponent, by its place in the pool that it was drawn from."""
         self.is_pool = False
@@ -66,7 +65,8 @@ class Lineup:
     def set_opponents(self, opponent: Any) -> None:
         members, ends = _weighed(opponent)
         players = list(map(self._player, members))
-        self._pool, self._ends = range(self._pool.stop, self._pool.stop + len(players)), ends
+        self._pool = range(self._pool.stop, self._pool.stop + len(players))
+        self._ends = ends
         self._players |= zip(self._pool, players, strict=True)
         self.is_pool |= isinstance(opponent, Mapping)
         self._pools_since_seed += 1
@@ -74,7 +74,8 @@ class Lineup:
 
     def reseed(self, seed: int) -> None:
         """Give every agent a random stream of its own."""
-        self._seed, self._pools_since_seed = seed, 0
+        self._seed = seed
+        self._pools_since_seed = 0
         self._reseed_pool()
         if _PARTNER in self._players:
             self._reseed(self._players[_PARTNER], 0, 0, 1)

@@ -10,8 +10,6 @@ from casino_env.envs.games import Games
 from casino_env.envs.settings import Configured
 from casino_env.game import Game
 
-__all__: list[str] = []
-
 
 class PlaysGames(Configured):
     _games: Games

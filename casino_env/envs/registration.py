@@ -3,8 +3,6 @@
 import gymnasium
 import pettingzoo
 
-__all__: list[str] = []
-
 _IDS = {"Finnish-v0": "finnish", "Classic-v0": "classic"}
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +23,6 @@ from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
 
-__all__: list[str] = []
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -34,7 +31,8 @@ class Settings:
     encoding: Encoding
     episode: str
     reward: str
-    illegal: str
+    illegal: str | None
+    """``None`` lets an illegal action forfeit, but not episode after episode."""
     max_rounds: int
     seat: int = NOBODY
     dtype: str = "int8"
@@ -47,7 +45,7 @@ class Settings:
         actions: Any = "steps",
         episode: str = "match",
         reward: str = "win",
-        illegal: str = "forfeit",
+        illegal: str | None = None,
         max_rounds: int = 50,
         menu_size: int = 32,
         lookahead: bool = True,
@@ -65,7 +63,7 @@ class Settings:
             rules = check_rules(rules).replace(**switches) if switches else check_rules(rules)
         if one_of("episode", episode, ("match", "round")) == "round":
             if switches.get("rounds", 1) != 1:
-                warnings.warn('rounds does nothing with episode="round"', stacklevel=3)
+                raise CasinoError('episode="round" plays one round: for more rounds, leave it out')
             rules = _one_round_of(rules)
         encoding = Encoding(
             rules,
@@ -75,14 +73,17 @@ class Settings:
             version=version,
             history=history,
         )
-        for name in ("menu_size", "lookahead") if actions == "steps" else ():
-            if getattr(encoding, name) != getattr(Encoding, name):
-                warnings.warn(f'{name} does nothing without actions="menu"', stacklevel=3)
+        if actions == "steps":
+            for name in ("menu_size", "lookahead"):
+                if getattr(encoding, name) != getattr(Encoding, name):
+                    raise CasinoError(f'{name} is for actions="menu": add that, or leave it out')
+        if illegal is not None:
+            one_of("way to handle an illegal action", illegal, ("forfeit", "raise"))
         return cls(
             _shared(encoding),
             episode,
             one_of("reward", reward, REWARDS),
-            one_of("way to handle an illegal action", illegal, ("forfeit", "raise")),
+            illegal,
             integer("max_rounds", max_rounds, 1, MAX_TOTAL),
             dtype=_dtype_name(dtype),
         )
@@ -99,7 +100,8 @@ class Settings:
 
     def differences(self, other: "Settings", but_for: str) -> str:
         """The arguments in which two differ, for an error. Empty if they differ in none."""
-        own, others = (vars(each) | each.encoding.__getstate__() for each in (self, other))
+        own = vars(self) | self.encoding.__getstate__()
+        others = vars(other) | other.encoding.__getstate__()
         names = [name for name in own if name not in ("encoding", but_for)]
         return ", ".join(
             f"{name} ({others[name]} and {own[name]})"
@@ -123,7 +125,8 @@ class Settings:
             raise CasinoError(f'options["game"] must be a Game, not {shown(given)}')
         self.check_start(given)
         game = given.copy()
-        game._rules, game._rule_tables = self.rules, rule_table(self.rules)
+        game._rules = self.rules
+        game._rule_tables = rule_table(self.rules)
         return game
 
     def cast(self, observations: Array) -> Array:
@@ -131,7 +134,10 @@ class Settings:
         return observations if self.dtype == "int8" else observations.astype(self.dtype)
 
     def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, self.cast(self.encoding.layout.high), dtype=np.dtype(self.dtype).type)
+        """A new space. Its ``casino_rules`` tell which game a model saved with it has learned."""
+        space = spaces.Box(0, self.cast(self.encoding.layout.high), dtype=np.dtype(self.dtype).type)
+        vars(space)["casino_rules"] = self.rules.to_dict()
+        return space
 
     def state_space(self) -> spaces.Box:
         high = self.cast(self.encoding.state_layout.high)

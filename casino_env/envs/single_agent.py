@@ -10,15 +10,13 @@ from casino_env._batch.views import Views
 from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer
-from casino_env.envs.cautions import reset_options, warn_if_normalised_into_integers
 from casino_env.envs.episode import Episode, PlaysEpisode
+from casino_env.envs.guards import meet_stable_baselines, reset_options
 from casino_env.envs.lineup import Lineup
 from casino_env.envs.settings import Settings
 from casino_env.errors import ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
-
-__all__: list[str] = []
 
 _THE_GAME = np.zeros(1, np.int64)  # its index, where code for many games asks for some
 
@@ -42,9 +40,10 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         seat: int | None = None,
         render_mode: str | None = None,
         render_hands: str = "own",
+        dtype: Any = "float32",
         **arguments: Any,
     ) -> None:
-        self._settings = Settings.of(rules, **arguments).for_seat(seat)
+        self._settings = Settings.of(rules, dtype=dtype, **arguments).for_seat(seat)
         self._episode = Episode(self._settings)
         self._lineup = Lineup(1, self.encoding, opponent, partner)
         self._seat = 0
@@ -60,8 +59,8 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         """Deal, or begin from a copy of ``options["game"]``, and play on to the learner's turn."""
         episode = self._episode
+        meet_stable_baselines()
         episode.reset(seed, reset_options(options, ["game"]).get("game"))
-        warn_if_normalised_into_integers()
         super().reset(seed=None if seed is None else integer("seed", seed, 0))
         self._seat = episode.learner
         if self._settings.seat < 0 and not episode.game.hand_sizes[self._seat]:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from casino_env._batch.agents import GreedyAgent
 from casino_env._kernels.encoding.episode import RUNNING, TERMINATED, TRUNCATED
 from casino_env._kernels.entries import vector_calls
+from casino_env._kernels.game.state import NO_MOVE
 from casino_env._support.arrays import Array
 from casino_env._support.checks import flag, integer, one_of, shown
-from casino_env.envs.cautions import reset_options, warn_of_forfeit
 from casino_env.envs.games import Games
+from casino_env.envs.guards import MaskGuard, reset_options
 from casino_env.envs.lineup import Lineup
 from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
@@ -21,8 +22,6 @@ from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
-
-__all__: list[str] = []
 
 _MODES = tuple(mode.value for mode in AutoresetMode)
 _ONE_BY_ONE = 'for separate environments, use make_vec(..., vectorization_mode="sync")'
@@ -48,9 +47,10 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         render_hands: str = "own",
+        dtype: Any = "float32",
         **arguments: Any,
     ) -> None:
-        self._settings = Settings.of(rules, **arguments).for_seat(seat)
+        self._settings = Settings.of(rules, dtype=dtype, **arguments).for_seat(seat)
         self._games = Games(num_envs, self._settings, threads)
         self._lineup = Lineup(self._games.count, self.encoding, opponent, partner)
         self._copy = flag("copy", copy)
@@ -68,9 +68,14 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self.single_action_space = self.encoding.action_space()
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
+        self._guard = MaskGuard(self._settings.illegal, count)
         self._moves = np.zeros(count, np.int64)
         self._owed = np.zeros((count, self.rules.players))
         self._observations = np.zeros((count, self.layout.size), np.int8)
+        # Where observations are converted and not copied, they go here.
+        self._converted = None
+        if not self._copy and self._settings.dtype != "int8":
+            self._converted = self._settings.cast(self._observations)
         self._masks = np.zeros((count, self.encoding.action_count), np.int8)
 
     def reset(
@@ -81,15 +86,18 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         ``options["reset_mask"]`` leaves the other games as they are. ``options["game"]`` is a game
         for all to begin from, or a list with a game or ``None`` for each.
         """
-        games, options = self._games, reset_options(options, ["game", "reset_mask"])
+        games = self._games
+        options = reset_options(options, ["game", "reset_mask"])
         chosen = self._games_to_reset(options.get("reset_mask"))
-        given, seeds = games.admitted(options.get("game")), games.seeds_from(seed)
+        given = games.admitted(options.get("game"))
+        seeds = games.seeds_from(seed)
         is_one_seed = seed is not None and not np.iterable(seed)
         super().reset(seed=integer("seed", seed, 0) if is_one_seed else None)
         self._restart(chosen, seeds[chosen])
         if given:
             self._adopt({index: given[index] for index in chosen.tolist() if index in given}, seeds)
-        games.dealt, self._owed[chosen] = True, 0.0
+        games.dealt = True
+        self._owed[chosen] = 0.0
         if len(chosen) == self.num_envs:
             self._lineup.reseed(int(games.episodes["opponent"][0]) % 2**64)
         self._play_on()
@@ -125,11 +133,21 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             raise ResetNeeded(
                 f'game {resting[0]} has ended: call reset(options={{"reset_mask": ended}}) first'
             )
+        running = ended == RUNNING
         forfeits = games.run(
-            vector_calls.learners_act, (games.rule_tables, games.specs), games.turns, games.states,
-            games.episodes, games.logs, games.check(actions, ended == RUNNING),
-            self._moves, self._owed,
-        )  # fmt: skip
+            vector_calls.learners_act,
+            (games.rule_tables, games.specs),
+            games.turns,
+            games.states,
+            games.episodes,
+            games.logs,
+            self._guard.checked(games, actions, running),
+            self._moves,
+            self._owed,
+        )
+        forfeited = None
+        if any(forfeits) or self._guard.is_counting:
+            forfeited = running & (ended == TERMINATED) & (self._moves == NO_MOVE)
         if games.followed:
             moved = np.flatnonzero(self._moves >= 0)
             games.note(moved, games.episodes["learner"][moved], self._moves[moved])
@@ -141,12 +159,13 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         rewards = self._owed[np.arange(self.num_envs), games.episodes["learner"]]
         self._owed[:] = 0.0
         self._owed[resting] = waiting
-        terminated, truncated = ended == TERMINATED, ended == TRUNCATED
+        terminated = ended == TERMINATED
+        truncated = ended == TRUNCATED
         at_once = self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any()
         finals = self._restart_at_once() if at_once else {}
         observations, info = self._observe()
-        if any(forfeits):
-            warn_of_forfeit(depth=1)
+        if forfeited is not None:
+            self._guard.note(terminated | truncated, forfeited)
         return observations, rewards, terminated, truncated, info | finals
 
     def _restart(self, indexes: Array, seeds: Array) -> None:
@@ -163,7 +182,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         """Deal the games that have ended anew. Give the info about how they stood."""
         games = self._games
         done = games.episodes["ended"] != RUNNING
-        indexes, seats = np.flatnonzero(done), games.episodes["learner"].astype(np.int64)
+        indexes = np.flatnonzero(done)
+        seats = games.episodes["learner"].astype(np.int64)
         ended = games.selected(indexes)
         vector_calls.open_new_turns(
             games.rule_tables, ended.turns, ended.states, self._moves[indexes]
@@ -181,7 +201,9 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
     def _play_on(self) -> None:
         """Let the opponent play each game on to its learner's turn."""
         games = self._games
-        shared, states, episodes = (games.rule_tables, games.specs), games.states, games.episodes
+        shared = (games.rule_tables, games.specs)
+        states = games.states
+        episodes = games.episodes
         played = states, episodes, games.logs, self._owed
         if self._lineup.compiled and not games.followed:
             greedy = self._lineup.compiled is GreedyAgent
@@ -194,7 +216,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
                 break
             is_partner = (states["to_move"] - episodes["learner"])[indexes] % self.rules.sides == 0
             for player, own in self._lineup.players(indexes, is_partner):
-                moves, movers = player.choose(games.views(own), own), states["to_move"][own]
+                moves = player.choose(games.views(own), own)
+                movers = states["to_move"][own]
                 vector_calls.opponents_moved(*shared, *played, own, moves)
                 games.note(own, movers, moves)
         games.dealt = True
@@ -217,7 +240,13 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         if self._lineup.is_pool:
             info["opponent"] = self._lineup.places.copy()
         everywhere = np.ones(self.num_envs, np.bool_)
-        return self._settings.cast(self._observations), _present_in(everywhere, info)
+        return self._in_dtype(), _present_in(everywhere, info)
+
+    def _in_dtype(self) -> Array:
+        if self._converted is None:
+            return self._settings.cast(self._observations)
+        self._converted[:] = self._observations
+        return self._converted
 
     def set_opponents(self, opponent: Any) -> None:
         """Replace the opponent, or the pool. Each game keeps its own until its episode ends."""
@@ -233,7 +262,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         return tuple(map(self._render, range(self.num_envs)))
 
     def _render(self, index: int) -> Any:
-        game, learner = self.game(index), self._games.episodes["learner"][index]
+        game = self.game(index)
+        learner = self._games.episodes["learner"][index]
         return render(game if self._shows_all else game.view(learner), self.render_mode)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:

@@ -10,15 +10,14 @@ from casino_env._support.checks import shown
 from casino_env.envs.single_agent import CasinoEnv
 from casino_env.errors import CasinoError
 
-__all__: list[str] = []
-
 
 class MaskInObservation(
     gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
     """Observes a dict of the flat array and the action mask, under the two keys given.
 
-    Tianshou reads ``obs`` and ``mask``.
+    Tianshou reads ``obs`` and ``mask``. The mask has the observation's dtype, so that wrappers may
+    normalise the whole dict.
     """
 
     def __init__(
@@ -34,10 +33,12 @@ class MaskInObservation(
             raise CasinoError(f"the observation and the mask cannot both be {shown(mask)}")
         gymnasium.utils.RecordConstructorArgs.__init__(self, observation=observation, mask=mask)
         gymnasium.ObservationWrapper.__init__(self, env)
-        self._game, self._keys = game, (observation, mask)
-        masks = spaces.Box(0, 1, (game.encoding.action_count,), np.int8)
+        self._game = game
+        self._keys = (observation, mask)
+        self._dtype = np.dtype(game.observation_space.dtype)
+        masks = spaces.Box(0, 1, (game.encoding.action_count,), self._dtype.type)
         self.observation_space = spaces.Dict({observation: env.observation_space, mask: masks})
 
     def observation(self, observation: Any) -> dict[str, Any]:
-        mask = self._game.action_masks().astype(np.int8)
+        mask = self._game.action_masks().astype(self._dtype)
         return dict(zip(self._keys, (observation, mask), strict=True))

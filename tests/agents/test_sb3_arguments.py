@@ -7,41 +7,71 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
-from stable_baselines3 import PPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy as masked_evaluation
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    VecCheckNan,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 
 from casino_agents import evaluate, from_sb3, load
+from casino_agents.neural import NetworkAgent
+from casino_agents.specs import rules_for
 from casino_agents.training import CasinoVecEnv, MoveScoringPolicy, SelfPlayPPO, SelfPlayVecEnv
-from casino_env import BatchEnv, CasinoEnv, CasinoError, Game, MaskInObservation
+from casino_env import BatchEnv, CasinoEnv, CasinoError, Game, IllegalMove, MaskInObservation, Rules
 
 QUICK = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0}
+TINY_DQN = {"buffer_size": 8}
 MENU = {"actions": "menu", "episode": "round", "reward": "margin"}
 BOTH = pytest.mark.parametrize("kind", [CasinoVecEnv, SelfPlayVecEnv])
 
 pytestmark = pytest.mark.filterwarnings(
-    "error::UserWarning", "ignore:.*forfeits the episode", "ignore:.*nvironment is .* wrapped"
+    "error::UserWarning",
+    "ignore:.*forfeits the episode",
+    "ignore:.*nvironment is .* wrapped",
+    "ignore:Training and eval env",
 )
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "policy"), [(MaskablePPO, MoveScoringPolicy), (PPO, "MlpPolicy")]
+    ("algorithm", "policy", "settings"),
+    [
+        (MaskablePPO, MoveScoringPolicy, QUICK),
+        (PPO, "MlpPolicy", QUICK),
+        (DQN, "MlpPolicy", TINY_DQN),
+    ],
 )
-def test_a_single_agent_algorithm_is_warned_off_self_play(algorithm, policy):
-    with pytest.warns(UserWarning, match="mixes the seats' returns.*SelfPlayPPO"):
-        algorithm(policy, SelfPlayVecEnv(2, **MENU), **QUICK).learn(1)
+def test_a_single_agent_algorithm_is_refused_on_self_play(algorithm, policy, settings):
+    envs = VecNormalize(SelfPlayVecEnv(2, **MENU))
+    model = algorithm(policy, envs, **settings)
+    with pytest.raises(CasinoError, match=r"mixes the seats' returns.*SelfPlayPPO"):
+        model.learn(1)
+    model._last_obs = envs.reset()  # as in a loaded model that goes on without a reset
+    with pytest.raises(CasinoError, match="mixes the seats' returns"):
+        model.learn(1, reset_num_timesteps=False)
 
 
 @pytest.mark.parametrize(
     ("wrap", "harm"),
-    [(VecMonitor, "adds up all seats"), (lambda e: VecFrameStack(e, 2), "the hands")],
+    [(VecMonitor, "adds up all seats"), (lambda e: VecFrameStack(e, 2), "the others' hands")],
 )
-def test_a_wrapper_that_mixes_the_seats_gets_a_warning(wrap, harm):
+def test_a_wrapper_that_mixes_the_seats_is_refused(wrap, harm):
     wrap(CasinoVecEnv(2)).reset()
-    with pytest.warns(UserWarning, match=harm):
-        wrap(SelfPlayVecEnv(2)).reset()
+    envs = SelfPlayVecEnv(2, **MENU)
+    with pytest.raises(CasinoError, match=harm):
+        VecCheckNan(wrap(envs)).reset()
+    envs.reset()
+    with pytest.raises(CasinoError, match=harm):
+        wrap(envs).step(np.zeros(2, int))
 
 
 class Changed(VecEnvWrapper):
@@ -55,6 +85,57 @@ class Changed(VecEnvWrapper):
     def step_wait(self):
         observations, rewards, *rest = self.venv.step_wait()
         return observations, self.change(rewards), *rest
+
+
+class Blurred(Changed):
+    """It shows each seat a trace of the last mover's observation, in a space like the games'."""
+
+    last = 0
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        blurred = np.maximum(observations, self.last)
+        self.last = observations.copy()
+        observations[:] = blurred
+        return observations, *rest
+
+
+class Cut(Changed):
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards, ~dones, infos
+
+
+@pytest.mark.parametrize(("wrapper", "harm"), [(Blurred, "observations"), (Cut, "where episodes")])
+def test_self_play_refuses_an_unknown_wrapper_by_what_it_does(wrapper, harm):
+    envs = wrapper(SelfPlayVecEnv(2, **MENU), None)
+    with pytest.raises(CasinoError, match=f"{wrapper.__name__} on a SelfPlayVecEnv changes {harm}"):
+        SelfPlayPPO(MoveScoringPolicy, envs, **QUICK).learn(1)
+
+
+@pytest.mark.parametrize("game", [MENU, {"history": "deal", "rules": "mini"}], ids=str)
+def test_self_play_lets_a_harmless_wrapper_through_beside_a_normaliser(game):
+    envs = VecNormalize(Changed(SelfPlayVecEnv(2, **game), lambda rewards: rewards), clip_reward=1)
+    model = SelfPlayPPO("MlpPolicy", envs, policy_kwargs={"net_arch": []}, **QUICK).learn(32)
+    assert np.isfinite(model.rollout_buffer.returns).all()
+
+
+def test_outside_self_play_ppo_an_unknown_wrapper_must_say_that_it_keeps_seats_apart():
+    games = SelfPlayVecEnv(2, **MENU)
+    games.reset()
+    with pytest.raises(CasinoError, match="keeps_seats_apart"):
+        Blurred(games, None).step(np.zeros(2, int))
+    declared = type("Declared", (Changed,), {"keeps_seats_apart": True})(games, np.ones_like)
+    assert declared.step(np.zeros(2, int))[1].tolist() == [1, 1]
+
+
+def test_an_evaluation_on_self_play_scores_seat_0():
+    envs = SelfPlayVecEnv(4, "mini", **MENU)
+    model = SelfPlayPPO(MoveScoringPolicy, envs, **QUICK)
+    found, _ = masked_evaluation(model, envs, n_eval_episodes=4, return_episode_rewards=True)
+    scores = [envs._batch.final_game(game).scores for game in range(4)]
+    assert found == [own - other for own, other in scores]
+    assert any(found)
 
 
 class Returns(BaseCallback):
@@ -90,25 +171,36 @@ def test_callbacks_see_each_seats_own_returns_as_reward_wrappers_made_them():
         return envs
 
     assert first_returns(halved)[0] == pytest.approx(leads / 2)
-    with pytest.warns(UserWarning, match="reaches only the seat that acted"):
-        assert first_returns(lambda envs: Changed(envs, lambda r: r + 1))[0] == pytest.approx(
-            leads + 24
-        )
+    for change in (lambda rewards: rewards + 1, np.sign):
+        with pytest.raises(CasinoError, match="only the seat that acted"):
+            first_returns(lambda envs, change=change: Changed(envs, change))
 
 
 @pytest.mark.parametrize(
-    "make", [lambda **k: CasinoVecEnv(2, **k), lambda **k: SelfPlayVecEnv(2, **k),
-             lambda **k: make_vec_env("casino_env/Finnish-v0", env_kwargs=k)]
-)  # fmt: skip
-def test_normalising_into_integers_gets_a_warning(make):
-    with pytest.warns(UserWarning, match='dtype="float32"'):
-        VecNormalize(make()).reset()
-    VecNormalize(make(), norm_obs=False).reset()
-    assert VecNormalize(make(dtype="float32")).observation_space.dtype == np.float32
+    "make",
+    [
+        lambda **k: CasinoVecEnv(2, **k),
+        lambda **k: SelfPlayVecEnv(2, **k),
+        lambda **k: make_vec_env("casino_env/Finnish-v0", env_kwargs=k),
+        lambda **k: DummyVecEnv([lambda: MaskInObservation(CasinoEnv(**k))]),
+    ],
+)
+def test_a_buffer_keeps_normalised_observations_whole_and_int8_is_refused(make):
+    envs = VecNormalize(make())
+    seen = envs.reset()
+    if isinstance(seen, dict):
+        assert {part.dtype for part in envs.observation_space.values()} == {np.dtype("float32")}
+    else:
+        buffer = RolloutBuffer(1, envs.observation_space, envs.action_space, n_envs=envs.num_envs)
+        buffer.observations[0] = seen
+        assert np.array_equal(buffer.observations[0], seen)
+    with pytest.raises(CasinoError, match='without dtype="int8"'):
+        VecNormalize(make(dtype="int8")).reset()
+    VecNormalize(make(dtype="int8"), norm_obs=False).reset()
 
 
 def test_a_models_normalisation_is_applied_or_its_lack_is_named(tmp_path):
-    envs = VecNormalize(CasinoVecEnv(2, dtype="float32", **MENU))
+    envs = VecNormalize(CasinoVecEnv(2, **MENU))
     model, step = (
         MaskablePPO(MoveScoringPolicy, envs, **QUICK).learn(32),
         BatchEnv(64, **MENU).reset(0),
@@ -125,10 +217,77 @@ def test_a_models_normalisation_is_applied_or_its_lack_is_named(tmp_path):
     saved = load(f"{zipped}:normalize={tmp_path / 'stats.pkl'}", allow_pickle=True)
     for agent in (from_sb3(model), copy.deepcopy(from_sb3(model)), saved):
         assert np.array_equal(agent.act_batch(*step[:2]), wanted)
-    with pytest.warns(UserWarning, match="normalize="):
-        assert not np.array_equal(load(zipped, allow_pickle=True).act_batch(*step[:2]), wanted)
-    with pytest.warns(UserWarning, match="normalised observations"):
-        model.policy.to_network(envs.encoding)
+    with pytest.raises(CasinoError, match="normalize=stats"):
+        load(zipped, allow_pickle=True)
+    reloaded = [MaskablePPO.load(zipped), MaskablePPO.load(zipped, CasinoVecEnv(2, **MENU))]
+    for each in reloaded:
+        with pytest.raises(CasinoError, match="normalize=stats"):
+            from_sb3(each)
+        agent = from_sb3(each, normalize=tmp_path / "stats.pkl")
+        assert np.array_equal(agent.act_batch(*step[:2]), wanted)
+    model.policy.save(tmp_path / "policy")
+    policies = [each.policy for each in (model, *reloaded)]
+    for policy in (*policies, MoveScoringPolicy.load(tmp_path / "policy")):
+        with pytest.raises(CasinoError, match="behind VecNormalize"):
+            policy.to_network(envs.encoding)
+    with pytest.raises(CasinoError, match="reads plain observations"):
+        model.policy.start_from("net")
+    for wrong, cause in (
+        (VecNormalize(CasinoVecEnv(2, **MENU)), "is new"),
+        (VecNormalize(CasinoVecEnv(2)), "of other observations"),
+        (VecNormalize(CasinoVecEnv(2, **MENU), norm_obs=False), "needs the statistics"),
+    ):
+        with pytest.raises(CasinoError, match=cause):
+            from_sb3(model, normalize=wrong)
+
+
+def test_an_off_policy_model_loaded_into_plain_games_still_needs_its_statistics(tmp_path):
+    def games():
+        return CasinoVecEnv(2, "mini", illegal="forfeit")
+
+    DQN("MlpPolicy", VecNormalize(games()), **TINY_DQN).learn(8).save(tmp_path / "model")
+    with pytest.raises(CasinoError, match="needs the statistics"):
+        from_sb3(DQN.load(tmp_path / "model", games()))
+
+
+def test_a_model_whose_rewards_alone_were_normalised_needs_no_statistics(tmp_path):
+    envs = VecNormalize(CasinoVecEnv(2, "mini", **MENU), norm_obs=False)
+    MaskablePPO(MoveScoringPolicy, envs, **QUICK).learn(32).save(tmp_path / "model.zip")
+    model = MaskablePPO.load(tmp_path / "model.zip", envs.venv)
+    step = BatchEnv(16, "mini", **MENU).reset(0)
+    exported = NetworkAgent(model.policy.to_network(envs.encoding))
+    saved = load(tmp_path / "model.zip", allow_pickle=True)
+    assert np.array_equal(saved.act_batch(*step[:2]), exported.act_batch(*step[:2]))
+    with pytest.raises(CasinoError, match="takes no normalize"):
+        from_sb3(model, normalize=VecNormalize(envs.venv))
+
+
+def test_a_saved_model_knows_the_rules_that_it_last_trained_on(tmp_path):
+    path = tmp_path / "model.zip"
+    small = {"policy_kwargs": {"net_arch": []}} | QUICK
+    MaskablePPO("MlpPolicy", gymnasium.make("casino_env/Classic-v0"), **small).save(path)
+    assert rules_for([path], allow_pickle=True) == Rules.preset("classic")
+    MaskablePPO.load(path, CasinoVecEnv(2, "spade", episode="round")).learn(32).save(path)
+    assert rules_for([path], allow_pickle=True) == Rules.preset("spade")
+
+
+def test_an_agent_refuses_observations_of_another_layout_or_game():
+    agent = from_sb3(MaskablePPO(MoveScoringPolicy, CasinoVecEnv(1, "classic", **MENU)))
+    for rules in ("finnish", "spade"):
+        with pytest.raises(CasinoError, match="cannot read these observations"):
+            agent.act_batch(*BatchEnv(8, rules, **MENU).reset(0)[:2])
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy", "settings"),
+    [(MaskablePPO, MoveScoringPolicy, {}), (PPO, "MlpPolicy", {}), (DQN, "MlpPolicy", TINY_DQN)],
+)
+def test_an_agent_refuses_to_play_by_nan(algorithm, policy, settings):
+    model = algorithm(policy, CasinoVecEnv(1, "mini", **MENU), **settings)
+    for weights in model.policy.parameters():
+        weights.data.fill_(np.nan)
+    with pytest.raises(CasinoError, match="as NaN"):
+        from_sb3(model).act_batch(*BatchEnv(2, "mini", **MENU).reset(0)[:2])
 
 
 @pytest.mark.parametrize("keys", [(), ("obs", "mask")])
@@ -149,6 +308,8 @@ def test_from_sb3_plays_quantile_networks_and_says_at_once_what_it_cannot_play()
         (MaskablePPO("MlpPolicy", VecFrameStack(CasinoVecEnv(1), 2)), "a wrapper that stacks"),
         (RecurrentPPO("MlpLstmPolicy", CasinoEnv()), "recurrent"),
         (PPO("MlpPolicy", gymnasium.make("Pendulum-v1")), "actions are Discrete"),
+        (PPO("MlpPolicy", gymnasium.wrappers.NormalizeObservation(CasinoEnv())), "rescaled"),
+        (PPO("MlpPolicy", CasinoEnv()).policy, "only the model"),
     ):
         with pytest.raises(CasinoError, match=cause):
             from_sb3(model)
@@ -178,11 +339,18 @@ def policy_with(**settings):
         {"features_extractor_class": type("Own", (FlattenExtractor,), {})},
         {"ortho_init": True},
         {"share_features_extractor": False},
+        {"features_extractor_kwargs": {"features_dim": 8}},
+        {"normalize_images": False},
+        {"optimizer_kwargs": {"lr": 0.1}},
+        {"net_arch": [{"pi": [8]}]},
+        {"net_arch": [2.5]},
+        {"hidden_size": -1},
+        {"log_std_init": 0},
     ],
     ids=str,
 )
-def test_a_setting_that_the_policy_cannot_follow_gets_a_warning(setting):
-    with pytest.warns(UserWarning, match=f"{next(iter(setting))} does nothing"):
+def test_a_setting_that_the_policy_cannot_follow_is_refused(setting):
+    with pytest.raises(CasinoError, match=next(iter(setting))):
         policy_with(**setting)
 
 
@@ -198,10 +366,18 @@ def test_net_arch_sets_the_layers_in_any_of_its_forms(net_arch, rows, summary, t
     assert len(policy.to_network(CasinoEnv(**MENU).encoding).weights) == 2 * len(rows) + 3
 
 
-def test_forfeits_under_the_plain_evaluation_callback_name_the_maskable_one():
-    callback = EvalCallback(CasinoVecEnv(2), eval_freq=16, n_eval_episodes=2, verbose=0)
-    with pytest.warns(UserWarning, match="MaskableEvalCallback"):
+@pytest.mark.parametrize("make", [lambda: CasinoVecEnv(8), lambda: Monitor(CasinoEnv())])
+def test_the_plain_evaluation_callback_is_refused_and_told_of_the_maskable_one(make):
+    callback = EvalCallback(make(), eval_freq=16, n_eval_episodes=1, verbose=0)
+    with pytest.raises(IllegalMove, match="MaskableEvalCallback"):
         MaskablePPO("MlpPolicy", CasinoVecEnv(2), **QUICK).learn(32, callback)
+
+
+def test_an_algorithm_that_does_not_mask_is_refused_unless_forfeits_are_asked_for():
+    with pytest.raises(IllegalMove, match="MaskablePPO"):
+        PPO("MlpPolicy", CasinoVecEnv(2, "mini"), **QUICK).learn(32)
+    model = PPO("MlpPolicy", CasinoVecEnv(2, "mini", illegal="forfeit"), **QUICK).learn(32)
+    assert len(model.ep_info_buffer) > 16
 
 
 @BOTH
@@ -212,9 +388,10 @@ def test_options_count_for_the_next_reset_only(kind):
     assert [np.array_equal(seen, wanted[0]) for seen in envs.reset()] == [False, True]
     assert np.array_equal(envs.reset_infos[1]["action_mask"], wanted[1])
     assert not np.array_equal(envs.reset()[1], wanted[0])
-    envs.set_options({"leader": 1})
-    with pytest.warns(UserWarning, match="'leader' does nothing"):
-        envs.reset()
+    for name in ("states", "reset_mask"):
+        envs.set_options({name: 1})
+        with pytest.raises(CasinoError, match=f"no reset option '{name}'"):
+            envs.reset()
 
 
 @BOTH
@@ -230,9 +407,10 @@ def test_every_render_mode_works(kind, capsys):
 
 
 @BOTH
-def test_observations_outlive_the_next_step_whatever_copy_says(kind):
-    with pytest.warns(UserWarning, match="copy=False does nothing"):
-        envs = kind(2, copy=False, **MENU)
+def test_observations_outlive_the_next_step(kind):
+    with pytest.raises(CasinoError, match="copy=False"):
+        kind(2, copy=False)
+    envs = kind(2, **MENU)
     assert not np.shares_memory(envs.reset(), envs.step(np.zeros(2, int))[0])
     with pytest.raises(CasinoError, match="same step"):
         kind(2, autoreset_mode="NextStep")

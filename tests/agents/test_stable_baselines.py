@@ -15,12 +15,14 @@ from casino_agents import evaluate, from_sb3, load
 from casino_agents.neural import NetworkAgent
 from casino_agents.training import CasinoVecEnv, MoveScoringPolicy, SelfPlayPPO, SelfPlayVecEnv
 from casino_env import AgentError, BatchEnv, CasinoError
+from tests.helpers import ROOT
 
 QUICK = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 STRICT = {"illegal": "raise", "episode": "round"}
+SAMPLES = ROOT / "tests/samples"
 
 
-@pytest.mark.filterwarnings("ignore:.*forfeits the episode")
+@pytest.mark.filterwarnings("error:.*forfeits the episode")
 @pytest.mark.parametrize("actions", ["steps", "menu"])
 @pytest.mark.parametrize("game", ["Finnish", "Classic"])
 def test_stable_baselines_check_passes(game, actions):
@@ -95,6 +97,30 @@ def test_the_move_scoring_policy_is_reusable_and_its_export_plays_the_same(looka
     )
     with pytest.raises(CasinoError, match='actions="menu"'):
         MaskablePPO(MoveScoringPolicy, CasinoVecEnv(2))
+
+
+@pytest.mark.parametrize(
+    ("name", "algorithm", "kind", "margin"),
+    [
+        ("sb3-model-v1.zip", MaskablePPO, CasinoVecEnv, -1.31),
+        ("sb3-self-play-v1.zip", SelfPlayPPO, SelfPlayVecEnv, -0.62),
+    ],
+)
+def test_a_model_saved_with_int8_observations_plays_and_trains_on(name, algorithm, kind, margin):
+    """The second also holds an ``activation_fn`` that it never followed, and a nested net_arch."""
+    played = evaluate(SAMPLES / name, "greedy", "mini", rounds=50, workers=1, allow_pickle=True)
+    assert played.margin.mean == margin
+    game = {"actions": "menu", "menu_size": 4, "lookahead": False}
+    envs = kind(1, "mini", **game)
+    space = {"observation_space": envs.observation_space}
+    for model in (
+        algorithm.load(SAMPLES / name, envs, custom_objects=space),
+        algorithm.load(SAMPLES / name, kind(1, "mini", dtype="int8", **game)),
+    ):
+        again = evaluate(from_sb3(model), "greedy", "mini", rounds=50, workers=1)
+        assert again.margin.mean == margin
+        before = model.policy.parameters_to_vector()
+        assert not np.array_equal(model.learn(16).policy.parameters_to_vector(), before)
 
 
 def test_self_play_gives_each_seat_its_own_return():

@@ -51,7 +51,9 @@ def batch(steps, **arguments):
 def vector(steps, **arguments):
     trace = []
     for opponent in ("greedy", "random"):
-        env = gymnasium.make_vec("casino_env/Finnish-v0", 2, opponent=opponent, **arguments)
+        env = gymnasium.make_vec(
+            "casino_env/Finnish-v0", 2, opponent=opponent, dtype="int8", **arguments
+        )
         env.reset(seed=7)
         trace += [raw(*env.step(env.sample_actions())[:4]) for _ in range(steps // 4)]
     return digest(trace)

@@ -160,8 +160,7 @@ def test_a_forfeit_gives_up_the_return_so_far_and_a_bound_on_the_points(reward, 
     env = env_at(game, reward=reward, episode="round", illegal="forfeit")
     for move in ("TS takes TD", "QS trails"):
         env.step(*env.actions_for(move))
-    with pytest.warns(UserWarning, match="forfeits the episode"):
-        env.step(156)
+    env.step(156)
     assert list(env.rewards.values()) == expected  # 10 points and 26 sweeps make 36
     assert all(env.terminations.values())
     assert len(env.game.history) == 2

@@ -10,7 +10,15 @@ from gymnasium.wrappers import vector as vector_wrappers
 from pettingzoo.utils import BaseWrapper
 
 import casino_env
-from casino_env import BatchEnv, CasinoEnv, CasinoError, CasinoVectorEnv, Game, ResetNeeded
+from casino_env import (
+    BatchEnv,
+    CasinoEnv,
+    CasinoError,
+    CasinoVectorEnv,
+    Game,
+    IllegalMove,
+    ResetNeeded,
+)
 
 ROUND = {"episode": "round", "reward": "margin", "illegal": "raise"}
 
@@ -104,11 +112,93 @@ MAKERS = [
 
 
 @pytest.mark.parametrize("make", MAKERS)
-def test_an_option_or_an_argument_that_does_nothing_gets_a_warning(make):
-    with pytest.warns(UserWarning, match="option 'leader' does nothing"):
-        make().reset(seed=0, options={"leader": 1})
+def test_a_reset_option_that_would_do_nothing_is_refused_unless_it_may_be_a_wrappers(make):
+    env = make()
+    own = {BatchEnv: "states", CasinoVectorEnv: "reset_mask"}.get(type(env))
+    for name in {"states", "reset_mask", "games", "Game", "seat", "players"} - {own}:
+        with pytest.raises(CasinoError, match=f"no reset option '{name}'"):
+            env.reset(seed=0, options={name: 1})
+    with pytest.warns(UserWarning, match="leaves that to its wrappers"):
+        env.reset(seed=0, options={"curriculum": 1})
+
+
+FINISH = 156  # no move begins with it
+
+
+def forfeit(env):
+    env.reset(seed=0)
+    env.step([FINISH] * 2 if isinstance(env, BatchEnv | CasinoVectorEnv) else FINISH)
+
+
+def play_an_episode(env):
+    env.reset(seed=0)
+    if isinstance(env, BatchEnv | CasinoVectorEnv):
+        ended = np.zeros(2, bool)
+        while not ended.all():
+            step = env.step(env.sample_actions())
+            ended |= step.terminated if isinstance(env, BatchEnv) else step[2]
+        return
+    while not env.game.is_over:
+        mask = env.action_masks() if isinstance(env, CasinoEnv) else env.last()[0]["action_mask"]
+        env.step(mask.argmax())
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeits the episode")
+@pytest.mark.parametrize("make", MAKERS)
+def test_ignoring_the_mask_episode_after_episode_is_refused(make):
+    env = make(rules="mini")
+    for _ in range(2):
+        play_an_episode(env)  # which begins the count anew
+        for _ in range(4):
+            forfeit(env)
+    with pytest.raises(IllegalMove, match=r'4 episodes in a row.*illegal="forfeit"'):
+        forfeit(env)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", MAKERS)
+def test_forfeits_that_were_asked_for_have_no_limit(make):
+    env = make(rules="mini", illegal="forfeit")
+    for _ in range(20):
+        forfeit(env)
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeits the episode")
+@pytest.mark.parametrize("kind", [BatchEnv, CasinoVectorEnv])
+def test_one_game_that_ignores_the_mask_among_many_is_refused_and_no_game_changes(kind):
+    env = kind(32, "mini")
+    env.reset(seed=0)
+
+    def step():
+        actions = env.sample_actions()
+        actions[5] = FINISH
+        env.step(actions)
+
+    for _ in range(4 if kind is BatchEnv else 8):  # the vector takes a step to reset
+        step()
+    before = env.state()
+    with pytest.raises(IllegalMove, match="in game 5, after 4 episodes"):
+        step()
+    assert np.array_equal(env.state(), before)
+
+
+def test_only_the_single_agent_environments_default_to_float32():
+    dtypes = [next(observed(make()))[0].dtype for make in MAKERS]
+    assert dtypes == [np.int8, np.float32, np.float32, np.int8]
+
+
+def test_without_copy_the_vector_environment_writes_into_the_same_array():
+    reusing, copying = CasinoVectorEnv(2, copy=False), CasinoVectorEnv(2)
+    first = reusing.reset(seed=0)[0]
+    copying.reset(seed=0)
+    assert reusing.step(reusing.sample_actions())[0] is first
+    assert np.array_equal(first, copying.step(copying.sample_actions())[0])
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_an_argument_that_would_do_nothing_is_refused(make):
     for arguments in ({"menu_size": 64}, {"lookahead": False}, {"rounds": 3, "episode": "round"}):
-        with pytest.warns(UserWarning, match=f"{next(iter(arguments))} does nothing"):
+        with pytest.raises(CasinoError, match=next(iter(arguments))):
             make(**arguments)
     with pytest.raises(CasinoError, match="unknown dtype 'float64'"):
         make(dtype=float)

@@ -38,7 +38,7 @@ class FirstAction:
         return masks.argmax(axis=1)
 
 
-@pytest.mark.filterwarnings("ignore:.*forfeits the episode")
+@pytest.mark.filterwarnings("error:.*forfeits the episode")
 @pytest.mark.parametrize("opponent", ["random", "greedy", "counter"])
 @pytest.mark.parametrize("actions", ["steps", "menu"])
 @pytest.mark.parametrize("name", IDS)
@@ -76,9 +76,14 @@ def test_the_learner_is_paid_on_the_opponents_turns_too(players):
 @pytest.mark.parametrize(("actions", "players", "seat"), [("steps", 2, None), ("menu", 3, 2)])
 def test_the_vector_environment_plays_as_the_single_one(actions, players, seat, opponent, mode):
     arguments = {
-        "rules": Rules.preset("classic", players=players, target=12), "actions": actions,
-        "opponent": opponent, "seat": seat, "reward": "margin", "illegal": "raise", "max_rounds": 2,
-    }  # fmt: skip
+        "rules": Rules.preset("classic", players=players, target=12),
+        "actions": actions,
+        "opponent": opponent,
+        "seat": seat,
+        "reward": "margin",
+        "illegal": "raise",
+        "max_rounds": 2,
+    }
     vector = gymnasium.make_vec(IDS[1], num_envs=3, autoreset_mode=mode, threads=2, **arguments)
     assert isinstance(vector, CasinoVectorEnv)
     single, (observations, infos) = CasinoEnv(**arguments), vector.reset(seed=1)

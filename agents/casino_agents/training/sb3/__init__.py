@@ -1,3 +1,1 @@
 """The classes for users' own Stable-Baselines3 code."""
-
-__all__: list[str] = []

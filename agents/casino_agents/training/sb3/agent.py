@@ -3,25 +3,31 @@
 import hashlib
 import os
 import pickle
-import warnings
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, is_vecenv_wrapped
 
-from casino_agents.agent import ObservingAgent
-from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like, encodings_of
+from casino_agents.agent import ObservingAgent, finite
+from casino_agents.observations import as_batch, as_counts, checked_batch
+from casino_agents.training.sb3.spaces import (
+    RESHAPED,
+    action_count,
+    encodings_like,
+    encodings_of,
+    learned_normalised,
+)
 from casino_env import CasinoError, Encoding, Rules
 from casino_env._support.arrays import Array
 from casino_env._support.checks import shown
 from casino_env._support.files import PathLike, sha256_of
 
-__all__: list[str] = []
+_RESCALED = "a wrapper that cannot be applied here rescaled the model's observations"
 
 
 class Sb3Agent(ObservingAgent):
@@ -29,81 +35,96 @@ class Sb3Agent(ObservingAgent):
 
     name = "sb3"
     sha256: str | None = None
-    _keys: tuple[str, str] | None = None
-    _normaliser: VecNormalize | None = None
 
     def __init__(
-        self, policy: Any, version: int, normaliser: VecNormalize | None, **options: Any
+        self, policy: Any, space: Any, version: int, normaliser: VecNormalize | None, **options: Any
     ) -> None:
         super().__init__(Encoding(Rules(), version=version), **options)
-        self._policy, self._normaliser = policy, normaliser
-        self._fitted: Rules | None = None
-        count = action_count(policy.action_space)
-        if isinstance(policy.observation_space, spaces.Dict):
-            self._keys = _observation_and_mask(policy.observation_space, count)
-        if not encodings_like(self._space.shape, count):
+        self._policy = policy
+        self._normaliser = normaliser
+        self._encodings: dict[Rules, Encoding] = {}
+        self._action_count = action_count(policy.action_space)
+        self._space = space  # that of the flat observation
+        self._keys: tuple[str, str] | None = None
+        if isinstance(self._space, spaces.Dict):
+            self._keys = _observation_and_mask(self._space, self._action_count)
+            self._space = self._space[self._keys[0]]
+        if not encodings_like(self._space.shape, self._action_count):
             raise CasinoError(f"{self._sizes}, which fits no game of Casino: {RESHAPED}")
-
-    @property
-    def _space(self) -> Any:
-        """That of the flat observation."""
-        space = self._policy.observation_space
-        return space[self._keys[0]] if self._keys else space
+        if np.any(self._space.low != 0):
+            raise CasinoError(f"{_RESCALED}: train without it, or behind VecNormalize")
+        if written := getattr(self._space, "casino_rules", None):
+            self.trained_rules = Rules.from_dict(written)
+            self.encoding = self._encoding_for(self.trained_rules)
 
     @property
     def _sizes(self) -> str:
-        shape, count = self._space.shape, self._policy.action_space.n
-        return f"the model takes observations of shape {shape} and has {count} actions"
+        return (
+            f"the model takes observations of shape {self._space.shape}"
+            f" and has {self._action_count} actions"
+        )
 
     def _encoding_for(self, rules: Rules) -> Encoding:
-        if rules != self._fitted:
-            self.encoding, self._fitted = self._fitting(rules), rules
-        return self.encoding
+        if rules not in self._encodings:
+            self._encodings[rules] = self._fitting(rules)
+        if self.trained_rules is None:
+            self.encoding = self._encodings[rules]
+        return self._encodings[rules]
 
     def _fitting(self, rules: Rules) -> Encoding:
-        for encoding in encodings_of(
-            rules, int(self._policy.action_space.n), self.encoding.version
-        ):
-            if self._space.shape == (encoding.layout.size,):
+        for encoding in encodings_of(rules, self._action_count, self.encoding.version):
+            # Two layouts may be of one size, but their fields' bounds tell them apart.
+            if np.array_equal(self._space.high, encoding.layout.high):
                 return encoding
-        raise CasinoError(
-            f"{self._sizes}, which fits no encoding of {rules}: was it trained on other rules?"
-            f" If not, {RESHAPED}"
-        )
+        if self.trained_rules is not None:
+            reason = f"it was trained on {self.trained_rules}"
+        else:
+            reason = f"was it trained on other rules? If not, {RESHAPED}"
+        raise CasinoError(f"{self._sizes}, which fits no encoding of {rules}: {reason}")
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        if self.trained_rules is not None:
+            return checked_batch(self.encoding, observations, masks)
+        observations, masks = as_batch(observations, masks)
+        if observations.shape[1:] != self._space.shape or masks.shape[1] != self._action_count:
+            raise CasinoError(
+                f"{self._sizes}, but these have {observations.shape[1]} values and"
+                f" {masks.shape[1]} actions"
+            )
+        if (observations > self._space.high).any():
+            raise CasinoError("these observations lie outside the model's space: of another game?")
+        return as_counts(observations), masks
 
     def _weights(self, observations: Array, masks: Array) -> Array:
+        scores = self._scores(observations, masks)
+        finite(scores[masks != 0])
+        scores = np.where(masks != 0, scores, -np.inf)
+        best = scores.max(axis=1, keepdims=True, initial=np.finfo(np.float32).min)
+        return np.asarray(np.exp(scores - best))
+
+    def _scores(self, observations: Array, masks: Array) -> Array:
+        """Games × actions: the model's logits, or its values."""
         policy = self._policy
-        seen: Any = (
-            dict(zip(self._keys, (observations, masks), strict=True))
-            if self._keys
-            else observations
-        )
+        seen: Any = observations
+        if self._keys:
+            seen = dict(zip(self._keys, (observations, masks), strict=True))
         if self._normaliser is not None:
             seen = self._normaliser.normalize_obs(seen)
         policy.set_training_mode(False)
         with torch.no_grad():
             inputs = policy.obs_to_tensor(seen)[0]
             if hasattr(policy, "q_net"):
-                logits = policy.q_net(inputs)
+                scores = policy.q_net(inputs)
             elif hasattr(policy, "quantile_net"):
-                logits = policy.quantile_net(inputs).mean(dim=1)
+                scores = policy.quantile_net(inputs).mean(dim=1)
             else:
-                logits = policy.get_distribution(inputs).distribution.logits
-        scores = np.where(masks != 0, logits.cpu().numpy().astype(np.float64), -np.inf)
-        return np.asarray(np.exp(scores - scores.max(axis=1, keepdims=True)))
-
-    def _warn_if_rescaled(self, last_seen: Any) -> None:
-        """``last_seen`` is the last batch that the model trained on, if it has trained."""
-        if last_seen is not None and self._keys:
-            last_seen = last_seen[self._keys[0]]
-        is_changed = last_seen is not None and ((last_seen % 1 != 0) | (last_seen < 0)).any()
-        if self._normaliser is None and (is_changed or (self._space.low != 0).any()):
-            warnings.warn(
-                "this model was trained on normalised or rescaled observations, and will play badly"
-                " without that. For a VecNormalize, give it or its saved file as normalize=...;"
-                " other wrappers cannot be applied here.",
-                stacklevel=3,
-            )
+                try:
+                    scores = policy.get_distribution(inputs).distribution.logits
+                except ValueError as error:  # torch checks a distribution's parameters
+                    if "logits" not in str(error):
+                        raise
+                    return np.full(masks.shape, np.nan)
+        return np.asarray(scores.cpu().numpy(), np.float64)
 
 
 def _observation_and_mask(space: spaces.Dict, count: int) -> tuple[str, str]:
@@ -132,6 +153,46 @@ def _normaliser(given: Any) -> VecNormalize | None:
     return given
 
 
+def _check_statistics(policy: Any, needed: bool | None, normaliser: VecNormalize | None) -> None:
+    """Refuse a model without the statistics that it ``needed`` in training, or with others."""
+    if normaliser is None or not normaliser.norm_obs:
+        if needed:
+            raise CasinoError(
+                "this model trained on normalised observations, and needs the statistics of its"
+                ' VecNormalize. Save them with env.save("stats.pkl"), and give them as'
+                ' from_sb3(model, normalize="stats.pkl") or model.zip:normalize=stats.pkl.'
+                " Other wrappers that change observations cannot be applied"
+            )
+        return
+    if needed is False:
+        raise CasinoError("this model trained on plain observations, so it takes no normalize")
+    if _shapes(normaliser.observation_space) != _shapes(policy.observation_space):
+        raise CasinoError("the statistics are of other observations than the model's")
+    statistics = normaliser.obs_rms
+    parts = statistics.values() if isinstance(statistics, dict) else [statistics]
+    if needed and any(part.count < 1 for part in parts):
+        raise CasinoError(
+            "this VecNormalize is new, but the model needs the statistics that it trained with:"
+            " read them with VecNormalize.load"
+        )
+
+
+def _shapes(space: Any) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: part.shape for key, part in space.items()}
+    return space.shape
+
+
+def _check_playable(policy: Any) -> None:
+    if hasattr(policy, "lstm_actor"):
+        raise CasinoError("from_sb3 cannot play a recurrent model, since it keeps no LSTM state")
+    if not any(hasattr(policy, part) for part in ("get_distribution", "q_net", "quantile_net")):
+        raise CasinoError(
+            f"cannot play a {type(policy).__name__}: from_sb3 takes a Stable-Baselines3 model that"
+            " gives each action a probability or a value"
+        )
+
+
 def from_sb3(
     model: Any,
     *,
@@ -145,21 +206,19 @@ def from_sb3(
     ``version`` is that of the environment that it was trained in. The model's own ``VecNormalize``
     is applied. A loaded model has none, so give it, or the pickle that it saved, as ``normalize``.
     """
-    policy = getattr(model, "policy", model)
-    if hasattr(policy, "lstm_actor"):
-        raise CasinoError("from_sb3 cannot play a recurrent model, since it keeps no LSTM state")
-    if not any(hasattr(policy, part) for part in ("get_distribution", "q_net", "quantile_net")):
+    if not isinstance(model, BaseAlgorithm):
         raise CasinoError(
-            f"cannot play a {type(policy).__name__}: from_sb3 takes a Stable-Baselines3 model that"
-            " gives each action a probability or a value"
+            f"from_sb3 takes a Stable-Baselines3 model, not a {type(model).__name__}: only the"
+            " model tells how its policy was trained"
         )
-    if is_vecenv_wrapped(getattr(model, "env", None), VecFrameStack):  # type: ignore[arg-type]
-        # Its size may happen to be that of some game's observation with a history.
+    _check_playable(model.policy)
+    if is_vecenv_wrapped(model.env, VecFrameStack):  # type: ignore[arg-type]
         raise CasinoError("from_sb3 cannot apply VecFrameStack, a wrapper that stacks observations")
-    if normalize is None and hasattr(model, "get_vec_normalize_env"):
-        normalize = model.get_vec_normalize_env()
-    agent = Sb3Agent(policy, version, _normaliser(normalize), sample=sample, seed=seed)
-    agent._warn_if_rescaled(getattr(model, "_last_obs", None))
+    normaliser = model.get_vec_normalize_env() if normalize is None else _normaliser(normalize)
+    agent = Sb3Agent(
+        model.policy, model.observation_space, version, normaliser, sample=sample, seed=seed
+    )
+    _check_statistics(model.policy, learned_normalised(vars(model), normaliser), normaliser)
     return agent
 
 
@@ -175,12 +234,18 @@ def load_sb3(
     data, parameters, _ = load_from_zip_file(path, device="cpu")
     if not data:
         raise CasinoError(f"{path} is not a saved Stable-Baselines3 model")
-    sizes = data["observation_space"], data["action_space"]
+    settings = data["policy_kwargs"]
+    layers = settings.get("net_arch")
+    if isinstance(layers, list) and layers and isinstance(layers[0], dict):
+        settings["net_arch"] = layers[0]  # as Stable-Baselines3 reads it from a saved model
+    space = data["observation_space"]
     with torch.random.fork_rng(devices=[]):
-        policy = data["policy_class"](*sizes, lambda _: 0.0, **data["policy_kwargs"])
+        policy = data["policy_class"](space, data["action_space"], lambda _: 0.0, **settings)
     policy.load_state_dict(parameters["policy"])
-    model = SimpleNamespace(policy=policy, _last_obs=data.get("_last_obs"))
-    agent = from_sb3(model, sample=sample, seed=seed, version=version, normalize=normalize)
+    _check_playable(policy)
+    normaliser = _normaliser(normalize)
+    agent = Sb3Agent(policy, space, version, normaliser, sample=sample, seed=seed)
+    _check_statistics(policy, learned_normalised(data, normaliser), normaliser)
     agent.sha256 = sha256_of(path)
     if normalize is not None:  # other statistics make another agent
         agent.sha256 = hashlib.sha256(f"{agent.sha256}{sha256_of(normalize)}".encode()).hexdigest()

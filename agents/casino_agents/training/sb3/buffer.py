@@ -7,8 +7,6 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
-__all__: list[str] = []
-
 
 class LeanBuffer(MaskableRolloutBuffer):
     """It gives the same minibatches as its base, without reordering all steps first."""

@@ -11,8 +11,6 @@ from casino_agents.training.networks.modules import CheckedModule
 from casino_agents.training.networks.rows import MASKED
 from casino_env import Encoding
 
-__all__: list[str] = []
-
 
 class JudgingPolicy(MaskableActorCriticPolicy):
     """A policy that gives Stable-Baselines3 all it asks for from one method, ``_judge``."""
@@ -21,7 +19,7 @@ class JudgingPolicy(MaskableActorCriticPolicy):
     """The chance that it takes any legal action, in place of its own, while it trains."""
 
     def _judge(self, observations: Any, masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log-probability of each action, and the value of each observation."""
+        """The actions' log-probabilities (games × actions), and the values (games × 1)."""
         raise NotImplementedError
 
     def _exploring(self, log_odds: torch.Tensor, masks: Any) -> torch.Tensor:
@@ -35,11 +33,9 @@ class JudgingPolicy(MaskableActorCriticPolicy):
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
         log_odds, values = self._judge(obs, action_masks)
         log_odds = self._exploring(log_odds, action_masks)
-        noise = (
-            0.0
-            if deterministic
-            else torch.rand_like(log_odds).clamp_(min=1e-20).log_().neg_().log_()
-        )
+        noise: Any = 0.0
+        if not deterministic:
+            noise = torch.rand_like(log_odds).clamp_(min=1e-20).log_().neg_().log_()
         actions = (log_odds - noise).argmax(dim=1)  # Gumbel's trick
         return actions, values, log_odds.gather(1, actions[:, None])[:, 0]
 
@@ -78,7 +74,8 @@ class ModulePolicy(JudgingPolicy):
         if masks is None:  # as when Stable-Baselines3 works out the returns that are then replaced
             return values, values
         masks = torch.as_tensor(masks, device=self.device).to(torch.int8)
-        log_odds, free = (1.0 - masks) * MASKED, (masks.sum(dim=1) > 1).nonzero()[:, 0]
+        log_odds = (1.0 - masks) * MASKED
+        free = (masks.sum(dim=1) > 1).nonzero()[:, 0]
         if len(free) < 2:  # a network may normalise over its batch
             free = torch.arange(len(masks), device=self.device)
         scores, found = self.module(observations[free], masks[free])

@@ -1,12 +1,12 @@
 """A Stable-Baselines3 policy that scores each row of the menu with the same weights."""
 
 import itertools
-import warnings
 from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor, create_mlp
 from torch import nn
 
@@ -14,14 +14,19 @@ from casino_agents._rows import menu_layout
 from casino_agents.neural import Network
 from casino_agents.training.networks.rows import MASKED, RowLayers
 from casino_agents.training.sb3.judging import JudgingPolicy
-from casino_agents.training.sb3.spaces import RESHAPED, action_count, encodings_like
+from casino_agents.training.sb3.spaces import (
+    RESHAPED,
+    action_count,
+    are_normalised,
+    encodings_like,
+    learned_normalised,
+)
 from casino_agents.training.starts import network_of
 from casino_env import CasinoError, Encoding, Rules
 from casino_env._definition.limits import MAX_VALUE, USUAL_BUILD_VALUE
 from casino_env._model.setup import listed
-from casino_env._support.checks import integer, one_of
-
-__all__: list[str] = []
+from casino_env._support.checks import integer, one_of, unknown
+from casino_env.envs.guards import callers, running_calls
 
 _ROW_LAYERS = (96, 48)
 _SUMMARY_LAYERS = (64,)
@@ -34,8 +39,44 @@ _FIXED: dict[str, Any] = {
     "activation_fn": nn.ReLU,
     "ortho_init": False,
     "features_extractor_class": FlattenExtractor,
+    "features_extractor_kwargs": {},
     "share_features_extractor": True,
+    "normalize_images": True,
 }
+_SETTINGS = ("net_arch", "hidden_size", "optimizer_class", "optimizer_kwargs")
+
+
+def _check_settings(settings: dict[str, Any]) -> None:
+    """Refuse the settings of a plain policy that this one would not follow."""
+    for name, value in settings.items():
+        if name not in _FIXED and name not in _SETTINGS:
+            raise unknown("setting of MoveScoringPolicy", name, _SETTINGS)
+        if name in _FIXED and value is not None and value != _FIXED[name]:
+            raise CasinoError(
+                f"MoveScoringPolicy cannot follow {name}, since its ReLU layers read the menu's"
+                ' rows directly: leave it out, or use "MlpPolicy" or a policy of your own'
+            )
+    if "lr" in (settings.get("optimizer_kwargs") or {}):
+        raise CasinoError("the model's learning_rate sets lr, so leave it out of optimizer_kwargs")
+
+
+def _is_being_loaded() -> bool:
+    """Whether Stable-Baselines3 or ``load_sb3`` is making the policy of a saved model."""
+    return any(
+        frame.f_code.co_name == "load_sb3"
+        or frame.f_globals["__name__"].startswith("stable_baselines3.")
+        for frame in running_calls({"load", "load_sb3"})
+    )
+
+
+def _model_normalises() -> bool:
+    """Whether the model that is making a policy has learned, or will, from normalised values."""
+    for model in callers("_setup_model"):
+        if isinstance(model, BaseAlgorithm):
+            normaliser = model.get_vec_normalize_env()
+            will_learn = normaliser is not None and normaliser.norm_obs
+            return will_learn or bool(learned_normalised(vars(model), normaliser))
+    return False
 
 
 def _kind_of_rows(observation_space: Any, action_space: Any) -> tuple[bool, bool]:
@@ -69,17 +110,17 @@ def _kind_of_rows(observation_space: Any, action_space: Any) -> tuple[bool, bool
 
 def _sizes(net_arch: Any) -> tuple[list[int], list[int]]:
     """The hidden layers for the rows, and those for the summary's value."""
-    if isinstance(net_arch, list | tuple) and len(net_arch) == 1 and isinstance(net_arch[0], dict):
-        net_arch = net_arch[0]  # as Stable-Baselines3 had it before version 1.8
     if not isinstance(net_arch, dict):
         net_arch = {"pi": _ROW_LAYERS if net_arch is None else net_arch}
     for key in net_arch:
         one_of("key of net_arch", key, ("pi", "vf"))
-    rows, summary = (
-        [integer("each size in net_arch", int(size), 1) for size in listed("net_arch", sizes)]
-        for sizes in (net_arch.get("pi", _ROW_LAYERS), net_arch.get("vf", _SUMMARY_LAYERS))
-    )
+    rows = _layer_sizes(net_arch.get("pi", _ROW_LAYERS))
+    summary = _layer_sizes(net_arch.get("vf", _SUMMARY_LAYERS))
     return rows, summary
+
+
+def _layer_sizes(sizes: Any) -> list[int]:
+    return [integer("each size in net_arch", size, 1) for size in listed("net_arch", sizes)]
 
 
 class MoveScoringPolicy(JudgingPolicy, RowLayers):
@@ -91,8 +132,6 @@ class MoveScoringPolicy(JudgingPolicy, RowLayers):
     As a dict, ``net_arch`` has ``pi`` for the rows' layers and ``vf`` for the summary's value.
     """
 
-    _is_normalised = False
-
     def __init__(
         self,
         observation_space: Any,
@@ -100,32 +139,36 @@ class MoveScoringPolicy(JudgingPolicy, RowLayers):
         lr_schedule: Any,
         net_arch: Any = _ROW_LAYERS,
         hidden_size: int = 0,
+        _is_normalised: bool = False,
         **arguments: Any,
     ) -> None:
         if "use_sde" in arguments:  # which PPO and A2C pass
             raise CasinoError("MoveScoringPolicy is for MaskablePPO and SelfPlayPPO, which mask")
-        for name, fixed in _FIXED.items():
-            if arguments.setdefault(name, fixed) != fixed:
-                warnings.warn(
-                    f"{name} does nothing in MoveScoringPolicy, whose ReLU layers read the menu's"
-                    ' rows directly. For other networks, use "MlpPolicy" or a policy of your own.',
-                    stacklevel=1,
-                )
-        self._hidden_size = hidden_size
+        if not _is_being_loaded():  # a saved model may hold settings that never took effect
+            _check_settings(arguments)
+        arguments |= _FIXED
+        self._hidden_size = integer("hidden_size", hidden_size, 0)
+        self._is_normalised = _is_normalised or _model_normalises()
         rows, summary = _sizes(net_arch)
         layers: Any = rows if summary == list(_SUMMARY_LAYERS) else {"pi": rows, "vf": summary}
         super().__init__(observation_space, action_space, lr_schedule, layers, **arguments)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"hidden_size": self._hidden_size}
+        own = {"hidden_size": self._hidden_size, "_is_normalised": self._is_normalised}
+        return super()._get_constructor_parameters() | own
 
     def start_from(self, source: Any) -> Self:
         """Take the weights of ``"net"``, a run, a policy file or their agent. Give itself.
 
         The critic is not among them, so it learns anew.
         """
-        shape, count = (self.observation_space.shape[0] - self._hidden_size,), self._menu_size  # type: ignore[index]
-        alike = encodings_like(shape, count)
+        if self._is_normalised:
+            raise CasinoError(
+                "a network to start from reads plain observations: leave VecNormalize out, or give"
+                " it norm_obs=False"
+            )
+        (size,) = self.observation_space.shape  # type: ignore[misc]
+        alike = encodings_like((size - self._hidden_size,), self._menu_size)
         self._take_up(network_of(source, alike[0].rules if alike else Rules()))
         return self
 
@@ -163,15 +206,15 @@ class MoveScoringPolicy(JudgingPolicy, RowLayers):
         return log_odds, self.summary_value(summaries).index_add(0, games, weighted[:, None])
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        if obs.is_floating_point() and (obs < 0).any():
-            self._is_normalised = True
+        if obs.is_floating_point() and not self._is_normalised:  # set_env may bring a wrapper
+            self._is_normalised = are_normalised(obs[0].detach().cpu().numpy())
         return super().forward(obs, deterministic, action_masks)
 
     def to_network(self, encoding: Encoding, **about: Any) -> Network:
+        """The scores alone, to save as a policy file and to run without torch."""
         if self._is_normalised:
-            warnings.warn(
-                "this policy has learned from normalised observations, which a policy file does not"
-                " apply: play it with from_sb3(model) instead",
-                stacklevel=2,
+            raise CasinoError(
+                "this policy trained behind VecNormalize, whose statistics a policy file cannot"
+                " hold: play it with from_sb3(model, normalize=...), or train with norm_obs=False"
             )
         return super().to_network(encoding, **about)

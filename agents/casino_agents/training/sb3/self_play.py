@@ -1,31 +1,32 @@
 """sb3-contrib's ``MaskablePPO``, with returns that are right for self-play."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from casino_agents.training.sb3.judging import JudgingPolicy
-from casino_agents.training.sb3.vec_env import SeatsVecEnv
+from casino_agents.training.sb3.vec_env import SEAT_SAFE_WRAPPERS, SeatsVecEnv, SelfPlayVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env._support.arrays import Array
-
-__all__: list[str] = []
 
 
 class SelfPlayPPO(MaskablePPO):
     """``MaskablePPO`` for a ``SelfPlayVecEnv``: each seat's returns come from its own rewards.
 
     A wrapper sees only the reward of the seat that acted. If it scales that, as ``VecNormalize``
-    does, what the step paid the other seats is scaled alike. Any other change gets a warning.
+    does, what the step paid the other seats is scaled alike. Any other change to rewards is
+    refused, and so is any to observations but that of ``VecNormalize``.
     A truncated match is bootstrapped from the value of each seat's last observation.
     """
 
     keeps_seats_apart = True
-    """An algorithm with this attribute is not warned off a ``SelfPlayVecEnv``."""
+    """A ``SelfPlayVecEnv`` refuses algorithms without this attribute."""
+    checks_wrappers = True
+    """So a ``SelfPlayVecEnv`` need not refuse the wrappers that it does not know."""
     _reward_scale = 1.0
 
     def collect_rollouts(
@@ -33,7 +34,7 @@ class SelfPlayPPO(MaskablePPO):
     ) -> bool:
         if not isinstance(env.unwrapped, SeatsVecEnv):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
-        books: Any = _SeatBooks(self, env.unwrapped, rollout_buffer, callback)
+        books: Any = _SeatBooks(self, env, rollout_buffer, callback)
         return super().collect_rollouts(env, books, rollout_buffer, *args, **kwargs)
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
@@ -41,20 +42,20 @@ class SelfPlayPPO(MaskablePPO):
             super()._update_info_buffer(infos, dones)
 
     def _as_wrapped(self, paid: Array, seats: Array, received: Array) -> Array:
-        """All seats' rewards, changed as wrappers changed the movers' into those ``received``."""
+        """All seats' rewards, scaled as wrappers scaled the movers' into those ``received``.
+
+        ``paid`` and the result are steps × games × seats, and the others steps × games.
+        """
         movers = (*np.indices(seats.shape), seats)
         own = paid[movers].astype(np.float64)
         if own.any():
             self._reward_scale = float((own * received).sum() / (own * own).sum())
-        if np.allclose(own * self._reward_scale, received, rtol=1e-4, atol=1e-6):
-            return paid * self._reward_scale
-        warnings.warn(
-            "a wrapper or a callback changes rewards by more than a factor. That reaches only the"
-            " seat that acted: what a step pays the other seats stays as it is.",
-            stacklevel=1,
-        )
-        paid[movers] = received
-        return paid
+        if not np.allclose(own * self._reward_scale, received, rtol=1e-4, atol=1e-6):
+            raise CasinoError(
+                "a wrapper or a callback changes rewards by more than a factor, which would reach"
+                " only the seat that acted: leave it out, or train on a CasinoVecEnv"
+            )
+        return paid * self._reward_scale
 
 
 class _SeatBooks:
@@ -63,8 +64,12 @@ class _SeatBooks:
     At the rollout's end it puts the returns right, before the user's callback looks at them.
     """
 
-    def __init__(self, model: SelfPlayPPO, games: SeatsVecEnv, buffer: Any, callback: Any) -> None:
-        self._model, self._games, self._buffer, self._callback = model, games, buffer, callback
+    def __init__(self, model: SelfPlayPPO, env: Any, buffer: Any, callback: Any) -> None:
+        self._model = model
+        self._games: SeatsVecEnv = env.unwrapped
+        self._unknown_wrappers = _unknown_wrappers(env)
+        self._buffer = buffer
+        self._callback = callback
         self._locals: dict[str, Any] = {}
         self._steps: list[tuple[Array, ...]] = []
 
@@ -77,23 +82,44 @@ class _SeatBooks:
         self._callback.update_locals(names | {"callback": self._callback})
 
     def on_step(self) -> bool:
-        goes_on, paid = bool(self._callback.on_step()), self._games.seat_rewards
+        if self._unknown_wrappers:
+            self._check_wrappers()
+        goes_on = bool(self._callback.on_step())
+        paid = self._games.seat_rewards
         if (normaliser := self._model.get_vec_normalize_env()) is not None:
             paid = normaliser.normalize_reward(paid)
-        received, dones = self._locals["rewards"].copy(), self._locals["dones"]
+        received = self._locals["rewards"].copy()
+        dones = self._locals["dones"]
         self._steps.append((self._movers, paid, received, dones, self._cut_off_values()))
         self._movers = self._games.seats
         return goes_on
 
+    def _check_wrappers(self) -> None:
+        """Refuse wrappers that have changed what the last step showed, or where episodes end."""
+        games = self._games
+        assert isinstance(games, SelfPlayVecEnv)
+        if not np.array_equal(self._locals["new_obs"], self._normalised(games.observe())):
+            harm = "changes observations, which may show a seat what another saw"
+        elif not np.array_equal(self._locals["dones"], games.dones):
+            harm = "changes where episodes end"
+        elif not np.array_equal(self._locals["actions"], games._actions):
+            harm = "changes actions"
+        else:
+            return
+        names = " or ".join(self._unknown_wrappers)
+        raise CasinoError(
+            f"{names} on a SelfPlayVecEnv {harm}: leave it out, or train on a CasinoVecEnv"
+        )
+
+    def _normalised(self, observations: Array) -> Any:
+        normaliser = self._model.get_vec_normalize_env()
+        return observations if normaliser is None else normaliser.normalize_obs(observations)
+
     def _cut_off_values(self) -> Array:
         """Games × seats: what each seat could still expect in a match that was just truncated."""
-        values, normaliser = (
-            np.zeros_like(self._games.seat_rewards),
-            self._model.get_vec_normalize_env(),
-        )
+        values = np.zeros_like(self._games.seat_rewards)
         for game, observations in self._games.cut_off.items():
-            seen = observations if normaliser is None else normaliser.normalize_obs(observations)
-            values[game] = self._model.gamma * self._values(seen)
+            values[game] = self._model.gamma * self._values(self._normalised(observations))
         return values
 
     def _values(self, observations: Any, *masks: Array) -> Array:
@@ -103,7 +129,8 @@ class _SeatBooks:
         return np.asarray(found.cpu().numpy()[:, 0])
 
     def on_rollout_end(self) -> None:
-        model, buffer = self._model, self._buffer
+        model = self._model
+        buffer = self._buffer
         seats, paid, received, dones, cut_off = map(np.stack, zip(*self._steps, strict=True))
         masks = [self._games.action_masks()] if isinstance(model.policy, JudgingPolicy) else []
         buffer.returns[:], buffer.advantages[:], _ = seat_returns(
@@ -118,3 +145,13 @@ class _SeatBooks:
         )
         np.nan_to_num(buffer.values, copy=False)
         self._callback.on_rollout_end()
+
+
+def _unknown_wrappers(env: Any) -> list[str]:
+    """The names of the wrappers around the games that might mix the seats."""
+    names = []
+    while isinstance(env, VecEnvWrapper):
+        if type(env) not in SEAT_SAFE_WRAPPERS:
+            names.append(type(env).__name__)
+        env = env.venv
+    return names

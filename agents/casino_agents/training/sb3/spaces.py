@@ -1,16 +1,16 @@
-"""Which of our encodings a model's spaces are, and if none, why not."""
+"""What a model observes: which of our encodings, and whether normalised."""
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecNormalize
 
 from casino_env import CasinoError, Encoding, Rules
 from casino_env.cards import DECK
-
-__all__: list[str] = []
 
 RESHAPED = (
     "a wrapper that stacks, flattens, reshapes or adds to observations would explain that."
@@ -60,3 +60,27 @@ def action_count(space: Any) -> int:
     if not isinstance(space, spaces.Discrete):
         raise CasinoError(f"Casino's actions are Discrete, but the model's are {space}")
     return int(space.n)
+
+
+def are_normalised(observations: Any) -> bool:
+    """Whether an array, or a dict of them, holds other values than our flags and counts."""
+    if isinstance(observations, dict):
+        return any(map(are_normalised, observations.values()))
+    return bool(np.any((observations % 1 != 0) | (observations < 0)))
+
+
+def learned_normalised(model: Mapping[str, Any], normaliser: VecNormalize | None) -> bool | None:
+    """Whether a model, given by its attributes, learned from normalised observations.
+
+    It is ``None`` if nothing shows that, as before any training.
+    """
+    if model.get("_last_obs") is not None:
+        return are_normalised(model["_last_obs"])
+    # Loading a model into an environment drops its last observations.
+    if "casino_normalised" in model:
+        return bool(model["casino_normalised"])
+    # A model of an earlier release, or of a SubprocVecEnv, still has their originals.
+    # Only an off-policy model, which has a replay buffer, keeps those without a VecNormalize.
+    if model.get("_last_original_obs") is None or "buffer_size" in model:
+        return None
+    return normaliser is None or bool(normaliser.norm_obs)

@@ -1,22 +1,29 @@
 """Stable-Baselines3 ``VecEnv`` classes over the batched engine."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor
+from stable_baselines3.common.vec_env import (
+    VecCheckNan,
+    VecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+    VecVideoRecorder,
+)
 
 from casino_env import BatchEnv, CasinoError, CasinoVectorEnv, Rules
 from casino_env._support.arrays import Array
-from casino_env.envs.cautions import reset_options, resetters, warn_if_normalised_into_integers
+from casino_env.envs.guards import callers, meet_stable_baselines, reset_options
 from casino_env.render.modes import check_mode, render, shows_all
 
-__all__: list[str] = []
-
 _ONE_BY_ONE = "for separate environments, use Stable-Baselines3's make_vec_env"
+SEAT_SAFE_WRAPPERS = (VecNormalize, VecCheckNan, VecVideoRecorder)
+"""The wrappers that are known to carry nothing from one seat's turn to another's."""
 
 
 class _BatchVecEnv(VecEnv):
@@ -25,9 +32,12 @@ class _BatchVecEnv(VecEnv):
     render_mode: str | None = None
 
     def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
-        self.encoding, self.rules, self.layout = batch.encoding, batch.rules, batch.layout
+        self.encoding = batch.encoding
+        self.rules = batch.rules
+        self.layout = batch.layout
         self._masks = np.zeros((count, self.encoding.action_count), np.bool_)
-        self._returns, self._lengths = np.zeros(count), np.zeros(count, np.int64)
+        self._returns = np.zeros(count)
+        self._lengths = np.zeros(count, np.int64)
         self._started = time.time()
         self._actions: Any = None
         space = (
@@ -42,12 +52,13 @@ class _BatchVecEnv(VecEnv):
 
         One seed serves all games, since ``seed + index`` would make neighbouring runs overlap.
         """
-        seed, options = self._seeds[0], self._options
+        seed = self._seeds[0]
+        options = self._options
         self._reset_seeds()
         self._reset_options()
         if len(options) != self.num_envs:
             raise CasinoError(f"set_options needs {self.num_envs} dicts, not {len(options)}")
-        warn_if_normalised_into_integers()
+        meet_stable_baselines()
         self._returns[:] = self._lengths[:] = 0
         return seed, options
 
@@ -117,18 +128,17 @@ class _BatchVecEnv(VecEnv):
         """There is nothing to release."""
 
 
-def _without_fixed(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments but for two that Stable-Baselines3's own way of stepping decides."""
+def _batch_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A user's arguments for the batch. Stable-Baselines3's way of stepping decides two."""
     mode = arguments.pop("autoreset_mode", "SameStep")
     if getattr(mode, "value", mode) != "SameStep":
         raise CasinoError("a VecEnv resets in the same step, so it takes no other autoreset_mode")
     if not arguments.pop("copy", True):
-        warnings.warn(
-            "copy=False does nothing here: Stable-Baselines3 keeps each observation until after"
-            " the next step, so it is always copied",
-            stacklevel=3,
+        raise CasinoError(
+            "a VecEnv cannot take copy=False, since Stable-Baselines3 keeps each observation until"
+            " after the next step"
         )
-    return arguments | {"copy": True}
+    return {"dtype": "float32"} | arguments | {"copy": True}
 
 
 class CasinoVecEnv(_BatchVecEnv):
@@ -138,7 +148,7 @@ class CasinoVecEnv(_BatchVecEnv):
     """
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
-        arguments = _without_fixed(arguments)
+        arguments = _batch_arguments(arguments)
         self._vector = CasinoVectorEnv(num_envs, rules, autoreset_mode="SameStep", **arguments)
         self.render_mode = self._vector.render_mode
         super().__init__(self._vector, num_envs)
@@ -209,43 +219,99 @@ class SelfPlayVecEnv(SeatsVecEnv):
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
         self.render_mode = check_mode(arguments.pop("render_mode", None))
         self._shows_all = shows_all(arguments.pop("render_hands", "all"))
-        self._batch = BatchEnv(num_envs, rules, **_without_fixed(arguments))
+        self._batch = BatchEnv(num_envs, rules, **_batch_arguments(arguments))
+        self.dones = np.zeros(self._batch.num_games, np.bool_)
+        """The games that the last step ended."""
         super().__init__(self._batch, num_envs)
 
     def reset(self) -> Any:
         seed, options = self._begin_reset()
-        self._warn_of_mixed_seats()
+        self._refuse_mixed_seats(callers("reset", "_setup_learn"))
         games = [reset_options(own, ["game"]).get("game") for own in options]
         step = self._batch.reset(seed, {"game": games})
         self.seats = step.seat
         self._note_start(step.action_mask, step.seat)
         return step.observation
 
-    def _warn_of_mixed_seats(self) -> None:
-        """Whatever takes consecutive steps for one player's would go wrong here without a word."""
-        for user in resetters():
-            if isinstance(user, VecMonitor):
-                harm = "adds up all seats' rewards. Without it, episodes are reported for seat 0"
-            elif isinstance(user, VecFrameStack):
-                harm = "shows each seat the hands of those before it. Leave it out"
-            elif isinstance(user, BaseAlgorithm) and not hasattr(user, "keeps_seats_apart"):
-                harm = "mixes the seats' returns, and learns badly. Use SelfPlayPPO instead"
-            else:
-                continue
-            warnings.warn(f"{type(user).__name__} on a SelfPlayVecEnv {harm}.", stacklevel=1)
+    def step_async(self, actions: Any) -> None:
+        users = callers("step", "step_async", "collect_rollouts")
+        self._refuse_mixed_seats(users)
+        self._refuse_unknown_wrappers(users)
+        super().step_async(actions)
 
     def step_wait(self) -> Any:
-        step, movers = self._batch.step(self._actions), self.seats
-        rewards, dones = self._pay(step.rewards), step.terminated | step.truncated
-        self.seats, self._masks = step.seat, step.action_mask.view(np.bool_)
-        ended, cut_off = np.flatnonzero(dones), np.flatnonzero(step.truncated).tolist()
-        self.cut_off = {game: self._batch.final_observation(game) for game in cut_off}
+        movers = self.seats
+        step = self._batch.step(self._actions)
+        rewards = self._pay(step.rewards)
+        dones = step.terminated | step.truncated
+        self.dones = dones.copy()
+        self.seats = step.seat
+        self._masks = step.action_mask.view(np.bool_)
+        self.cut_off = {
+            game: self._batch.final_observation(game)
+            for game in np.flatnonzero(step.truncated).tolist()
+        }
+        ended = np.flatnonzero(dones)
         last_seen = self._batch._final_observations(ended, movers[ended])
         finals = dict(zip(ended.tolist(), last_seen, strict=True))
         infos = self._infos(step.rewards[:, 0], step.terminated, step.truncated, finals.get)
         return step.observation, rewards, dones, infos
 
+    def observe(self) -> Array:
+        """Games × values: what each mover sees, made anew so that no wrapper has touched it."""
+        return self._batch._games.observations()
+
+    def _wrappers(self, users: list[Any]) -> list[VecEnvWrapper]:
+        return [
+            user for user in users if isinstance(user, VecEnvWrapper) and user.unwrapped is self
+        ]
+
+    def _algorithms(self, users: list[Any]) -> list[BaseAlgorithm]:
+        return [
+            user
+            for user in users
+            if isinstance(user, BaseAlgorithm) and getattr(user.env, "unwrapped", None) is self
+        ]
+
+    def _refuse_mixed_seats(self, users: list[Any]) -> None:
+        """Refuse the callers that are known to take consecutive steps for one player's."""
+        for algorithm in self._algorithms(users):
+            if not _keeps_seats_apart(algorithm):
+                raise _mixes(
+                    algorithm, "mixes the seats' returns: use SelfPlayPPO, or a CasinoVecEnv"
+                )
+        for wrapper in self._wrappers(users):
+            if isinstance(wrapper, VecMonitor):
+                raise _mixes(
+                    wrapper,
+                    "adds up all seats' rewards: without it, episodes are reported for seat 0",
+                )
+            if isinstance(wrapper, VecFrameStack):
+                raise _mixes(
+                    wrapper, 'shows each seat the others\' hands: use history="deal" instead'
+                )
+
+    def _refuse_unknown_wrappers(self, users: list[Any]) -> None:
+        if any(getattr(each, "checks_wrappers", False) for each in self._algorithms(users)):
+            return
+        for wrapper in self._wrappers(users):
+            if type(wrapper) not in SEAT_SAFE_WRAPPERS and not _keeps_seats_apart(wrapper):
+                raise _mixes(
+                    wrapper,
+                    "may take all seats' steps for one player's: if it carries nothing from one"
+                    " step to the next, give its class keeps_seats_apart = True",
+                )
+
     def _render(self, game: int) -> Any:
         position = self._batch.game(game)
         shown = position if self._shows_all else position.view(position.to_move)
         return render(shown, self.render_mode)
+
+
+def _keeps_seats_apart(user: Any) -> bool:
+    # Asked of the class, since a wrapper would answer for the wrappers inside it.
+    return bool(getattr(type(user), "keeps_seats_apart", False))
+
+
+def _mixes(user: Any, harm: str) -> CasinoError:
+    return CasinoError(f"{type(user).__name__} on a SelfPlayVecEnv {harm}")
