@@ -3,13 +3,13 @@
 python examples/batched_search.py --rounds 400
 """
 
-import argparse
-
 import numpy as np
+import typer
 
 import casino_agents
 from casino_env import Encoding, Move, States, View
 
+TASK = {"actions": "menu", "episode": "round", "reward": "margin"}
 CANDIDATES = 3  # the most moves that are compared before the last deal
 LEAST_ODDS = 0.02  # a move that the network finds less likely is not among them
 FUTURES = 16  # how often the later deals are drawn for each world
@@ -45,10 +45,8 @@ class RolloutAgent:
 
     def values(self, view: View, actions: np.ndarray, worlds: int) -> np.ndarray:
         """For each action, the mean of the margin that the rest of the round brings."""
-        imagined = States.from_views(
-            view, copies=worlds, seed=self.rng.integers(2**63),
-            actions="menu", episode="round", reward="margin",
-        )  # fmt: skip
+        seed = self.rng.integers(2**63)
+        imagined = States.from_views(view, copies=worlds, seed=seed, **TASK)
         states = imagined.repeat(len(actions))
         rewards = states.step(np.tile(actions, worlds))
         for _ in range(sum(view.hand_sizes) - 1):  # the network plays the deal out in every seat
@@ -60,12 +58,10 @@ class RolloutAgent:
         return rewards[:, view.seat].reshape(worlds, len(actions)).mean(axis=0)
 
 
+def main(rules: str = "finnish", rounds: int = 400, worlds: int = 24, seed: int = 0):
+    """Play the search against `net`."""
+    print(casino_agents.evaluate(RolloutAgent(worlds), "net", rules, rounds=rounds, seed=seed))
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rules", default="finnish")
-    parser.add_argument("--rounds", type=int, default=400)
-    parser.add_argument("--worlds", type=int, default=24)
-    parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
-    agent = RolloutAgent(given.worlds)
-    print(casino_agents.evaluate(agent, "net", given.rules, rounds=given.rounds, seed=given.seed))
+    typer.run(main)

@@ -1,13 +1,13 @@
 """Plain PyTorch: a policy with a GRU for a memory, trained against a pool of opponents."""
 
-import gymnasium
 import numpy as np
 import torch
-from shared import TASK, judge, mlp, read_options
+import typer
+from shared import TASK, judge, mlp, seed_torch
 from torch import nn
 from torch.distributions import Categorical
 
-import casino_env  # noqa: F401 - it registers the environments
+from casino_env import CasinoVectorEnv
 
 GAMES, MEMORY, DISCOUNT = 128, 32, 0.8
 
@@ -17,9 +17,11 @@ class GruPolicy(nn.Module):
 
     def __init__(self, encoding):
         super().__init__()
-        self.encoding, self.layout = encoding, encoding.layout
+        self.encoding = encoding
+        self.layout = encoding.layout
         self.gru = nn.GRUCell(self.layout.parts("summary").size, MEMORY)
-        self.actor, self.critic = mlp(MEMORY + self.layout.parts("rows").size), mlp(MEMORY)
+        self.actor = mlp(MEMORY + self.layout.parts("rows").size)
+        self.critic = mlp(MEMORY)
 
     def forward(self, observations, masks, memories):
         observations, legal = torch.as_tensor(observations), torch.as_tensor(masks) != 0
@@ -57,22 +59,26 @@ def loss_of_a_round(envs, policy, observations, info):
     return loss / len(turns)
 
 
-options = read_options(__doc__, steps=300_000)
-envs = gymnasium.make_vec(
-    f"casino_env/{options.rules.title()}-v0", GAMES,
-    opponent={"random": 1, "greedy": 3}, autoreset_mode="SameStep", **TASK,
-)  # fmt: skip
-policy = GruPolicy(envs.encoding)
-optimizer = torch.optim.Adam(policy.parameters(), lr=3e-3)
-judge("untrained", policy, options.rules)
+def main(rules: str = "finnish", steps: int = 300_000, seed: int = 0):
+    """Learn from so many moves, and be judged before and after."""
+    seed_torch(seed)
+    pool = {"random": 1, "greedy": 3}
+    envs = CasinoVectorEnv(GAMES, rules, opponent=pool, autoreset_mode="SameStep", **TASK)
+    policy = GruPolicy(envs.encoding)
+    optimizer = torch.optim.Adam(policy.parameters(), lr=3e-3)
+    judge("untrained", policy, rules)
 
-updates = options.steps // (GAMES * 24)  # a seat has 24 turns in a round
-for update in range(updates):
-    if update == updates // 2:
-        envs.set_opponents({"greedy": 2, "counter": 1, "net": 1})
-    start = envs.reset(seed=options.seed if update == 0 else None)
-    optimizer.zero_grad()
-    loss_of_a_round(envs, policy, *start).backward()
-    optimizer.step()
+    updates = steps // (GAMES * 24)  # a seat has 24 turns in a round
+    for update in range(updates):
+        if update == updates // 2:
+            envs.set_opponents({"greedy": 2, "counter": 1, "net": 1})
+        start = envs.reset(seed=seed if update == 0 else None)
+        optimizer.zero_grad()
+        loss_of_a_round(envs, policy, *start).backward()
+        optimizer.step()
 
-judge("trained", policy, options.rules)
+    judge("trained", policy, rules)
+
+
+if __name__ == "__main__":
+    typer.run(main)

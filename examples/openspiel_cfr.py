@@ -1,7 +1,6 @@
 """OpenSpiel: CFR+ on the mini game, judged by its exact exploitability."""
 
-import argparse
-
+import typer
 from open_spiel.python.algorithms.cfr import CFRPlusSolver
 
 import casino_agents
@@ -13,12 +12,14 @@ def judge(label, policy):
     print(f"{label}: exploitability {result.exploitability:.4f} points a round", flush=True)
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--iterations", type=int, default=10)
-options = parser.parse_args()
+def main(iterations: int = 10):
+    """Run so many iterations, and be judged before and after."""
+    solver = CFRPlusSolver(load_game("mini"))
+    judge("untrained", solver.average_policy())
+    for _ in range(iterations):
+        solver.evaluate_and_update_policy()
+    judge("trained", solver.average_policy())
 
-solver = CFRPlusSolver(load_game("mini"))
-judge("untrained", solver.average_policy())
-for _ in range(options.iterations):
-    solver.evaluate_and_update_policy()
-judge("trained", solver.average_policy())
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -2,42 +2,50 @@
 
 import numpy as np
 import torch
-from shared import TASK, Critic, MoveScorer, best_move, judge, read_options
+import typer
+from shared import TASK, Critic, MoveScorer, best_move, judge, seed_torch
 from torch.distributions import Categorical
 
 import casino_env
 
 GAMES, ROLLOUT = 128, 16
 
-options = read_options(__doc__, steps=200_000)
-batch = casino_env.BatchEnv(GAMES, options.rules, copy=True, **TASK)
-actor, critic = MoveScorer(batch.layout), Critic(batch.layout)
-optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=3e-3)
-judge("untrained", best_move(actor), options.rules)
 
-step = batch.reset(seed=options.seed)
-for _ in range(options.steps // (GAMES * ROLLOUT)):
-    played, judged = [], []
-    for _ in range(ROLLOUT):
-        odds = Categorical(logits=actor(step.observation, step.action_mask))
-        actions, seats = odds.sample(), step.seat
-        judged.append((odds.log_prob(actions), odds.entropy(), critic(step.observation)[:, 0]))
-        step = batch.step(actions.numpy())
-        played.append((seats, step.rewards, step.terminated | step.truncated))
-    log_odds, entropies, values = map(torch.stack, zip(*judged, strict=True))
+def main(rules: str = "finnish", steps: int = 200_000, seed: int = 0):
+    """Learn from so many moves, and be judged before and after."""
+    seed_torch(seed)
+    batch = casino_env.BatchEnv(GAMES, rules, copy=True, **TASK)
+    actor, critic = MoveScorer(batch.layout), Critic(batch.layout)
+    optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=3e-3)
+    judge("untrained", best_move(actor), rules)
 
-    # Each seat's turns are a trajectory of their own, with what it is paid on others' turns.
-    by_seat = casino_env.seat_returns(
-        *map(np.stack, zip(*played, strict=True)),
-        values.detach().numpy(),
-        last_seats=step.seat,
-        last_values=critic(step.observation)[:, 0].detach().numpy(),
-        gae_lambda=0.7,
-    )
-    returns, advantages, known = map(torch.from_numpy, by_seat)
-    losses = -advantages * log_odds - 0.02 * entropies + (values - returns) ** 2
-    optimizer.zero_grad()
-    losses[known].mean().backward()
-    optimizer.step()
+    step = batch.reset(seed=seed)
+    for _ in range(steps // (GAMES * ROLLOUT)):
+        played, judged = [], []
+        for _ in range(ROLLOUT):
+            odds = Categorical(logits=actor(step.observation, step.action_mask))
+            actions, seats = odds.sample(), step.seat
+            judged.append((odds.log_prob(actions), odds.entropy(), critic(step.observation)[:, 0]))
+            step = batch.step(actions.numpy())
+            played.append((seats, step.rewards, step.terminated | step.truncated))
+        log_odds, entropies, values = map(torch.stack, zip(*judged, strict=True))
 
-judge("trained", best_move(actor), options.rules)
+        # Each seat's turns are a trajectory of their own, with what it is paid on others' turns.
+        by_seat = casino_env.seat_returns(
+            *map(np.stack, zip(*played, strict=True)),
+            values.detach().numpy(),
+            last_seats=step.seat,
+            last_values=critic(step.observation)[:, 0].detach().numpy(),
+            gae_lambda=0.7,
+        )
+        returns, advantages, known = map(torch.from_numpy, by_seat)
+        losses = -advantages * log_odds - 0.02 * entropies + (values - returns) ** 2
+        optimizer.zero_grad()
+        losses[known].mean().backward()
+        optimizer.step()
+
+    judge("trained", best_move(actor), rules)
+
+
+if __name__ == "__main__":
+    typer.run(main)

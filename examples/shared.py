@@ -1,6 +1,4 @@
-"""What the examples have in common: their options, their networks and their judge."""
-
-import argparse
+"""What the examples have in common: their task, their networks and their judge."""
 
 import torch
 from torch import nn
@@ -11,15 +9,9 @@ import casino_agents
 TASK = {"actions": "menu", "episode": "round", "reward": "margin"}
 
 
-def read_options(description, steps):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--rules", default="finnish", choices=["finnish", "classic"])
-    parser.add_argument("--steps", type=int, default=steps, help="moves to learn from")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    torch.manual_seed(options.seed)
+def seed_torch(seed):
+    torch.manual_seed(seed)
     torch.set_num_threads(1)  # more only slow such small networks down
-    return options
 
 
 def mlp(inputs, width=64):
@@ -50,7 +42,8 @@ class Critic(nn.Module):
 
     def __init__(self, layout):
         super().__init__()
-        self.layout, self.layers = layout, mlp(layout.parts("summary").size)
+        self.layout = layout
+        self.layers = mlp(layout.parts("summary").size)
 
     def forward(self, observations):
         summaries = self.layout.read(torch.as_tensor(observations), "summary")
