@@ -1,4 +1,5 @@
 import csv
+import pickle
 import re
 import shutil
 from pathlib import Path
@@ -9,17 +10,18 @@ import torch
 
 from casino_agents import evaluate, exploitability, load
 from casino_agents.neural import NetworkAgent
-from casino_agents.neural.header import read_header, with_header
+from casino_agents.neural.header import read_file, with_header
 from casino_agents.training import MoveScorer, TrainConfig, read_config, resume, train
+from casino_agents.training.algorithms import ALGORITHMS
 from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
-from casino_agents.training.config import ALGORITHMS
+from casino_agents.training.config import settings_model
 from casino_agents.training.learner import Trainee, find_device
 from casino_agents.training.networks.scorers import explore
 from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
 from tests.agents.users_agents import first_on_menu
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run_python
 
 WANDERER = "tests.agents.users_algorithms:Wanderer"
 SHORT = {"steps": 512, "evaluations": 1, "evaluation_rounds": 2, "layers": [8], "minibatch": 16}
@@ -183,7 +185,7 @@ def test_the_manuals_algorithm_plugs_in_and_learns(tmp_path, monkeypatch):
     (tmp_path / "manual.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     monkeypatch.syspath_prepend(tmp_path)
     config = TrainConfig(algo="manual:Reinforce", steps=24_000, evaluations=1, evaluation_rounds=50)
-    run = resume(train(config, tmp_path / "run").folder, steps=30_000)
+    run = resume(train(config, tmp_path / "run").folder, steps=30_000, allow_pickle=True)
     assert type(load(run.folder)) is NetworkAgent
     assert run.margins["greedy"].low > float(metrics(run.folder)[0]["margin_greedy_high"])
 
@@ -192,7 +194,9 @@ def test_the_manuals_algorithm_plugs_in_and_learns(tmp_path, monkeypatch):
 def test_an_untrusted_file_runs_no_code_through_its_settings(algo, tmp_path):
     log, sample = tmp_path / "log", ROOT / "tests/samples/run-nfsp-v1/policy.safetensors"
     config = f"algo = '{algo}'\nopponent = 'tests.agents.users_agents:Wrapper:log={log}'"
-    (tmp_path / "policy").write_bytes(with_header({}, read_header(sample) | {"config": config}))
+    (tmp_path / "policy").write_bytes(
+        with_header({}, read_file(sample).header | {"config": config})
+    )
     with pytest.raises(CasinoError, match=r"--allow-pickle|opponent must be self"):
         load(tmp_path / "policy")
     assert not log.exists()
@@ -202,12 +206,37 @@ def test_a_users_own_agent_is_stored_resumed_and_loaded_only_on_trust(tmp_path):
     train(TrainConfig(algo=WANDERER, steps=128, evaluations=1, evaluation_rounds=2), tmp_path)
     with pytest.raises(CasinoError, match=r"code that it names.*--allow-pickle"):
         load(tmp_path)
-    assert resume(tmp_path, steps=192).steps == 192
+    assert resume(tmp_path, steps=192, allow_pickle=True).steps == 192
     last = metrics(tmp_path)[-1]
     assert (load(tmp_path, allow_pickle=True).trail_odds, last.get("gap")) == (
         float(last["odds"]),
         None,
     )
+
+
+def test_a_users_settings_may_have_any_name_and_any_type_that_toml_holds():
+    given = {"json": 1, "model_size": np.int8(4), "tags": ["a", 2], "table": {"deep": {"x": [1]}}}
+    config = TrainConfig(algo="tests.agents.users_algorithms:Particular", **given)
+    assert (config.json, config.model_size, config.copy, config.tags) == (1.0, 4, True, ("a", 2))
+    assert (config.table, config.players) == ({"deep": {"x": [1]}}, 4)
+    assert pickle.loads(pickle.dumps(config)) == config
+    with pytest.raises(CasinoError, match=r"^table may hold only"):
+        config.replace(table={"x": None})
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_every_setting_has_its_help(algo):
+    assert all(field.description for field in settings_model(algo).model_fields.values())
+
+
+def test_the_commands_help_lists_every_algorithm_without_importing_torch():
+    code = (
+        "import atexit, sys; from casino_agents.cli import main;"
+        "atexit.register(lambda: print('torch' in sys.modules)); main(['train', '--help'])"
+    )
+    said = " ".join(run_python("-c", code).stdout.split())
+    assert ", ".join(ALGORITHMS) in said
+    assert said.endswith("False")
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_numbers_that_are_no_observation_are_read_within_bounds(tmp_path):
         "network = c.load('pro').network_for(Rules.preset('classic'));"
         "shape, rng = (400, network.encoding.layout.size), np.random.default_rng(0);"
         "junk = rng.integers(-128, 128, shape) * (rng.random(shape) < rng.random((400, 1)) ** 4);"
-        "print(network.action_scores(junk, np.ones((400, 32), np.int8)).shape)"
+        "print(network._action_scores(junk, np.ones((400, 32), np.int8)).shape)"
     )
     ran = run_python("-c", code, env={"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)})
     assert ran.stdout == "(400, 32)\n", ran.stderr

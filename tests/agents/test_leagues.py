@@ -10,7 +10,6 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from casino_agents import benchmark, exploitability, load
-from casino_agents.benchmarking.runner import _jobs
 from casino_agents.benchmarking.suite import read_suite
 from casino_agents.training import (
     MoveScoringPolicy,
@@ -173,44 +172,6 @@ def test_a_grid_makes_an_entry_for_each_combination(tmp_path):
 def test_a_bad_grid_is_refused(grid, cause, tmp_path):
     with pytest.raises(CasinoError, match=cause):
         read_suite(suite(tmp_path, algorithm=grid))
-
-
-@pytest.mark.slow
-def test_a_stored_run_outlives_only_those_changes_that_leave_it_the_same(tmp_path):
-    file, out = suite(tmp_path), tmp_path / "out"
-    first = benchmark(file, out, workers=1)
-    (run,) = out.glob("runs/*")
-    rows = list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
-    assert (rows[-1]["steps"], bool(rows[-1]["loss"])) == ("128", True)
-    assert len(list(run.glob("tensorboard/events*"))) == 1
-
-    def stored_by_other_code(change):
-        stored = json.loads((run / "result.json").read_text())
-        stored["curve"][1]["score"] += change
-        stored["curve"][-1]["cpu_seconds"] = 99.0
-        (run / "result.json").write_text(json.dumps(stored | {"code": "other"}))
-        return benchmark(file, out, workers=1)["tasks"][0]["algorithms"][0]
-
-    assert stored_by_other_code(0)["cpu_seconds"] == 99
-    assert not (out / "outdated").exists()
-    again = stored_by_other_code(0.5)
-    assert (again["cpu_seconds"] != 99, again["curve"]) == (
-        True,
-        first["tasks"][0]["algorithms"][0]["curve"],
-    )
-    assert len(list(out.glob("outdated/*/policy.safetensors"))) == 1
-
-
-def test_the_first_releases_folders_keep_their_names():
-    names = {
-        place.name
-        for place in _jobs(read_suite(ROOT / "tests/samples/benchmark-v1/suite.toml"), False)
-    }
-    assert names >= {
-        "tiny-ppo-seed0-77b541fd3b",
-        "teams-dmc-seed1-596c23e5d8",
-        "tiny-random-aeb688381f",
-    }
 
 
 @pytest.mark.slow

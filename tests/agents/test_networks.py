@@ -3,6 +3,7 @@
 import itertools
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from casino_agents.training import (
 )
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.cards import Cards, picked_values, reaching_values
+from casino_agents.training.networks.deals import Deals
 from casino_agents.training.networks.modules import CheckedModule
 from casino_env import BatchEnv, CasinoError, Game, Rules, States, read_records
 from tests.helpers import ROOT, run_python
@@ -90,7 +92,7 @@ def test_all_that_go_together_train_resume_after_a_kill_and_load(algo, network, 
 
     whole = train(config, tmp_path / "run", callback=copy_when_half_done)
     first, checkpoint = sorted((killed / "checkpoints").iterdir())[:2]
-    assert (resume(killed).steps >= 200, whole.interrupted) == (True, False)
+    assert (resume(killed, allow_pickle=True).steps >= 200, whole.interrupted) == (True, False)
     agents = [load(each, allow_pickle=True) for each in (first, checkpoint, killed, whole.folder)]
     weights = [np.concatenate([w.ravel() for w in a.network.weights.values()]) for a in agents]
     assert all((one != other).any() for one, other in itertools.pairwise(weights))
@@ -130,6 +132,7 @@ def test_a_budget_counts_whole_moves():
         ({"algo": "expert", "opponent": "greedy"}, "expert needs opponent = self"),
         ({"algo": "expert", "reward": "win"}, "expert needs reward = margin"),
         ({"algo": "expert", "breadth": 1}, "breadth must be from 2"),
+        ({"algo": "expert", "switches": {"table_size": 3}}, "leave one undealt"),
         ({"network": "deals", "history": "round"}, "deals needs two players"),
         ({"network": "deals", "network_options": {"widths": [8]}}, "widths must be 3 numbers"),
         ({"init": "greedy"}, "no network to start from"),
@@ -141,16 +144,75 @@ def test_a_budget_counts_whole_moves():
                 "swapped": "must give",
                 "integers": "torch.int64",
                 "nan": "not finite",
+                "detached": "cannot learn",
+                "hopeless": "every legal action below",
+                "idle": "never calls the lazy layer of idle.weight",
+                "complex": "phase cannot be stored",
                 "raises": "failed: ZeroDivisionError",
             }.items()
         ),
     ],
     ids=str,
 )
-@pytest.mark.filterwarnings("ignore:menu_size does nothing")
 def test_what_does_not_go_together_is_refused_with_the_settings(settings, cause):
     with pytest.raises(CasinoError, match=cause):
         TrainConfig(**settings)
+
+
+@pytest.mark.parametrize("network", ["Lazy", "Halved"])
+@pytest.mark.parametrize(
+    "algo", [a if a == "dmc" else pytest.param(a, marks=pytest.mark.slow) for a in TINY]
+)
+def test_lazy_and_bfloat16_layers_train_resume_and_load(algo, network, games, tmp_path):
+    own = {"records": games} if algo == "clone" else {}
+    name = f"tests.agents.users_networks:{network}"
+    config = tiny(algo, rules="classic", network=name, actions="menu", evaluations=1, **own)
+    first = load(train(config.replace(steps=100), tmp_path).folder, allow_pickle=True)
+    run = resume(tmp_path, steps=400, allow_pickle=True)
+    last = load(tmp_path, allow_pickle=True)
+    assert (first.network.weights["layer.weight"] != last.network.weights["layer.weight"]).any()
+    played = evaluate(last, "greedy", "classic", rounds=2, seed=1_000_003)
+    assert algo == "mmd" or played.margin == run.margins["greedy"]  # mmd draws its moves
+
+
+MODULES = {
+    "rows": ({"actions": "menu"}, MoveScorer),
+    "cards": ({"actions": "steps"}, Cards),
+    "deals": ({"actions": "menu", "history": "deal"}, Deals),
+    "own": ({"actions": "menu"}, lambda encoding: CheckedModule(PLAIN, encoding, {})),
+}
+
+
+@pytest.mark.parametrize("network", MODULES)
+def test_a_module_refuses_another_layout_another_game_and_unequal_lengths(network):
+    arguments, make = MODULES[network]
+
+    def batch(rules):
+        return [torch.as_tensor(each) for each in BatchEnv(4, rules, **arguments).reset(0)[:2]]
+
+    module = make(BatchEnv(1, "scopa", **arguments).encoding)
+    observations, masks = batch("scopa")
+    module(observations, masks)
+    for wrong, cause in (
+        (batch("finnish"), "reads batches of games"),
+        (batch("escoba"), "of another game"),
+        ((observations[0], masks[0]), "reads batches of games"),
+        ((observations, masks[:2]), "need masks of shape"),
+        ((observations, masks[:, :-1]), "need masks of shape"),
+    ):
+        with pytest.raises(CasinoError, match=cause):
+            module(*wrong)
+
+
+def test_clone_resumes_only_on_the_records_that_it_began_with(games, tmp_path):
+    records = Path(shutil.copy(games, tmp_path))
+    run = train(tiny("clone", rules="classic", records=records, steps=64), tmp_path / "run").folder
+    lines = records.read_text().splitlines(keepends=True)
+    records.write_text("".join(lines[1:]))
+    with pytest.raises(CasinoError, match=r"games\.jsonl has changed"):
+        resume(run, steps=128)
+    records.write_text("".join(lines), newline="\r\n")
+    assert resume(run, steps=128).steps == 128
 
 
 @pytest.fixture(scope="module")

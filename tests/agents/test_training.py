@@ -206,7 +206,7 @@ def test_a_config_saved_on_windows_reads_the_same(encoding, tmp_path):
     [
         ({"steps": True}, "steps must be an integer, not True"),
         ({"steps": 1e6}, "steps must be an integer, not 1000000.0"),
-        ({"steps": 2**63}, "steps must be at most 9223372036854775807, not 9223372036854775808"),
+        ({"steps": 2**63}, "steps must be from 0 to 1000000000000000, not 9223372036854775808"),
         ({"gamma": "1"}, "gamma must be a number, not '1'"),
         ({"gamma": True}, "gamma must be a number, not True"),
         ({"lookahead": 1}, "lookahead must be true or false, not 1"),

@@ -32,6 +32,8 @@ class Wanderer:
             time.sleep(600)
         self.steps += self.config.stride * (fault != "idles")
         self.trail_odds = 1 / 0 if fault == "raises" else random.random() / 4
+        if fault == "diverges" and self.steps > self.config.stride:
+            self.trail_odds = float("nan")
         return {"steps" if fault == "names" else "odds": self.trail_odds, "gap": float("nan")}
 
     def agent(self):
@@ -42,3 +44,16 @@ class Wanderer:
 
     def restore(self, state):
         self.trail_odds = float(state["odds"])
+
+
+class Particular(Wanderer):
+    """Its settings have the names of a pydantic model's own attributes."""
+
+    defaults: ClassVar = Wanderer.defaults | {
+        "json": 0.5,
+        "copy": True,
+        "model_size": 2,
+        "tags": [],
+        "table": {},
+        "rules": "scopone",
+    }

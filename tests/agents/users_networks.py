@@ -12,18 +12,58 @@ class Plain(nn.Module):
         self.fault, outputs = fault, encoding.action_count + 1
         hidden = nn.Linear(encoding.layout.size, width), nn.BatchNorm1d(width), nn.Dropout(0.1)
         self.layers = nn.Sequential(*hidden, nn.ReLU(), nn.Linear(width, outputs))
+        if fault == "idle":
+            self.idle = nn.LazyLinear(1)
+        if fault == "complex":
+            self.register_buffer("phase", torch.tensor(1j))
 
     def forward(self, observations, masks):
         assert observations.dtype == masks.dtype == torch.int8
         outputs = self.layers(observations.float())
         scores, values = outputs[:, 1:], outputs[:, 0]
         return {
-            "": lambda: (scores, values),
             "column": lambda: (scores, values[:, None]),
             "alone": lambda: scores,
             "wide": lambda: (outputs, values),
             "swapped": lambda: (values, scores),
             "integers": lambda: (scores.long(), values),
             "nan": lambda: (scores, values * float("nan")),
+            "detached": lambda: (scores.detach(), values.detach()),
+            "hopeless": lambda: (scores - 1e9, values),
             "raises": lambda: 1 / 0,
-        }[self.fault]()
+        }.get(self.fault, lambda: (scores, values))()
+
+
+class Lazy(nn.Module):
+    """It also has a buffer that is meant to be infinite."""
+
+    def __init__(self, encoding):
+        super().__init__()
+        self.layer = nn.LazyLinear(encoding.action_count + 1)
+        self.register_buffer("lowest", torch.tensor(-torch.inf))
+
+    def forward(self, observations, masks):
+        outputs = self.layer(observations.float())
+        return outputs[:, 1:].where(masks != 0, self.lowest), outputs[:, 0]
+
+
+class Halved(nn.Module):
+    def __init__(self, encoding):
+        super().__init__()
+        sizes = encoding.layout.size, encoding.action_count + 1
+        self.layer = nn.Linear(*sizes, dtype=torch.bfloat16)
+
+    def forward(self, observations, masks):
+        outputs = self.layer(observations.to(torch.bfloat16))
+        return outputs[:, 1:], outputs[:, 0]
+
+
+class Dividing(Lazy):
+    """It divides by the cards in the deck, of which the final deal has none."""
+
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.layout = encoding.layout
+
+    def forward(self, observations, masks):
+        return super().forward(observations / self.layout.read(observations, "deck_size"), masks)

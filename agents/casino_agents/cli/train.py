@@ -1,13 +1,15 @@
 """``casino train``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from casino_agents.cli import common
+from casino_agents.training.algorithms import ALGORITHMS
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from casino_agents.training import RunSummary
 
 
 def train_command(
@@ -18,9 +20,7 @@ def train_command(
     switch: common.SwitchOption = None,
     algo: Annotated[
         str | None,
-        typer.Option(
-            help="ppo, dqn, dmc, mmd, clone, nfsp or package.module:name.  [default: ppo]"
-        ),
+        typer.Option(help=f"{', '.join(ALGORITHMS)} or package.module:name.  [default: ppo]"),
     ] = None,
     opponent: Annotated[
         str | None, typer.Option(help="An agent spec to train against.  [default: self]")
@@ -56,46 +56,59 @@ def train_command(
     import sys
 
     from casino_agents import training
-    from casino_agents.reports.text import shell_word
     from casino_agents.specs import read_pairs
     from casino_env import CasinoError
 
-    flags = {"rules": rules, "players": players, "algo": algo, "opponent": opponent, "seed": seed}
-    given: dict[str, Any] = _nested(read_pairs(settings or []))
-    flags |= {"steps": steps, "device": device, "partner": partner, "init": init}
-    flags |= {"allow_pickle": allow_pickle or None}
-    given |= {key: value for key, value in flags.items() if value is not None}
+    flags = {
+        "rules": rules,
+        "players": players,
+        "algo": algo,
+        "opponent": opponent,
+        "partner": partner,
+        "init": init,
+        "seed": seed,
+        "steps": steps,
+        "device": device,
+        "allow_pickle": allow_pickle or None,
+    }
+    given = _nested(read_pairs(settings or []))
+    given |= {name: value for name, value in flags.items() if value is not None}
     with contextlib.redirect_stdout(sys.stderr):
         if resume is not None:
-            if (
-                given.keys() - {"steps", "device"}
-                or switch
-                or config
-                or overwrite
-                or out not in (None, resume)
-            ):
+            others = given.keys() - {"steps", "device", "allow_pickle"}
+            if others or switch or config or overwrite or out not in (None, resume):
                 raise CasinoError("a resumed run keeps its settings, but for --steps and --device")
             run = training.resume(resume, **given, progress=True)
         else:
             stored = training.read_config(config) if config else {}
-            if switch and isinstance(switches := stored.get("switches", {}), dict):
+            switches = given.get("switches", stored.get("switches", {}))
+            if switch and isinstance(switches, dict):
                 given["switches"] = switches | read_pairs(switch)
             chosen = training.TrainConfig.from_dict(stored | given)
             run = training.train(chosen, out, overwrite=overwrite, progress=True)
     if json:
         common.print_json(run.to_dict())
     else:
-        folder = shell_word(str(run.folder))
-        print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
-        for name, (mean, low, high) in run.margins.items():
-            print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
-        for name, (mean, low, high) in run.win_rates.items():
-            print(f"  matches won against {name:<8} {mean:.1%} ({low:.1%} to {high:.1%})")
-        print(f"Saved in {folder}")
-        if run.interrupted:
-            print(f"Go on with: casino train --resume {folder}")
+        _print_summary(run, bool(given.get("allow_pickle")))
     if run.interrupted:
         raise typer.Exit(130)
+
+
+def _print_summary(run: "RunSummary", allow_pickle: bool) -> None:
+    from casino_agents.reports.text import shell_word
+    from casino_agents.training.config import code_named, read_config
+
+    folder = shell_word(str(run.folder))
+    print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
+    for name, (mean, low, high) in run.margins.items():
+        print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
+    for name, (mean, low, high) in run.win_rates.items():
+        print(f"  matches won against {name:<8} {mean:.1%} ({low:.1%} to {high:.1%})")
+    print(f"Saved in {folder}")
+    if run.interrupted:
+        needs_trust = allow_pickle or code_named(read_config(run.folder / "config.toml"))
+        trust = " --allow-pickle" if needs_trust else ""
+        print(f"Go on with: casino train --resume {folder}{trust}")
 
 
 def _nested(pairs: dict[str, Any]) -> dict[str, Any]:

@@ -1,71 +1,37 @@
-"""A training run's settings: those that all algorithms have, and the chosen one's own."""
+"""A training run's config: its algorithm's settings, checked, and their form in a TOML file."""
 
-import functools
+import contextlib
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tomli_w
 
-from casino_agents.specs import FACTORY, import_named
-from casino_agents.training.setting_types import checked_like
-from casino_agents.training.starts import network_of, settings_of
-from casino_env import CasinoError, Rules
-from casino_env._support.checks import integer, one_of, shown, unknown
+from casino_agents.specs import FACTORY, import_named, names_code
+from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.settings import (
+    NONE,
+    PAST,
+    SELF_PLAY,
+    SharedSettings,
+    extended,
+    plain,
+    validated,
+)
+from casino_env import CasinoError, Encoding, Rules
+from casino_env._support.checks import one_of, shown, unknown
 from casino_env._support.reading import read_toml
 from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 
-__all__: list[str] = []
+__all__ = ["NONE", "SELF_PLAY", "TrainConfig", "read_config", "settings_model", "validated"]
 
 FORMAT_VERSION = 1
-SELF_PLAY, PAST = "self", "past"
-NONE = "none"
-NETWORKS = ("rows", "cards", "deals")
-ALGORITHMS = {
-    "ppo": "casino_agents.training.algorithms.ppo:PPOLearner",
-    "dqn": "casino_agents.training.algorithms.dqn:DQNLearner",
-    "dmc": "casino_agents.training.algorithms.dmc:DMCLearner",
-    "mmd": "casino_agents.training.algorithms.mmd:MMDLearner",
-    "clone": "casino_agents.training.algorithms.clone:CloneLearner",
-    "expert": "casino_agents.training.algorithms.expert:ExpertLearner",
-    "nfsp": "casino_agents.training.algorithms.nfsp:NFSPLearner",
-}
-SHARED: dict[str, Any] = {
-    "rules": "finnish",
-    "players": 2,
-    "switches": {},
-    "algo": "ppo",
-    "opponent": SELF_PLAY,
-    "seed": 0,
-    "steps": 3_000_000,
-    "episode": "round",
-    "reward": "margin",
-    "menu_size": 32,
-    "lookahead": True,
-    "encoding_version": 0,
-    "layers": (96, 48),
-    "device": "cpu",
-    "threads": 1,
-    "evaluations": 10,
-    "evaluation_rounds": 1000,
-}
-NETWORK_SETTINGS: dict[str, Any] = {
-    "actions": "menu",
-    "history": NONE,
-    "network": "rows",
-    "network_options": {},
-    "init": NONE,
-    "allow_pickle": False,
-}
-"""The defaults that all algorithms have which train any network."""
-LEAGUE_SETTINGS = NETWORK_SETTINGS | {"partner": NONE}
-"""Those of the ones that also play."""
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
-_MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
 
 class TrainConfig:
@@ -79,41 +45,18 @@ class TrainConfig:
         def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self, /, **settings: Any) -> None:
-        algo = settings.get("algo", SHARED["algo"])
-        learner = learner_class(algo)
-        defaults = SHARED | own_defaults(algo, learner)
-        if (preset := settings.get("rules", defaults["rules"])) in PRESETS:
-            defaults["players"] = max(defaults["players"], Rules.preset(preset).players)
-        if defaults.keys() >= NETWORK_SETTINGS.keys():
-            defaults |= _network_defaults(algo, defaults | settings, settings.keys())
-        for name in sorted(settings.keys() - defaults):
-            raise unknown(f"{algo} setting", name, defaults)
-        for name, default in defaults.items():
-            vars(self)[name] = checked_like(default, name, settings.get(name, default))
-        self._check_shared()
-        if hasattr(learner, "check"):
-            try:
-                learner.check(self)
-            except Exception as error:
-                raise CasinoError(str(error) or f"{algo} refuses these settings") from error
-
-    def _check_shared(self) -> None:
+        algo = settings.get("algo", SharedSettings.defaults()["algo"])
+        vars(self).update(_complete(algo, settings))
         one_of("rules", self.rules, PRESETS)
-        check_ranges(
-            self, seed=(0, 2**63 - 1), steps=(0, 10**15), encoding_version=(0, 10**6),
-            threads=(1, 256), evaluations=(1, 10_000), evaluation_rounds=(2, 1_000_000),
-        )  # fmt: skip
-        if not 1 <= len(self.layers) <= 8:
-            raise CasinoError(f"layers must be a list of 1 to 8 sizes, not {shown(self.layers)}")
-        for size in self.layers:
-            integer("each of layers", size, 1, 4096)
-        if "players" in self.switches:
-            raise CasinoError("players is a setting of its own, not one of the switches")
         if not _DEVICE.fullmatch(self.device):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
-        if not isinstance(self.opponent, str):
-            check_weights(self.opponent)
-        Settings.of(**self.env_arguments())
+        check_weights(self.opponent_weights())
+        self.game_encoding()  # which checks the environment's arguments
+        if check := getattr(learner_class(algo), "check", None):
+            try:
+                check(self)
+            except Exception as error:
+                raise CasinoError(str(error) or f"{algo} refuses these settings") from error
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a TrainConfig is frozen: use replace({name}=...)")
@@ -122,7 +65,8 @@ class TrainConfig:
         return isinstance(other, TrainConfig) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
-        return f"TrainConfig({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
+        settings = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"TrainConfig({settings})"
 
     def replace(self, /, **settings: Any) -> "TrainConfig":
         """A copy with some settings changed."""
@@ -132,68 +76,114 @@ class TrainConfig:
         """The rules trained on."""
         return Rules.preset(self.rules, players=self.players, **self.switches)
 
+    def game_encoding(self) -> Encoding:
+        """The observations and actions trained on."""
+        return Settings.of(**self.env_arguments()).encoding
+
     def env_arguments(self) -> dict[str, Any]:
         """The arguments of the environment trained in, but for its opponent."""
-        same = {
-            name: getattr(self, name) for name in ("episode", "reward", "menu_size", "lookahead")
-        }
-        # A user's algorithm may lack these two settings, or have others of the same names.
-        actions, history = vars(self).get("actions"), vars(self).get("history")
-        return {
+        # A user's algorithm may lack `actions` and `history`, or mean other things by them.
+        arguments = {
             "rules": self.game_rules(),
-            "actions": "steps" if actions == "steps" else "menu",
+            "actions": "steps" if vars(self).get("actions") == "steps" else "menu",
             "version": self.encoding_version,
-            **({"history": history} if history in ("deal", "round") else {}),
-            **same,
+            "episode": self.episode,
+            "reward": self.reward,
         }
-
-    def _opponents(self) -> dict[str, float]:
-        """The opponents and their weights, ``self`` and ``past`` among them."""
-        return {self.opponent: 1.0} if isinstance(self.opponent, str) else self.opponent
-
-    def _spec_settings(self) -> dict[str, str]:
-        """The settings beside ``opponent`` that name an agent."""
-        names = ["teacher"] if self.algo in ALGORITHMS and vars(self).get("teacher_share") else []
-        if vars(self).keys() >= NETWORK_SETTINGS.keys():
-            names += ["init", "partner"]
-        found = {name: vars(self).get(name, NONE) for name in names}
-        return {name: spec for name, spec in found.items() if spec not in (NONE, SELF_PLAY, PAST)}
-
-    def _agent_specs(self) -> list[str]:
-        """The agents that it trains with or starts from."""
-        opponents = [spec for spec in self._opponents() if spec not in (SELF_PLAY, PAST)]
-        return [*opponents, *self._spec_settings().values()]
-
-    def _with_specs(self, moved: Callable[[str], str]) -> "TrainConfig":
-        """A copy that finds those agents elsewhere."""
-        weights = self._opponents().items()
-        table = {spec if spec in (SELF_PLAY, PAST) else moved(spec): w for spec, w in weights}
-        opponent = next(iter(table)) if isinstance(self.opponent, str) else table
-        others = {name: moved(spec) for name, spec in self._spec_settings().items()}
-        return self.replace(opponent=opponent, **others)
+        if arguments["actions"] == "menu":
+            arguments |= {"menu_size": self.menu_size, "lookahead": self.lookahead}
+        if vars(self).get("history") in ("deal", "round"):
+            arguments["history"] = self.history
+        return arguments
 
     def seed_at(self, steps: int) -> int:
         """The seed of a learner that starts at ``steps``, so that a resumed run gets new deals."""
         return int(np.random.SeedSequence(self.seed, spawn_key=[steps]).generate_state(1)[0])
+
+    def opponent_weights(self) -> dict[str, float]:
+        """The opponents and their weights, ``self`` and ``past`` among them."""
+        return {self.opponent: 1.0} if isinstance(self.opponent, str) else dict(self.opponent)
+
+    def agent_specs(self) -> list[str]:
+        """The agents that the run trains with or starts from."""
+        opponents = [spec for spec in self.opponent_weights() if spec not in (SELF_PLAY, PAST)]
+        others = settings_model(self.algo).agents_in_use(self)
+        return opponents + [getattr(self, name) for name in others]
+
+    def with_specs(self, moved: Callable[[str], str]) -> "TrainConfig":
+        """A copy that finds those agents elsewhere."""
+        league = {
+            spec if spec in (SELF_PLAY, PAST) else moved(spec): weight
+            for spec, weight in self.opponent_weights().items()
+        }
+        opponent = next(iter(league)) if isinstance(self.opponent, str) else league
+        others = settings_model(self.algo).agents_in_use(self)
+        specs = {name: moved(getattr(self, name)) for name in others}
+        return self.replace(opponent=opponent, **specs)
+
+    def input_files(self) -> list[Path]:
+        """The files of data that the run learns from."""
+        return settings_model(self.algo).input_files(self)
+
+    def advantages(self) -> list[str]:
+        """What helps the run beyond playing its games, in words for a report."""
+        return settings_model(self.algo).advantages(self)
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> "TrainConfig":
         """The defaults with some settings changed."""
         return cls(**settings)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Every setting but ``allow_pickle``, since trust is never stored."""
+        return without_trust(vars(self))
+
     def to_toml(self) -> str:
-        """The text of a file with every setting."""
-        switches = {
-            name: "none" if value is None else value for name, value in self.switches.items()
-        }
+        """The text of a file with those settings."""
+        settings = {"version": FORMAT_VERSION, **self.to_dict()}
         # The switches come last, which shows that a file is whole.
-        others = {name: value for name, value in vars(self).items() if name != "switches"}
-        return tomli_w.dumps({"version": FORMAT_VERSION, **others, "switches": switches})
+        switches = settings.pop("switches").items()
+        settings["switches"] = {name: NONE if value is None else value for name, value in switches}
+        return tomli_w.dumps(settings)
+
+    _agent_specs = agent_specs
+    _with_specs = with_specs
+
+    def _spec_settings(self) -> dict[str, str]:
+        names = settings_model(self.algo).agents_in_use(self)
+        return {name: getattr(self, name) for name in names}
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The settings in a TOML file, for :meth:`TrainConfig.from_dict`."""
-    return read_toml(path, "config", FORMAT_VERSION)
+    """The settings in a TOML file, for :meth:`TrainConfig.from_dict`.
+
+    A file cannot vouch for itself, so any ``allow_pickle`` in it is left out.
+    """
+    return without_trust(read_toml(path, "config", FORMAT_VERSION))
+
+
+def without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name != "allow_pickle"}
+
+
+def code_named(settings: Mapping[str, Any]) -> str | None:
+    """A ``package.module:name`` that unchecked settings would import. This imports no such code."""
+    algo = settings.get("algo", SharedSettings.defaults()["algo"])
+    for name in (algo, settings.get("network")):
+        if isinstance(name, str) and FACTORY.fullmatch(name):
+            return name
+    opponent = settings.get("opponent")
+    specs = list(opponent) if isinstance(opponent, Mapping) else [opponent]
+    specs += [settings.get(name) for name in settings_model(algo).agent_settings]
+    return next((spec for spec in specs if isinstance(spec, str) and names_code(spec)), None)
+
+
+def untrusted(path: object, code: object) -> CasinoError:
+    """The refusal of a file that would import ``code``."""
+    return CasinoError(
+        f"{path} needs the code that it names, {shown(code)}."
+        " If you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+    )
 
 
 def learner_class(algo: object) -> Any:
@@ -207,64 +197,65 @@ def learner_class(algo: object) -> Any:
     return found
 
 
-@functools.cache
-def _read_packaged(folder: str, name: str) -> dict[str, Any]:
-    return read_config(os.path.join(os.path.dirname(__file__), folder, f"{name}.toml"))
+def settings_model(algo: str) -> type[SharedSettings]:
+    """An algorithm's model, with a field for each new name among its learner's ``defaults``."""
+    model = getattr(learner_class(algo), "settings_model", SharedSettings)
+    return extended(model, _learners_defaults(algo))
 
 
-def packaged_defaults(algo: str) -> dict[str, Any]:
-    """The defaults of one of our algorithms."""
-    return _read_packaged("algorithms", algo)
-
-
-def _network_defaults(
-    algo: str, settings: dict[str, Any], given: Collection[str]
-) -> dict[str, Any]:
-    """The defaults that follow from the network, and from one that a new run starts from."""
-    # A stored config has every setting, so it opens even if its `init` is gone.
-    is_whole = NETWORK_SETTINGS.keys() <= set(given)
-    start = {} if is_whole or settings["init"] in (NONE, None) else _settings_of_init(settings)
-    network = (settings if "network" in given else settings | start)["network"]
-    found: dict[str, Any] = {}
-    if network in ("rows", "deals"):
-        found = {"actions": "menu", "history": "deal" if network == "deals" else NONE}
-    if network == "cards":
-        found = _read_packaged("networks", "cards").get(algo, {})
-    return found | start if start.get("network") == network else found
-
-
-def _settings_of_init(settings: dict[str, Any]) -> dict[str, Any]:
-    init, allow_pickle, preset, players, switches = (
-        checked_like((SHARED | NETWORK_SETTINGS)[name], name, settings[name])
-        for name in ("init", "allow_pickle", "rules", "players", "switches")
-    )
-    rules = Rules.preset(preset, **{"players": players} | switches)
-    return settings_of(network_of(init, rules, allow_pickle=allow_pickle))
-
-
-def check_ranges(config: TrainConfig, **ranges: tuple[float, float]) -> None:
-    """Refuse a number that lies outside its ``(least, most)``."""
-    for name, (least, most) in ranges.items():
-        if not least <= (value := getattr(config, name)) <= most:
-            raise CasinoError(f"{name} must be from {least} to {most}, not {shown(value)}")
-
-
-def check_rollouts(config: TrainConfig) -> None:
-    """Check the settings that the algorithms on batched games have in common."""
-    check_ranges(
-        config, games=(1, 65_536), rollout=(2, 65_536), minibatch=(2, _MAX_ROLLOUT),
-        learning_rate=(1e-12, 1), gamma=(0, 1),
-    )  # fmt: skip
-    integer("games times rollout", config.games * config.rollout, 2, _MAX_ROLLOUT)
-
-
-def own_defaults(algo: str, learner: Any) -> dict[str, Any]:
-    defaults = getattr(learner, "defaults", {})
+def _learners_defaults(algo: str) -> dict[str, Any]:
+    defaults = getattr(learner_class(algo), "defaults", {})
     if not isinstance(defaults, Mapping):
         raise CasinoError(f"the defaults of {algo} must be a dict, not {shown(defaults)}")
     for name in defaults:
         is_free = isinstance(name, str) and name.isidentifier() and not hasattr(TrainConfig, name)
         if not is_free or name in ("version", "algo"):
             raise CasinoError(f"{algo} cannot have a setting named {shown(name)}")
-    checked = {name: checked_like(SHARED.get(name, v), name, v) for name, v in defaults.items()}
-    return checked | {"algo": algo}
+    return {name: plain(value) for name, value in defaults.items()}
+
+
+def _complete(algo: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting of an algorithm, each of the right type and within its range."""
+    model = settings_model(algo)
+    defaults = model.defaults() | _learners_defaults(algo) | {"algo": algo}
+    given = {name: plain(value) for name, value in settings.items()}
+    for name, value in given.items():
+        if value is None and defaults.get(name) == NONE:
+            given[name] = NONE
+    with contextlib.suppress(CasinoError):  # an unknown preset is refused later, by its setting
+        preset = Rules.preset(one_of("rules", (defaults | given)["rules"], PRESETS))
+        defaults["players"] = max(defaults["players"], preset.players)
+
+    def checked(values: dict[str, Any]) -> dict[str, Any]:
+        fields = vars(validated(model, values, f"{algo} setting"))
+        return dict(zip(model.names(), fields.values(), strict=True))
+
+    implied = model.implied(checked(defaults | given), set(given))
+    return checked(defaults | implied | given)
+
+
+def check_within(config: TrainConfig, name: str, least: float, most: float) -> None:
+    """Refuse a number outside limits that depend on other settings."""
+    value = getattr(config, name)
+    if not least <= value <= most:
+        raise CasinoError(f"{name} must be from {least} to {most}, not {shown(value)}")
+
+
+def is_default(config: TrainConfig, name: str) -> bool:
+    """Whether one of the shared settings has its usual value."""
+    return bool(getattr(config, name) == SharedSettings.defaults()[name])
+
+
+NETWORK_SETTINGS: dict[str, Any] = {
+    "actions": "menu",
+    "history": NONE,
+    "network": "rows",
+    "network_options": {},
+    "init": NONE,
+    "allow_pickle": False,
+}
+LEAGUE_SETTINGS = NETWORK_SETTINGS | {"partner": NONE}
+
+
+def own_defaults(algo: str, learner: Any) -> dict[str, Any]:
+    return settings_model(algo).defaults()

@@ -3,28 +3,52 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from casino_agents.neural.agent import agent_of
 from casino_agents.neural.stored import StoredNetwork
 from casino_agents.specs import load
-from casino_agents.training.config import NONE, PAST, SELF_PLAY, TrainConfig
+from casino_agents.training.config import TrainConfig
+from casino_agents.training.networks.choice import NetworkSettings, check_network
+from casino_agents.training.settings import NONE, PAST, SELF_PLAY, setting
 from casino_env import CasinoError, Rules
 from casino_env._batch.agents import BatchAgent, DelegatingAgent, generator
 from casino_env._support.arrays import Array
+from casino_env._support.checks import integer
 
-__all__: list[str] = []
+POOL_SIZE = 8
+_MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB
 
-_POOL_SIZE = 8
+
+class LeagueSettings(NetworkSettings):
+    """The settings of the algorithms that learn from a batch of games, played in a league."""
+
+    agent_settings: ClassVar[tuple[str, ...]] = ("init", "partner")
+
+    partner: str = setting(NONE, "In teams, who plays beside the learner.")
+    games: int = setting(256, "The games played at once.", (1, 65_536))
+    rollout: int = setting(16, "Their steps between updates.", (2, 65_536))
+    minibatch: int = setting(512, "The moves in a gradient step.", (2, _MAX_ROLLOUT))
+    learning_rate: float = setting(0.002, "Adam's, which falls linearly to 0.", (1e-12, 1))
+    gamma: float = setting(1.0, "The discount for each of a seat's own actions.", (0, 1))
 
 
-class Pool(DelegatingAgent):
+def check_league(config: TrainConfig) -> None:
+    """Refuse any of those settings that do not go together."""
+    integer("games times rollout", config.games * config.rollout, 2, _MAX_ROLLOUT)
+    if config.partner != NONE and not config.game_rules().teams:
+        raise CasinoError(f"a partner needs rules with teams, unlike {config.game_rules()}")
+    check_network(config)
+
+
+class PastSelves(DelegatingAgent):
     """Up to ``size`` networks from across a run, of which the one drawn last plays."""
 
     def __init__(self, size: int, *, sample: bool) -> None:
-        self._size, self._sample = size, sample
+        self._size = size
+        self._sample = sample
         self.networks: list[StoredNetwork] = []
         self._rng = generator(0)
 
@@ -42,11 +66,6 @@ class Pool(DelegatingAgent):
         return self._playing
 
 
-def check_league(config: TrainConfig) -> None:
-    if config.partner != NONE and not config.game_rules().teams:
-        raise CasinoError(f"a partner needs rules with teams, unlike {config.game_rules()}")
-
-
 class League:
     """A config's opponents and partner. With ``sample``, copies of the learner draw their moves.
 
@@ -55,11 +74,13 @@ class League:
     """
 
     def __init__(self, config: TrainConfig, seed: int, *, sample: bool) -> None:
-        self._config, settings, weights = config, vars(config), dict(config._opponents())
-        if past_share := settings.get("pool_share"):
+        self._config = config
+        weights = config.opponent_weights()
+        if past_share := getattr(config, "pool_share", 0):
             weights = {SELF_PLAY: 1 - past_share, PAST: past_share}
-        self._past = Pool(settings.get("pool_size", _POOL_SIZE), sample=sample)
-        self._present, self._in_use = Pool(1, sample=sample), set[str]()
+        self._past = PastSelves(getattr(config, "pool_size", POOL_SIZE), sample=sample)
+        self._present = PastSelves(1, sample=sample)
+        self._in_use: set[str] = set()
         self._past.reseed(seed)
         total = sum(weights.values())
         if config.partner == NONE:

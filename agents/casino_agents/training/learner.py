@@ -15,14 +15,14 @@ from stable_baselines3.common.utils import set_random_seed
 from casino_agents.agent import Agent
 from casino_agents.neural.agent import NetworkAgent, WholeNetworkAgent, agent_of
 from casino_agents.neural.stored import StoredNetwork
-from casino_agents.training.config import ALGORITHMS, TrainConfig, learner_class
+from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.config import TrainConfig, learner_class
+from casino_agents.training.networks.checks import Diverged
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
 from casino_env._batch.choosing import check_agent
 from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, integer, shown
-
-__all__: list[str] = []
 
 _METRIC = re.compile(r"(?!steps$|seconds$|margin_|win_rate_(random|greedy|counter))[^\W\d][\w/.-]*")
 
@@ -52,7 +52,10 @@ class Learner(Protocol):
 def find_device(name: str) -> str:
     """The device that the setting stands for on this machine."""
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    present = ["cuda", *gpus] if gpus else []
+    if torch.backends.mps.is_available():
+        present.append("mps")
+    present.append("cpu")
     if name != "auto" and name not in present:
         raise CasinoError(
             f"device {name} is not available: torch {torch.__version__} finds {', '.join(present)}"
@@ -60,11 +63,19 @@ def find_device(name: str) -> str:
     return present[0] if name == "auto" else name
 
 
+def _not_finite(state: dict[str, Array]) -> list[str]:
+    return [name for name, array in state.items() if not np.isfinite(array).all()]
+
+
 class Trainee:
-    """A config's learner, seeded and on its device, whose answers are checked."""
+    """A config's learner, seeded and on its device, whose answers are checked.
+
+    Once its state holds NaN or an infinity, it raises ``Diverged`` and gives no agent.
+    """
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self.config, self.steps = config, steps
+        self.config = config
+        self.steps = steps
         placed = config.replace(device=find_device(config.device))
         torch.set_num_threads(config.threads)
         set_random_seed(config.seed_at(steps))
@@ -72,10 +83,27 @@ class Trainee:
             self._learner: Learner = learner_class(config.algo)(placed, steps)
             if getattr(self._learner, "steps", None) != steps:
                 raise CasinoError("it must set self.steps to the steps that it is given")
+        with aside():
+            # Arrays that begin so are meant to be, as a mask of minus infinities is.
+            self._never_finite = set(_not_finite(self.state()))
+        self._is_checked = True
 
     def restore(self, state: dict[str, Array]) -> None:
+        self._check_finite(state)
         with self._blamed("restore"):
             self._learner.restore(state)
+
+    def _check_finite(self, state: dict[str, Array]) -> None:
+        for name in _not_finite(state):
+            if name not in self._never_finite:
+                raise Diverged(f"the network turned to NaN or infinity, in its array {name}")
+
+    def _check_state(self) -> None:
+        """Copying the state is too slow for each update, so it waits for an agent or a symptom."""
+        if not self._is_checked:
+            with aside():
+                self._check_finite(self.state())
+            self._is_checked = True
 
     @contextlib.contextmanager
     def _blamed(self, method: str) -> Iterator[None]:
@@ -83,7 +111,7 @@ class Trainee:
         try:
             yield
         except Exception as error:
-            if self.config.algo in ALGORITHMS:
+            if self.config.algo in ALGORITHMS or isinstance(error, Diverged):
                 raise
             module = self.config.algo.partition(":")[0]
             places = [
@@ -107,6 +135,25 @@ class Trainee:
         return int(self.steps * self.config.evaluations // max(self.config.steps, 1))
 
     def update(self) -> dict[str, float]:
+        """Let it play and learn a little. Give those of its metrics that are finite."""
+        self._is_checked = False
+        try:
+            metrics = self._update()
+        except Exception:
+            # A network of NaNs fails in many ways, as by an illegal action. Name the true cause.
+            try:
+                self._check_state()
+            except Diverged:
+                raise
+            except Exception:  # the first failure has left it without a state, and says more
+                pass
+            raise
+        finite = {name: value for name, value in metrics.items() if math.isfinite(value)}
+        if len(finite) < len(metrics):
+            self._check_state()
+        return finite
+
+    def _update(self) -> dict[str, float]:
         with self._blamed("update"):
             metrics = self._learner.update()
             self.steps = integer("self.steps", self._learner.steps, self.steps + 1)
@@ -115,11 +162,11 @@ class Trainee:
             for name in metrics:
                 if not (isinstance(name, str) and _METRIC.fullmatch(name)):
                     raise CasinoError(f"a metric cannot be named {shown(name)}")
-            numbers = {name: float(value) for name, value in metrics.items()}
-        return {name: number for name, number in numbers.items() if math.isfinite(number)}
+            return {name: float(value) for name, value in metrics.items()}
 
     def agent(self) -> Any:
         """The learner's own agent, which may draw its moves."""
+        self._check_state()
         with self._blamed("agent"), aside():
             return check_agent(self._learner.agent())
 

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from casino_agents.specs import load
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.league import League
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
+from casino_agents.training.settings import NONE, PAST, SELF_PLAY
 from casino_env import BatchEnv, CasinoVectorEnv, View
 from casino_env._definition.limits import MAX_TOTAL, MAX_VALUE
 from casino_env._model.setup import hand_kinds
 from casino_env._support.arrays import Array
 from casino_env.cards import DECK
 
-__all__: list[str] = []
-
 _HAND = MAX_VALUE + 2  # cards by hand value, spades and points
 HIDDEN_SIZE = 2 * _HAND
+_TRIAL_GAMES = 4
 
 
 class PracticeEnv(SeatsVecEnv):
@@ -40,7 +41,7 @@ class PracticeEnv(SeatsVecEnv):
         hidden: bool,
         **arguments: Any,
     ) -> None:
-        arguments |= {"illegal": "raise", "copy": False, "max_rounds": MAX_TOTAL}
+        arguments |= {"illegal": "raise", "copy": False, "max_rounds": MAX_TOTAL, "dtype": "int8"}
         self.moves = 0
         """How many whole moves the learner has made."""
         self._parts: list[BatchEnv | CasinoVectorEnv] = []
@@ -124,6 +125,27 @@ class PracticeEnv(SeatsVecEnv):
 def practice_env(config: TrainConfig, league: League, *, hidden: bool = False) -> PracticeEnv:
     """A config's games."""
     return PracticeEnv(
-        config.games - league.against, league.against, league.opponent, league.partner,
-        hidden=hidden, **config.env_arguments(),
-    )  # fmt: skip
+        config.games - league.against,
+        league.against,
+        league.opponent,
+        league.partner,
+        hidden=hidden,
+        **config.env_arguments(),
+    )
+
+
+def try_out_players(config: TrainConfig) -> None:
+    """Let each opponent and any partner play a round, since a league may draw one only late."""
+    opponents = [spec for spec, weight in config.opponent_weights().items() if weight]
+    for spec in dict.fromkeys([*opponents, config.partner]):
+        if spec in (NONE, SELF_PLAY, PAST):
+            continue
+        agent = load(spec, 0, allow_pickle=config.allow_pickle)
+        games = CasinoVectorEnv(_TRIAL_GAMES, opponent=agent, **config.env_arguments())
+        _, info = games.reset(seed=0)
+        rng = np.random.default_rng(0)
+        # Each of the learner's cards takes one action on the menu, and a few in steps.
+        actions_a_move = 1 if config.actions == "menu" else 4
+        for _ in range(actions_a_move * len(games.rules.deck) // config.players):
+            masks = info["action_mask"]
+            *_, info = games.step((masks * (1 + rng.random(masks.shape))).argmax(axis=1))

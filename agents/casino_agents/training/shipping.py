@@ -1,8 +1,10 @@
 """Train one of the shipped networks again: ``python -m casino_agents.training.shipping NAME``."""
 
-import argparse
 import dataclasses
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from casino_agents.evaluation import PROTOCOL, evaluate
 from casino_agents.neural import Network
@@ -15,8 +17,6 @@ from casino_agents.training.networks.outlook import fit_outlook
 from casino_agents.training.networks.rounds import measure_rounds
 from casino_agents.training.trainer import resume, train
 
-__all__: list[str] = []
-
 _ROUNDS = 4000
 _STEPS_AN_OUTLOOK_ROUND = 120
 _STEPS_A_MEASURED_ROUND = 400
@@ -24,7 +24,8 @@ _STEPS_A_MEASURED_ROUND = 400
 
 def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> StoredNetwork | None:
     """Train by ``NAME.toml``, or go on doing so. Then store it with what its searcher needs."""
-    config, folder = TrainConfig.from_dict(read_config(weights / f"{name}.toml")), runs / name
+    config = TrainConfig.from_dict(read_config(weights / f"{name}.toml"))
+    folder = runs / name
     stored = folder / "config.toml"
     begun = stored.exists() and TrainConfig.from_dict(read_config(stored)) == config
     run = resume(folder, progress=True) if begun else train(config, folder, progress=True)
@@ -54,13 +55,18 @@ def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> StoredNetwork | None
     return network
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    settings = (path.relative_to(WEIGHTS) for path in WEIGHTS.rglob("*.toml"))
-    parser.add_argument("name", choices=sorted(p.with_suffix("").as_posix() for p in settings))
-    parser.add_argument(
-        "--runs", type=Path, default=Path("runs"), help="where the run's folder goes"
-    )
-    given = parser.parse_args()
-    shipped = ship(given.name, given.runs)
+def main(
+    name: Annotated[str, typer.Argument(help="Such as finnish-2 or pro/classic-2.")],
+    runs: Annotated[Path, typer.Option(help="Where the run's folder goes.")] = Path("runs"),
+) -> None:
+    """Train one of the shipped networks again."""
+    configs = (path.relative_to(WEIGHTS) for path in WEIGHTS.rglob("*.toml"))
+    names = sorted(path.with_suffix("").as_posix() for path in configs)
+    if name not in names:
+        raise typer.BadParameter(f"choose from {', '.join(names)}")
+    shipped = ship(name, runs)
     print(shipped.about if shipped else "Interrupted. The same command goes on from here.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -9,8 +9,6 @@ from casino_agents.specs import load
 from casino_env import CasinoError, Rules
 from casino_env._support.checks import shown
 
-__all__: list[str] = []
-
 
 def network_of(source: Any, rules: Rules, *, allow_pickle: bool = False) -> StoredNetwork:
     """The network with which a spec's agent, or an agent, plays some rules."""

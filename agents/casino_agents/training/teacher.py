@@ -1,5 +1,6 @@
 """Learning from a search: what it finds each move worth, in some of the learner's positions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,6 @@ from casino_agents.training.practice import PracticeEnv
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _MINIBATCH = 128
 
 
@@ -23,22 +22,26 @@ class Teacher(BaseCallback):
 
     def __init__(self, config: TrainConfig, env: PracticeEnv, seed: int) -> None:
         super().__init__()
-        spec, self._env, self._share = config.teacher, env, config.teacher_share
+        self._env = env
+        self._share = config.teacher_share
+        spec = config.teacher
         self._agent = load(spec, seed, allow_pickle=config.allow_pickle)
         if not hasattr(self._agent, "move_values"):
             raise CasinoError(f"a teacher must value its moves, as search does and {spec} does not")
         self._rng = np.random.default_rng(seed)
-        self._lessons: list[tuple[Array, Array, Array]] = []
+        self._targets: list[tuple[Array, Array, Array]] = []
 
     def _on_step(self) -> bool:
         masks = self._env.action_masks()
         games = np.flatnonzero((self._rng.random(len(masks)) < self._share) & masks[:, 1])
         scale = 1.0 if getattr(self._agent, "value_unit", "points") == "points" else POINTS_A_WIN
         for game, view in zip(games, self._env.views(games), strict=True):
-            found, menu = self._agent.move_values(view), self._env.encoding.menu(view)
-            values, least = np.zeros(masks.shape[1], np.float32), min(found.values())
+            found = self._agent.move_values(view)
+            least = min(found.values())
+            menu = self._env.encoding.menu(view)
+            values = np.zeros(masks.shape[1], np.float32)
             values[: len(menu)] = [scale * (found.get(move, least) - least) for move in menu]
-            self._lessons.append((self.locals["new_obs"][game].copy(), masks[game].copy(), values))
+            self._targets.append((self.locals["new_obs"][game].copy(), masks[game].copy(), values))
         return True
 
     def teach(self, policy: Any, weight: float, entropy: float) -> float:
@@ -46,15 +49,19 @@ class Teacher(BaseCallback):
 
         That is linear in the values, so the search's noise averages out.
         """
-        lessons, self._lessons = self._lessons, []
-        if not lessons:
+        targets = self._targets
+        self._targets = []
+        if not targets:
             return 0.0
         observations, masks, values = (
             torch.as_tensor(np.stack(column), device=policy.device)
-            for column in zip(*lessons, strict=True)
+            for column in zip(*targets, strict=True)
         )
-        regrets, total = values.amax(dim=1, keepdim=True) - values, 0.0
-        for batch in torch.randperm(len(lessons)).tensor_split(-(-len(lessons) // _MINIBATCH)):
+        regrets = values.amax(dim=1, keepdim=True) - values
+        total = 0.0
+        for batch in torch.randperm(len(targets)).tensor_split(
+            math.ceil(len(targets) / _MINIBATCH)
+        ):
             log_odds = policy._judge(observations[batch], masks[batch])[0].clamp(min=-30)
             regret = (log_odds.exp() * regrets[batch]).sum(dim=1)
             loss = regret + entropy * (log_odds.exp() * log_odds).sum(dim=1)
@@ -62,4 +69,4 @@ class Teacher(BaseCallback):
             (weight * loss.mean()).backward()
             policy.optimizer.step()
             total += float(regret.detach().sum())
-        return total / len(lessons)
+        return total / len(targets)

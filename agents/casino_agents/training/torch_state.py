@@ -11,7 +11,17 @@ import torch
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
+
+def array_of(name: str, tensor: Any) -> Array:
+    """A tensor as files hold it. numpy has no bfloat16, but float32 holds that exactly."""
+    if isinstance(tensor, torch.Tensor) and not tensor.is_complex():
+        with contextlib.suppress(TypeError):  # numpy lacks its type or its layout
+            exact = tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+            return exact.detach().cpu().numpy()
+    raise CasinoError(
+        f"the network's {name} cannot be stored: keep only dense tensors of integers or of"
+        " floats with 16 to 64 bits in its state_dict"
+    )
 
 
 def state_of(module: torch.nn.Module, optimiser: Any) -> dict[str, Array]:
@@ -20,19 +30,22 @@ def state_of(module: torch.nn.Module, optimiser: Any) -> dict[str, Array]:
     for name, parameter in module.named_parameters():
         for moment, tensor in optimiser.state.get(parameter, {}).items():
             tensors[f"{moment}.{name}"] = tensor
-    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    return {name: array_of(name, tensor) for name, tensor in tensors.items()}
 
 
 def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array]) -> None:
     """Take up what :func:`state_of` gave. Other arrays are passed over."""
-    parameters, weights = dict(module.named_parameters()), {}
+    parameters = dict(module.named_parameters())
+    weights = {}
     for key, array in state.items():
         kind, _, name = key.partition(".")
         if kind == "policy":
             weights[name] = torch.tensor(array)
         elif name in parameters:
-            device = "cpu" if kind == "step" else parameters[name].device  # as Adam keeps them
-            optimiser.state[parameters[name]][kind] = torch.tensor(array, device=device)
+            parameter = parameters[name]
+            moment = torch.tensor(array)
+            # Adam counts its steps on the CPU, and keeps all else as it does the parameter.
+            optimiser.state[parameter][kind] = moment if kind == "step" else moment.to(parameter)
     moments = [set(optimiser.state.get(parameter, ())) for parameter in parameters.values()]
     if any(own and own != set().union(*moments) for own in moments):
         raise CasinoError("the checkpoint lacks some of the optimiser's state")
@@ -45,9 +58,10 @@ def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array
 @contextlib.contextmanager
 def aside() -> Iterator[None]:
     """Put the global random generators back afterwards, so that no training is disturbed."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    python = random.getstate()
+    numpy = np.random.get_state()  # noqa: NPY002
     try:
-        gpus = torch.cuda.device_count() * torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        gpus = torch.cuda.device_count() if torch.cuda.is_initialized() else 0  # type: ignore[no-untyped-call]
         with torch.random.fork_rng(devices=range(gpus)):
             yield
     finally:

@@ -4,28 +4,32 @@ import contextlib
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tqdm import tqdm
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from casino_agents.evaluation import Interval, evaluate
-from casino_agents.specs import files_read, load
-from casino_agents.training.config import TrainConfig
+from casino_agents.specs import POLICY_FILE, files_read, load
+from casino_agents.training.config import TrainConfig, settings_model
+from casino_agents.training.league import LeagueSettings
 from casino_agents.training.learner import Trainee
+from casino_agents.training.networks.checks import Diverged
+from casino_agents.training.practice import try_out_players
+from casino_agents.training.runs.checkpoint import save_learner
 from casino_agents.training.runs.curve import BASELINES, interval_columns
 from casino_agents.training.runs.folder import RunFolder
 from casino_agents.training.runs.metrics import Metrics, read_metrics, tensorboard
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
-from casino_env._support.checks import integer, shown
+from casino_env._support.checks import flag, integer, shown
 from casino_env._support.clock import working_clock
-
-__all__: list[str] = []
 
 PROGRESS_SEED = 1_000_003
 """The seed of a run's own evaluations, so that they share no deal with reported ones."""
@@ -60,6 +64,13 @@ class RunSummary:
         return header | vars(self) | figures
 
 
+class _Strength(NamedTuple):
+    """An evaluation's figures against each baseline."""
+
+    margins: dict[str, Interval]
+    win_rates: dict[str, Interval]
+
+
 def train(
     config: TrainConfig | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -71,26 +82,33 @@ def train(
     """Train into ``out``, by default a new folder in ``runs/``. Ctrl-C saves and returns.
 
     ``callback(steps, metrics)`` is called after each update. If it gives ``False``, the run is
-    saved and ends.
+    saved and ends. With ``overwrite``, an earlier run stays until this one is seen to work.
     """
     config = config or TrainConfig()
     _check_callback(callback)
+    overwrite = flag("overwrite", overwrite)
+    replaces_a_run = False
     if out is not None:  # now, since making the learner may take long
-        RunFolder(Path(out)).check_free(overwrite=overwrite)
-    learner = Trainee(config)
-    # A faulty algorithm should fail now, before an earlier run is cleared.
-    learner.agent()
-    learner.state()
-    default = f"runs/{config.rules}-{time.strftime('%Y%m%d-%H%M%S')}-seed{config.seed}"
-    folder = RunFolder.new(default) if out is None else RunFolder(Path(out))
+        folder = RunFolder(Path(out))
+        folder.check_free(overwrite=overwrite)
+        folder.check_spares(_files_read(config))
+        replaces_a_run = folder.holds_run()
+    metrics: Metrics = [{"steps": 0, "seconds": 0.0}]
+    with _naming_divergence(lambda: "Nothing was saved or replaced"):
+        if issubclass(settings_model(config.algo), LeagueSettings):
+            try_out_players(config)
+        if replaces_a_run:
+            _rehearse(config)
+        learner = Trainee(config)
+        strength = _evaluate(learner, metrics)
+    if out is None:
+        now = time.strftime("%Y%m%d-%H%M%S")
+        folder = RunFolder.new(f"runs/{config.rules}-{now}-seed{config.seed}")
     with folder.locked():
         folder.check_free(overwrite=overwrite)
-        specs = config._agent_specs()
-        records = [Path(config.records)] if config.algo == "clone" else []
-        folder.check_spares([*records, *(file for spec in specs for file in files_read(spec))])
         folder.clear()
         folder.write_config(config, 0)
-        return _run(folder, learner, [{"steps": 0, "seconds": 0.0}], progress, callback)
+        return _run(folder, learner, metrics, strength, progress, callback)
 
 
 def resume(
@@ -100,26 +118,65 @@ def resume(
     device: str | None = None,
     progress: bool = False,
     callback: Callback | None = None,
+    allow_pickle: bool = False,
 ) -> RunSummary:
-    """Go on from a run's last checkpoint: to its planned steps, or to ``steps`` in all."""
+    """Go on from a run's last checkpoint: to its planned steps, or to ``steps`` in all.
+
+    A run that names code, such as a user's algorithm, network or opponent, or a file that runs
+    code, needs ``allow_pickle``.
+    """
     _check_callback(callback)
+    allow_pickle = flag("allow_pickle", allow_pickle)
     folder = RunFolder(Path(out))
-    folder.read_config()  # before the lock would make a folder that is not there
+    folder.read_config(allow_pickle=allow_pickle)  # before the lock would make a missing folder
     with folder.locked():
-        planned = folder.read_config()
+        planned = folder.read_config(allow_pickle=allow_pickle)
         changes = {"steps": steps, "device": device}
-        config = planned.replace(**{k: v for k, v in changes.items() if v is not None})
+        config = planned.replace(**{name: new for name, new in changes.items() if new is not None})
         learner = folder.restore(config)
         if config.steps != planned.steps:
             integer("steps, in all,", config.steps, learner.steps)
         metrics = read_metrics(folder.path, learner.steps)
+        with _naming_divergence(lambda: "Nothing was saved or replaced"):
+            strength = _evaluate(learner, metrics)
         is_behind = learner.steps < folder.kept_steps
         folder.write_config(config, learner.steps)
-        run = _run(folder, learner, metrics, progress, callback)
+        run = _run(folder, learner, metrics, strength, progress, callback)
         if is_behind and run.steps <= folder.kept_steps:  # report the policy that the folder has
-            kept = load(folder.policy, allow_pickle=True)
-            return replace(run, margins=_margins(kept, config), win_rates=_win_rates(kept, config))
+            kept = _strength(load(folder.policy, allow_pickle=allow_pickle), config)
+            return replace(run, margins=kept.margins, win_rates=kept.win_rates)
         return run
+
+
+def _files_read(config: TrainConfig) -> list[Path]:
+    agents_files = [file for spec in config.agent_specs() for file in files_read(spec)]
+    return config.input_files() + agents_files
+
+
+def _rehearse(config: TrainConfig) -> None:
+    """Update and save a learner that is then thrown away, to find what only training shows."""
+    learner = Trainee(config)
+    if config.steps:
+        learner.update()
+    with tempfile.TemporaryDirectory(prefix="casino-trial-") as spare:
+        save_learner(learner, Path(spare, POLICY_FILE), Path(spare, "checkpoint"))
+
+
+@contextlib.contextmanager
+def _naming_divergence(kept: Callable[[], str]) -> Iterator[None]:
+    """Turn a failure that comes from NaN or infinity into one line, which says what is ``kept``."""
+    try:
+        yield
+    except CasinoError as error:
+        source: BaseException | None = error
+        while source is not None and not isinstance(source, Diverged):
+            source = source.__cause__  # an evaluation wraps its agents' errors
+        if source is None:
+            raise
+        raise Diverged(
+            f"training stopped: {source}. {kept()}. Lower learning_rate, or look for a division by"
+            " zero or the like in your network"
+        ) from error
 
 
 @contextlib.contextmanager
@@ -142,26 +199,20 @@ def _stopping_gently() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _margins(agent: Any, config: TrainConfig) -> dict[str, Interval]:
-    with aside():
-        return {
-            name: evaluate(
-                agent, name, config.game_rules(),
-                rounds=config.evaluation_rounds, seed=PROGRESS_SEED, workers=1,
-            ).margin
-            for name in BASELINES
-        }  # fmt: skip
+def _strength(agent: Any, config: TrainConfig) -> _Strength:
+    def against(baseline: str, **length: Any) -> Any:
+        rules = config.game_rules()
+        return evaluate(agent, baseline, rules, seed=PROGRESS_SEED, workers=1, **length)
 
-
-def _win_rates(agent: Any, config: TrainConfig) -> dict[str, Interval]:
-    matches = max(config.evaluation_rounds // _ROUNDS_A_MATCH, 2)
+    rounds = config.evaluation_rounds
     with aside():
-        return {
-            name: evaluate(
-                agent, name, config.game_rules(), matches=matches, seed=PROGRESS_SEED, workers=1
-            ).win_rate
-            for name in (BASELINES if config.episode == "match" else ())
-        }
+        margins = {name: against(name, rounds=rounds).margin for name in BASELINES}
+    if config.episode != "match":
+        return _Strength(margins, {})
+    matches = max(rounds // _ROUNDS_A_MATCH, 2)
+    with aside():
+        win_rates = {name: against(name, matches=matches).win_rate for name in BASELINES}
+    return _Strength(margins, win_rates)
 
 
 def _check_callback(callback: object) -> None:
@@ -169,46 +220,91 @@ def _check_callback(callback: object) -> None:
         raise CasinoError(f"callback must be a function of (steps, metrics), not {shown(callback)}")
 
 
-def _evaluate_and_save(folder: RunFolder, learner: Trainee, metrics: Metrics) -> RunSummary:
-    """Add an evaluation to the last row of the metrics, and store all."""
-    config, row, player = learner.config, metrics[-1], learner.player()
-    margins, win_rates = _margins(player, config), _win_rates(player, config)
-    for measure, figures in ("margin", margins), ("win_rate", win_rates):
+def _evaluate(learner: Trainee, metrics: Metrics) -> _Strength:
+    """Play the baselines, and add the figures to the last row of the metrics."""
+    strength = _strength(learner.player(), learner.config)
+    for measure, figures in (("margin", strength.margins), ("win_rate", strength.win_rates)):
         for name, interval in figures.items():
-            row |= zip(interval_columns(measure, name), interval, strict=True)
+            metrics[-1] |= zip(interval_columns(measure, name), interval, strict=True)
+    return strength
+
+
+def _save(folder: RunFolder, learner: Trainee, metrics: Metrics, strength: _Strength) -> RunSummary:
     folder.save(learner, metrics)
-    return RunSummary(folder.path, learner.steps, row["seconds"], margins, False, win_rates)
+    seconds = metrics[-1]["seconds"]
+    return RunSummary(
+        folder.path, learner.steps, seconds, strength.margins, False, strength.win_rates
+    )
+
+
+def _evaluate_and_save(folder: RunFolder, learner: Trainee, metrics: Metrics) -> RunSummary:
+    """In that order, so that a network which cannot play is never saved."""
+    return _save(folder, learner, metrics, _evaluate(learner, metrics))
+
+
+@contextlib.contextmanager
+def _progress_bar(
+    learner: Trainee, is_wanted: bool
+) -> Iterator[Callable[[dict[str, Interval]], None]]:
+    """Give a function that shows the learner's steps and some margins, if there is a terminal."""
+    bar = Progress(
+        BarColumn(bar_width=None),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+        console=Console(stderr=True),
+        refresh_per_second=2,
+        redirect_stdout=False,
+        disable=not (is_wanted and sys.stderr.isatty()),
+    )
+    task = bar.add_task("", total=learner.config.steps, completed=learner.steps)
+
+    def show(margins: dict[str, Interval]) -> None:
+        text = "  ".join(f"{name} {margin.mean:+.2f}" for name, margin in margins.items())
+        bar.update(task, completed=learner.steps, description=text)
+
+    with contextlib.nullcontext() if bar.disable else bar:
+        yield show
 
 
 def _run(
-    folder: RunFolder, learner: Trainee, metrics: Metrics, progress: bool, callback: Callback | None
+    folder: RunFolder,
+    learner: Trainee,
+    metrics: Metrics,
+    strength: _Strength,
+    progress: bool,
+    callback: Callback | None,
 ) -> RunSummary:
-    config, is_shown = learner.config, progress and sys.stderr.isatty()
+    """Save the learner as it stands, with its ``strength``, and train it to the end."""
+    config = learner.config
+
+    def kept() -> str:
+        steps = max(saved.steps, folder.kept_steps)
+        return f"The last sound policy, of step {steps:,}, is kept in {folder.path}"
+
     with (
         _stopping_gently() as stop,
         tensorboard(folder.tensorboard, learner.steps) as log,
-        tqdm(
-            total=config.steps,
-            initial=learner.steps,
-            unit="step",
-            unit_scale=True,
-            disable=not is_shown,
-        ) as bar,
+        _progress_bar(learner, progress) as show,
+        _naming_divergence(kept),
     ):
-        saved, goes_on = _evaluate_and_save(folder, learner, metrics), True
-        saved_stage, saved_at = learner.stage, time.monotonic()
+        saved = _save(folder, learner, metrics, strength)
+        saved_stage = learner.stage
+        saved_at = time.monotonic()
         log(metrics[-1])
+        show(saved.margins)
+        goes_on = True
         while goes_on and learner.steps < config.steps and not stop.is_set():
-            bar.set_postfix({name: f"{each.mean:+.2f}" for name, each in saved.margins.items()})
             started = working_clock()
             learned = learner.update()
             seconds = round(metrics[-1]["seconds"] + working_clock() - started, 3)
             metrics.append({"steps": learner.steps, "seconds": seconds, **learned})
-            bar.update(min(learner.steps, config.steps) - bar.n)
             if learner.stage > saved_stage or time.monotonic() > saved_at + _SAVE_EVERY:
                 saved = _evaluate_and_save(folder, learner, metrics)
-                saved_stage, saved_at = learner.stage, time.monotonic()
+                saved_stage = learner.stage
+                saved_at = time.monotonic()
             log(metrics[-1])
+            show(saved.margins)
             goes_on = callback is None or _goes_on(callback, folder, learner, metrics)
         if saved.steps < learner.steps:
             saved = _evaluate_and_save(folder, learner, metrics)

@@ -1,29 +1,32 @@
-"""Deep Monte Carlo, as in DouZero: a move's score is fitted to the return that followed it."""
+"""Deep Monte Carlo: a move's score is fitted to the return that followed it.
 
+The method is DouZero's (Zha and others, arXiv 2106.06135).
+"""
+
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
-from casino_agents.training.config import (
-    LEAGUE_SETTINGS,
-    TrainConfig,
-    check_ranges,
-    check_rollouts,
-    packaged_defaults,
-)
-from casino_agents.training.league import League, check_league
-from casino_agents.training.networks.choice import check_network
+from casino_agents.training.config import TrainConfig
+from casino_agents.training.league import League, LeagueSettings, check_league
 from casino_agents.training.networks.scorers import explore, new_scorer
 from casino_agents.training.practice import practice_env
+from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _LONGEST = 2400  # steps, which are 50 rounds of a menu
+
+
+class DMCSettings(LeagueSettings):
+    defaults_by_network: ClassVar[dict[str, dict[str, Any]]] = {"cards": {"rollout": 32}}
+
+    epochs: int = setting(1, "How often each move is learned from.", (1, 1000))
+    epsilon: float = setting(0.05, "The chance of a random move.", (0, 1))
 
 
 class Episodes:
@@ -35,7 +38,9 @@ class Episodes:
     def __init__(
         self, gamma: float, score: Callable[[Array, Array], Array], longest: int = _LONGEST
     ) -> None:
-        self._gamma, self._score, self._longest = gamma, score, longest
+        self._gamma = gamma
+        self._score = score
+        self._longest = longest
         self._steps: list[tuple[Array, ...]] = []
 
     def add(self, seen: Array, moves: Array, seats: Array, paid: Array, dones: Array) -> None:
@@ -62,17 +67,14 @@ class Episodes:
 class DMCLearner:
     """Plays its best move but for a few at random, and learns once from each finished episode."""
 
-    defaults = LEAGUE_SETTINGS | packaged_defaults("dmc")
-
-    @staticmethod
-    def check(config: TrainConfig) -> None:
-        check_rollouts(config)
-        check_ranges(config, epochs=(1, 1000), epsilon=(0, 1))
-        check_league(config)
-        check_network(config)
+    settings_model = DMCSettings
+    defaults: ClassVar[dict[str, Any]] = {}
+    check = staticmethod(check_league)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps, self._first_steps = config, steps, steps
+        self._config = config
+        self.steps = steps
+        self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=False)
         self._env = practice_env(config, self._league)
         self._env.seed(config.seed_at(steps))
@@ -95,7 +97,8 @@ class DMCLearner:
         seen, moves, returns = self._episodes.take_finished()
         if not len(returns):
             return {"learning_rate": rate}
-        losses, minibatches = [], -(-len(returns) // config.minibatch)
+        losses = []
+        minibatches = math.ceil(len(returns) / config.minibatch)
         for _ in range(config.epochs):
             for batch in np.array_split(self._rng.permutation(len(returns)), minibatches):
                 losses.append(self._fit(seen[batch], moves[batch], returns[batch]))
@@ -104,7 +107,8 @@ class DMCLearner:
     def _play(self) -> None:
         env = self._env
         seen = env.reset() if self._seen is None else self._seen
-        seats, masks = env.seats, env.action_masks()
+        seats = env.seats
+        masks = env.action_masks()
         actions = explore(self._scorer, seen, masks, self._config.epsilon, self._rng)
         kept = self._scorer._keep_moves(seen, masks, actions)
         self._seen, _, dones, _ = env.step(actions)

@@ -1,7 +1,7 @@
 """DQN: Stable-Baselines3's, over legal moves only, on transitions that are right for self-play."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -9,22 +9,25 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from casino_agents.training.config import (
-    LEAGUE_SETTINGS,
-    TrainConfig,
-    check_ranges,
-    check_rollouts,
-    packaged_defaults,
-)
-from casino_agents.training.league import League, check_league
-from casino_agents.training.networks.choice import check_network
+from casino_agents.training.config import TrainConfig, check_within
+from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.networks.choice import scores_rows
 from casino_agents.training.networks.scorers import Scorer, explore, new_scorer
 from casino_agents.training.practice import practice_env
+from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
+
+class DQNSettings(LeagueSettings):
+    gradient_steps: int = setting(4, "After each rollout.", (1, 100_000))
+    buffer_size: int = setting(50_000, "The transitions kept.", (1, 1 << 22))
+    learning_starts: int = setting(4096, "Those needed before learning begins.", (0, 1 << 22))
+    target_update: int = setting(4096, "The moves between copies to the target.", (1, 10**12))
+    epsilon_start: float = setting(1.0, "The first chance of a random move.", (0, 1))
+    epsilon_end: float = setting(0.05, "Its last.", (0, 1))
+    epsilon_fraction: float = setting(0.1, "The share of the run in which it falls.", (1e-6, 1))
 
 
 class _Policy(DQNPolicy):
@@ -52,8 +55,10 @@ class SeatTransitions:
     def begin(self, seats: Array, observations: Array, actions: Array) -> None:
         """Note each game's move."""
         movers = np.arange(len(seats)), seats
-        self._seen[movers], self._actions[movers] = observations, actions
-        self._paid[movers], self._open[movers] = 0, True
+        self._seen[movers] = observations
+        self._actions[movers] = actions
+        self._paid[movers] = 0
+        self._open[movers] = True
 
     def end(self, seats: Array, observations: Array, paid: Array, dones: Array) -> list[Array]:
         """After the step: the transitions that it completes, in the replay buffer's columns."""
@@ -71,28 +76,28 @@ class DQNLearner:
     Its own loop would credit a move with the next seat's position, so the games are played here.
     """
 
-    defaults = LEAGUE_SETTINGS | packaged_defaults("dqn")
+    settings_model = DQNSettings
+    defaults: ClassVar = {"rollout": 4, "minibatch": 256}
 
     @staticmethod
     def check(config: TrainConfig) -> None:
-        check_rollouts(config)
-        check_ranges(
-            config, buffer_size=(config.games, 1 << 22), gradient_steps=(1, 100_000),
-            target_update=(config.games, 10**12), learning_starts=(0, config.buffer_size),
-            epsilon_start=(0, 1), epsilon_end=(0, 1), epsilon_fraction=(1e-6, 1),
-        )  # fmt: skip
+        for name in ("buffer_size", "target_update"):
+            if getattr(config, name) < config.games:
+                raise CasinoError(f"{name} must be at least games, {config.games}")
+        check_within(config, "learning_starts", 0, config.buffer_size)
         if config.epsilon_end > config.epsilon_start:
             raise CasinoError(f"epsilon_end must be at most epsilon_start, {config.epsilon_start}")
         check_league(config)
-        check_network(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps, self._first_steps = config, steps, steps
+        self._config = config
+        self.steps = steps
+        self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=False)
         self._env = env = practice_env(config, self._league)
         self._rng = np.random.default_rng(config.seed_at(steps))
         # The buffer has no place for masks. Rows show which are legal, and others get theirs added.
-        self._mask_size = 0 if config.network == "rows" else env.encoding.action_count
+        self._mask_size = 0 if scores_rows(config) else env.encoding.action_count
         if self._mask_size:
             env.observation_space = spaces.Box(
                 0, 127, (env.layout.size + self._mask_size,), np.int8
@@ -120,7 +125,9 @@ class DQNLearner:
 
     def update(self) -> dict[str, float]:
         """Play a rollout into the buffer, then learn from samples of it."""
-        config, model, buffer = self._config, self.model, self.model.replay_buffer
+        config = self._config
+        model = self.model
+        buffer = model.replay_buffer
         model._update_current_progress_remaining(self.steps, max(config.steps, 1))
         self._league.renew(lambda: self.agent().network, self.steps)
         while self.steps == self._first_steps + self._env.moves:  # a short one may finish no move
@@ -136,7 +143,8 @@ class DQNLearner:
         return metrics
 
     def _play(self) -> list[Array]:
-        env, epsilon = self._env, self.model.exploration_rate
+        env = self._env
+        epsilon = self.model.exploration_rate
         seen = env.reset() if self._seen is None else self._seen
         actions = explore(self.model.q_net, seen, env.action_masks(), epsilon, self._rng)
         self._transitions.begin(env.seats, self._as_stored(seen), actions)

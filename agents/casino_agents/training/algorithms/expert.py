@@ -4,34 +4,39 @@ The network's scores are fitted to the margins that the search found, over ``tem
 next policy is the softmax of the last one's action values. ``lessons.py`` has the search.
 """
 
+import math
 from collections import deque
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
 from casino_agents.training.algorithms.lessons import Lessons, Search
-from casino_agents.training.config import (
-    NETWORK_SETTINGS,
-    SHARED,
-    TrainConfig,
-    check_ranges,
-    packaged_defaults,
-)
-from casino_agents.training.networks.choice import check_network
+from casino_agents.training.config import TrainConfig, is_default
+from casino_agents.training.networks.choice import NetworkSettings, check_network, scores_rows
 from casino_agents.training.networks.deals import Deals
 from casino_agents.training.networks.scorers import new_scorer
+from casino_agents.training.settings import SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, States
 from casino_env._support.arrays import Array
-from casino_env.envs.settings import Settings
-
-__all__: list[str] = []
 
 _AT_ONCE = 1024  # positions. With more, the network's layers no longer fit the processor's cache
 _GOING_ON = 0.5  # the chance that a match gets a next round, so that half of all rounds are first
 _WARMING_UP = 3  # updates, over which the learning rate rises
 _WEIGHT_DECAY = 0.01
+
+
+class ExpertSettings(NetworkSettings):
+    games: int = setting(128, "The rounds in an update.", (1, 4096))
+    minibatch: int = setting(512, "The searched positions in a gradient step.", (2, 1 << 16))
+    learning_rate: float = setting(0.003, "AdamW's, at its highest.", (1e-12, 1))
+    temperature: float = setting(0.05, "A move so much worse is played e times less.", (1e-3, 10))
+    doubt: float = setting(0.7, "A move so much worse is tried e times less.", (1e-3, 100))
+    breadth: int = setting(4, "The most moves that are played out at a turn.", (2, 32))
+    side_lines: float = setting(1.0, "The playouts a game that go on for one more deal.", (0, 8))
+    memory: int = setting(16, "The updates whose endings are kept.", (1, 1024))
+    reviews: int = setting(1, "How often each ending is learned.", (1, 64))
 
 
 class _AnyNetwork:
@@ -51,27 +56,36 @@ class _AnyNetwork:
 class ExpertLearner:
     """Its ``steps`` count the moves of the real games, and not those of the search."""
 
-    defaults = NETWORK_SETTINGS | packaged_defaults("expert")
+    settings_model = ExpertSettings
+    defaults: ClassVar = {
+        "network": "deals",
+        "history": "deal",
+        "episode": "match",
+        "steps": 245_760,
+    }
 
     @staticmethod
     def check(config: TrainConfig) -> None:
         for name in ("players", "opponent", "reward"):
-            if getattr(config, name) != SHARED[name]:
-                raise CasinoError(f"expert needs {name} = {SHARED[name]}")
-        if config.actions != "menu" or config.network in ("rows", "cards"):
+            if not is_default(config, name):
+                raise CasinoError(f"expert needs {name} = {SharedSettings.defaults()[name]}")
+        if config.actions != "menu" or scores_rows(config):
             raise CasinoError(
                 'expert needs actions = "menu", and a network with values: deals, or your own'
             )
-        check_ranges(
-            config, games=(1, 4096), minibatch=(2, 1 << 16), learning_rate=(1e-12, 1),
-            temperature=(1e-3, 10), doubt=(1e-3, 100), breadth=(2, 32), side_lines=(0, 8),
-            memory=(1, 1024), reviews=(1, 64),
-        )  # fmt: skip
+        rules = config.game_rules()
+        if (len(rules.deck) - rules.table_size) % rules.players:
+            raise CasinoError(
+                f"expert solves the final deal with all cards known, but {len(rules.deck)} cards"
+                f" with {rules.table_size} on the table leave one undealt: change deck or"
+                " table_size by one card, or train with ppo"
+            )
         check_network(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps = config, steps
-        encoding = Settings.of(**config.env_arguments()).encoding
+        self._config = config
+        self.steps = steps
+        encoding = config.game_encoding()
         self._scorer = new_scorer(config, encoding).to(config.device)
         module: Any = self._scorer.module
         self._network = module.network if isinstance(module.network, Deals) else _AnyNetwork(module)
@@ -84,7 +98,8 @@ class ExpertLearner:
 
     def update(self) -> dict[str, float]:
         """Play a round in each game, and learn from it."""
-        config, rules = self._config, self._config.game_rules()
+        config = self._config
+        rules = config.game_rules()
         moves = config.games * (len(rules.deck) - rules.table_size)
         share = min(1 - self.steps / max(config.steps, 1), (self.steps / moves + 1) / _WARMING_UP)
         rate = self._optimiser.param_groups[0]["lr"] = config.learning_rate * share
@@ -92,7 +107,8 @@ class ExpertLearner:
         return {"learning_rate": rate} | self._learn(self._play())
 
     def _play(self) -> Search:
-        config, new = self._config, self._config.games - sum(map(len, self._matches))
+        config = self._config
+        new = config.games - sum(map(len, self._matches))
         if new:
             seeds = self._rng.integers(2**63, size=new, dtype=np.uint64)
             self._matches.append(States.from_seeds(seeds, **config.env_arguments()))
@@ -149,7 +165,7 @@ class ExpertLearner:
         """Remembered endings: ``reviews`` times as many as a part of the ``new`` ones."""
         if not len(new.margins):
             return new
-        size = -(-len(new.margins) // parts)
+        size = math.ceil(len(new.margins) / parts)
         chosen = self._rng.integers(len(self._endings), size=self._config.reviews)
         batches = (self._endings[index] for index in chosen)
         return Lessons.joined(

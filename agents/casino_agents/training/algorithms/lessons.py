@@ -16,8 +16,6 @@ from casino_agents.training.config import TrainConfig
 from casino_env import States
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _ENDING_TEMPERATURE = 0.4  # in points: endings are played loosely, to meet more positions
 
 
@@ -39,7 +37,10 @@ class Lessons(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Lessons"]) -> "Lessons":
-        return cls(*map(np.concatenate, zip(*parts, strict=True) if parts else [[[]]] * 4))
+        if not parts:
+            return cls(*(np.empty(0) for _ in cls._fields))
+        columns = zip(*parts, strict=True)
+        return cls(*(np.concatenate(column) for column in columns))
 
     def picked(self, indexes: Array) -> "Lessons":
         return Lessons(*(column[indexes] for column in self))
@@ -68,14 +69,18 @@ class Search:
         config: TrainConfig,
         rng: np.random.Generator,
     ) -> None:
-        self._points, self._judge, self._config, self._rng = points, judge, config, rng
+        self._points = points
+        self._judge = judge
+        self._config = config
+        self._rng = rng
         self.deals: list[Lessons] = []
         self.endings: list[Lessons] = []
         self.values: list[Lessons] = []
 
     def play_round(self, states: States) -> States:
         """The games after one round. They must all stand at the start of one."""
-        games, earned = len(states), np.zeros(len(states))  # seat 0's margin in this round
+        games = len(states)
+        earned = np.zeros(games)  # seat 0's margin in this round
         is_first = True
         while states.view(0).deck_size:
             states, earned = self._play_deal(states, earned, games, is_first=is_first)
@@ -90,7 +95,9 @@ class Search:
         The result has the real games and new side lines: playouts that go on for one more deal.
         They teach the values of positions that the policy would not have come to.
         """
-        start, signs, before = Lessons.of(lines), _signs(lines), earned
+        start = Lessons.of(lines)
+        signs = _signs(lines)
+        before = earned
         turns: list[tuple[Lessons, Array, Array]] = []
         while not (turns and lines.between_deals[0]):
             now = Lessons.of(lines) if turns else start
@@ -120,7 +127,8 @@ class Search:
         """Solve every turn of the final deal. Those too large to solve are played at random."""
         for ply in range(sum(lines.view(0).hand_sizes)):
             now = Lessons.of(lines)._replace(margins=ending_values(lines))
-            best, worst = np.fmax.reduce(now.margins, axis=1), np.fmin.reduce(now.margins, axis=1)
+            best = np.fmax.reduce(now.margins, axis=1)
+            worst = np.fmin.reduce(now.margins, axis=1)
             if not ply:
                 values = now._replace(margins=best - _signs(lines) * earned)
                 self.values.append(values.picked(~np.isnan(best)))
@@ -131,7 +139,8 @@ class Search:
 
     def _draw(self, points: Array, temperature: float) -> Array:
         """An action in each game, by the softmax of its points."""
-        noisy, legal = points.copy(), points > -np.inf
+        noisy = points.copy()
+        legal = points > -np.inf
         noisy[legal] += temperature * self._rng.gumbel(size=np.count_nonzero(legal))
         return np.asarray(noisy.argmax(axis=1))
 

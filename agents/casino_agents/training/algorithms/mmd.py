@@ -8,21 +8,31 @@ Self-play alone never comes to the positions that follow a bad move, but a best 
 that move if it were answered badly. So a share of the moves in training is random.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
-from casino_agents.training.algorithms.on_policy import OnPolicyLearner, check_on_policy
-from casino_agents.training.config import (
-    LEAGUE_SETTINGS,
-    TrainConfig,
-    check_ranges,
-    packaged_defaults,
+from casino_agents.training.algorithms.on_policy import (
+    OnPolicyLearner,
+    OnPolicySettings,
+    check_on_policy,
 )
+from casino_agents.training.config import TrainConfig, check_within
 from casino_agents.training.sb3.self_play import SelfPlayPPO
+from casino_agents.training.settings import setting
 
-__all__: list[str] = []
+
+class MMDSettings(OnPolicySettings):
+    defaults_by_network: ClassVar[dict[str, dict[str, Any]]] = {
+        "cards": {"network_options": {"width": 128}}
+    }
+
+    temperature_start: float = setting(0.3, "The magnet's first pull, in points.", (1e-6, 100))
+    temperature_end: float = setting(0.1, "Its last. It falls geometrically.", (1e-6, 100))
+    exploration_start: float = setting(0.4, "The first chance of a random action.", (0, 1))
+    exploration_end: float = setting(0.1, "Its last. It falls linearly.", (0, 1))
+    step_weight: float = setting(0.5, "The pull towards the policy that played.", (0, 1000))
 
 
 class _MirrorDescent(SelfPlayPPO):
@@ -63,17 +73,23 @@ class _MirrorDescent(SelfPlayPPO):
 class MMDLearner(OnPolicyLearner):
     """Its strategy is the mixed one, so its files draw their moves."""
 
-    defaults = LEAGUE_SETTINGS | packaged_defaults("mmd")
+    settings_model = MMDSettings
+    defaults: ClassVar = {
+        "actions": "steps",
+        "network": "cards",
+        "steps": 11_000_000,
+        "games": 512,
+        "minibatch": 1024,
+        "learning_rate": 0.004,
+        "gae_lambda": 0.5,
+    }
     plays_mixed = True
     reported = ("loss", "value_loss", "entropy", "approx_kl")
 
     @staticmethod
     def check(config: TrainConfig) -> None:
-        check_ranges(
-            config, temperature_start=(1e-6, 100), step_weight=(0, 1000),
-            temperature_end=(1e-6, config.temperature_start), exploration_start=(0, 1),
-            exploration_end=(0, config.exploration_start),
-        )  # fmt: skip
+        check_within(config, "temperature_end", 1e-6, config.temperature_start)
+        check_within(config, "exploration_end", 0, config.exploration_start)
         check_on_policy(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
@@ -81,9 +97,9 @@ class MMDLearner(OnPolicyLearner):
         self.model.step_weight = config.step_weight
 
     def update(self) -> dict[str, float]:
-        config, progress = self._config, self._progress
-        start, end = config.temperature_start, config.temperature_end
-        self.model.ent_coef = start * (end / start) ** progress
-        start, end = config.exploration_start, config.exploration_end
-        self._policy.exploration = start + (end - start) * progress
+        config = self._config
+        cooling = config.temperature_end / config.temperature_start
+        self.model.ent_coef = config.temperature_start * cooling**self._progress
+        change = config.exploration_end - config.exploration_start
+        self._policy.exploration = config.exploration_start + change * self._progress
         return super().update() | {"temperature": self.model.ent_coef}

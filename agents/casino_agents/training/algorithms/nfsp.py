@@ -1,22 +1,19 @@
 """Neural fictitious self-play: OpenSpiel's, on the OpenSpiel game. It has a learner for each seat.
 
+The method is Heinrich and Silver's (arXiv 1603.01121).
 Its networks read the information state and give ``steps`` actions, so they are not our family.
 """
 
 import copy
 import io
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
 from casino_agents.search.responses.sizes import MAX_WHOLE_DECK
-from casino_agents.training.config import (
-    SELF_PLAY,
-    TrainConfig,
-    check_ranges,
-    packaged_defaults,
-)
+from casino_agents.training.config import TrainConfig, check_within
+from casino_agents.training.settings import SELF_PLAY, SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
@@ -27,17 +24,37 @@ from casino_env.envs.open_spiel import CasinoGame, CasinoState, PolicyAgent, loa
 from open_spiel.python import rl_environment  # isort: skip
 from open_spiel.python.pytorch import dqn, nfsp  # isort: skip
 
-__all__: list[str] = []
+
+_MAX_KEPT = 1 << 22
+
+
+class NFSPSettings(SharedSettings):
+    needs_cpu = True
+    is_stored_as_state = True
+
+    rollout: int = setting(1024, "The moves between rows of metrics.", (1, 1 << 21))
+    minibatch: int = setting(128, "The size of a gradient step.", (1, 65_536))
+    learn_every: int = setting(32, "A seat's steps between two gradient steps.", (4, 10**6))
+    learning_rate: float = setting(0.001, "Adam's, for the best response.", (1e-12, 1))
+    average_learning_rate: float = setting(0.003, "Adam's, for the average.", (1e-12, 1))
+    anticipation: float = setting(0.5, "The share of rounds for the best response.", (1e-6, 1))
+    buffer_size: int = setting(20_000, "What is kept for the best response.", (1, _MAX_KEPT))
+    reservoir_size: int = setting(200_000, "What is kept for the average.", (1, _MAX_KEPT))
+    learning_starts: int = setting(500, "What both need before learning begins.", (0, _MAX_KEPT))
+    target_update: int = setting(200, "The steps between copies to the target.", (1, 10**12))
+    epsilon: float = setting(0.06, "The best response's chance of a random action.", (1e-6, 1))
 
 
 class _AveragePolicy:
     """A copy of each seat's average network, as an OpenSpiel policy."""
 
     def __init__(self, game: CasinoGame, networks: list[Any]) -> None:
-        self.game, self._networks = game, copy.deepcopy(networks)
+        self.game = game
+        self._networks = copy.deepcopy(networks)
 
     def action_probabilities(self, state: CasinoState) -> dict[int, float]:
-        seat, legal = state.current_player(), state.legal_actions()
+        seat = state.current_player()
+        legal = state.legal_actions()
         if len(legal) == 1:
             return {legal[0]: 1.0}
         with torch.no_grad():
@@ -48,7 +65,8 @@ class _AveragePolicy:
 class NFSPLearner:
     """Each seat learns a best response by DQN, and the average of its past ones by imitation."""
 
-    defaults = packaged_defaults("nfsp")
+    settings_model = NFSPSettings
+    defaults: ClassVar = {"rules": "mini", "steps": 262_144, "evaluation_rounds": 100}
 
     @staticmethod
     def check(config: TrainConfig) -> None:
@@ -60,16 +78,13 @@ class NFSPLearner:
             raise CasinoError("for nfsp, switches must leave the deck small enough to solve")
         if config.device not in ("cpu", "auto"):
             raise CasinoError("for nfsp, device must be cpu: OpenSpiel's agent runs nowhere else")
-        check_ranges(
-            config, rollout=(1, 1 << 21), minibatch=(1, 65_536), learn_every=(4, 10**6),
-            buffer_size=(config.minibatch, 1 << 22), reservoir_size=(config.minibatch, 1 << 22),
-            learning_starts=(0, min(config.buffer_size, config.reservoir_size)),
-            learning_rate=(1e-12, 1), average_learning_rate=(1e-12, 1), anticipation=(1e-6, 1),
-            target_update=(1, 10**12), epsilon=(1e-6, 1),
-        )  # fmt: skip
+        check_within(config, "buffer_size", config.minibatch, _MAX_KEPT)
+        check_within(config, "reservoir_size", config.minibatch, _MAX_KEPT)
+        check_within(config, "learning_starts", 0, min(config.buffer_size, config.reservoir_size))
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
-        self._config, self.steps = config, steps
+        self._config = config
+        self.steps = steps
         self._game = load_game(config.game_rules().replace(rounds=1))
         seeds = np.random.default_rng(config.seed_at(steps)).integers(2**31, size=5).tolist()
         self._env = rl_environment.Environment(self._game)

@@ -6,28 +6,31 @@ from stable_baselines3.common.logger import Logger
 
 from casino_agents.neural.agent import agent_of
 from casino_agents.neural.stored import StoredNetwork
-from casino_agents.training.config import TrainConfig, check_ranges, check_rollouts
-from casino_agents.training.league import League, check_league
-from casino_agents.training.networks.choice import check_network, start
+from casino_agents.training.config import TrainConfig
+from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.networks.choice import scores_rows, start
 from casino_agents.training.practice import HIDDEN_SIZE, practice_env
 from casino_agents.training.sb3.buffer import LeanBuffer
 from casino_agents.training.sb3.judging import ModulePolicy
 from casino_agents.training.sb3.policy import MoveScoringPolicy
 from casino_agents.training.sb3.self_play import SelfPlayPPO
+from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
+
+class OnPolicySettings(LeagueSettings):
+    epochs: int = setting(1, "How often each move is learned from.", (1, 1000))
+    gae_lambda: float = setting(0.7, "The lambda of the advantages.", (0, 1))
+    value_weight: float = setting(0.1, "The weight of the critic's loss.", (0, 100))
 
 
 def check_on_policy(config: TrainConfig) -> None:
-    check_rollouts(config)
-    check_ranges(config, epochs=(1, 1000), gae_lambda=(0, 1), value_weight=(0, 100))
-    if (size := config.games * config.rollout) % config.minibatch == 1:
+    size = config.games * config.rollout
+    if size % config.minibatch == 1:
         raise CasinoError(f"a minibatch of {config.minibatch} leaves one step of {size} alone")
     check_league(config)
-    check_network(config)
 
 
 class OnPolicyLearner:
@@ -37,10 +40,17 @@ class OnPolicyLearner:
     """The model's logged figures that become metrics."""
 
     def __init__(
-        self, config: TrainConfig, steps: int, kind: type[SelfPlayPPO], *,
-        hidden: bool = False, **options: Any,
-    ) -> None:  # fmt: skip
-        self._config, self.steps, self._first_steps = config, steps, steps
+        self,
+        config: TrainConfig,
+        steps: int,
+        kind: type[SelfPlayPPO],
+        *,
+        hidden: bool = False,
+        **options: Any,
+    ) -> None:
+        self._config = config
+        self.steps = steps
+        self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=True)
         self.env = practice_env(config, self._league, hidden=hidden)
         self._callback: Any = None
@@ -48,9 +58,9 @@ class OnPolicyLearner:
         layers: dict[str, Any] = {
             "module": (config.network, self.env.encoding, config.network_options)
         }
-        if config.network == "rows":
+        if scores_rows(config):
             policy = MoveScoringPolicy
-            layers = {"net_arch": config.layers, "hidden_size": HIDDEN_SIZE * hidden}
+            layers = {"net_arch": config.layers, "hidden_size": HIDDEN_SIZE if hidden else 0}
         self.model: Any = kind(
             policy,
             self.env,

@@ -1,20 +1,18 @@
 """``cards`` as a torch module, with the side task that teaches it sums."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from casino_agents.neural.card_inputs import VALUES, CardInputs
-from casino_agents.neural.cards import Operations, Outputs, layer_sizes, reader_of, run
-from casino_agents.training.networks.rows import MASKED
+from casino_agents.neural.cards import CardNetwork, Operations, Outputs, layer_sizes, reader_of, run
+from casino_agents.training.networks.checks import MASKED, check_batch
 from casino_env import CasinoError, Encoding
 from casino_env._model.setup import table_kinds
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
-
-__all__: list[str] = []
 
 _TORCH = Operations(
     nn.functional.linear,
@@ -34,8 +32,13 @@ class Cards(nn.ModuleDict):
     action leaves, and which values a capture takes. ``side_weight`` weighs that loss.
     """
 
+    made_for: ClassVar = {"actions": "steps"}
+    stored_as = CardNetwork
+
     def __init__(self, encoding: Encoding, width: int = 64, side_weight: float = 1.0) -> None:
-        self._reader, rules = reader_of(encoding), encoding.rules
+        self._encoding = encoding
+        self._reader = reader_of(encoding)
+        rules = encoding.rules
         sizes = layer_sizes(self._reader, integer("width", width, 1, 2048))
         super().__init__({name: nn.Linear(*size) for name, size in sizes.items()})
         if isinstance(side_weight, bool | str) or not 0 <= side_weight <= 100:
@@ -47,10 +50,12 @@ class Cards(nn.ModuleDict):
             self["scorer_out"].get_parameter("weight")[0].mul_(0.01)
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        check_batch(self._encoding, observations, masks)
         arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
         inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
         outputs = run(dict(self.named_parameters()), inputs, _TORCH)
-        scores, places = outputs.scores, (inputs.games, inputs.actions)
+        scores = outputs.scores
+        places = (inputs.games, inputs.actions)
         if torch.is_grad_enabled() and self._side_weight:
             scores = _AlsoLearning.apply(scores, self._side_loss(arrays, outputs))  # type: ignore[no-untyped-call]
         scores = scores.new_full(masks.shape, MASKED).index_put(places, scores)

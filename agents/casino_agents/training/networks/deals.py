@@ -1,11 +1,13 @@
 """``deals`` as a torch module, with the side tasks that the hidden hand can teach it."""
 
 import functools
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import nn
 
 from casino_agents.neural._kernels.deal_inputs import IN_POSITION, TALLIES, VALUES
@@ -13,6 +15,7 @@ from casino_agents.neural.deals import (
     PUBLIC,
     TOWERS,
     DealInputs,
+    DealNetwork,
     Operations,
     judge,
     layer_sizes,
@@ -20,16 +23,23 @@ from casino_agents.neural.deals import (
     score_moves,
     standardised,
 )
-from casino_agents.training.networks.rows import MASKED
+from casino_agents.training.networks.checks import MASKED, check_batch, check_finite
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 
-__all__: list[str] = []
-
 _LEAST_SPREAD = 0.5
 _LEAST_ROWS = 128
 _BELIEF_WEIGHT = 0.1
+
+
+@functools.cache
+def _has_bfloat16() -> bool:
+    """Whether the processor multiplies in bfloat16. LLVM knows that under any release of torch."""
+    try:
+        return bool(get_host_cpu_features().get("avx512bf16"))
+    except RuntimeError:  # LLVM cannot read every system's features
+        return False
 
 
 def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
@@ -55,7 +65,8 @@ _TORCH = Operations(
 @functools.cache
 def _typical_inputs(encoding: Encoding) -> DealInputs:
     """From random play, to standardise the inputs by."""
-    batch, found = BatchEnv(32, copy=True, **encoding.__getstate__()), []
+    batch = BatchEnv(32, copy=True, **encoding.__getstate__())
+    found = []
     batch.reset(seed=0)
     for _ in range(150):
         found.append(batch.step(batch.sample_actions())[:2])
@@ -77,13 +88,18 @@ class Deals(nn.ModuleDict):
     processor has bfloat16, the hidden layers use that, which is twice as quick.
     """
 
+    made_for: ClassVar = {"actions": "menu", "history": "deal"}
+    stored_as = DealNetwork
+
     def __init__(
         self,
         encoding: Encoding,
         widths: Sequence[int] = (96, 128, 96),
         depths: Sequence[int] = (2, 2, 1),
     ) -> None:
-        self._reader, self._depths = reader_of(encoding), _by_tower("depths", depths, 0, 8)
+        self._encoding = encoding
+        self._reader = reader_of(encoding)
+        self._depths = _by_tower("depths", depths, 0, 8)
         sizes = layer_sizes(_by_tower("widths", widths, 1, 2048), self._depths)
         super().__init__({name: nn.Linear(*size) for name, size in sizes.items()})
         positions, _, moves, _ = _typical_inputs(encoding)
@@ -109,14 +125,16 @@ class Deals(nn.ModuleDict):
 
     def _padded(self, array: Array) -> torch.Tensor:
         """With rows of zeros up to one of a few sizes, since torch compiles bfloat16 for each."""
-        tensor, step = self._tensor(array), max(1 << len(array).bit_length() >> 4, _LEAST_ROWS)
-        is_quick = tensor.is_cpu and torch.cpu._is_avx512_bf16_supported()
+        tensor = self._tensor(array)
+        step = max(2 ** len(array).bit_length() // 16, _LEAST_ROWS)
+        is_quick = tensor.is_cpu and _has_bfloat16()
         floats = torch.bfloat16 if is_quick else torch.float32
         padded = tensor.new_empty(
-            (-(-len(array) // step) * step, *array.shape[1:]),
+            (math.ceil(len(array) / step) * step, *array.shape[1:]),
             dtype=floats if tensor.dtype == torch.int8 else tensor.dtype,
         )
-        padded[: len(array)], padded[len(array) :] = tensor, 0
+        padded[: len(array)] = tensor
+        padded[len(array) :] = 0
         return padded
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
@@ -137,13 +155,15 @@ class Deals(nn.ModuleDict):
     def _scores(
         self, observations: Array, masks: Array, hidden: Array | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        check_batch(self._encoding, observations, masks)
         scores = self["value_out"].get_parameter("bias").new_full(masks.shape, MASKED)
         loss = scores.new_zeros(())
         for tower, chosen in self._reader.by_tower(observations, masks).items():
             arrays, actions = self._reader.read(observations, masks, chosen)
             inputs = DealInputs(*map(self._padded, arrays))
             found, shares = score_moves(self._layer, tower, self._depths[tower], inputs, _TORCH)
-            found, shares = found[: len(actions)], shares[: len(chosen)].float()
+            found = found[: len(actions)]
+            shares = shares[: len(chosen)].float()
             logits = found[:, 0]
             if hidden is not None and tower == "deal":
                 held = self._tensor(self._reader.tallies(hidden[chosen])[:, :VALUES])
@@ -151,6 +171,7 @@ class Deals(nn.ModuleDict):
                 surprises = held - shares.detach() * held.sum(dim=1, keepdim=True)
                 logits = logits + (found[:, 1:] * surprises[self._tensor(arrays.games)]).sum(dim=1)
             scores[self._tensor(chosen[arrays.games]), self._tensor(actions)] = logits
+        check_finite("deals", scores)
         return scores, _BELIEF_WEIGHT * loss
 
     def deal_values(
@@ -161,9 +182,11 @@ class Deals(nn.ModuleDict):
         The luck of both hands is then added. Over all deals it is 0, so values that are fitted
         with it come out the same, and with less noise.
         """
+        check_batch(self._encoding, observations, masks)
         positions = self._reader.positions(observations)
         found = judge(self._layer, self._depths["value"], self._padded(positions), _TORCH)
         found = found[: len(positions)]
+        check_finite("deals", found)
         if hidden is None:
             return found[:, 0]  # type: ignore[no-any-return]
         own, unplayed = (

@@ -8,26 +8,20 @@ import torch
 from torch import nn
 
 from casino_agents.neural.agent import agent_of
-from casino_agents.neural.cards import CardNetwork
-from casino_agents.neural.deals import DealNetwork
 from casino_agents.neural.stored import StoredNetwork, WholeNetwork
 from casino_agents.specs import MODULE_FORMAT, import_named
 from casino_agents.training.networks.cards import Cards
+from casino_agents.training.networks.checks import MASKED, Diverged, check_batch, check_finite
 from casino_agents.training.networks.deals import Deals
-from casino_agents.training.networks.rows import MASKED
-from casino_agents.training.torch_state import aside
+from casino_agents.training.networks.rows import MoveScorer
+from casino_agents.training.torch_state import array_of, aside
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
 from casino_env._support.checks import cause, shown
 
-__all__: list[str] = []
-
+NETWORKS: dict[str, Any] = {"rows": MoveScorer, "cards": Cards, "deals": Deals}
+"""Each class says which settings it is ``made_for``. With ``stored_as`` it plays without torch."""
 _TRIAL_GAMES = 3
-# Each one's module, and the form in which it plays without torch.
-_BUILT_IN: dict[str, tuple[type[nn.Module], type[StoredNetwork]]] = {
-    "cards": (Cards, CardNetwork),
-    "deals": (Deals, DealNetwork),
-}
 
 
 class CheckedModule(nn.Module):
@@ -35,8 +29,10 @@ class CheckedModule(nn.Module):
 
     def __init__(self, name: str, encoding: Encoding, options: dict[str, Any]) -> None:
         super().__init__()
-        self._name, self.encoding, self._options = name, encoding, options
-        kind = _BUILT_IN[name][0] if name in _BUILT_IN else import_named(name)
+        self.encoding = encoding
+        self._name = name
+        self._options = options
+        kind = NETWORKS.get(name) or import_named(name)
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise CasinoError(f"network {name} is not a class of torch.nn.Module")
         try:
@@ -44,15 +40,44 @@ class CheckedModule(nn.Module):
         except Exception as error:
             reason = str(error) if isinstance(error, CasinoError) else cause(error)
             raise CasinoError(f"cannot make network {name} with {options}: {reason}") from error
+        if next(self.parameters(), None) is None:
+            raise CasinoError(f"network {name} has no parameters to learn")
+        if self._lazy_tensors():
+            self._size_lazy_layers()
+
+    def _lazy_tensors(self) -> list[str]:
+        lazy = nn.UninitializedParameter | nn.UninitializedBuffer
+        tensors = (*self.network.named_parameters(), *self.network.named_buffers())
+        return [name for name, tensor in tensors if isinstance(tensor, lazy)]
+
+    def _size_lazy_layers(self) -> None:
+        """Lazy layers get their weights at the first call, and an optimiser needs them before."""
+        with torch.no_grad():
+            self.eval()(*self._trial_batch())
+        self.train()
+        if unused := self._lazy_tensors():
+            raise CasinoError(
+                f"network {self._name} never calls the lazy layer of {unused[0]} when it plays:"
+                " give that layer its size, or remove it"
+            )
+
+    def _trial_batch(self) -> tuple[Array, Array]:
+        first = BatchEnv(_TRIAL_GAMES, **self.encoding.__getstate__()).reset(0)
+        return first.observation, first.action_mask
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        """The scores, with −1e8 for a masked action, and the values. It takes arrays too."""
+        """Scores, games × actions, with −1e8 where masked; and a value for each game.
+
+        It takes games × values and games × actions, as arrays or tensors.
+        """
         device = next(self.parameters()).device
-        observations, masks = (
-            torch.as_tensor(each, device=device).to(torch.int8) for each in (observations, masks)
-        )
+        observations = torch.as_tensor(observations, device=device).to(torch.int8)
+        masks = torch.as_tensor(masks, device=device).to(torch.int8)
+        check_batch(self.encoding, observations, masks)
         try:
             answer = self.network(observations, masks)
+        except Diverged:
+            raise
         except Exception as error:
             raise CasinoError(f"network {self._name} failed: {cause(error)}") from error
         shapes = _shapes(answer)
@@ -61,22 +86,37 @@ class CheckedModule(nn.Module):
                 f"network {self._name} must give (scores, values), float tensors of shapes"
                 f" {tuple(masks.shape)} and ({len(masks)},), not {shown(shapes)}"
             )
-        return answer[0].float().masked_fill(masks == 0, MASKED), answer[1].float().reshape(-1)
+        scores = answer[0].float().masked_fill(masks == 0, MASKED)
+        values = answer[1].float().reshape(-1)
+        check_finite(self._name, scores)
+        check_finite(self._name, values)
+        if ((scores.detach().amax(dim=1) <= MASKED) & (masks != 0).any(dim=1)).any():
+            raise Diverged(
+                f"network {self._name} scores every legal action below {MASKED:g}, which stands"
+                " for minus infinity"
+            )
+        return scores, values
 
     def try_out(self) -> None:
-        """Refuse a network that cannot learn, or that answers wrongly."""
+        """Refuse a network that cannot play, learn or be stored. This changes its gradients."""
         if not any(parameter.requires_grad for parameter in self.parameters()):
             raise CasinoError(f"network {self._name} has no parameters to learn")
-        arguments = self.encoding.__getstate__()
-        observations, masks, *_ = BatchEnv(_TRIAL_GAMES, **arguments).reset(0)
-        if not all(each.isfinite().all() for each in self(observations, masks)):
-            raise CasinoError(f"network {self._name} gives numbers that are not finite")
+        batch = self._trial_batch()
+        with torch.no_grad():
+            self.eval()(*batch)
+        scores, values = self.train()(*batch)
+        try:
+            (scores.sum() + values.sum()).backward()
+        except Exception as error:
+            raise CasinoError(f"network {self._name} cannot learn: {cause(error)}") from error
+        self.to_network(self.encoding)
 
     def to_network(self, encoding: Encoding) -> StoredNetwork:
         """A copy of the weights, which plays and can be saved."""
-        weights = {k: v.detach().cpu().numpy().copy() for k, v in self.network.state_dict().items()}
-        if self._name in _BUILT_IN:
-            return _BUILT_IN[self._name][1](weights, encoding)
+        tensors = self.network.state_dict()
+        weights = {name: array_of(name, tensor).copy() for name, tensor in tensors.items()}
+        if self._name in NETWORKS:
+            return NETWORKS[self._name].stored_as(weights, encoding)  # type: ignore[no-any-return]
         return ModuleNetwork(weights, encoding, name=self._name, options=self._options)
 
     def take_up(self, network: StoredNetwork) -> None:
@@ -127,7 +167,7 @@ class ModuleNetwork(WholeNetwork):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_module"}
 
-    def action_scores(self, observations: Array, masks: Array) -> Array:
+    def _action_scores(self, observations: Array, masks: Array) -> Array:
         with torch.no_grad():
             return self._module(observations, masks)[0].numpy()  # type: ignore[no-any-return]
 

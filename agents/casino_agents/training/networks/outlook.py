@@ -14,8 +14,6 @@ from casino_env import States
 from casino_env._model.seeds import PRACTICE, seed_series
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _GAMES = 1024  # played at once
 _ROUNDS_A_MATCH = 4  # at the most, after which all matches begin anew
 _MINIBATCH = 1024

@@ -11,8 +11,6 @@ from casino_env import States
 from casino_env._model.seeds import PRACTICE, seed_series
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _GAMES = 512  # played at once
 
 

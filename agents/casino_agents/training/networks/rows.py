@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -12,13 +12,13 @@ from torch import nn
 from casino_agents._rows import menu_layout
 from casino_agents.neural import Network, NetworkAgent
 from casino_agents.neural.stored import StoredNetwork
+from casino_agents.training.networks.checks import MASKED, check_batch, check_finite
 from casino_agents.training.starts import check_fit, network_of
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
+__all__ = ["MASKED", "MoveScorer", "RowLayers"]
 
-MASKED = -1e8
 _LEAST_SPREAD = 0.5
 _STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "standard_row"}
 
@@ -26,7 +26,8 @@ _STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "stand
 @functools.cache
 def _typical_inputs(lookahead: bool, primiera: bool) -> tuple[Array, Array]:
     """Summaries and rows from random play of two games, to standardise the inputs by."""
-    summaries, rows = [], []
+    summaries = []
+    rows = []
     for preset in ("scopa", "escoba") if primiera else ("finnish", "classic"):
         batch = BatchEnv(32, preset, actions="menu", lookahead=lookahead, copy=True)
         batch.reset(seed=0)
@@ -58,12 +59,15 @@ class RowLayers(nn.Module):
         self, lookahead: bool, primiera: bool, menu_size: int, sizes: Sequence[int]
     ) -> None:
         layout = menu_layout(lookahead, primiera)
-        self._summary_size, self._row_size = layout.parts("summary").size, layout.parts("rows").size
-        self._verb, self._menu_size = layout.parts("rows")["verb"], menu_size
-        self._lookahead, self._primiera = lookahead, primiera
-        self.standard_summary, self.standard_row = map(
-            _Standardise, _typical_inputs(lookahead, primiera)
-        )
+        self._summary_size = layout.parts("summary").size
+        self._row_size = layout.parts("rows").size
+        self._verb = layout.parts("rows")["verb"]
+        self._menu_size = menu_size
+        self._lookahead = lookahead
+        self._primiera = primiera
+        summaries, rows = _typical_inputs(lookahead, primiera)
+        self.standard_summary = _Standardise(summaries)
+        self.standard_row = _Standardise(rows)
         self.summary = nn.Linear(self._summary_size, sizes[0])
         self.layers = nn.ModuleList(
             nn.Linear(*pair, bias=index > 0)
@@ -134,6 +138,9 @@ class MoveScorer(RowLayers):
     ``layers`` lists the hidden layers' sizes. An illegal action scores −1e8.
     """
 
+    made_for: ClassVar = {"actions": "menu", "history": "none"}
+    scores_rows = True
+
     def __init__(self, encoding: Encoding, layers: Sequence[int] = (96, 48)) -> None:
         super().__init__()
         if encoding.actions != "menu":
@@ -151,11 +158,14 @@ class MoveScorer(RowLayers):
         return torch.as_tensor(array, device=self.summary.weight.device)
 
     def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
-        """Games × actions, from arrays or tensors. ``masks`` only saves time."""
-        summaries, rows = self._split(self._tensor(observations))
+        """Games × actions, from games × values of its own encoding. ``masks`` only saves time."""
+        observations = self._tensor(observations)
+        check_batch(self._encoding, observations, masks)
+        summaries, rows = self._split(observations)
         games, places = self._legal(rows, masks)
         context = self.summary(self.standard_summary(summaries)).index_select(0, games)
         scores: torch.Tensor = self._through(context, rows[games, places])[1][:, 0]
+        check_finite("rows", scores)
         return scores.new_full(rows.shape[:2], MASKED).index_put((games, places), scores)
 
     def agent(self, *, sample: bool = False) -> NetworkAgent:

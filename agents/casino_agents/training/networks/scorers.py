@@ -8,13 +8,11 @@ from torch import nn
 
 from casino_agents.neural.agent import agent_of
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.networks.choice import start
+from casino_agents.training.networks.choice import scores_rows, start
 from casino_agents.training.networks.modules import CheckedModule
 from casino_agents.training.networks.rows import MoveScorer
 from casino_env import Encoding
 from casino_env._support.arrays import Array
-
-__all__: list[str] = []
 
 
 class ModuleScorer(nn.Module):
@@ -22,7 +20,8 @@ class ModuleScorer(nn.Module):
 
     def __init__(self, module: CheckedModule) -> None:
         super().__init__()
-        self.module, self._size = module, module.encoding.layout.size
+        self.module = module
+        self._size = module.encoding.layout.size
 
     def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
         """Without ``masks``, each observation must be followed by its own."""
@@ -50,7 +49,7 @@ Scorer = MoveScorer | ModuleScorer
 def new_scorer(config: TrainConfig, encoding: Encoding) -> Scorer:
     """A config's network."""
     scorer: Scorer
-    if config.network == "rows":
+    if scores_rows(config):
         scorer = MoveScorer(encoding, config.layers)
     else:
         scorer = ModuleScorer(CheckedModule(config.network, encoding, config.network_options))

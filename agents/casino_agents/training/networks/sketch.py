@@ -3,11 +3,9 @@
 Its sketch learns to imitate some agents, each in a style of its own.
 """
 
-import argparse
-from collections.abc import Sequence
-
 import numpy as np
 import torch
+import typer
 from torch import nn
 
 from casino_agents.search._kernels.sketch import HIDDEN, INPUTS, MOST_MOVES
@@ -16,8 +14,6 @@ from casino_agents.specs import load
 from casino_env import Moves, Rules, States
 from casino_env._model.seeds import PRACTICE, seed_series
 from casino_env._support.arrays import Array
-
-__all__: list[str] = []
 
 # The first style blends the first two of these. Then each has its own, and a vaguer one.
 TEACHERS = ("net", "counter", "greedy")
@@ -83,13 +79,13 @@ def fit_sketch(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
     return LuckModel(rules, layer, styles, {"teachers": TEACHERS, "rounds": rounds, "seed": seed})
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=("finnish", "classic"))
-    name = parser.parse_args(arguments).name
+def main(name: str) -> None:
+    """Fit the function that measures luck, for finnish or classic."""
+    if name not in ("finnish", "classic"):
+        raise typer.BadParameter("choose from finnish, classic")
     torch.set_num_threads(1)
     fit_sketch(Rules.preset(name)).save(WEIGHTS / f"{name}.safetensors")
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -1,3 +1,1 @@
 """What a training run stores."""
-
-__all__: list[str] = []

@@ -5,8 +5,6 @@ import io
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-__all__: list[str] = []
-
 BASELINES = ("random", "greedy", "counter")
 
 

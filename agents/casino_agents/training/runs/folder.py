@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from casino_agents.specs import POLICY_FILE
-from casino_agents.training.config import TrainConfig, read_config
+from casino_agents.training.config import TrainConfig, code_named, read_config, untrusted
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
 from casino_agents.training.runs.curve import draw_curve
@@ -27,8 +27,6 @@ from casino_env import CasinoError
 from casino_env._support.files import WriteFailed, remove_abandoned, write_file, writing_to
 from casino_env._support.locks import locked
 from casino_env._support.reading import MAX_STORED, parse_json, read_text
-
-__all__: list[str] = []
 
 _CURVE_FILE = "learning_curve.png"
 # In the order of their removal, which leaves a run that resumes wherever it stops.
@@ -62,8 +60,10 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.tensorboard, self.policy = path / "tensorboard", path / POLICY_FILE
-        self._config, self._checkpoints = path / "config.toml", path / "checkpoints"
+        self.tensorboard = path / "tensorboard"
+        self.policy = path / POLICY_FILE
+        self._config = path / "config.toml"
+        self._checkpoints = path / "checkpoints"
         self.kept_steps = -1
         """The steps of a sound policy that a resumed run found. Only a later one replaces it."""
 
@@ -95,6 +95,9 @@ class RunFolder:
                 " --overwrite, or choose another --out"
             )
 
+    def holds_run(self) -> bool:
+        return self._config.is_file()
+
     def check_spares(self, inputs: Iterable[Path]) -> None:
         """Refuse to clear the folder of a file that the new run reads."""
         made = [os.path.realpath(self.path / name) for name in _MADE]
@@ -125,7 +128,8 @@ class RunFolder:
     def write_config(self, config: TrainConfig, steps: int) -> None:
         """Store the settings, and the libraries that train from ``steps`` on."""
         write_file(self._config, config.to_toml())
-        path, stored = self.path / "versions.json", {}
+        path = self.path / "versions.json"
+        stored = {}
         if steps:
             with contextlib.suppress(TypeError, ValueError):
                 stored = dict(parse_json(read_text(path, "versions", MAX_STORED)))
@@ -133,12 +137,15 @@ class RunFolder:
             stored[f"from step {steps}"] = now
         write_file(path, json.dumps(stored, indent=2) + "\n")
 
-    def read_config(self) -> TrainConfig:
-        if not self._config.is_file():
+    def read_config(self, *, allow_pickle: bool) -> TrainConfig:
+        """The run's settings. Without ``allow_pickle``, it refuses any that name code."""
+        if not self.holds_run():
             raise CasinoError(f"{self.path} is not a run's folder: it has no config.toml")
         if "switches" not in (settings := read_config(self._config)):  # it is written last
             raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
-        return TrainConfig.from_dict(settings)
+        if not allow_pickle and (code := code_named(settings)):
+            raise untrusted(self.path, code)
+        return TrainConfig(**settings, allow_pickle=allow_pickle)
 
     def save(self, learner: Trainee, metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""

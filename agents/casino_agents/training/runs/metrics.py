@@ -13,8 +13,6 @@ from casino_env import CasinoError
 from casino_env._support.files import WriteFailed, write_file, writing_to
 from casino_env._support.reading import MAX_STORED, parse_json, read_text
 
-__all__: list[str] = []
-
 Metrics = list[dict[str, float]]
 
 METRICS_FILE = "metrics.csv"
