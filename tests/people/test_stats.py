@@ -56,7 +56,7 @@ def test_help_is_counted_and_can_be_left_out(casino):
     counts = ("games", "unfinished", "with_hints", "with_undo", "help_unknown")
     assert [rows["human"][name] for name in counts] == [5, 1, 2, 1, 1]
     assert [each["games"] for each in rows["human"]["against"]] == [1, 4]
-    assert (rows["=x\x1b"]["margin"], rows["net"]["rounds"]) == (None, 4)
+    assert (rows["=x\x1b"]["margin"], rows["net"]["rounds"]) == (None, 3)
     alone = players(casino, "a.jsonl b.jsonl --unaided")["net"]
     assert alone["margin"] == {"mean": np.diff(games[0].scores)[0], "low": None, "high": None}
     _, out, _ = casino("stats a.jsonl b.jsonl")
@@ -70,6 +70,45 @@ def test_a_game_that_two_files_hold_counts_once(casino):
     assert "Left out 2 records" in casino("stats whole.jsonl begun.jsonl whole.jsonl")[1]
 
 
+def test_games_that_were_played_twice_count_twice_and_a_copied_file_once(casino):
+    records = [played(seed, ["a", "b"]) for seed in (1, 1, 1, 2, 3, 1, 4)]
+    write_records("first.jsonl", records[:5])
+    write_records("copy.jsonl", records[:5])
+    write_records("part.jsonl", records[2:4])
+    write_records("second.jsonl", records[5:])
+    row = players(casino, "part.jsonl first.jsonl copy.jsonl second.jsonl first.jsonl")["a"]
+    margins = [record.scores[0] - record.scores[1] for record in records]
+    assert (row["games"], row["rounds"], row["deals"]) == (7, 7, 4)
+    assert row["margin"]["mean"] == pytest.approx(np.mean(margins))
+
+
+def test_with_a_full_deck_a_game_that_two_files_share_counts_once(casino):
+    a, b, c = (played(seed, ["a", "b"], rules=Rules(rounds=1)) for seed in range(3))
+    write_records("first.jsonl", [a, b])
+    write_records("second.jsonl", [c, a])
+    assert players(casino, "first.jsonl second.jsonl")["a"]["games"] == 3
+
+
+def test_a_match_that_went_on_against_another_opponent_counts_once(casino):
+    write_records("begun.jsonl", [played(1, ["human", "net"], moves=2)])
+    write_records("whole.jsonl", [played(1, ["human", "greedy"])])
+    assert players(casino, "begun.jsonl whole.jsonl")["human"]["games"] == 1
+
+
+def test_games_with_undo_are_in_no_margin_unless_asked_for(casino):
+    fair = [played(seed, ["human", "net"], Assistance()) for seed in range(3)]
+    undone = [played(seed, ["human", "net"], Assistance(0, 1)) for seed in range(3, 8)]
+    write_records("fair.jsonl", fair)
+    write_records("undone.jsonl", undone)
+    both = "fair.jsonl undone.jsonl"
+    for name, row in players(casino, both).items():
+        assert row["margin"] == players(casino, "fair.jsonl")[name]["margin"]
+        assert (row["games"], row["rounds"], row["with_undo"]) == (8, 3, 5)
+    assert "Games with undo are left out" in casino(f"stats {both}")[1]
+    assert players(casino, f"{both} --with-undo")["human"]["rounds"] == 8
+    assert "give only one" in casino(f"stats {both} --with-undo --unaided")[2][0]
+
+
 def test_a_bad_file_is_named_and_nothing_is_printed(casino):
     Path("bad.jsonl").write_text("seat,score")
     status, out, said = casino(["stats", SAMPLES / "play-v1.jsonl", "bad.jsonl"])
@@ -79,8 +118,8 @@ def test_a_bad_file_is_named_and_nothing_is_printed(casino):
 def test_the_stored_figures_follow_from_the_stored_games(casino):
     files = [SAMPLES / name for name in ("play-v1.jsonl", "play-assisted-v1.jsonl")]
     stored = json.loads((SAMPLES / "stats-v1.json").read_text())
-    found = json.loads(casino(["stats", *files, "--json"])[1])
-    assert found == stored
+    found = json.loads(casino(["stats", *files, "--json", "--with-undo"])[1])
+    assert found == stored | {"undo_in_margins": True}
     assert [next(read_records(file)).assistance for file in files] == [None, (1, 1)]
 
 
