@@ -1,4 +1,5 @@
 import copy
+import csv
 import json
 
 import pytest
@@ -6,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casino_agents.reports import benchmark, tournament
-from casino_agents.reports.disagreements import disagreements
-from casino_agents.reports.names import short_names
+from casino_agents.reports.text import short_names
+from casino_agents.reports.tournament import disagreements
 from tests.helpers import ROOT
 
 
@@ -103,3 +104,17 @@ def test_a_rerun_removes_its_old_figures_and_no_others(tmp_path):
         False,
         True,
     ]
+
+
+def test_a_rating_without_a_bound_is_shown_as_such(tmp_path):
+    results = stored("tournament")
+    best, *_, worst = results["standings"]
+    best["rating"] = {"mean": 1900, "low": 1712, "high": None}
+    best["lead"] = {"mean": 300, "low": None, "high": None}
+    worst["rating"] = {"mean": 1100, "low": None, "high": 1288}
+    tournament.write_reports(results, tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    for words in ("1712 or more", "1288 or less", "no bounds"):
+        assert words in page
+    first = next(csv.DictReader((tmp_path / "ratings.csv").read_text("utf-8").splitlines()))
+    assert (first["rating_low"], first["rating_high"]) == ("1712", "")

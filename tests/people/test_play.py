@@ -1,6 +1,8 @@
 import itertools
 import re
 import shutil
+import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -119,6 +121,38 @@ def test_a_saved_match_cannot_make_code_run(casino, tmp_path):
     assert (casino(f"{RESUME} counter")[0], saved().agents) == (0, ("human", "counter"))
 
 
+def test_a_saved_match_gets_none_of_the_trust_that_the_command_gives(casino):
+    shutil.copy(ROOT / "tests/samples/sb3-model-v1.zip", "model.zip")
+    write_records("m.jsonl", [Record(Game(seed=0), ["human", "model.zip"])])
+    status, _, said = casino(f"{RESUME} --allow-pickle")
+    assert status == 2
+    assert "holds pickles" in said[0]
+    assert "name the opponents on the command line" in said[0]
+
+
+def test_the_command_that_resumes_names_the_code_that_a_file_may_not(casino):
+    spec = "tests.people.advisers:Hoarder"
+    _, out, _ = casino(PLAY.replace("greedy", spec, 1), [1])
+    command = out.splitlines()[-1].split()
+    assert command == ["casino", "play", "--resume", "m.jsonl", spec]
+    assert casino([*command[1:], "--adviser", "greedy"], [1])[0] == 0
+
+
+def test_the_rules_are_those_that_a_run_learned(casino):
+    run = ROOT / "tests/samples/run-nfsp-v1"
+    assert casino(["play", run, "--adviser", "greedy", "--save", "m.jsonl"])[0] == 0
+    assert saved().rules == Rules.preset("mini")
+
+
+def test_the_record_hints_and_reviews_name_the_agent_that_really_plays(casino):
+    _, out, _ = casino("play pro --adviser pro --rules scopa --save m.jsonl", ["hint", 1])
+    review = casino("replay m.jsonl --agent pro")[1]
+    assert saved().agents == ("human", "net")
+    assert "> hint\nnet " in out
+    assert "net agrees with" in review
+    assert not re.search(r"\bpro\b", out + review)
+
+
 def test_a_failing_opponent_ends_the_sitting_and_keeps_the_match(casino):
     command = PLAY.replace("greedy", "tests.agents.users_agents:Breaks", 1)
     status, out, said = casino(command, itertools.repeat(1))
@@ -139,6 +173,23 @@ def test_a_folder_lost_during_play_loses_no_move(casino):
     status, out, said = casino(f"{PLAY} --save kept/m.jsonl", [1, spoil, 1, 1])
     assert (status, out.count("The match is not saved"), len(said)) == (2, 1, 2)
     assert len(Record.from_json(said[0]).moves) == 6
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_an_unsaved_match_outlives_a_signal(casino, name):
+    def spoil():
+        shutil.rmtree("kept")
+        Path("kept").touch()
+
+    def stop():
+        signal.raise_signal(getattr(signal, name))
+
+    _, _, said = casino(f"{PLAY} --save kept/m.jsonl", [1, spoil, 1, stop, 1])
+    (spare,) = Path(tempfile.gettempdir()).glob("*/match.jsonl")
+    assert len(saved(spare).moves) == 4
+    assert Record.from_json(said[0]) == saved(spare)
+    assert str(spare) in said[1]
 
 
 @pytest.mark.parametrize(

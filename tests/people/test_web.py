@@ -1,8 +1,16 @@
 """The requests of ``casino play --web``, without a browser."""
 
 import contextlib
+import io
+import json
 import re
+import signal
 import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -10,21 +18,25 @@ import pytest
 from casino_agents.people.advice import Adviser
 from casino_agents.people.play.match import Match
 from casino_agents.people.play.sitting import sitting_at
+from casino_agents.people.web.address import Address
 from casino_agents.people.web.room import Room
+from casino_agents.people.web.routes import MOST_BYTES, make_app
 from casino_env import PRESETS, Game, Record, Rules, read_records
-from tests.people.watching import cards_named, watched_app
+from tests.people.watching import ADDRESS, cards_named, watched_app
+
+HOME = f"/{ADDRESS.secret}"
 
 
 class Client:
     def __init__(self, match=None, save=None):
-        self.room = Room(Adviser("counter"), has_lobby=match is None)
+        self.room = Room(Adviser("counter"), ADDRESS, has_lobby=match is None)
         if match:
             self.room.begin(sitting_at(lambda: match, self.room.adviser, save))
         app, self.leaks = watched_app(self.room)
         self.http = app.test_client()
 
     def ask(self, deed, **fields):
-        return self.http.post(f"/{deed}", json={"stamp": self.room.stamp, **fields})
+        return self.http.post(f"{HOME}/{deed}", json={"stamp": self.room.stamp, **fields})
 
     def step(self):
         match = self.room.sitting.match
@@ -81,12 +93,12 @@ def test_matches_that_differ_only_in_hidden_cards_get_the_same_answers(connect):
         with contextlib.chdir(name):
             client = connect(match, Path("m.jsonl"))
             asked = (
-                client.http.get("/"),
-                client.http.get("/state"),
+                client.http.get(f"{HOME}/"),
+                client.http.get(f"{HOME}/state"),
                 client.ask("hint"),
                 client.step(),
             )
-            answers.append([answer.data for answer in (*asked, client.http.get("/review"))])
+            answers.append([answer.data for answer in (*asked, client.http.get(f"{HOME}/review"))])
             client.room.close()
     assert answers[0] == answers[1]
 
@@ -118,17 +130,59 @@ def test_matches_that_differ_only_in_hidden_cards_get_the_same_answers(connect):
 )
 def test_a_bad_request_is_refused_and_changes_nothing(connect, path, sent, status, cause):
     client, sent = connect(dealt(), Path("m.jsonl")), dict(sent)
-    before = Path("m.jsonl").read_bytes(), client.http.get("/state").data
+    before = Path("m.jsonl").read_bytes(), client.http.get(f"{HOME}/state").data
     if "fields" in sent:
         sent["json"] = {"stamp": client.room.stamp, **sent.pop("fields")}
-    answer = client.http.post(path, **sent)
+    answer = client.http.post(HOME + path, **sent)
     assert (answer.status_code, cause in answer.json["error"]) == (status, True)
-    assert (Path("m.jsonl").read_bytes(), client.http.get("/state").data) == before
+    assert (Path("m.jsonl").read_bytes(), client.http.get(f"{HOME}/state").data) == before
+
+
+@pytest.mark.parametrize("home", ["", "/wrong", "/", "/é", HOME[:-1], HOME + "x"])
+def test_without_the_secret_nothing_is_served_or_done(connect, home):
+    client = connect(dealt(), Path("m.jsonl"))
+    before = Path("m.jsonl").read_bytes()
+    answers = [client.http.get(home + path) for path in ("/", "/state", "/review")]
+    answers.append(client.http.post(f"{home}/hint", json={"stamp": client.room.stamp}))
+    for answer in answers:
+        assert (answer.status_code, list(answer.json)) == (403, ["error"])
+        assert ADDRESS.secret not in answer.text + str(answer.headers)
+    assert Path("m.jsonl").read_bytes() == before
+
+
+def test_a_browsers_ticket_leads_to_the_table_once(connect):
+    http = make_app(connect().room, threading.Lock(), "ticket").test_client()
+    assert http.get("/ticket/").location == f"{HOME}/"
+    assert http.get("/ticket/").status_code == 403
+
+
+def test_an_address_is_remembered_for_its_own_file_and_not_beside_it(connect):
+    connect(dealt(), Path("m.jsonl"))
+    Path("copy.jsonl").write_bytes(Path("m.jsonl").read_bytes())
+    assert Address.remembered_for(Path("m.jsonl")) == ADDRESS
+    assert Address.remembered_for(Path("copy.jsonl")) is None
+    assert not any(ADDRESS.secret in path.read_text() for path in Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("size", "status"), [(MOST_BYTES, 200), (MOST_BYTES + 1, 413), (10**5, 413)]
+)
+def test_a_chunked_request_over_the_limit_is_refused(connect, size, status):
+    client = connect(match := dealt())
+    body = json.dumps({"stamp": client.room.stamp}).ljust(size).encode()
+    answer = client.http.post(
+        f"{HOME}/hint",
+        input_stream=io.BytesIO(body),
+        headers={"Content-Type": "application/json", "Transfer-Encoding": "chunked"},
+        environ_overrides={"wsgi.input_terminated": True},
+    )
+    assert answer.status_code == status
+    assert match.assistance.hints == (1 if status == 200 else 0)
 
 
 @pytest.mark.parametrize("path", ["/", "/state", "/review"])
 def test_another_host_is_told_nothing(connect, path):
-    answer = connect(dealt()).http.get(path, headers={"Host": "casino.example"})
+    answer = connect(dealt()).http.get(HOME + path, headers={"Host": "casino.example"})
     assert (answer.status_code, list(answer.json)) == (400, ["error"])
 
 
@@ -156,7 +210,10 @@ def test_a_request_that_is_sent_twice_takes_effect_once(connect):
     move = {"move": str(next(match.view.legal_moves()))}
     for deed, fields in ("move", move), ("advance", {}), ("undo", {}), ("move", move):
         sent = {"stamp": client.room.stamp, **fields}
-        assert [client.http.post(f"/{deed}", json=sent).status_code for _ in "ab"] == [200, 409]
+        assert [client.http.post(f"{HOME}/{deed}", json=sent).status_code for _ in "ab"] == [
+            200,
+            409,
+        ]
     (record,) = read_records(client.room.sitting.path)
     assert (len(record.moves), record.assistance) == (1, (0, 1))
 
@@ -171,7 +228,7 @@ def test_a_failing_agent_gives_none_of_its_cards_away(connect, capsys):
 
 def test_a_table_with_too_many_moves_to_list_can_be_played(connect):
     client = connect(dealt(table_size=40))
-    assert client.http.get("/state").json["state"]["moves"] is None
+    assert client.http.get(f"{HOME}/state").json["state"]["moves"] is None
     card = client.room.sitting.match.view.hand[0]
     assert "name the table cards" in client.ask("move", move=f"{card} takes").json["error"]
     assert "data-move" in client.ask("hint").json["choices"]
@@ -207,6 +264,7 @@ def test_a_disk_that_fails_is_reported_and_the_match_is_not_left(connect):
     path.rmdir()
     assert client.step().json["state"]["unsaved"] == ""
     assert len(next(read_records(path)).moves) == 2
+    assert list(Path(tempfile.gettempdir()).iterdir()) == []
 
 
 def test_the_command_refuses_a_taken_port_and_web_options_without_web(casino):
@@ -215,3 +273,36 @@ def test_the_command_refuses_a_taken_port_and_web_options_without_web(casino):
         status, _, said = casino(f"play greedy --adviser greedy --web --no-browser --port {port}")
     assert (status, f"cannot use port {port}" in said[0], Path("runs").exists()) == (2, True, False)
     assert "go with --web" in casino("play --port 1")[2][0]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
+def test_a_stopped_server_keeps_its_address_and_an_unsaved_match(tmp_path):
+    def start(arguments):
+        command = f"-m casino_agents.cli play --web --no-browser --adviser greedy {arguments}"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [sys.executable, *command.split()], cwd=tmp_path, text=True, **pipes
+        )
+        stack.callback(process.kill)
+        return process, process.stdout.readline().split()[4]
+
+    def ask(url, **fields):
+        body = json.dumps(fields).encode() if fields else None
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+            return json.load(answer)["state"]
+
+    with contextlib.ExitStack() as stack:
+        process, address = start("greedy --save m.jsonl --port 0")
+        process.terminate()
+        assert "--resume m.jsonl" in process.communicate(timeout=60)[0]
+        process, resumed_address = start("--resume m.jsonl")
+        assert resumed_address == address
+        (tmp_path / "m.jsonl").unlink()
+        (tmp_path / "m.jsonl").mkdir()
+        ask(f"{address}hint", stamp=ask(f"{address}state")["stamp"])
+        process.terminate()
+        record, error = process.communicate(timeout=60)[1].splitlines()[-2:]
+    assert Record.from_json(record).assistance == (1, 0)
+    assert next(read_records(error.split()[-1])) == Record.from_json(record)

@@ -1,17 +1,20 @@
 """A room's application that notes every card in its answers that the person may not see."""
 
-import html
 import re
 import threading
 
 import flask
+from markupsafe import escape
 
 from casino_agents.people.play.rulebook import rulebook
-from casino_agents.people.table.cards import spoken
+from casino_agents.people.web.address import Address
 from casino_agents.people.web.page import play_page
 from casino_agents.people.web.routes import make_app
+from casino_agents.reports.rendering import spoken
 from casino_env.cards import DECK
 from casino_env.render.scene import SIGNS, leftovers_of, rank_of
+
+ADDRESS = Address(0, "s3cret")
 
 
 def cards_named(text):
@@ -53,7 +56,7 @@ def watched_app(room):
             for _, paragraph in rulebook(
                 room.sitting.match.game.rules
             ):  # it names cards that score
-                text = text.replace(html.escape(paragraph), "")
+                text = text.replace(escape(paragraph), "")
             leaks.append(cards_named(text) & hidden_cards(room.sitting.match))
         return response
 

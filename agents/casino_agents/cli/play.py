@@ -7,20 +7,16 @@ import typer
 
 from casino_agents.cli import common
 
-__all__: list[str] = []
-
 _STRONGEST = "master, or else champion"
 _ADVISER_HELP = f"The agent that gives hints.  [default: {_STRONGEST}]"
 _OPPONENTS_HELP = f"One for all other seats, or one for each.  [default: {_STRONGEST}]"
-_PORT_HELP = "With --web, the port on this machine.  [default: 8052, or any that is free]"
+_PORT_HELP = "With --web, the port on this machine.  [default: as before, or 8052, or a free one]"
 _SAVE_HELP = "Keep the match in this new file.  [default: runs/play-<time>.jsonl]"
 
 
 def play_command(
     opponents: Annotated[list[str] | None, typer.Argument(help=_OPPONENTS_HELP)] = None,
-    rules: Annotated[
-        str | None, typer.Option(help=f"{common.RULES_HELP}  [default: finnish]")
-    ] = None,
+    rules: common.RulesOption = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
     seat: Annotated[int | None, typer.Option(help="Your seat. Seat 0 leads.  [default: 0]")] = None,
@@ -42,34 +38,38 @@ def play_command(
     from casino_agents.people.advice import Adviser
     from casino_agents.people.play.dialogue import Dialogue
     from casino_agents.people.play.match import Match
-    from casino_agents.people.play.sitting import sitting_at
+    from casino_agents.people.play.sitting import exiting_on_signals, sitting_at
     from casino_agents.search.master import strongest
     from casino_env import CasinoError
+    from casino_env._support.kinds import HUMAN
     from casino_env.render.terminal import Screen
 
     if not web and (port is not None or no_browser):
         raise CasinoError("--port and --no-browser go with --web")
     server = imported("casino_agents.people.web.server") if web else None
-    named = opponents or []
+    opponents = opponents or []
     names_a_game = any(option is not None for option in (rules, players, switch, seat, seed))
     if resume is None:
-        seated = players is not None or any(s.startswith("players") for s in switch or ())
-        if not seated and len(named) > 1:
-            players = len(named) + 1
-        chosen = common.chosen_rules("finnish" if rules is None else rules, players, switch)
-        match = Match.dealt(chosen, seed, seat or 0, named or [strongest(chosen)], allow_pickle)
+        implied = {"players": len(opponents) + 1} if len(opponents) > 1 else {}
+        agents = [spec for spec in (*opponents, adviser) if spec and spec != HUMAN]
+        chosen = common.chosen_rules(
+            rules, players, switch, implied, agents=agents, allow_pickle=allow_pickle
+        )
+        seated = opponents or [strongest(chosen)]
+        new_match = Match.dealt(chosen, seed, seat or 0, seated, allow_pickle)
     elif names_a_game:
         raise CasinoError("a resumed match keeps its rules, players, seat and seed")
+
+    def get_match() -> Match:
+        return Match.resumed(resume, opponents, allow_pickle) if resume else new_match
+
     advice = None if adviser is None else Adviser(adviser, allow_pickle=allow_pickle)
-    opening = sitting_at(
-        lambda: Match.resumed(resume, named, allow_pickle) if resume else match,
-        advice,
-        save,
-        resume,
-    )
-    if server is None:
-        with opening as sitting:
-            Dialogue(sitting, Screen(common.console())).run()
-    else:
-        first = opening if names_a_game or named or save or resume else None
-        server.serve(first, advice, allow_pickle=allow_pickle, port=port, browse=not no_browser)
+    opening = sitting_at(get_match, advice, save, resume)
+    with exiting_on_signals():
+        if server is None:
+            with opening as sitting:
+                Dialogue(sitting, Screen(common.console())).run()
+        else:
+            names_a_match = names_a_game or opponents or save or resume
+            first = opening if names_a_match else None
+            server.serve(first, advice, resumed=resume, port=port, browse=not no_browser)

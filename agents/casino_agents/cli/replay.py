@@ -11,8 +11,6 @@ from casino_agents.cli import common
 if TYPE_CHECKING:
     from casino_agents.people.replay.turns import Replay
 
-__all__: list[str] = []
-
 
 def replay_command(
     file: Annotated[Path, typer.Argument(help="Records, from casino play or eval --record.")],
@@ -43,7 +41,8 @@ def replay_command(
     from casino_env.render.terminal import Screen
 
     record, remark = read_first_game(file) if game is None else (read_game(file, game), "")
-    replay, screen = Replay(record, seat), Screen(common.console())
+    replay = Replay(record, seat)
+    screen = Screen(common.console())
     start = 1 if move is None else integer("--move", move, 1, len(replay.turns))
     outputs = [path for path in (html, csv, png) if path is not None]
     _check_outputs(file, agent, html, csv, png)
@@ -72,14 +71,13 @@ def replay_command(
 def _check_outputs(
     file: Path, agent: str | None, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
-    from casino_agents.people.replay.page import FORMAT
-    from casino_agents.people.replay.rows import COLUMNS
+    from casino_agents.people.replay.exports import CSV_COLUMNS, PAGE_FORMAT
     from casino_agents.specs import files_read
     from casino_env import CasinoError
     from casino_env._support.files import check_outputs, same_file
     from casino_env._support.kinds import PICTURE, csv_kind, format_kind
 
-    kinds = (html, format_kind(FORMAT)), (csv, csv_kind(COLUMNS)), (png, PICTURE)
+    kinds = (html, format_kind(PAGE_FORMAT)), (csv, csv_kind(CSV_COLUMNS)), (png, PICTURE)
     outputs = [(path, kind) for path, kind in kinds if path is not None]
     for path, _ in outputs:
         if same_file(path, file):
@@ -92,8 +90,7 @@ def _check_outputs(
 def _write(
     replay: "Replay", start: int, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
-    from casino_agents.people.replay.page import replay_page
-    from casino_agents.people.replay.rows import replay_csv
+    from casino_agents.people.replay.exports import replay_csv, replay_page
     from casino_env._support.files import write_file
     from casino_env.render import picture, raster
 

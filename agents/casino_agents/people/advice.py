@@ -8,15 +8,13 @@ from typing import Any
 from casino_agents.agent import ObservingAgent
 from casino_agents.baselines import CounterAgent
 from casino_agents.neural import ProAgent, ShippedAgent
-from casino_agents.people.labels import labels
 from casino_agents.people.recall import Recall, restart
-from casino_agents.specs import load
-from casino_env import AgentError, CasinoError, Game, Move, View
+from casino_agents.reports.text import labels
+from casino_agents.specs import load, playing_spec
+from casino_env import AgentError, CasinoError, Game, Move, Rules, View
 from casino_env._batch.choosing import failure_cause
 from casino_env._model.packing import unpack
 from casino_env._support.checks import one_of, shown
-
-__all__: list[str] = []
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +36,14 @@ POINTS = Unit("points", "expected margin, in points", "{:+.2f}", "{:.2f} points"
 WIN_CHANCE = Unit("win chance", "chance to win", "{:.1%}", "{:.1%} of win chance", 0.02)
 # A gap in probability says that the agent would play otherwise, and nothing of what is lost.
 PROBABILITY = Unit(
-    "probability", "probability of playing it", "{:.1%}", "{:.1%}", 0.5,
-    "disagreement", "largest disagreements",
-)  # fmt: skip
+    name="probability",
+    meaning="probability of playing it",
+    value_form="{:.1%}",
+    gap_form="{:.1%}",
+    least_mistake=0.5,
+    mark="disagreement",
+    worst="largest disagreements",
+)
 _HINTED = 5
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
 
@@ -92,9 +95,16 @@ class Adviser:
     """An agent that ranks moves: by ``move_values``, else by ``policy``, else by its choice."""
 
     def __init__(self, spec: str, *, seed: int = 0, allow_pickle: bool = False) -> None:
-        self.spec, self.label, self._seed = spec, labels([spec])[0], seed
+        self.spec = spec
+        self.label = labels([spec])[0]
+        self._seed = seed
         self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
         self._recall = Recall(self._agent, seed)
+
+    def under(self, rules: Rules) -> "Adviser":
+        """The adviser that really ranks the moves of some rules: itself, or its stand-in."""
+        spec = playing_spec(self.spec, rules)
+        return self if spec == self.spec else Adviser(spec, seed=self._seed)
 
     def rank(self, game: Game) -> Ranking:
         """The ranking in the mover's view. The same game always gives the same one."""

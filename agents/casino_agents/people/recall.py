@@ -10,13 +10,11 @@ from casino_env._batch.players import Player
 from casino_env._batch.views import Views
 from casino_env._model.packing import unpack
 
-__all__: list[str] = []
-
 
 def restart(agent: Any, seed: int, view: View) -> None:
     """Give an agent a random stream for this turn, whatever it was asked before."""
     if hasattr(agent, "reseed"):
-        agent.reseed((seed << 20) + len(view._past.moves) & 2**63 - 1)
+        agent.reseed(((seed << 20) + len(view._past.moves)) % 2**63)
 
 
 class Recall:
@@ -27,7 +25,8 @@ class Recall:
     """
 
     def __init__(self, agent: Any, seed: int) -> None:
-        self._agent, self._seed = agent, seed
+        self._agent = agent
+        self._seed = seed
         # By seat: the moves before the last turn that was asked about, and the agent after them.
         self._shown: dict[int, tuple[tuple[Move, ...], Player]] = {}
 
@@ -42,14 +41,17 @@ class Recall:
         return unpack(int(trial.choose(Views.of_view(view), np.zeros(1, int))[0]))
 
     def _caught_up(self, game: Game) -> Player:
-        seat, moves = game.to_move, tuple(game.history)
+        seat = game.to_move
+        moves = tuple(game.history)
         shown, player = self._shown.pop(seat, ((), None))
         if player is None or moves[: len(shown)] != shown:
-            shown, player = (), Player(self._agent, 1, game.rules.players)
+            shown = ()
+            player = Player(self._agent, 1, game.rules.players)
         earlier = Record(game).start()
         for number, move in enumerate(moves):
             if number >= len(shown) and earlier.to_move == seat:
-                restart(self._agent, self._seed, view := earlier.view(seat))
+                view = earlier.view(seat)
+                restart(self._agent, self._seed, view)
                 player.follow(view, move)
             earlier.play(move)
         self._shown[seat] = moves, player

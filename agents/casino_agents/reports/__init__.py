@@ -1,6 +1,3 @@
 """Results as files for people: HTML pages, charts and CSV, in which users' text stays text."""
 
-from casino_agents.reports.text import csv_text as csv_text
 from casino_agents.reports.text import printable as printable
-
-__all__: list[str] = []

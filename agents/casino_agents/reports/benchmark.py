@@ -2,21 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
-from casino_agents.reports import markdown
-from casino_agents.reports.cells import spread
 from casino_agents.reports.charts import Chart, curve_chart, interval_chart
-from casino_agents.reports.page import breakable, figure, page, table, tag
-from casino_agents.reports.text import csv_text, slug
+from casino_agents.reports.rendering import render
+from casino_agents.reports.results import ESTIMATE_PARTS, Estimate, Results, spread
+from casino_agents.reports.text import csv_text, markdown_table, markdown_text, slug
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
 
-__all__: list[str] = []
-
-FORMAT, FORMAT_VERSION = "casino-benchmark", 1
+FORMAT = "casino-benchmark"
+FORMAT_VERSION = 1
 REPORT_FILES = (
     "results.json",
     "scores.csv",
@@ -26,12 +24,10 @@ REPORT_FILES = (
     "report.md",
     "report.html",
 )
-_PARTS = ("mean", "low", "high")
-_BOUND, EXCEPTIONS = "A response wins", "Exceptions"
-_STYLE = "td:last-child { white-space: normal; }"
+EXCEPTIONS = "Exceptions"
+_BOUND = "A response wins"
 _FIGURE = re.compile(r"(overall|\d+-[a-z0-9-]+)\.svg")
-
-Results = Mapping[str, Any]
+_MARKDOWN_FORMS = {"heading": "## {}", "warning": "**{}**", "paragraph": "{}"}
 
 
 class Table(NamedTuple):
@@ -42,7 +38,7 @@ class Table(NamedTuple):
 
 
 class _Text(NamedTuple):
-    element: str
+    role: Literal["heading", "warning", "paragraph"]
     text: str
 
 
@@ -57,14 +53,22 @@ _Part = _Text | Table | _Figure
 
 def write_reports(results: Results, scores: str, folder: Path) -> None:
     """Write the JSON, the CSV files with ``scores`` among them, both reports and their figures."""
-    title, parts = f"Casino benchmark: {results['suite']}", list(_parts(results))
-    html = page(
-        title, *map(_as_html, parts), kind=f"{FORMAT}-report", version=FORMAT_VERSION, style=_STYLE
+    title = f"Casino benchmark: {results['suite']}"
+    parts = list(_parts(results))
+    page = render(
+        "benchmark.html",
+        title=title,
+        parts=parts,
+        format=f"{FORMAT}-report",
+        version=FORMAT_VERSION,
     )
-    lines = [f"# {markdown.escaped(title)}", *map(_as_markdown, parts)]
-    text = "\n\n".join([*lines, f"<!-- {FORMAT}-report, version {FORMAT_VERSION} -->\n"])
-    contents = (json.dumps(results, indent=2, allow_nan=False) + "\n", scores, *_csv(results))
-    files: dict[str, str | bytes] = dict(zip(REPORT_FILES, (*contents, text, html), strict=True))
+    files: dict[str, str | bytes] = {
+        "results.json": json.dumps(results, indent=2, allow_nan=False) + "\n",
+        "scores.csv": scores,
+        **_csv_files(results),
+        "report.md": _markdown(title, parts),
+        "report.html": page,
+    }
     files |= {part.file: part.chart.wide for part in parts if isinstance(part, _Figure)}
     with sole_writer(folder):
         for name, content in files.items():
@@ -113,14 +117,10 @@ def overall_table(results: Results) -> Table:
     """The algorithms that ran on all tasks, from the best down."""
     tasks = [task for task in results["tasks"] if task["name"] in results["overall"]["tasks"]]
     marked = {row["algorithm"] for task in tasks for row in task["algorithms"] if row["exceptions"]}
-    rows = [
-        [
-            row["algorithm"] + " (with exceptions)" * (row["algorithm"] in marked),
-            str(row["runs"]),
-            _shown(row["score"], ".3f"),
-        ]
-        for row in results["overall"]["algorithms"]
-    ]
+    rows = []
+    for row in results["overall"]["algorithms"]:
+        mark = " (with exceptions)" if row["algorithm"] in marked else ""
+        rows.append([row["algorithm"] + mark, str(row["runs"]), _shown(row["score"], ".3f")])
     return Table(["Algorithm", "Runs", "IQM (95% interval)"], rows)
 
 
@@ -137,12 +137,12 @@ def _overview(results: Results) -> Iterator[_Part]:
         if len(cells) > 1:
             leader = next(iter(cells))
             cells[leader] = f"{'★' if _leads_clearly(task) else '☆'} {cells[leader]}"
-        name = task["name"] + " (lower is better)" * _is_exact(task)
+        name = f"{task['name']} (lower is better)" if _is_exact(task) else task["name"]
         rows.append([name, *(cells.get(name, "") for name in names)])
     if names:
         yield Table(["Task", *names], rows)
         yield _Text(
-            "p",
+            "paragraph",
             "Interquartile means, in points a round. ★ is the best, and ☆ the best by a lead that"
             " is not significant: against some other algorithm, the interval of the chance that"
             " its run wins reaches 50%. Below six seeds it always does.",
@@ -168,7 +168,7 @@ def _form(task: Results) -> str:
     return ".3f" if _is_exact(task) else "+.2f"
 
 
-def _shown(interval: Results, form: str) -> str:
+def _shown(interval: Estimate, form: str) -> str:
     ends = "" if interval["low"] is None else f" ({spread(interval, form)})"
     return f"{interval['mean']:{form}}{ends}"
 
@@ -184,21 +184,17 @@ def _comparisons(section: Results) -> Iterator[_Part]:
 
 def _parts(results: Results) -> Iterator[_Part]:
     yield from _overview(results)
-    yield from (_Text("strong", warning) for warning in results["warnings"])
+    yield from (_Text("warning", warning) for warning in results["warnings"])
     if overall := results["overall"]:
-        yield _Text("h2", "All tasks together")
+        yield _Text("heading", "All tasks together")
         yield _Text(
-            "p",
+            "paragraph",
             f"The algorithms that ran on all of {', '.join(overall['tasks'])}."
             " On each task, random scores 0 and counter scores 1. Every task weighs the same.",
         )
         yield overall_table(results)
-        names, scores = (
-            [row[key] for row in overall["algorithms"]] for key in ("algorithm", "score")
-        )
-        bars = [
-            {p: score["mean"] if score[p] is None else score[p] for p in _PARTS} for score in scores
-        ]
+        names = [row["algorithm"] for row in overall["algorithms"]]
+        bars = [_as_bar(row["score"]) for row in overall["algorithms"]]
         yield _Figure(
             "figures/overall.svg",
             interval_chart(names, bars, "Normalised score, IQM", 1.0),
@@ -209,31 +205,33 @@ def _parts(results: Results) -> Iterator[_Part]:
     for number, task in enumerate(results["tasks"], 1):
         yield from _task_parts(task, f"figures/{number}-{slug(task['name'])}.svg", everyone)
     if failures := results["failures"]:
-        yield _Text("h2", "Failed runs")
+        yield _Text("heading", "Failed runs")
         keys = ("task", "algorithm", "seed", "error")
         rows = [["" if row[key] is None else str(row[key]) for key in keys] for row in failures]
         yield Table([key.capitalize() for key in keys], rows)
-    yield _Text("h2", "Method")
+    yield _Text("heading", "Method")
     yield _Text(
-        "p",
+        "paragraph",
         "A run's score is that of its policy at the end of the budget. A margin is the mean over"
         f" the same {results['evaluation_rounds']:,} duplicate rounds for all runs (protocol"
         f" {results['protocol']}, seed {results['evaluation_seed']}), and exploitability is exact."
-        " The IQM is the mean of the middle half of the runs. Intervals are the central 95% of"
-        f" {results['resamples']:,} resamplings of the seeds within each task, so they leave out"
-        " the luck of those deals. None is adjusted for the number of comparisons. CPU seconds"
-        " are a run's mean, for playing and learning alone. What a response wins is the IQM of a"
-        " searched response's margin against each run, and so a lower bound on its exploitability.",
+        " The IQM is the mean of the middle half of the runs. Its interval is the wider of Yuen's"
+        " and Student's t intervals over the seeds, and needs five seeds. A probability's is"
+        " Clopper and Pearson's, with a trial for each seed. Both are for these deals, and none is"
+        " adjusted for the number of comparisons. CPU seconds are a run's mean, for playing and"
+        " learning alone. What a response wins is the IQM of a searched response's margin against"
+        " each run, and so a lower bound on its exploitability.",
     )
 
 
 def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part]:
-    yield _Text("h2", f"Task {task['name']}")
+    yield _Text("heading", f"Task {task['name']}")
     references = task["references"]
     scored = ", ".join(f"{name} {score:{_form(task)}}" for name, score in references.items())
-    yield _Text("p", describe(task) + f" The baselines score: {scored}." * bool(scored))
+    baselines = f" The baselines score: {scored}." if scored else ""
+    yield _Text("paragraph", describe(task) + baselines)
     if not task["algorithms"]:
-        yield _Text("p", "It has no finished runs.")
+        yield _Text("paragraph", "It has no finished runs.")
         return
     yield task_table(task)
     curves = {row["algorithm"]: row["curve"] for row in task["algorithms"]}
@@ -247,45 +245,49 @@ def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part
     yield from _comparisons(task)
 
 
-def _as_html(part: _Part) -> str:
-    if isinstance(part, Table):
-        return table(part.header, [list(map(breakable, row)) for row in part.rows])
-    if isinstance(part, _Figure):
-        return figure(part.chart, part.caption)
-    element = tag(part.element, breakable(part.text))
-    return tag("p", element) if part.element == "strong" else element
+def _as_bar(score: Estimate) -> Estimate:
+    """A score for a chart, in which one without an interval is a mere dot."""
+    return dict.fromkeys(ESTIMATE_PARTS, score["mean"]) if score["low"] is None else score
 
 
-def _as_markdown(part: _Part) -> str:
-    if isinstance(part, Table):
-        return markdown.table(*part)
-    if isinstance(part, _Figure):
-        return f"![{markdown.escaped(part.caption)}]({part.file})"
-    return {"h2": "## {}", "strong": "**{}**", "p": "{}"}[part.element].format(
-        markdown.escaped(part.text)
-    )
+def _markdown(title: str, parts: Sequence[_Part]) -> str:
+    blocks = [f"# {markdown_text(title)}"]
+    for part in parts:
+        if isinstance(part, Table):
+            blocks.append(markdown_table(part.header, part.rows))
+        elif isinstance(part, _Figure):
+            blocks.append(f"![{markdown_text(part.caption)}]({part.file})")
+        else:
+            blocks.append(_MARKDOWN_FORMS[part.role].format(markdown_text(part.text)))
+    blocks.append(f"<!-- {FORMAT}-report, version {FORMAT_VERSION} -->\n")
+    return "\n\n".join(blocks)
 
 
-def _csv(results: Results) -> list[str]:
+def _csv_files(results: Results) -> dict[str, str]:
     """The summary, the comparisons and the curves. An empty task stands for all together."""
     overall = [results["overall"] | {"name": ""}] if results["overall"] else []
-    summary, comparisons, curves = [], [], []
+    summary = []
+    comparisons = []
+    curves = []
     for section in (*overall, *results["tasks"]):
-        start = FORMAT_VERSION, section["name"]
         for row in section["algorithms"]:
-            own, curve = (*start, row["algorithm"]), row.get("curve", {"steps": []})
-            extras = row.get("cpu_seconds"), "; ".join(row.get("exceptions", ()))
+            key = [FORMAT_VERSION, section["name"], row["algorithm"]]
             runs = row.get("seeds", row.get("runs"))
-            summary.append([*own, runs, *map(row["score"].get, _PARTS), *extras])
+            score = [row["score"][part] for part in ESTIMATE_PARTS]
+            exceptions = "; ".join(row.get("exceptions", ()))
+            summary.append([*key, runs, *score, row.get("cpu_seconds"), exceptions])
+            curve = row.get("curve", {"steps": []})
             for index, steps in enumerate(curve["steps"]):
-                curves.append([*own, steps, *(curve[p] and curve[p][index] for p in _PARTS)])
-        comparisons += [
-            [*start, row["algorithm"], row["other"], *map(row["probability"].get, _PARTS)]
-            for row in section["comparisons"]
-        ]
-    first, iqm = ("version", "task", "algorithm"), ("iqm", "low", "high")
-    return [
-        csv_text((*first, "runs", *iqm, "cpu_seconds", "exceptions"), summary),
-        csv_text((*first, "other", "probability", "low", "high"), comparisons),
-        csv_text((*first, "steps", *iqm), curves),
-    ]
+                point = [curve[part][index] if curve[part] else None for part in ESTIMATE_PARTS]
+                curves.append([*key, steps, *point])
+        for row in section["comparisons"]:
+            key = [FORMAT_VERSION, section["name"], row["algorithm"]]
+            chance = [row["probability"][part] for part in ESTIMATE_PARTS]
+            comparisons.append([*key, row["other"], *chance])
+    keys = ("version", "task", "algorithm")
+    iqm = ("iqm", "low", "high")
+    return {
+        "summary.csv": csv_text((*keys, "runs", *iqm, "cpu_seconds", "exceptions"), summary),
+        "comparisons.csv": csv_text((*keys, "other", "probability", "low", "high"), comparisons),
+        "curves.csv": csv_text((*keys, "steps", *iqm), curves),
+    }

@@ -6,18 +6,19 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from casino_agents.reports.names import short_names
+from casino_agents.reports.results import Estimate
+from casino_agents.reports.text import short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__: list[str] = []
-
-BLUE, GREY = "#1f66a8", "#8a939c"
+BLUE = "#1f66a8"
+GREY = "#8a939c"
 _COLOURS = (BLUE, "#d66e14", "#1b8a6b", "#b0478f", "#5b4fc4", "#8c6d1f", "#3aa7d9")
 _MARKERS = "osD^vP"
 _LONGEST_LABEL = 32
-_WIDE, _NARROW = 8.5, 3.55  # inches
+_WIDE = 8.5  # inches
+_NARROW = 3.55
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",  # the browser draws the text, in any script that it has a font for
@@ -45,20 +46,29 @@ def _svg(draw: Callable[["Axes", bool], None], is_narrow: bool, height: float) -
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((_NARROW if is_narrow else _WIDE, height), layout="constrained")
         draw(figure.subplots(), is_narrow)
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 
 
 def interval_chart(
-    labels: Sequence[str], intervals: Sequence[Mapping[str, float]], axis: str, even: float
+    labels: Sequence[str], intervals: Sequence[Estimate], axis: str, even: float
 ) -> Chart:
-    """A dot and a bar for each ``mean``, ``low`` and ``high``, and a line at the ``even`` value."""
+    """A dot and a bar for each estimate, and a line at the ``even`` value.
+
+    A bar without a bound runs to the chart's edge.
+    """
 
     def draw(axes: "Axes", is_narrow: bool) -> None:
         rows = range(len(labels))
-        means, lows, highs = (
-            [each[part] for each in intervals] for part in ("mean", "low", "high")
-        )
+        means = [each["mean"] for each in intervals]
+        ends = [each[end] for each in intervals for end in ("low", "high")]
+        known = [even, *means, *(end for end in ends if end is not None)]
+        room = (0.15 if None in ends else 0.05) * (max(known) - min(known) or 1)
+        left = min(known) - room
+        right = max(known) + room
+        lows = [left if each["low"] is None else each["low"] for each in intervals]
+        highs = [right if each["high"] is None else each["high"] for each in intervals]
         axes.axvline(even, color=GREY, linestyle="--", linewidth=1)
         axes.hlines(rows, lows, highs, color=BLUE, linewidth=2)
         axes.plot(means, rows, "o", color=BLUE, markersize=5)
@@ -67,7 +77,7 @@ def interval_chart(
         if is_narrow:  # each name stands above its bar
             for row, name in enumerate(names):
                 axes.text(0.02, row - 0.2, name, transform=axes.get_yaxis_transform())
-        axes.set(xlabel=axis, ylim=(len(labels) - 0.6, -0.6))
+        axes.set(xlabel=axis, xlim=(left, right), ylim=(len(labels) - 0.6, -0.6))
         axes.grid()
 
     count = len(labels)
@@ -91,7 +101,8 @@ def curve_chart(
         lines = []
         for name, curve in curves.items():
             place = everyone.index(name)
-            colour, marker = _COLOURS[place % len(_COLOURS)], _MARKERS[place % len(_MARKERS)]
+            colour = _COLOURS[place % len(_COLOURS)]
+            marker = _MARKERS[place % len(_MARKERS)]
             lines += axes.plot(curve["steps"], curve["mean"], color=colour, marker=marker, ms=4)
             if curve["low"] is not None:
                 band = curve["steps"], curve["low"], curve["high"]

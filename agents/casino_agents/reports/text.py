@@ -1,15 +1,17 @@
-"""Users' text, made harmless for terminals, charts and spreadsheets."""
+"""Users' text, made harmless for terminals, charts, Markdown and spreadsheets."""
 
 import csv
 import io
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-__all__: list[str] = []
-
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+# Markup, and what some renderers make links, mentions or emoji of.
+_ACTIVE_IN_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_LONGEST_LABEL = 24
 
 
 def printable(text: str) -> str:
@@ -53,3 +55,67 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerows(map(_cell, row) for row in (header, *rows))
     return text.getvalue()
+
+
+def markdown_text(text: str) -> str:
+    """The text for a cell, a heading, or anywhere in a paragraph but at its start."""
+    return _ACTIVE_IN_MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of plain texts."""
+    head, *body = (f"| {' | '.join(map(markdown_text, row))} |" for row in (header, *rows))
+    return "\n".join([head, "|---" * len(header) + "|", *body])
+
+
+def short_names(names: Sequence[str], longest: int, gap: str = "…") -> list[str]:
+    """Each name as printable text of at most ``longest`` characters.
+
+    A long one loses its middle, unless that is where it differs from another. Any that would still
+    look alike are numbered.
+    """
+    whole = {name: printable(name) for name in names}
+    ends = {name: _ends(text, longest, gap) for name, text in whole.items()}
+    short = {}
+    for name, text in whole.items():
+        alike = [whole[other] for other in whole if other != name and ends[other] == ends[name]]
+        if alike and len(text) > longest:
+            parting = max(_parting(text, other) for other in alike)
+            short[name] = _around(text, parting, longest, gap)
+        else:
+            short[name] = ends[name]
+    if len(set(short.values())) < len(short):
+        counts = Counter(short.values())
+        for number, name in enumerate(short, 1):
+            if counts[short[name]] > 1:
+                mark = f" #{number}"
+                short[name] = _ends(short[name], longest - len(mark), gap) + mark
+    return [short[name] for name in names]
+
+
+def labels(names: Sequence[str], *, numbered: bool = False) -> list[str]:
+    """Players' names, short enough for a card table. ``numbered`` adds each one's seat."""
+    short = short_names(names, _LONGEST_LABEL, "...")
+    return [f"{name} ({seat})" for seat, name in enumerate(short)] if numbered else short
+
+
+def _parting(text: str, other: str) -> int:
+    """The first place at which two texts differ."""
+    pairs = enumerate(zip(text, other, strict=False))
+    return next((place for place, (a, b) in pairs if a != b), min(len(text), len(other)))
+
+
+def _ends(text: str, longest: int, gap: str) -> str:
+    if len(text) <= longest:
+        return text
+    head = (longest - len(gap)) // 2
+    return text[:head] + gap + text[head + len(gap) - longest :]
+
+
+def _around(text: str, place: int, longest: int, gap: str) -> str:
+    """A text's beginning, and the part about a place further on."""
+    head = longest // 4
+    room = longest - head - 2 * len(gap)
+    start = max(head, min(place - room // 2, len(text) - room))
+    end = start + room
+    return text[:head] + gap + text[start:end] + (gap if end < len(text) else "")

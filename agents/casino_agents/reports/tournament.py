@@ -1,138 +1,214 @@
-"""A tournament's files, all made from the dict that its JSON holds."""
+"""The files of a tournament or of cross-play, all made from the dict that its JSON holds."""
 
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from casino_agents.reports.cautions import cautions
-from casino_agents.reports.cells import Results, aim_of, figure_cell, figures_csv, shaded_table
 from casino_agents.reports.charts import interval_chart
-from casino_agents.reports.disagreements import disagreements
-from casino_agents.reports.names import short_names
-from casino_agents.reports.page import Html, breakable, figure, page, table, tag
+from casino_agents.reports.rendering import render
+from casino_agents.reports.results import ESTIMATE_PARTS, Estimate, Results, cautions, side_of
+from casino_agents.reports.text import csv_text, short_names
 from casino_env import Rules
 from casino_env._support.files import sole_writer, write_file
 
-__all__: list[str] = []
-
 REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
+_BLUE = "31, 102, 168"
+_ORANGE = "214, 110, 20"
+
+# Why two tests can disagree about a pair.
+_RATING_ALONE = (
+    "The lead in rating is significant, but the pair's own win rate is not. A rating also draws on"
+    " the games against all other agents, and a win rate's interval is the more cautious one."
+)
+_PAIR_ALONE = (
+    "The pair's own win rate is significant, but the lead in rating is not. A rating also counts"
+    " the games against all other agents, and one more tied game in each pairing."
+)
+_UPSET = (
+    "The agent that is rated lower wins significantly more of the pair's own games. It does worse"
+    " against the others, and one rating cannot show such a cycle."
+)
+_MARGIN_ALONE = (
+    "The margin is significant, but the win rate is not. A margin counts by how much each round was"
+    " won, so it usually needs fewer deals to show a difference."
+)
+_WINS_ALONE = (
+    "The win rate is significant, but the margin is not, or favours the other agent. Many narrow"
+    " wins can be outweighed in points by a few heavy losses."
+)
 
 
-def write_reports(results: Results, folder: Path) -> None:
-    """Write the JSON, the two CSV files and the page."""
-    measured = ["win_rate", "margin", *["corrected_margin"] * ("correct_luck" in results)]
-    contents = (
-        figures_csv(
-            results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")
-        ),
-        figures_csv(results, "cross_table", ("agent", "opponent"), measured),
-        _html(results),
-    )
-    write_results(results, folder, dict(zip(REPORT_FILES[1:], contents, strict=True)))
+class CrossTable(NamedTuple):
+    """One measure of every pair of agents, by the row's name and the column's."""
 
+    names: Sequence[str]
+    cells: Mapping[tuple[str, str], Estimate]
+    even: float
+    """What equal agents get."""
+    aim: int
+    """1 if more is better, and -1 if less is."""
 
-def write_results(results: Results, folder: Path, reports: dict[str, str]) -> None:
-    """Write ``results.json`` and some reports by name, with no other writer in between."""
-    contents = {"results.json": json.dumps(results, indent=2, allow_nan=False) + "\n"} | reports
-    with sole_writer(folder):
-        for name, content in contents.items():
-            write_file(folder / name, content)
+    def verdict(self, cell: Estimate) -> int:
+        """1 if a cell is significantly better than even, -1 if worse, and otherwise 0."""
+        return self.aim * side_of(cell, self.even)
+
+    def shade(self, cell: Estimate) -> str | None:
+        """A significant cell's colour in CSS, which is deeper the further it lies from even."""
+        if not self.verdict(cell):
+            return None
+        widest = max(abs(each["mean"] - self.even) for each in self.cells.values())
+        depth = 0.1 + 0.35 * abs(cell["mean"] - self.even) / widest
+        colour = _BLUE if self.verdict(cell) > 0 else _ORANGE
+        return f"rgba({colour}, {depth:.2f})"
 
 
 def describe(settings: Results) -> str:
-    """What was played, in a line."""
+    """What a tournament played, in a line."""
     return (
         f"{len(settings['agents'])} agents, {settings['deals']:,} duplicate {settings['unit']}"
         f" a pairing of {Rules.from_dict(settings['rules'])}, seed {settings['seed']}"
     )
 
 
-def _standings(results: Results) -> Html:
-    rows = []
-    for row in results["standings"]:
-        remark = "" if row["lead_significant"] else ", not significant"
-        lead = figure_cell(row["lead"], "+.0f", remark) if row["lead"] else ""
-        figures = figure_cell(row["rating"], ".0f"), figure_cell(row["win_rate"], ".1%")
-        rows.append([row["name"], str(row["rank"]), *figures, lead])
-    return table(["Agent", "Rank", "Rating", "Win rate", "Lead over the next"], rows)
-
-
-def _cross_table(results: Results, measure: str, form: str, even: float) -> Html:
-    names = [row["name"] for row in results["standings"]]
-    cells = {(cell["agent"], cell["opponent"]): cell[measure] for cell in results["cross_table"]}
-    return shaded_table(names, cells, form, even, aim_of(results, measure))
-
-
-def _without_luck(results: Results) -> list[Html]:
-    if "correct_luck" not in results:
-        return []
-    return [
-        tag("h2", "Cross table: margin without luck"),
-        tag("p", "The same games, less what better cards gave. The ratings keep their luck."),
-        _cross_table(results, "corrected_margin", "+.2f", 0.0),
-    ]
-
-
-def _disagreements(results: Results) -> Iterator[Html]:
-    if found := disagreements(results):
-        yield tag("h2", "Where the tests disagree", id="disagreements")
-    for reason, pairs in found.items():
-        yield tag("p", reason)
-        yield tag("ul", *(tag("li", breakable(f"{a} over {b}")) for a, b in pairs))
-
-
-def _html(results: Results) -> str:
-    standings, sides = results["standings"], Rules.from_dict(results["rules"]).sides
-    names, ratings = [row["name"] for row in standings], [row["rating"] for row in standings]
-    mean_rating = sum(rating["mean"] for rating in ratings) / len(ratings)
-    leader = short_names(names, 40)[0]
-    margin = "corrected_margin" if "correct_luck" in results else "margin"
-    margins = {c["opponent"]: c[margin] for c in results["cross_table"] if c["agent"] == names[0]}
-    opponents = "the column's agent" + (f" on the other {sides - 1} seats" if sides > 2 else "")
-    files = [
-        [agent["name"], tag("code", agent["sha256"] or agent["source_sha256"])]
-        for agent in results["agents"]
-        if agent["sha256"] or agent["source_sha256"]
-    ]
-    return page(
-        "Casino tournament",
-        tag("p", f"{describe(results)}. Every range is a 95% interval over deals."),
-        *(tag("p", tag("strong", note)) for note in cautions(results)),
-        tag("h2", "Standings"),
-        _standings(results),
-        tag("p", tag("a", "The tests disagree about some pairs: see why.", href="#disagreements"))
-        if disagreements(results)
-        else "",
-        figure(
-            interval_chart(names, ratings, "Rating (Elo scale)", mean_rating),
-            "Ratings with their intervals. The dashed line is the field's mean.",
-        ),
-        tag("h2", "Cross table: win rate"),
-        tag(
-            "p",
-            f"The row's agent against {opponents}. Equal agents win {1 / sides:.1%}."
-            " Blue is significantly better, orange significantly worse, and a plain cell neither.",
-        ),
-        _cross_table(results, "win_rate", ".1%", 1 / sides),
-        tag("h2", "Cross table: margin"),
-        tag("p", "The row's points less the column's, per round."),
-        _cross_table(results, "margin", "+.2f", 0.0),
-        *_without_luck(results),
-        figure(
-            interval_chart(names[1:], [margins[name] for name in names[1:]], "Points a round", 0.0),
-            f"The margin of the highest rated agent, {leader}, over each opponent.",
-        ),
-        *_disagreements(results),
-        tag("h2", "Method"),
-        tag(
-            "p",
-            f"Protocol {results['protocol']}: every pairing plays the same deals, each from every"
-            " side. Ratings are a Bradley-Terry fit to the wins, with ties shared and one more tied"
-            " game in each pairing; a lead of 400 means ten times the odds. Their intervals come"
-            f" from {results['resamples']:,} random weightings of the deals, each applied to all"
-            " pairings at once. No interval is adjusted for the number of comparisons.",
-        ),
-        table(["Agent", "SHA-256 of its file"], files) if files else "",
-        kind=f"{results['format']}-report",
-        version=results["version"],
+def describe_cross_play(settings: Results) -> str:
+    """What cross-play played, in a line."""
+    against = " + ".join(agent["name"] for agent in settings["against"])
+    return (
+        f"Every pair of {len(settings['agents'])} agents against {against}, {settings['deals']:,}"
+        f" duplicate {settings['unit']} of {Rules.from_dict(settings['rules'])},"
+        f" seed {settings['seed']}"
     )
+
+
+def write_reports(results: Results, folder: Path) -> None:
+    """Write a tournament's JSON, its two CSV files and its page."""
+    reports = {
+        "ratings.csv": _csv(
+            results, "standings", ("rank", "name", "sha256"), ("rating", "win_rate", "lead")
+        ),
+        "cross_table.csv": _csv(results, "cross_table", ("agent", "opponent"), _measures(results)),
+        "report.html": _tournament_page(results),
+    }
+    _write(results, folder, reports)
+
+
+def write_cross_play_reports(results: Results, folder: Path) -> None:
+    """Write cross-play's JSON, its CSV file and its page."""
+    names = [agent["name"] for agent in results["agents"]]
+    pair = ("first", "second")
+    page = render(
+        "cross_play.html",
+        results=results,
+        description=describe_cross_play(results),
+        cautions=cautions(results),
+        tables=_cross_tables(results, names, pair),
+    )
+    rows = _csv(results, "cross_table", pair, _measures(results))
+    _write(results, folder, {"cross_table.csv": rows, "report.html": page})
+
+
+def disagreements(results: Results) -> dict[str, list[tuple[str, str]]]:
+    """The pairs about which two tests disagree, by reason. The favoured agent comes first."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    tables = _tournament_tables(results)
+    wins = tables["win_rate"]
+    margins = tables.get("corrected_margin", tables["margin"])
+    for above, below in itertools.combinations(results["standings"], 2):
+        pair = (above["name"], below["name"])
+        is_next = below["rank"] == above["rank"] + 1  # only neighbours' ratings are tested
+        for reason, favoured in _reasons(
+            leads=above["lead_significant"] if is_next else None,
+            wins=wins.verdict(wins.cells[pair]),
+            points=margins.verdict(margins.cells[pair]),
+        ):
+            found.setdefault(reason, []).append(pair if favoured > 0 else pair[::-1])
+    return found
+
+
+def _reasons(leads: bool | None, wins: int, points: int) -> Iterator[tuple[str, int]]:
+    """Each reason that applies, with 1 if it favours the higher rated agent and otherwise -1."""
+    if leads is True and not wins:
+        yield _RATING_ALONE, 1
+    if leads is False and wins > 0:
+        yield _PAIR_ALONE, 1
+    if wins < 0:
+        yield _UPSET, -1
+    if points and not wins:
+        yield _MARGIN_ALONE, points
+    if wins and wins != points:
+        yield _WINS_ALONE, wins
+
+
+def _measures(results: Results) -> list[str]:
+    without_luck = ["corrected_margin"] if "correct_luck" in results else []
+    return ["win_rate", "margin", *without_luck]
+
+
+def _cross_tables(
+    results: Results, names: Sequence[str], pair: tuple[str, str]
+) -> dict[str, CrossTable]:
+    """A table for each measure. ``pair`` has the fields that name a cell's row and its column."""
+    rules = Rules.from_dict(results["rules"])
+    row, column = pair
+    tables = {}
+    for measure in _measures(results):
+        cells = {(cell[row], cell[column]): cell[measure] for cell in results["cross_table"]}
+        if measure == "win_rate":
+            tables[measure] = CrossTable(names, cells, even=1 / rules.sides, aim=1)
+        else:
+            tables[measure] = CrossTable(names, cells, even=0.0, aim=rules.aim)
+    return tables
+
+
+def _tournament_tables(results: Results) -> dict[str, CrossTable]:
+    names = [row["name"] for row in results["standings"]]
+    return _cross_tables(results, names, ("agent", "opponent"))
+
+
+def _tournament_page(results: Results) -> str:
+    names = [row["name"] for row in results["standings"]]
+    ratings = [row["rating"] for row in results["standings"]]
+    mean_rating = sum(rating["mean"] for rating in ratings) / len(ratings)
+    tables = _tournament_tables(results)
+    margins = tables.get("corrected_margin", tables["margin"])
+    leader, *others = names
+    leaders_margins = [margins.cells[leader, other] for other in others]
+    hashes = {each["name"]: each["sha256"] or each["source_sha256"] for each in results["agents"]}
+    return render(
+        "tournament.html",
+        results=results,
+        description=describe(results),
+        cautions=cautions(results),
+        sides=Rules.from_dict(results["rules"]).sides,
+        tables=tables,
+        disagreements=disagreements(results),
+        rating_chart=interval_chart(names, ratings, "Rating (Elo scale)", mean_rating),
+        margin_chart=interval_chart(others, leaders_margins, "Points a round", 0.0),
+        leader=short_names(names, 40)[0],
+        hashes={name: digest for name, digest in hashes.items() if digest},
+    )
+
+
+def _csv(results: Results, listed: str, plain: Sequence[str], measured: Sequence[str]) -> str:
+    """One of the results' lists, with three columns for each ``measured`` figure."""
+    header = ["version", *plain]
+    for name in measured:
+        header += [name, f"{name}_low", f"{name}_high"]
+    rows = []
+    for entry in results[listed]:
+        row = [results["version"], *(entry[name] for name in plain)]
+        for name in measured:
+            figures = map((entry[name] or {}).get, ESTIMATE_PARTS)
+            row += [None if figure is None else round(figure, 6) for figure in figures]
+        rows.append(row)
+    return csv_text(header, rows)
+
+
+def _write(results: Results, folder: Path, reports: dict[str, str]) -> None:
+    """Write ``results.json`` and some reports by name, with no other writer in between."""
+    contents = {"results.json": json.dumps(results, indent=2, allow_nan=False) + "\n"} | reports
+    with sole_writer(folder):
+        for name, content in contents.items():
+            write_file(folder / name, content)

@@ -28,7 +28,7 @@ from tests.people.browser.driving import (
     is_on_screen,
     set_screen,
 )
-from tests.people.watching import watched_app
+from tests.people.watching import ADDRESS, watched_app
 
 pytestmark = pytest.mark.slow
 
@@ -107,7 +107,7 @@ def serve(browser, tmp_path, monkeypatch):
     with contextlib.ExitStack() as stack:
 
         def begin(match=None):
-            room = Room(Adviser("counter"), has_lobby=match is None)
+            room = Room(Adviser("counter"), ADDRESS, has_lobby=match is None)
             stack.callback(room.close)
             if match:
                 room.begin(sitting_at(lambda: match, room.adviser))
@@ -116,7 +116,7 @@ def serve(browser, tmp_path, monkeypatch):
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             stack.callback(server.shutdown)
             begin.leaks = leaks
-            return Table(browser, f"http://127.0.0.1:{server.port}/"), room
+            return Table(browser, ADDRESS._replace(port=server.port).url), room
 
         yield begin
     assert begin.leaks
@@ -244,6 +244,7 @@ def test_the_lobby_offers_games_players_opponents_and_saved_matches(serve, brows
     table, room = serve()
     Select(find(browser, "[name=rules]")).select_by_visible_text("Scopone")
     assert "Your partner" in table.text("form")
+    assert Select(find(browser, "[name=opponent]")).options[0].text == "champion (for master)"
     check_fits_a_phone(browser)
     menus = browser.find_elements(By.NAME, "opponent")
     for menu, name in zip(menus, ("greedy", "counter", "random"), strict=True):
@@ -307,7 +308,8 @@ def test_an_open_page_goes_on_after_its_server_was_killed(browser, tmp_path):
         before = saved(tmp_path / "m.jsonl").moves
         process.kill()
         table.until(lambda: "--web --resume m.jsonl" in table.text("#trouble"))
-        process, _ = started("--resume", "m.jsonl", "--port", address.split(":")[2].strip("/"))
+        process.wait()
+        process, _ = started("--resume", "m.jsonl")
         table.until(lambda: not table.text("#trouble"))
         play()
         process.send_signal(signal.SIGINT)

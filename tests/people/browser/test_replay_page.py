@@ -6,7 +6,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from casino_agents.people.advice import Adviser
-from casino_agents.people.replay.page import replay_page
+from casino_agents.people.replay.exports import replay_page
 from casino_agents.people.replay.turns import Replay
 from casino_env import Record, read_records
 from tests.helpers import ROOT

@@ -6,14 +6,14 @@ import re
 
 import pytest
 
-from casino_agents.reports import benchmark, cross_play, tournament
+from casino_agents.reports import benchmark, tournament
 from tests.helpers import ROOT
 from tests.people.browser.driving import PHONE, check_fits_a_phone, find, is_on_screen, set_screen
 
 LONG = "runs/a_rather_long_experiment/seed_0001/checkpoints/policy.safetensors"
 WRITERS = {
     "tournament": tournament.write_reports,
-    "cross-play": cross_play.write_reports,
+    "cross-play": tournament.write_cross_play_reports,
     "benchmark": lambda results, folder: benchmark.write_reports(results, "", folder),
 }
 

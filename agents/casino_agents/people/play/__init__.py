@@ -1,3 +1,1 @@
 """A person's match against agents, and its dialogue in the terminal."""
-
-__all__: list[str] = []

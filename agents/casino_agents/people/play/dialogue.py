@@ -1,23 +1,24 @@
 """The conversation of ``casino play``: show the table, ask for a move, and answer commands."""
 
 import contextlib
+import importlib
+import math
+import sys
 from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
-from casino_agents.people.play.keyboard import Keyboard
 from casino_agents.people.play.rulebook import rulebook
 from casino_agents.people.play.sitting import Sitting
 from casino_agents.people.play.typed import moves_meant, moves_on_offer
-from casino_agents.reports.text import sentence
+from casino_agents.reports.text import printable, sentence
 from casino_env import CasinoError, Move
 from casino_env.render.scene import Scene, leftovers_of, play_in, scene_of
 from casino_env.render.terminal import Screen
 
-__all__: list[str] = []
-
 _LISTED = 16
-_QUITS, _UNDOS = ("quit", "q", "exit"), ("undo", "u")
+_QUITS = ("quit", "q", "exit")
+_UNDOS = ("undo", "u")
 _HELP = (
     ("3", "the move listed as 3"),
     ("7h", "this card's moves, or its move if it has only one"),
@@ -33,11 +34,37 @@ _HELP = (
 )
 
 
+class Keyboard:
+    """Lines from a person at a terminal, or from a pipe."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self.is_live = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+        if hasattr(sys.stdin, "reconfigure"):
+            sys.stdin.reconfigure(errors="surrogateescape")
+        if self.is_live:
+            with contextlib.suppress(ImportError):  # it gives input() editing and a history
+                importlib.import_module("readline")
+
+    def ask(self, prompt: str) -> str:
+        """The next line, or ``EOFError``. One from a pipe is echoed, to make a whole transcript."""
+        if sys.stdin is None:
+            raise EOFError
+        line = input(prompt if self.is_live else "")
+        # A terminal may send a suit's sign as UTF-8 though the locale knows only ASCII.
+        line = line.encode(errors="surrogateescape").decode("utf-8-sig", "replace").strip()
+        if not self.is_live:
+            self._screen.say(prompt, printable(line[:200]))
+        return line
+
+
 class Dialogue:
     """A sitting in the terminal."""
 
     def __init__(self, sitting: Sitting, screen: Screen) -> None:
-        self._sitting, self._match, self._screen = sitting, sitting.match, screen
+        self._sitting = sitting
+        self._match = sitting.match
+        self._screen = screen
         self._keyboard = Keyboard(screen)
         self._numbers: dict[Move, int] = {}  # a move keeps its number for the whole turn
         self._was_saved = True
@@ -51,7 +78,8 @@ class Dialogue:
 
     def run(self) -> None:
         """Play until the match or the input ends. However it stops, say where the match is."""
-        match, say = self._match, self._screen.say
+        match = self._match
+        say = self._screen.say
         say(f"Casino, {match.game.rules}. You have seat {match.seat}.", style="bold")
         say("Type a move or its number; or hint, undo, rules, help or quit.")
         try:
@@ -119,7 +147,8 @@ class Dialogue:
         return None
 
     def _play(self, move: Move) -> None:
-        before, screen = self._match.game, self._screen
+        before = self._match.game
+        screen = self._screen
         self._sitting.play(move)
         self._warn_if_unsaved()
         scene = self._scene()
@@ -135,7 +164,8 @@ class Dialogue:
                 self._leaves_turn(self._keyboard.ask("Press Enter to deal. "))
 
     def _show_turn(self) -> None:
-        screen, offer = self._screen, self._offer(_LISTED)
+        screen = self._screen
+        offer = self._offer(_LISTED)
         # The other seats' moves stay in sight above the table.
         height = screen.console.height - len(offer) - len(self._match.names) - 2
         screen.show([Text(), *screen.scene(self._scene(), height), *offer])
@@ -145,7 +175,8 @@ class Dialogue:
         if most is not None and len(moves) > most:
             firsts = {(move.card, move.verb): move for move in reversed(moves)}.values()
             kept = sorted(moves, key=lambda move: move not in firsts)[:most]
-            moves, are_all = [move for move in moves if move in kept], False
+            moves = [move for move in moves if move in kept]
+            are_all = False
         more = "There are more: type a card to see its moves, or type any move in full."
         return self._listing(moves) + ([] if are_all else self._screen.wrapped(Text(more)))
 
@@ -157,7 +188,7 @@ class Dialogue:
         """Numbered moves, in as many columns as fit."""
         entries = list(map(self._entry, moves))
         widest = max(entry.cell_len for entry in entries) + 2
-        height = -(-len(entries) // max(self._screen.width // widest, 1))
+        height = math.ceil(len(entries) / max(self._screen.width // widest, 1))
         lines = []
         for row in range(height):
             cells = entries[row::height]

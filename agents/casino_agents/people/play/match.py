@@ -3,32 +3,33 @@
 import hashlib
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from casino_agents.people.advice import Adviser, Ranking, failure
-from casino_agents.people.labels import labels
 from casino_agents.people.recall import Recall
-from casino_agents.specs import load, names_code
+from casino_agents.reports.text import labels
+from casino_agents.specs import load, names_code, playing_spec
 from casino_env import CasinoError, Game, Move, Record, Rules, View, read_records, write_records
 from casino_env._batch.choosing import ChoiceFailed
 from casino_env._support.checks import integer, shown
 from casino_env._support.kinds import HUMAN
 from casino_env.records import Assistance
 
-__all__: list[str] = []
-
 
 class Match:
     """All that happens follows from the record, so a resumed match goes on as it would have."""
 
     def __init__(self, record: Record, names: Sequence[str], allow_pickle: bool) -> None:
-        self.names, self.seat = tuple(names), names.index(HUMAN)
+        self.seat = names.index(HUMAN)
+        self.names = tuple(playing_spec(name, record.rules) for name in names)
+        """The spec of the agent that really plays each seat, and ``HUMAN`` for the person's."""
+        self.allow_pickle = allow_pickle
         # A record holds no seed, so later shuffles and the agents' chance come from its first deck.
         self._seed = int.from_bytes(hashlib.sha256(bytes(record.decks[0])).digest()[:8])
         self._start = Game(record.rules, self._seed, record.leader, record.decks)
         self._agents = {
             seat: Recall(load(name, self._seed + seat, allow_pickle=allow_pickle), self._seed)
-            for seat, name in enumerate(names)
+            for seat, name in enumerate(self.names)
             if seat != self.seat
         }
         self.game = self._after(record.moves)
@@ -46,7 +47,10 @@ class Match:
 
     @classmethod
     def resumed(cls, path: Path, opponents: Sequence[str], allow_pickle: bool) -> "Match":
-        """A saved match, against its own opponents unless others are given."""
+        """A saved match, against its own opponents unless others are given.
+
+        Anybody may have written the file, so ``allow_pickle`` covers only the opponents given.
+        """
         record, *others = itertools.islice(read_records(path), 2)
         names = record.agents or ()
         if others or names.count(HUMAN) != 1:
@@ -60,13 +64,20 @@ class Match:
             return cls(record, _seated(record.rules, names.index(HUMAN), opponents), allow_pickle)
         try:
             for name in names:
+                if PureWindowsPath(name).drive.startswith("\\"):
+                    raise CasinoError(f"{shown(name)} lies on another computer")
                 if names_code(name):
                     raise CasinoError(f"{shown(name)} would run code, which a file may not ask for")
-            return cls(record, names, allow_pickle)
+            return cls(record, names, allow_pickle=False)
         except CasinoError as error:
             raise CasinoError(
                 f"{path}: {error}. To go on, name the opponents on the command line"
             ) from None
+
+    @property
+    def opponents(self) -> list[str]:
+        """The specs of the other seats, in order."""
+        return [name for name in self.names if name != HUMAN]
 
     @property
     def labels(self) -> list[str]:
@@ -102,7 +113,8 @@ class Match:
         self.game = game
 
     def hint(self, adviser: Adviser) -> Ranking:
-        ranking, (hints, undos) = adviser.rank(self.game), self.assistance or Assistance()
+        ranking = adviser.rank(self.game)
+        hints, undos = self.assistance or Assistance()
         self.assistance = Assistance(hints + 1, undos)
         return ranking
 
@@ -111,8 +123,11 @@ class Match:
         own = [index for index, seat in enumerate(self.game.movers) if seat == self.seat]
         if not own:
             raise CasinoError("you have made no move to take back")
-        moves, (hints, undos) = self.game.history, self.assistance or Assistance()
-        self.game, self.assistance = self._after(moves[: own[-1]]), Assistance(hints, undos + 1)
+        moves = self.game.history
+        earlier = self._after(moves[: own[-1]])
+        hints, undos = self.assistance or Assistance()
+        self.assistance = Assistance(hints, undos + 1)
+        self.game = earlier
         return moves[own[-1]]
 
     def save(self, path: Path) -> None:

@@ -8,8 +8,6 @@ from casino_env._model.points import capture_total
 from casino_env.cards import DECK, RANKS, SUITS, format_cards
 from casino_env.render.scene import counted
 
-__all__: list[str] = []
-
 _RANK_NAMES = {"A": "ace", "T": "10", "J": "jack", "Q": "queen", "K": "king"}
 _PIPS = tuple(card // 4 + 1 if card.rank in "23456789T" else -1 for card in DECK)
 

@@ -3,21 +3,22 @@
 import contextlib
 import itertools
 import os
+import shutil
+import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from casino_agents.people.advice import Adviser, Ranking
 from casino_agents.people.play.match import Match
-from casino_agents.reports import printable
-from casino_agents.reports.text import shell_word
+from casino_agents.reports.text import printable, shell_word
 from casino_agents.search.master import strongest
+from casino_agents.specs import names_code
 from casino_env import CasinoError, Move
 from casino_env._support.files import WriteFailed, beside, same_file, writing_to
 from casino_env._support.locks import Locked, locked
-
-__all__: list[str] = []
 
 SAVED_MATCHES = "runs/play-"
 """How a match's file begins, unless it is named."""
@@ -25,14 +26,21 @@ _SAVE_ELSEWHERE = "Keep the match elsewhere with --save FILE"
 
 
 class Sitting:
-    """A disk that fails does not end the match. The next change tries again."""
+    """A match with its adviser and its file.
+
+    A disk that fails does not end the match. It goes to a spare file among the system's temporary
+    ones, and the next change tries its own file again.
+    """
 
     def __init__(self, match: Match, adviser: Adviser | None, path: Path) -> None:
         """Without an ``adviser``, the strongest agent for the match gives the hints."""
-        self.match, self.path = match, path
-        self.adviser = adviser or Adviser(strongest(match.game.rules))
+        rules = match.game.rules
+        self.match = match
+        self.path = path
+        self.adviser = adviser.under(rules) if adviser else Adviser(strongest(rules))
         self.unsaved = ""
-        """A sentence on why the file is behind the match, while it is."""
+        """Why the file is behind the match, while it is."""
+        self._spare: Path | None = None
 
     def play(self, move: Move) -> None:
         self.match.play(move)
@@ -50,27 +58,70 @@ class Sitting:
 
     def resuming(self, command: str) -> str:
         """The line that goes on with this match, by a command such as ``casino play``."""
-        return printable(f"{command} --resume {shell_word(str(self.path))}")
+        words = ["--resume", str(self.path)]
+        # A file is not trusted to name these.
+        if self.match.allow_pickle:
+            words += [*self.match.opponents, "--allow-pickle"]
+        elif any(map(names_code, self.match.opponents)):
+            words += self.match.opponents
+        return printable(" ".join([command, *map(shell_word, words)]))
 
     def take_leave(self, command: str) -> tuple[str, str]:
         """Save once more. Give a sentence, and the command that it introduces."""
         self._save()
         if self.unsaved:
             print(self.match.record.to_json(), file=sys.stderr)
-            raise CasinoError(f"cannot write {self.path}: keep the line above, which is the match")
+            copy = f". A copy is in {self._spare}" if self._spare else ""
+            raise CasinoError(f"cannot write {self.path}: the line above is the match{copy}")
         if not self.match.game.is_over:
             return "The match is saved. To go on:", self.resuming(command)
-        path, adviser = (shell_word(str(word)) for word in (self.path, self.adviser.spec))
-        review = printable(f"casino replay {path} --agent {adviser}")
-        return "The match is saved. To review it:", review
+        review = (
+            f"casino replay {shell_word(str(self.path))} --agent {shell_word(self.adviser.spec)}"
+        )
+        return "The match is saved. To review it:", printable(review)
 
     def _save(self) -> None:
         try:
             self.match.save(self.path)
         except CasinoError as error:
-            self.unsaved = printable(f"The match is not saved: {error}")
+            self._save_spare()
+            copy = f". Meanwhile it is kept in {self._spare}" if self._spare else ""
+            self.unsaved = printable(f"The match is not saved: {error}{copy}")
         else:
             self.unsaved = ""
+            self._drop_spare()
+
+    def _save_spare(self) -> None:
+        try:
+            self._spare = self._spare or Path(tempfile.mkdtemp(prefix="casino-"), "match.jsonl")
+            self.match.save(self._spare)
+        except (OSError, CasinoError):
+            self._drop_spare()
+
+    def _drop_spare(self) -> None:
+        if self._spare:
+            shutil.rmtree(self._spare.parent, ignore_errors=True)
+        self._spare = None
+
+
+@contextlib.contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    """Let ``kill`` and a closed terminal unwind the program as Ctrl-C does, so that it saves."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+
+    def unwind(received: int, _frame: object) -> None:
+        for number in fatal:  # a second signal must not interrupt the saving
+            signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + received)
+
+    for number in fatal:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
@@ -117,7 +168,8 @@ def _holding(path: Path) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         try:
             with writing_to(path):
-                (lock := beside(path, ".playing")).parent.mkdir(parents=True, exist_ok=True)
+                lock = beside(path, ".playing")
+                lock.parent.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(locked(lock, f"the match in {path} is being played elsewhere"))
         except WriteFailed as error:
             raise CasinoError(f"{error}. {_SAVE_ELSEWHERE}") from None

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from casino_env import Card, CasinoError, Encoding, IllegalMove, Move, Verb, View, parse_cards
 from casino_env._support.checks import shown
 
-__all__: list[str] = []
-
 _LONGEST = 400
 _MENU_SIZE = 256
 _VERBS = {

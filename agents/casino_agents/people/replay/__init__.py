@@ -1,3 +1,1 @@
 """A recorded game, move by move: in the terminal, as a page, or as CSV."""
-
-__all__: list[str] = []

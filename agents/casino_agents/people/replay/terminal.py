@@ -9,8 +9,6 @@ from rich.text import Text
 from casino_agents.people.replay.turns import Replay, Turn
 from casino_env.render.terminal import Screen
 
-__all__: list[str] = []
-
 _RANKED = 4
 # Keys that arrive together are read together. The pairs are those of Windows' console.
 _KEY = re.compile(r"\x1b[\[O][0-9;]*[A-Z~]|[\x00\xe0].|.", re.DOTALL)
@@ -32,7 +30,8 @@ def step_through(replay: Replay, screen: Screen, start: int) -> None:
     """Show one turn at a time on the whole terminal, from the turn numbered ``start``."""
     mistakes = f"m/M: {replay.mark}s, " if replay.mistakes else ""
     keys = Text(f"Left/Right: moves, Up/Down: rounds, {mistakes}Home/End, q: quit", "dim")
-    index, deeds = start - 1, _deeds()
+    index = start - 1
+    deeds = _deeds()
     with screen.console.screen() as window:
         while True:
             footer = screen.wrapped(keys)
@@ -69,10 +68,12 @@ def _index_after(replay: Replay, index: int, deed: str) -> int:
 
 def turn_lines(replay: Replay, turn: Turn, screen: Screen, height: int) -> list[Text]:
     """A turn's move, its position and the adviser's ranking, within ``height`` if they fit."""
-    scene, title = turn.scene, Text(replay.place(turn), "bold")
+    scene = turn.scene
+    title = Text(replay.place(turn), "bold")
     if scene.coming:
         title = Text.assemble(title, ". ", screen.play(scene, scene.coming))
-    above, below = screen.wrapped(title, 2), list(_ranking(replay, turn, screen))
+    above = screen.wrapped(title, 2)
+    below = list(_ranking(replay, turn, screen))
     if scene.sheet and scene.is_over:
         below += [Text(), *screen.sheet(scene.sheet)]
     elif scene.sheet:

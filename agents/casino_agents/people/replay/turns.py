@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casino_agents.people.advice import POINTS, PROBABILITY, Adviser, Ranking, Unit
-from casino_agents.people.labels import labels
+from casino_agents.reports.text import labels
 from casino_agents.search.luck.meter import luck_of
 from casino_agents.search.luck.model import model_for
 from casino_env import CasinoError, Move, Record, read_records
 from casino_env._support.checks import integer
 from casino_env.render.scene import Leftovers, Scene, counted, leftovers_of, scene_of
-
-__all__: list[str] = []
 
 MAX_MOVES = 5000
 _MISTAKES_A_SEAT = 3
@@ -84,7 +82,9 @@ class Replay:
         self, record: Record, seat: int | None = None, names: Sequence[str] | None = None
     ) -> None:
         """``names`` are printable labels for the seats, in place of the record's."""
-        self.record, self.moves, players = record, record.moves, record.rules.players
+        self.record = record
+        self.moves = record.moves
+        players = record.rules.players
         if len(self.moves) > MAX_MOVES:
             raise CasinoError(
                 f"a replay holds at most {MAX_MOVES:,} moves, and this game has {len(self.moves):,}"
@@ -102,7 +102,8 @@ class Replay:
         """After a review, a sentence on each finished round's luck, or one on why it is unknown."""
 
     def _turns(self) -> Iterator[Turn]:
-        game, leftovers = self.record.start(), None
+        game = self.record.start()
+        leftovers = None
         for number, move in enumerate((*self.moves, None), 1):
             view = game.view(self.seat or 0)
             position = game if self.seat is None else view
@@ -136,7 +137,9 @@ class Replay:
 
         Where one seat's view is shown, only its turns are ranked: others would give hands away.
         """
-        self.adviser, game = adviser.label, self.record.start()
+        adviser = adviser.under(self.record.rules)
+        self.adviser = adviser.label
+        game = self.record.start()
         for turn, move in zip(self.turns, self.moves, strict=False):
             if self.seat in (None, game.to_move) and only in (None, turn.number):
                 turn.ranking = adviser.rank(game)
@@ -154,7 +157,7 @@ class Replay:
             yield f"No function measures luck under {self.record.rules}."
             return
         for number, luck in enumerate(luck_of(self.record), 1):
-            luckier = self.labels[luck < 0]
+            luckier = self.labels[0 if luck >= 0 else 1]
             yield f"Round {number}: the cards favoured {luckier} by {abs(luck):.1f} points."
 
     @property
@@ -196,7 +199,8 @@ class Replay:
 
 def read_game(path: Path, number: int) -> Record:
     """A file's game of that number, from 1. What follows it is not read."""
-    number, count = integer("--game", number, 1), 0
+    number = integer("--game", number, 1)
+    count = 0
     for count, record in enumerate(read_records(path), 1):
         if count == number:
             return record

@@ -1,3 +1,1 @@
 """A person's match in the browser: ``casino play --web``."""
-
-__all__: list[str] = []

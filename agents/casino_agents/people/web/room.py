@@ -2,33 +2,31 @@
 
 import contextlib
 import hashlib
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from casino_agents.people.advice import Adviser
 from casino_agents.people.play.match import Match
 from casino_agents.people.play.sitting import SAVED_MATCHES, Sitting, sitting_at
+from casino_agents.people.web.address import Address
+from casino_agents.specs import LADDER
 from casino_env import PRESETS, CasinoError, Record, Rules, read_records
 from casino_env._model.setup import listed
 from casino_env._support.checks import integer, one_of
 from casino_env._support.kinds import HUMAN
 
-__all__: list[str] = []
-
-OPPONENTS = ("master", "champion", "search", "pro", "net", "counter", "greedy", "random")
-"""All that a browser may name, from the strongest down."""
-_FILES_LOOKED_AT, _FILES_OFFERED = 20, 5
+_FILES_LOOKED_AT = 20
+_FILES_OFFERED = 5
 
 
 class Room:
     """Only one thread may use it at a time."""
 
-    def __init__(
-        self, adviser: Adviser | None, *, has_lobby: bool, allow_pickle: bool = False
-    ) -> None:
+    def __init__(self, adviser: Adviser | None, address: Address, *, has_lobby: bool) -> None:
         """``has_lobby`` lets the browser choose games and opponents."""
-        self.adviser, self.has_lobby, self._allow_pickle = adviser, has_lobby, allow_pickle
+        self.adviser = adviser
+        self.address = address
+        self.has_lobby = has_lobby
         self.sitting: Sitting | None = None
         self.unfinished = _unfinished() if has_lobby else {}
         self._lock_on_file = contextlib.ExitStack()
@@ -52,7 +50,9 @@ class Room:
         with contextlib.ExitStack() as stack:
             sitting = stack.enter_context(opening)
             self.close()
-            self.sitting, self._lock_on_file = sitting, stack.pop_all()
+            self.sitting = sitting
+            self._lock_on_file = stack.pop_all()
+        self.address.remember_for(sitting.path)
 
     def close(self) -> None:
         self._lock_on_file.close()
@@ -64,25 +64,22 @@ class Room:
         chosen = Rules.preset(
             one_of("game", rules, PRESETS), players=integer("players", players, 2, 4)
         )
-        names = [one_of("opponent", name, OPPONENTS) for name in listed("opponents", opponents)]
-        self._deal(chosen, 0, names)
+        names = [one_of("opponent", name, LADDER) for name in listed("opponents", opponents)]
+        self._open(Match.dealt(chosen, None, 0, names, allow_pickle=False))
 
     def resume(self, file: object) -> None:
         """Go on with a match that the lobby lists."""
         self._check_lobby()
         path = Path(one_of("saved match", file, self.unfinished))
-        self.begin(
-            sitting_at(
-                lambda: Match.resumed(path, [], self._allow_pickle), self.adviser, None, path
-            )
-        )
+        self.begin(sitting_at(lambda: Match.resumed(path, [], False), self.adviser, resume=path))
 
     def play_again(self) -> None:
         """Follow a finished match with one like it."""
         match = self.seated().match
         if not match.game.is_over:
             raise CasinoError("this match is not over yet")
-        self._deal(match.game.rules, match.seat, [name for name in match.names if name != HUMAN])
+        rules = match.game.rules
+        self._open(Match.dealt(rules, None, match.seat, match.opponents, match.allow_pickle))
 
     def leave(self) -> None:
         """Go back to the lobby. The match stays in its file."""
@@ -96,8 +93,7 @@ class Room:
             raise CasinoError("no match has begun")
         return self.sitting
 
-    def _deal(self, rules: Rules, seat: int, opponents: Sequence[str]) -> None:
-        match = Match.dealt(rules, None, seat, opponents, self._allow_pickle)
+    def _open(self, match: Match) -> None:
         self.begin(sitting_at(lambda: match, self.adviser))
 
     def _check_lobby(self) -> None:

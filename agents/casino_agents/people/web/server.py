@@ -1,4 +1,4 @@
-"""Serving a room on loopback, until Ctrl-C."""
+"""Serving a room on loopback, until the command is stopped."""
 
 import contextlib
 import logging
@@ -6,55 +6,72 @@ import socket
 import threading
 import webbrowser
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from werkzeug.serving import make_server
 
 from casino_agents.people.advice import Adviser
 from casino_agents.people.play.sitting import Sitting
+from casino_agents.people.web.address import LOOPBACK, Address, new_secret
+from casino_agents.people.web.page import COMMAND
 from casino_agents.people.web.room import Room
 from casino_agents.people.web.routes import make_app
-from casino_agents.people.web.state import COMMAND
 from casino_env import CasinoError
 
-__all__: list[str] = []
-
-_LOOPBACK = "127.0.0.1"
-_USUAL_PORT = 8052  # the same each time, so that an open page finds a restarted server
+_USUAL_PORT = 8052
 
 
 def serve(
     first: AbstractContextManager[Sitting] | None,
     adviser: Adviser | None,
     *,
-    allow_pickle: bool,
+    resumed: Path | None,
     port: int | None,
     browse: bool,
 ) -> None:
-    """Begin with the ``first`` sitting, or without one offer the choice of a game."""
-    room, turn_taking = (
-        Room(adviser, has_lobby=first is None, allow_pickle=allow_pickle),
-        threading.Lock(),
-    )
-    with _listening(port) as listener, contextlib.closing(room):
+    """Begin with the ``first`` sitting, or without one offer the choice of a game.
+
+    If it goes on from a ``resumed`` file, the table keeps the address that it had.
+    """
+    remembered = Address.remembered_for(resumed) if resumed else None
+    wanted = remembered or Address(_USUAL_PORT, new_secret())
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(_listening(port, wanted.port))
+        address = Address(listener.getsockname()[1], wanted.secret)
+        if port is None and address.port != wanted.port:
+            # Whatever has taken the port hears the secret from a page that is still open.
+            address = Address(address.port, new_secret())
+        room = Room(adviser, address, has_lobby=first is None)
+        stack.callback(room.close)
         if first is not None:
             room.begin(first)
-        port, app = listener.getsockname()[1], make_app(room, turn_taking)
+
+        turn_taking = threading.Lock()
+        stack.callback(_take_leave, room, turn_taking)
+        # Other users can read a browser's command line, so it gets a ticket instead of the secret.
+        ticket = new_secret() if browse else None
+        app = make_app(room, turn_taking, ticket)
         logging.getLogger("werkzeug").setLevel(logging.WARNING)  # not a line for each request
-        server = make_server(_LOOPBACK, port, app, threaded=True, fd=listener.fileno())
-        address = f"http://{_LOOPBACK}:{port}/"
-        print(f"The table is at {address} until you press Ctrl-C.", flush=True)
-        if browse:  # a browser that runs in the terminal would not return
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server = make_server(LOOPBACK, address.port, app, threaded=True, fd=listener.fileno())
+        print(f"The table is at {address.url} until you press Ctrl-C.", flush=True)
+        if ticket:  # in a thread, since a browser that runs in the terminal would not return
+            entrance = Address(address.port, ticket).url
+            threading.Thread(target=webbrowser.open, args=[entrance], daemon=True).start()
         server.serve_forever()
-        turn_taking.acquire()  # for good, so that no request changes the match after this
-        if room.sitting is not None:
-            print("\n{}\n  {}".format(*room.sitting.take_leave(COMMAND)))
 
 
-def _listening(port: int | None) -> socket.socket:
+def _take_leave(room: Room, turn_taking: threading.Lock) -> None:
+    turn_taking.acquire()  # for good, so that no request changes the match after this
+    if room.sitting is not None:
+        words, command = room.sitting.take_leave(COMMAND)
+        print(f"\n{words}\n  {command}")
+
+
+def _listening(given: int | None, usual: int) -> socket.socket:
+    """A socket on the port that was given, or else on the usual one or any that is free."""
     try:
-        return socket.create_server((_LOOPBACK, _USUAL_PORT if port is None else port))
+        return socket.create_server((LOOPBACK, usual if given is None else given))
     except OSError as error:
-        if port is None:
-            return _listening(0)
-        raise CasinoError(f"cannot use port {port}: {error.strerror}") from None
+        if given is None:
+            return socket.create_server((LOOPBACK, 0))
+        raise CasinoError(f"cannot use port {given}: {error.strerror}") from None

@@ -19,15 +19,16 @@ const isDialogOpen = () => document.querySelector("dialog[open]") !== null;
 
 // Talking to the server
 
-/** The server's answer with its status, or null if it is not there. */
+/** The server's answer with its status, or null if our server is not there. */
 async function ask(path, fields) {
   const headers = { "Content-Type": "application/json" };
   try {
     const response = await fetch(path, fields && { method: "POST", headers, body: JSON.stringify(fields) });
     const answer = { ...(await response.json()), status: response.status };
-    if (isCutOff) byId("trouble").textContent = "";
-    isCutOff = false;
-    return answer;
+    const isShutOut = response.status === 403; // a server with another secret has taken the port
+    if (isCutOff || isShutOut) byId("trouble").textContent = isShutOut ? answer.error : "";
+    isCutOff = isShutOut;
+    return isShutOut ? null : answer;
   } catch {
     const how = state?.resume ? `To go on, run <code>${state.resume}</code>` : "Start it again.";
     if (!isCutOff) byId("trouble").innerHTML = `The server does not answer. ${how}`;
@@ -166,8 +167,14 @@ function showSeats() {
   all(".opponent").forEach((label, index) => {
     const isPartner = players === 4 && game.teams === "1" && index === 1;
     label.hidden = index + 1 >= players;
-    label.firstChild.textContent = isPartner ? "Your partner" : players > 2 ? `Seat ${index + 1}` : "Opponent";
+    const role = players > 2 ? `Seat ${index + 1}` : "Opponent";
+    label.querySelector("span").textContent = isPartner ? "Your partner" : role;
   });
+  const standIns = JSON.parse(game.standIns)[players];
+  for (const option of all(".opponent option")) {
+    const standIn = standIns[option.value];
+    option.textContent = standIn ? `${standIn} (for ${option.value})` : option.value + option.dataset.remark;
+  }
 }
 
 form.addEventListener("change", (event) => {
