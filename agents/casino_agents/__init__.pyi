@@ -4,7 +4,7 @@ from . import search as search
 from . import training as training
 from .adapters import from_function as from_function
 from .agent import Agent as Agent
-from .benchmarking import benchmark as benchmark
+from .benchmarking.runner import benchmark as benchmark
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Interval as Interval
 from .evaluation import cross_play as cross_play

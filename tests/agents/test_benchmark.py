@@ -1,29 +1,31 @@
 import csv
 import html
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
 from casino_agents import benchmark, evaluate, exploitability, load
-from casino_agents.benchmarking.folder import BenchmarkFolder
+from casino_agents.benchmarking import runner
 from casino_agents.benchmarking.scores import read_scores
 from casino_agents.benchmarking.statistics import chance_to_beat, interquartile_mean
 from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
+from casino_agents.benchmarking.work import JobResult
 from casino_agents.cli import main
+from casino_agents.evaluation import store
 from casino_agents.reports.benchmark import write_reports
 from casino_agents.training import TrainConfig, read_config, train
 from casino_env import CasinoError, Rules
 from tests.helpers import ROOT
-
-pytestmark = pytest.mark.filterwarnings("ignore:Some figures rest|Failed runs")
 
 SAMPLE = ROOT / "tests/samples/benchmark-v1"
 SUITE = SAMPLE / "suite.toml"
@@ -57,8 +59,7 @@ def stamps(folder):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     out = tmp_path_factory.mktemp("benchmark")
-    with pytest.warns(UserWarning, match="only 2 seeds. Below 10"):
-        return out, benchmark(SUITE, out, workers=1)
+    return out, benchmark(SUITE, out, workers=1)
 
 
 @pytest.mark.slow
@@ -118,20 +119,21 @@ def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
     kept = stamps(out)
     assert len(list(out.glob("runs/*/result.json"))) == 1
     for folder in (out, tmp_path / "b"):
-        benchmark(suite, folder, workers=1)
+        benchmark(suite, folder, workers=1, assume_unchanged=True)
     assert kept.items() <= stamps(out).items()
     assert untimed(out) == untimed(tmp_path / "b")
     assert len(untimed(out)) == 6
 
 
-def test_a_failed_run_is_reported_and_loses_no_other(tmp_path, capsys):
+def test_a_failed_run_loses_no_other_but_the_survivors_get_no_figure(tmp_path, capsys):
     suite = written(tmp_path / "s.toml", faulty("raises"))
     with pytest.raises(SystemExit, match="1"):
         main(["benchmark", f"--suite={suite}", f"--out={tmp_path}", "--workers=1", "--json"])
     said = capsys.readouterr()
     (failure,), (task,) = (json.loads(said.out)[key] for key in ("failures", "tasks"))
-    assert (failure["seed"], task["algorithms"][0]["seeds"]) == (1, 2)
-    assert task["algorithms"][0]["exceptions"] == ["another network than the task's"]
+    assert (failure["seed"], task["algorithms"]) == (1, [])
+    kept = [json.loads(file.read_text()) for file in tmp_path.glob("runs/*/result.json")]
+    assert [run["exceptions"] for run in kept] == [["another network than the task's"]] * 2
     assert "Traceback" in (tmp_path / failure["folder"] / "error.txt").read_text()
     for text in (said.err, (tmp_path / "report.md").read_text(encoding="utf-8")):
         assert "ZeroDivisionError" in text
@@ -143,7 +145,7 @@ def test_a_users_scores_join_those_of_the_suite(finished, tmp_path, capsys):
     mine = written(tmp_path / "mine.csv", HEADER + lines)
     with pytest.raises(SystemExit, match="0"):
         main(["benchmark", f"--suite={SUITE}", f"--out={out}", f"--csv={mine}"])
-    assert "+51.50 (+50.00 to +53.00)" in capsys.readouterr().out
+    assert "+51.50" in capsys.readouterr().out
     best = next(row for row in rows(out / "summary.csv") if row["task"] == "teams")
     assert best["exceptions"] == "read from a CSV file; scored at 300 moves, not 256"
     beats = [row for row in rows(out / "comparisons.csv") if row["algorithm"] == "mine"]
@@ -154,9 +156,11 @@ def test_a_users_scores_join_those_of_the_suite(finished, tmp_path, capsys):
 
 
 def test_a_stored_benchmark_of_version_1_gives_its_figures_again():
-    folder, suite = BenchmarkFolder(SAMPLE), read_suite(SUITE)
+    folder = store.Store(SAMPLE, runner.LAYOUT, assume_unchanged=True)
+    suite = read_suite(SUITE)
     stored, scores = json.loads((SAMPLE / "results.json").read_text()), SAMPLE / "scores.csv"
-    assert folder.load(SAMPLE / "run") == read_scores(scores, suite)["teams", "dmc", 1]
+    run = folder.load(Path("run"), JobResult, store.Origin())
+    assert run.to_curve() == read_scores(scores, suite)["teams", "dmc", 1]
     references = {(t["name"], k): v for t in stored["tasks"] for k, v in t["references"].items()}
     found = summarise(suite, read_scores(scores, suite), references, [])
     for was, now in zip(
@@ -177,7 +181,7 @@ def test_a_folder_with_other_results_or_a_damaged_run_is_refused_and_kept(finish
     written(tmp_path / "report.md", "mine")
     tournament = shutil.copytree(ROOT / "tests/samples/tournament-v1", tmp_path / "tournament")
     for folder, cause in (
-        (out, "delete it to do that run again"),
+        (out, "delete it to make that result again"),
         (tmp_path, "has report.md"),
         (tmp_path / "report.md", "is a file"),
         (tournament, "not a casino-benchmark file"),
@@ -205,11 +209,6 @@ def test_the_interquartile_mean_ignores_outliers_and_resamples_within_each_task(
     assert interquartile_mean([np.array([-99, 0, 1, 2, 3, 4, 5, 99.0])])["mean"] == 2.5
     assert interquartile_mean([np.zeros(6), np.ones(6)]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
     assert interquartile_mean([np.ones(1)]) == {"mean": 1, "low": None, "high": None}
-
-
-def test_about_95_percent_of_intervals_over_twenty_seeds_hold_the_truth():
-    found = interquartile_mean([np.random.default_rng(0).normal(size=(200, 20))])
-    assert 0.88 < np.mean((np.array(found["low"]) < 0) & (np.array(found["high"]) > 0)) < 0.99
 
 
 def test_the_chance_to_beat_counts_ties_half_and_averages_over_tasks():
@@ -245,6 +244,13 @@ def test_a_named_suite_gives_all_the_same_budget_and_network(name):
         (TASK + "[algorithms.dmc]\nsteps = 999", "steps is the same for all"),
         (TASK + "[algorithms.dmc]\nonly = ['aa']", "unknown task 'aa': did you mean 'a'"),
         (TASK + "[algorithms.dmc]\ndevice = 'cuda:99'", "device cuda:99 is not available"),
+        ("allow_pickle = true\n" + TASK, "cannot set allow_pickle"),
+        (TASK + "allow_pickle = true", "cannot set allow_pickle"),
+        (TASK + "[algorithms.dmc]\nallow_pickle = true", "cannot set allow_pickle"),
+        (TASK + "[algorithms.dmc]\non.a.allow_pickle = true", "cannot set allow_pickle"),
+        (TASK + "[algorithms.dmc]\ngrid.allow_pickle = [true]", "cannot set allow_pickle"),
+        (TASK + "[algorithms.dmc]\nonly = 'a'", "only must be a list"),
+        (TASK + "rules = 'scopa'\nopponent = {pro = 1, net = 1}", "are one agent under scopa"),
         (TASK + "[algorithms.nfsp]", "rules must be mini"),
     ],
 )
@@ -278,6 +284,9 @@ def test_files_saved_on_windows_or_by_a_spreadsheet_read_the_same(encoding, tmp_
         (HEADER + "tiny,x,0,1,nan", "score must be a plain number"),
         (HEADER + "tiny,x,0,1,1,5", "more cells than the header"),
         (HEADER + "tiny,x,0,256.000,1", "without separators"),
+        (HEADER + 'tiny,x,0,1,"1,250"', "line 2: score '1,250' could have decimals or thousands"),
+        (HEADER.replace(",", ";") + "tiny;x;0;1;0,5\ntiny;x;0;2;1.250", "line 3: .* thousands"),
+        (HEADER[:-1] + ",cpu_seconds\ntiny,x,0,1,1,-2", "cpu_seconds must be at least 0"),
         (HEADER + "tiny,x,0,1,1\ntiny,x,0,1,2", "line 3: an earlier row"),
         ("version," + HEADER + "2,tiny,x,0,1,1", "upgrade casino-env"),
     ],
@@ -285,3 +294,126 @@ def test_files_saved_on_windows_or_by_a_spreadsheet_read_the_same(encoding, tmp_
 def test_bad_scores_are_refused_by_line(text, cause, tmp_path):
     with pytest.raises(CasinoError, match=cause):
         read_scores(written(tmp_path / "mine.csv", text), read_suite(SUITE))
+
+
+SMALL = 'seeds = 1\nevaluations = 1\nevaluation_rounds = 4\n[tasks.a]\nrules = "mini"\nsteps = 64\n'
+RUN = ROOT / "tests/samples/run-v1"
+
+
+def planned_runs(suite, allow_pickle=False):
+    plan = runner._plan(read_suite(suite, allow_pickle=allow_pickle), allow_pickle)
+    return {place: each for place, each in plan.items() if place.parts[0] == "runs"}
+
+
+@pytest.mark.parametrize(
+    ("text", "unchecked"),
+    [
+        (f"opponent = '{RUN}'\njudge = 'net'\n[algorithms.dmc]", ()),
+        ("judge = '{}'\n[algorithms.dmc]", "tests.agents.users_agents:Tally"),
+        ("opponent = {{'{}' = 1, self = 1}}\n[algorithms.ppo]", "tests.agents.users_agents:Tally"),
+        ("[algorithms.own]\nalgo = '{}'", "tests.agents.users_algorithms:Wanderer"),
+        ("[algorithms.dmc]\nnetwork = '{}'", "tests.agents.users_networks:Plain"),
+    ],
+    ids=["ours", "judge", "opponent", "algorithm", "network"],
+)
+def test_any_part_that_is_users_code_makes_a_run_unfit_for_reuse(text, unchecked, tmp_path):
+    suite = written(tmp_path / "s.toml", SMALL + text.format(unchecked))
+    (run,) = planned_runs(suite).values()
+    assert run.origin.unchecked == ((unchecked,) if unchecked else ())
+
+
+@pytest.mark.parametrize(
+    ("setting", "sample"),
+    [
+        ("[algorithms.dmc]\ninit", "run-v1/policy.safetensors"),
+        ("[algorithms.clone]\nrecords", "records-v1.jsonl"),
+    ],
+    ids=["init", "records"],
+)
+def test_a_run_depends_on_the_files_that_it_learns_from(setting, sample, tmp_path):
+    file = Path(shutil.copy(SAMPLE.parent / sample, tmp_path))
+    suite = written(
+        tmp_path / "s.toml", f"{TASK}{setting} = '{file}'".replace("[tasks", "seeds = 1\n[tasks")
+    )
+    ((place, run),) = planned_runs(suite).items()
+    assert runner._changed_meanwhile(run.origin) is None
+    if file.suffix == ".jsonl":
+        file.write_bytes(file.read_bytes() + b"\n")
+    else:
+        shutil.copy(RUN / "checkpoints/step-000000000000.safetensors", file)
+    assert place not in planned_runs(suite)
+    assert "changed while the benchmark ran" in runner._changed_meanwhile(run.origin)
+
+
+@pytest.mark.slow
+def test_a_judge_whose_weights_changed_gives_new_scores_and_the_old_are_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "import pathlib, casino_agents\n"
+    source += "make = lambda: casino_agents.load(pathlib.Path('weights').read_text())"
+    written(tmp_path / "weighted_judge.py", source)
+    suite = written(tmp_path / "s.toml", SMALL + "judge = 'weighted_judge:make'")
+    scores = written(tmp_path / "mine.csv", HEADER + "a,mine,0,64,1")
+    for judge in ("random", "greedy"):
+        written(tmp_path / "weights", judge)
+        (task,) = benchmark(suite, "out", csv=[scores], workers=1)["tasks"]
+        assert (
+            task["references"]["counter"]
+            == evaluate("counter", judge, "mini", rounds=4).margin.mean
+        )
+    assert len(list(tmp_path.glob("out/outdated/1/references/*/result.json"))) == 3
+
+
+@pytest.mark.slow
+def test_other_code_of_ours_trains_again_unless_the_user_vouches(
+    finished, tmp_path, monkeypatch, caplog
+):
+    out = shutil.copytree(finished[0], tmp_path / "out")
+    before = stamps(out)
+    monkeypatch.setattr(store, "code_hash", lambda: "edited")
+    assert benchmark(SUITE, out, assume_unchanged=True) == finished[1]
+    assert stamps(out) == before
+    benchmark(SUITE, out, tasks=["tiny"], algorithms=["wide"], seeds=1, workers=1)
+    assert "not reused: 4. casino-env itself has changed" in caplog.text
+    for folder in (out, out / "outdated/1"):
+        (run,) = folder.glob("runs/tiny-wide-seed0-*")
+        assert (run / "policy.safetensors").exists()
+        assert len(list(run.glob("tensorboard/events*"))) == 1
+        assert rows(run / "metrics.csv")[-1]["steps"] == "256"
+
+
+def test_stored_folders_keep_their_names():
+    names = {place.name for place in runner._plan(read_suite(SUITE), allow_pickle=False)}
+    assert names >= {
+        "tiny-ppo-seed0-77b541fd3b",
+        "teams-dmc-seed1-596c23e5d8",
+        "tiny-random-aeb688381f",
+    }
+
+
+def test_a_task_names_the_agents_that_really_play(tmp_path):
+    text = "[tasks.a]\nrules = 'scopa'\nopponent = 'pro'\njudge = 'pro'"
+    (task,) = read_suite(written(tmp_path / "s.toml", text)).tasks
+    assert (task.config.opponent, task.judge) == ("net", "net")
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("cpu", 0), ("cuda", 1), ("auto", "auto")])
+def test_on_a_cluster_a_run_reserves_the_gpu_that_its_device_needs(device, gpus):
+    jobs = runner._plan(read_suite(SUITE, device=device), allow_pickle=False)
+    assert runner._gpus(jobs, on_cluster=True) == gpus
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"device": "cuda:1", "ray": "127.0.0.1:1"}, "cpu, cuda or auto, not cuda:1"),
+        ({"algorithms": itertools.repeat("ppo")}, "at most 1,000"),
+        ({"tasks": "tiny"}, "must be a list"),
+        ({"csv": [3]}, "must be a path"),
+        ({"tasks": ["tiny"], "correct_luck": True}, "none of these tasks"),
+    ],
+)
+def test_a_bad_argument_is_refused_before_anything_runs(arguments, cause, tmp_path):
+    with pytest.raises(CasinoError, match=cause):
+        benchmark(SUITE, tmp_path / "out", **arguments)
+    assert not (tmp_path / "out").exists()

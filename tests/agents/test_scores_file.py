@@ -29,9 +29,8 @@ def read(tmp_path):
         (HEADER + 'é,m,0,1000,0.5,"first\né,m,1,1000,0.7,5"\n', "line 2 opens a quote"),
         (HEADER + 'é,m,0,1000,0.5,"long\n' + "x\n" * 70_000, "line 2: .*quote"),
         (HEADER.replace("notes", '"notes') + "é,m,0,1000,0.5,\n", "header opens a quote"),
-        ('"My runs\n' + HEADER + "é,m,0,1000,0.5,\n", "quote above it"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_an_unclosed_quote_is_refused(read, text, cause):
     with pytest.raises(CasinoError, match=cause):
@@ -58,3 +57,21 @@ def test_a_name_spelt_another_way_still_clashes_with_another_files_or_the_suites
     for arguments in ({"csv": files}, {"csv": files[1:], "algorithms": ["dmc"]}):
         with pytest.raises(CasinoError, match="has 'dmc' on 'é', as has"):
             benchmark(suite, tmp_path / "out", **arguments)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"Score by task, for each seed\n' + HEADER + "é,m,0,1000,1.125,\n",
+        "task;algorithm;seed;steps;score;notes, if any\né;m;0;1000;1,125;a, b\n",
+        "task;algorithm;seed;steps;score\né;m;0;1000;1.125\n",
+        "task\talgorithm\tseed\tsteps\tscore\tbound\né\tm\t0\t1000\t1,125\t0,5\n",
+        '"task"|"algorithm"|"seed"|"steps"|"score"\né|m|0|1000|1.125\n',
+    ],
+    ids=["title", "semicolons", "semicolons and points", "tabs", "bars"],
+)
+def test_any_dialect_gives_the_same_score(text, tmp_path):
+    (tmp_path / "suite.toml").write_text(TASK, encoding="utf-8")
+    (tmp_path / "scores.csv").write_text(text, encoding="utf-8")
+    scores = read_scores(tmp_path / "scores.csv", read_suite(tmp_path / "suite.toml"))
+    assert scores["é", "m", 0].points == [(1000, 1.125, None)]

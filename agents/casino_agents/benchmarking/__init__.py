@@ -1,5 +1,6 @@
-"""Algorithms compared over tasks and seeds, at equal budgets."""
+"""Algorithms compared over tasks and seeds, at equal budgets. ``runner.py`` is the way in."""
 
-from casino_agents.benchmarking.runner import benchmark as benchmark
+from pathlib import Path
 
-__all__: list[str] = []
+SUITES = {file.stem: file for file in sorted(Path(__file__).parent.glob("suites/*.toml"))}
+"""The files of the named suites. They are listed here, so that help needs no PyTorch."""

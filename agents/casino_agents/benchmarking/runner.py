@@ -2,28 +2,42 @@
 
 import operator
 import os
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from casino_agents.benchmarking.folder import BenchmarkFolder
 from casino_agents.benchmarking.scores import Curve, Scores, Spellings, read_scores, scores_csv
 from casino_agents.benchmarking.suite import Suite, read_suite
 from casino_agents.benchmarking.summary import summarise
-from casino_agents.benchmarking.work import Job, Reference, Run, agent_hash
+from casino_agents.benchmarking.work import Job, JobResult, Run, jobs_of
+from casino_agents.evaluation.entrants import Entrant
+from casino_agents.evaluation.store import Layout, Origin, Store
 from casino_agents.jobs import Workers
-from casino_agents.reports.benchmark import REPORT_FILES, write_reports
+from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION, REPORT_FILES, write_reports
+from casino_agents.specs import source_hash
 from casino_agents.training.learner import find_device
-from casino_agents.training.runs.curve import BASELINES
 from casino_env import CasinoError
-from casino_env._support.checks import flag, shown
-from casino_env._support.files import same_file
+from casino_env._support.checks import flag, listed, shown
+from casino_env._support.files import same_file, sha256_of, write_file
 
-__all__: list[str] = []
-
+LAYOUT = Layout(
+    kind="benchmark",
+    marker=REPORT_FILES[0],
+    marker_format=FORMAT,
+    marker_version=FORMAT_VERSION,
+    others=REPORT_FILES[1:],
+    result_format="casino-benchmark-run",
+    result_version=1,
+)
+_ERROR_FILE = "error.txt"
 _IMPORTED = "read from a CSV file"
+_MAX_NAMES = 1000
+
+
+class _Planned(NamedTuple):
+    job: Job
+    origin: Origin
 
 
 def benchmark(
@@ -38,6 +52,7 @@ def benchmark(
     correct_luck: bool = False,
     train: bool = True,
     allow_pickle: bool = False,
+    assume_unchanged: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -45,14 +60,22 @@ def benchmark(
     """Run a named suite or a TOML file into the folder ``out``. Give what ``results.json`` holds.
 
     ``algorithms``, ``tasks`` and ``seeds`` replace the suite's, and ``csv`` adds users' scores.
-    Runs that the folder has are not done again. One that fails is listed under ``failures``.
+    With ``correct_luck``, scores against a judge are corrected margins. Without ``train``, it
+    reports on the ``csv`` alone.
+
+    Runs that the folder has are not done again, but for those that use your own code, and all
+    once casino-env has changed. With ``assume_unchanged``, those are reused too. A run that fails
+    is listed under ``failures``, and its algorithm gets no figure on that task.
+
     ``progress`` is told the jobs done and their number. ``workers`` and ``ray`` are as in
-    ``evaluate``. With ``correct_luck``, scores against a judge are corrected margins. Without
-    ``train``, it reports on the ``csv`` alone.
+    ``evaluate``.
     """
-    for name, given in ("algorithms", algorithms), ("tasks", tasks), ("csv", csv):
-        if not isinstance(given, list | tuple):
-            raise CasinoError(f"{name} must be a list, not {shown(given)}")
+    algorithms = _names("algorithms", algorithms)
+    tasks = _names("tasks", tasks)
+    csv = listed("csv", csv, _MAX_NAMES)
+    for path in (out, *csv):
+        if not isinstance(path, str | os.PathLike):
+            raise CasinoError(f"out and each of csv must be a path, not {shown(path)}")
     plan = read_suite(
         suite,
         algorithms=algorithms,
@@ -66,97 +89,145 @@ def benchmark(
         if algorithms or seeds is not None or not csv:
             raise CasinoError("without training, give a csv of scores, and no algorithms or seeds")
         plan = replace(plan, entries=[])
-    folder = BenchmarkFolder(Path(out))
-    imported = _read_all(csv, plan, folder.path)
+    store = Store(Path(out), LAYOUT, assume_unchanged=flag("assume_unchanged", assume_unchanged))
+    imported = _read_all(csv, plan, store.path)
     if not plan.entries and not imported:
         raise CasinoError(f"{os.fspath(suite)} leaves nothing to compare: name an algorithm")
-    jobs = _jobs(plan, allow_pickle)
-    curves = {place: curve for place in jobs if (curve := folder.load(place))}
-    for place in list(curves):
-        if earlier := folder.outdated(place):
-            jobs[place] = replace(jobs[place], earlier=earlier)
-            del curves[place]
-    errors = _perform(jobs, curves, folder, workers, ray, progress)
 
-    settings = {(entry.task.name, entry.algorithm): entry.exceptions() for entry in plan.entries}
-    scores, references, failures = Scores(), {}, []
-    for place, job in jobs.items():
-        key, seed = (job.task.name, job.name), job.config.seed if isinstance(job, Run) else None
+    planned = _plan(plan, allow_pickle)
+    curves = {}
+    for place, (_, origin) in planned.items():
+        if stored := store.load(place, JobResult, origin):
+            curves[place] = stored.to_curve()
+    missing = {place: each for place, each in planned.items() if place not in curves}
+    errors = {}
+    report = progress or (lambda done, total: None)
+    with Workers(workers, ray=ray, gpus=_gpus(missing, on_cluster=ray is not None)) as pool:
+        store.prepare()
+        report(len(curves), len(planned))
+        for place, outcome in _perform(missing, store, pool):
+            if isinstance(outcome, Curve):
+                curves[place] = outcome
+            else:
+                errors[place] = outcome
+            report(len(curves) + len(errors), len(planned))
+
+    results, scores = _results(plan, planned, curves, errors, imported)
+    write_reports(results, scores_csv(scores), store.path)
+    return results
+
+
+def _names(what: str, given: Any) -> list[str]:
+    names = listed(what, given, _MAX_NAMES)
+    for name in names:
+        if not isinstance(name, str):
+            raise CasinoError(f"each of {what} must be a name, not {shown(name)}")
+    return names
+
+
+def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -> Scores:
+    """The scores in users' files. No run may come from two sources."""
+    own = {(entry.task.name, entry.algorithm) for entry in plan.entries}
+    algorithms = Spellings(entry.algorithm for entry in plan.entries)
+    scores = Scores()
+    for file in files:
+        if any(same_file(file, out / name) for name in REPORT_FILES):
+            raise CasinoError(f"this benchmark would overwrite {file}: read a copy of it")
+        for (task, algorithm, seed), curve in read_scores(file, plan, algorithms).items():
+            if (task, algorithm, seed) in scores or (task, algorithm) in own:
+                raise CasinoError(
+                    f"{file} has {shown(algorithm)} on {shown(task)}, as has the suite or another"
+                    " file: rename it, choose what to run with --algo, or pass --no-train"
+                )
+            exceptions = list(dict.fromkeys([*curve.exceptions, _IMPORTED]))
+            scores[task, algorithm, seed] = curve._replace(exceptions=exceptions)
+    return scores
+
+
+def _plan(suite: Suite, allow_pickle: bool) -> dict[Path, _Planned]:
+    """Every job, by its place in the store."""
+    jobs = jobs_of(suite)
+    hashes = {}
+    origins = {}
+    for spec in {spec for job in jobs for spec in job.specs()}:
+        entrant = Entrant.of(spec, allow_pickle=allow_pickle)
+        hashes[spec] = [entrant.sha256, source_hash(spec)]
+        origins[spec] = Origin.of(entrant)
+    return {job.place(hashes): _Planned(job, job.origin(origins)) for job in jobs}
+
+
+def _gpus(jobs: Mapping[Path, _Planned], *, on_cluster: bool) -> int | Literal["auto"]:
+    """The GPUs that each job reserves on a cluster. A device that cannot be had is refused."""
+    devices = {job.config.device for job, _ in jobs.values() if isinstance(job, Run)}
+    for device in sorted(devices):
+        if not on_cluster:
+            find_device(device)
+        elif device not in ("cpu", "cuda", "auto"):
+            raise CasinoError(
+                f"on a cluster, the device is cpu, cuda or auto, not {device}:"
+                " Ray gives each run a GPU of its own"
+            )
+    if "cuda" in devices:
+        return 1
+    return "auto" if "auto" in devices else 0
+
+
+def _perform(
+    jobs: Mapping[Path, _Planned], store: Store, pool: Workers
+) -> Iterator[tuple[Path, Curve | str]]:
+    """Do and store some jobs. As each ends, give its place, and its curve or else its error."""
+    places = {id(job): place for place, (job, _) in jobs.items()}
+    work = [job for job, _ in jobs.values()]
+    specs = sorted({spec for job in work for spec in job.specs()})
+    for done in pool.run(operator.methodcaller("perform"), work, specs=specs):
+        place = places[id(done.job)]
+        origin = jobs[place].origin
+        error_file = store.path / place / _ERROR_FILE
+        if error := done.error or _changed_meanwhile(origin):
+            store.set_aside()
+            write_file(error_file, (done.trace or f"{error}\n").encode(errors="backslashreplace"))
+            yield place, " ".join(str(error).split())
+        else:
+            result, files = done.value
+            store.save(place, result, origin, files)
+            error_file.unlink(missing_ok=True)
+            yield place, result.to_curve()
+
+
+def _changed_meanwhile(origin: Origin) -> str | None:
+    """The error for a job whose worker may have read other files than were planned."""
+    for path, sha256 in origin.files.items():
+        if not os.path.isfile(path) or sha256_of(path) != sha256:
+            return f"{path} changed while the benchmark ran: name a copy that stays as it is"
+    return None
+
+
+def _results(
+    suite: Suite,
+    planned: Mapping[Path, _Planned],
+    curves: Mapping[Path, Curve],
+    errors: Mapping[Path, str],
+    imported: Scores,
+) -> tuple[dict[str, Any], Scores]:
+    """What ``results.json`` holds, and the scores that its figures rest on."""
+    exceptions = {(entry.task.name, entry.algorithm): entry.exceptions() for entry in suite.entries}
+    scores = Scores()
+    references = {}
+    failures = []
+    incomplete = set()
+    for place, (job, _) in planned.items():
+        key = (job.task.name, job.name)
+        seed = job.config.seed if isinstance(job, Run) else None
         if place in errors:
             about = {"task": job.task.name, "algorithm": job.name, "seed": seed}
             failures.append(about | {"error": errors[place], "folder": place.as_posix()})
+            if seed is not None:
+                incomplete.add(key)
         elif seed is None:
             references[key] = curves[place].points[0].score
         else:
             curve = curves[place]
-            scores[*key, seed] = curve._replace(exceptions=settings[key] + curve.exceptions)
-    results = summarise(plan, scores | imported, references, failures)
-    write_reports(results, scores_csv(scores | imported), folder.path)
-    for warning in results["warnings"]:
-        warnings.warn(warning, stacklevel=2)
-    return results
-
-
-def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -> Scores:
-    own, scores = {(entry.task.name, entry.algorithm) for entry in plan.entries}, Scores()
-    algorithms = Spellings(entry.algorithm for entry in plan.entries)
-    for file in files:
-        if any(same_file(file, out / name) for name in REPORT_FILES):
-            raise CasinoError(f"this benchmark would overwrite {file}: read a copy of it")
-        for key, curve in read_scores(file, plan, algorithms).items():
-            if key in scores or key[:2] in own:
-                raise CasinoError(
-                    f"{file} has {shown(key[1])} on {shown(key[0])}, as has the suite or another"
-                    " file: rename it, choose what to run with --algo, or pass --no-train"
-                )
-            scores[key] = curve._replace(
-                exceptions=[*dict.fromkeys([*curve.exceptions, _IMPORTED])]
-            )
-    return scores
-
-
-def _jobs(plan: Suite, allow_pickle: bool) -> dict[Path, Job]:
-    """Each by its folder. They go seed by seed, so that a stopped benchmark is balanced."""
-    judged = plan.evaluation_rounds, plan.evaluation_seed
-    jobs: list[Job] = [Reference(task, name, *judged) for task in plan.tasks for name in BASELINES]
-    jobs += [Run.of(plan, entry, seed) for seed in range(plan.seeds) for entry in plan.entries]
-    specs = {spec for job in jobs for spec in job.specs()}
-    hashes = {spec: agent_hash(spec, allow_pickle) for spec in specs}
-    return {
-        Path("runs" if isinstance(job, Run) else "references", job.folder_name(hashes)): job
-        for job in jobs
-    }
-
-
-def _perform(
-    jobs: dict[Path, Job],
-    curves: dict[Path, Curve],
-    folder: BenchmarkFolder,
-    workers: int | None,
-    ray: str | None,
-    progress: Callable[[int, int], None] | None,
-) -> dict[Path, str]:
-    """Do the jobs that ``curves`` lacks, and add them to it. Give the errors of the others."""
-    missing = {place: job for place, job in jobs.items() if place not in curves}
-    devices = {job.config.device for job in missing.values() if isinstance(job, Run)}
-    for device in sorted(devices) if ray is None else ():
-        find_device(device)
-    gpus = int(any(device.startswith("cuda") for device in devices))
-    places, errors = {id(job): place for place, job in missing.items()}, dict[Path, str]()
-    specs = sorted({spec for job in missing.values() for spec in job.specs()})
-    report = progress or (lambda done, total: None)
-    with Workers(workers, ray=ray, gpus=gpus) as pool:
-        folder.check_writable()
-        report(len(curves), len(jobs))
-        for done in pool.run(operator.methodcaller("perform"), missing.values(), specs=specs):
-            place = places[id(done.job)]
-            if done.error:
-                errors[place] = " ".join(str(done.error).split())
-                folder.store_failure(place, done.trace or f"{done.error}\n")
-            else:
-                if done.job.earlier and not done.job.confirms(done.value):
-                    folder.set_aside(place)
-                folder.store(place, done.value)
-                curves[place] = folder.load(place)  # type: ignore[assignment]
-            report(len(curves) + len(errors), len(jobs))
-    return errors
+            scores[*key, seed] = curve._replace(exceptions=exceptions[key] + curve.exceptions)
+    # The seeds that survive are no fair sample: those that diverge are the likeliest to fail.
+    scores = {key: curve for key, curve in scores.items() if key[:2] not in incomplete} | imported
+    return summarise(suite, scores, references, failures), scores

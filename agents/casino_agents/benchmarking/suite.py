@@ -5,40 +5,39 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from casino_agents.benchmarking import SUITES
 from casino_agents.search.luck.model import model_for
 from casino_agents.search.responses.sizes import MAX_WHOLE_DECK, is_solvable
-from casino_agents.specs import load
-from casino_agents.training.config import (
-    NETWORK_SETTINGS,
-    NONE,
-    SELF_PLAY,
-    TrainConfig,
-    learner_class,
-    own_defaults,
-)
-from casino_agents.training.setting_types import checked
+from casino_agents.specs import load, playing_spec
+from casino_agents.training.config import TrainConfig, settings_model
+from casino_agents.training.networks.choice import network_defaults
+from casino_agents.training.settings import NONE, SELF_PLAY, validated
 from casino_env import CasinoError
-from casino_env._support.checks import flag, integer, one_of, shown, unknown
+from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env._support.reading import read_toml
-
-__all__: list[str] = []
 
 FORMAT_VERSION = 1
 EXPLOITABILITY = "exploitability"
 MAX_SEEDS = 1000
-_SUITES = Path(__file__).parent / "suites"
-_NUMBERS = {  # the default, the least and the most
-    "seeds": (10, 1, MAX_SEEDS),
-    "evaluations": (8, 1, 1000),
-    "evaluation_rounds": (2000, 2, 1_000_000),
-    "evaluation_seed": (0, 0, 2**63 - 1),
-}
-# A task sets both kinds. An algorithm may depart from the second, which the report then says.
+MAX_GRID = 256
+
+# A task's settings. The fixed ones hold for all algorithms. One may depart from the usual ones,
+# which the report then says.
 _FIXED = ("rules", "players", "switches", "opponent", "partner", "steps")
 _OF_NETWORK = (
     "actions",
@@ -50,7 +49,9 @@ _OF_NETWORK = (
     "lookahead",
 )
 _USUAL = ("episode", "reward", "encoding_version", *_OF_NETWORK)
-MAX_GRID = 256
+_SAME_FOR_ALL = (*_FIXED, "evaluations", "evaluation_rounds", "seed")
+
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -83,18 +84,14 @@ class Entry:
 
     def exceptions(self) -> list[str]:
         """How its settings depart from the task's."""
-        settings, usual = vars(self.config), vars(self.task.config)
-        departing = (name for name in _USUAL if settings.get(name, usual[name]) != usual[name])
-        found = [f"{name} = {json.dumps(settings[name])}" for name in departing]
-        if init := self.config._spec_settings().get("init"):
-            found.append(f"it starts from {init}")
-        if settings["algo"] == "clone":
-            found.append("it imitates recorded games")
-        if settings["algo"] == "ppo" and settings["hidden_critic"]:
-            found.append("its critic sees hidden cards")
-        if settings["algo"] == "ppo" and settings["teacher_share"]:
-            found.append("it also learns from a teacher's search")
-        return found
+        own = self.config.to_dict()
+        usual = self.task.config.to_dict()
+        departures = [
+            f"{name} = {json.dumps(own[name])}"
+            for name in _USUAL
+            if name in own and own[name] != usual[name]
+        ]
+        return departures + self.config.advantages()
 
 
 @dataclass(frozen=True)
@@ -111,6 +108,71 @@ class Suite:
     evaluation_seed: int
 
 
+def _named_tables(tables: Settings, info: ValidationInfo) -> Settings:
+    key = info.field_name
+    if not isinstance(tables, dict) or not all(isinstance(each, dict) for each in tables.values()):
+        raise CasinoError(f"{key} must hold tables, as in [{key}.NAME], not {shown(tables)}")
+    for name in tables:
+        if not name or name != name.strip() or not name.isprintable():
+            raise CasinoError(f"a name in {key} must be one trimmed line, not {shown(name)}")
+    return tables
+
+
+_Tables = Annotated[Any, AfterValidator(_named_tables)]
+
+
+class _Table(BaseModel):
+    """A table of a suite's file. It is strict, so "3" is no number and 1 is not true."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class _TopTable(_Table):
+    seeds: int = Field(10, ge=1, le=MAX_SEEDS)
+    evaluations: int = Field(8, ge=1, le=1000)
+    evaluation_rounds: int = Field(2000, ge=2, le=1_000_000)
+    evaluation_seed: int = Field(0, ge=0, le=2**63 - 1)
+    correct_luck: bool = False
+    tasks: _Tables = {}
+    algorithms: _Tables = {}
+
+    @model_validator(mode="after")
+    def _has_tasks(self) -> Self:
+        if not self.tasks:
+            raise CasinoError("it has no tasks: add a table such as [tasks.finnish]")
+        return self
+
+
+class _TaskTable(_Table):
+    """What a task has beside the settings for training."""
+
+    judge: str | None = None
+    bound_rounds: int = Field(0, ge=0, le=1_000_000)
+
+
+class _AlgorithmTable(_Table):
+    """What an algorithm has beside its settings."""
+
+    only: Annotated[tuple[str, ...], Field(strict=False)] | None = None
+    on: _Tables = {}
+    grid: Settings = {}
+
+    @field_validator("grid")
+    @classmethod
+    def _has_lists(cls, grid: Settings) -> Settings:
+        """A list for each setting, and for each ``network_options.NAME``."""
+        grid = dict(grid)
+        if isinstance(grid.get("network_options"), dict):
+            for name, values in grid.pop("network_options").items():
+                grid[f"network_options.{name}"] = values
+        for key, values in grid.items():
+            if not (isinstance(values, list) and values):
+                raise CasinoError(f"grid.{key} must be a list of values, not {shown(values)}")
+        count = math.prod(len(values) for values in grid.values())
+        integer("the number of combinations in a grid", count, 1, MAX_GRID)
+        return grid
+
+
 def read_suite(
     source: str | os.PathLike[str],
     *,
@@ -125,155 +187,173 @@ def read_suite(
     path = _path_of(source)
     settings = read_toml(path, "suite", FORMAT_VERSION)
     with _within(os.fspath(source)):
-        _check_keys(settings, (*_NUMBERS, "correct_luck", "tasks", "algorithms"))
-        correct_luck |= flag("correct_luck", settings.get("correct_luck", False))
-        numbers = {
-            name: integer(name, settings.get(name, default), least, most)
-            for name, (default, least, most) in _NUMBERS.items()
-        }
+        _refuse_trust(settings)
+        top = validated(_TopTable, settings)
         known = {
-            name: _task(name, table, correct_luck, allow_pickle)
-            for name, table in _tables(settings, "tasks").items()
+            name: _task(name, table, correct_luck or top.correct_luck, allow_pickle)
+            for name, table in top.tasks.items()
         }
-        if not known:
-            raise CasinoError("it has no tasks: add a table such as [tasks.finnish]")
-        tables = _tables(settings, "algorithms")
-    if seeds is not None:
-        numbers["seeds"] = integer("seeds", seeds, 1, MAX_SEEDS)
-    chosen = [known[one_of("task", name, known)] for name in dict.fromkeys(tasks or known)]
-    shared = {name: numbers[name] for name in ("evaluations", "evaluation_rounds")}
+    seeds = top.seeds if seeds is None else integer("seeds", seeds, 1, MAX_SEEDS)
+    chosen = {name: known[one_of("task", name, known)] for name in tasks or known}
+    if correct_luck and not any(task.is_corrected for task in chosen.values()):
+        raise CasinoError(
+            "none of these tasks has a margin that can be corrected for luck:"
+            " leave out --correct-luck (in Python, correct_luck)"
+        )
+
     entries = []
-    for name in dict.fromkeys(algorithms or tables):
+    for name in dict.fromkeys(algorithms or top.algorithms):
         with _within(f"{os.fspath(source)}: algorithm {shown(name)}"):
-            for own_name, table in _combinations(name, tables.get(name, {})):
-                entries += _entries(own_name, table, chosen, known, shared, device)
+            entries += _entries(name, top, list(chosen.values()), device)
     if len({(entry.task.name, entry.algorithm) for entry in entries}) < len(entries):
         raise CasinoError(f"{os.fspath(source)}: a grid gives an algorithm the name of another")
-    left_out = [name for name, task in known.items() if task not in chosen]
-    return Suite(path.stem, chosen, left_out, entries, **numbers)
+    return Suite(
+        name=path.stem,
+        tasks=list(chosen.values()),
+        left_out=[name for name in known if name not in chosen],
+        entries=entries,
+        seeds=seeds,
+        evaluations=top.evaluations,
+        evaluation_rounds=top.evaluation_rounds,
+        evaluation_seed=top.evaluation_seed,
+    )
 
 
 def _path_of(source: object) -> Path:
-    named = {path.stem: path for path in sorted(_SUITES.glob("*.toml"))}
     if not isinstance(source, str | os.PathLike):
         raise CasinoError(f"a suite is a name or a path, not {shown(source)}")
-    if isinstance(source, str) and source in named:
-        return named[source]
+    if isinstance(source, str) and source in SUITES:
+        return SUITES[source]
     if isinstance(source, str) and source.isidentifier() and not os.path.exists(source):
-        raise CasinoError(f"{unknown('suite', source, named)}; or give a TOML file")
+        raise CasinoError(f"{unknown('suite', source, SUITES)}; or give a TOML file")
     return Path(source)
 
 
 @contextlib.contextmanager
 def _within(place: str) -> Iterator[None]:
+    """Begin any error's message with where in the file it arose."""
     try:
         yield
     except CasinoError as error:
         raise CasinoError(f"{place}: {error}") from error
 
 
-def _check_keys(table: dict[str, Any], known: Collection[str]) -> None:
-    for name in table:
-        one_of("setting", name, known)
+def _refuse_trust(settings: Settings) -> None:
+    if "allow_pickle" in settings:
+        raise CasinoError(
+            "a suite cannot set allow_pickle. Remove it, and if you trust the files that the suite"
+            " names, pass --allow-pickle (in Python, allow_pickle=True)"
+        )
 
 
-def _tables(settings: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
-    tables: dict[str, dict[str, Any]] = checked(
-        dict[str, dict[str, Any]], key, settings.get(key, {}), f"[{key}.NAME]"
-    )
-    for name in tables:
-        if not name or name != name.strip() or not name.isprintable():
-            raise CasinoError(f"a name in {key} must be one trimmed line, not {shown(name)}")
-    return tables
+def _split(table: Settings, model: type[_Table]) -> tuple[Settings, Settings]:
+    """The part of a table that a model has fields for, and the rest."""
+    known = {key: value for key, value in table.items() if key in model.model_fields}
+    rest = {key: value for key, value in table.items() if key not in model.model_fields}
+    return known, rest
 
 
-def _task(name: str, table: dict[str, Any], correct_luck: bool, allow_pickle: bool) -> Task:
+def _task(name: str, table: Settings, correct_luck: bool, allow_pickle: bool) -> Task:
     with _within(f"task {shown(name)}"):
-        _check_keys(table, (*_FIXED, *_USUAL, "judge", "bound_rounds"))
-        settings = {key: table[key] for key in table.keys() - {"judge", "bound_rounds"}}
+        _refuse_trust(table)
+        for key in table:
+            one_of("setting", key, (*_FIXED, *_USUAL, *_TaskTable.model_fields))
+        own, settings = _split(table, _TaskTable)
+        judging = validated(_TaskTable, own)
         config = TrainConfig(**settings, allow_pickle=allow_pickle)
         integer("steps", config.steps, 1)
-        is_tiny = len(config.game_rules().deck) <= MAX_WHOLE_DECK
-        judge = table.get("judge", EXPLOITABILITY if is_tiny else "counter")
-        if judge != EXPLOITABILITY:
-            with _within(f"judge is {EXPLOITABILITY} or an agent spec"):
-                load(judge, allow_pickle=allow_pickle)
-        elif not is_solvable(config.game_rules()):
-            raise CasinoError(
-                f"judge cannot be {EXPLOITABILITY}: these rules are too large to solve"
-            )
-        for spec in config._agent_specs():
-            with _within(f"opponent is {SELF_PLAY} or an agent spec"):
-                load(spec, allow_pickle=allow_pickle)
-        bound_rounds = integer("bound_rounds", table.get("bound_rounds", 0), 0, 1_000_000)
-        if bound_rounds == 1 or (bound_rounds and (config.players > 2 or judge == EXPLOITABILITY)):
+        with _within(f"opponent is {SELF_PLAY} or an agent spec"):
+            config = _with_real_players(config)
+        judge = _judge(judging.judge, config)
+        can_bound = config.players == 2 and judge != EXPLOITABILITY
+        if judging.bound_rounds == 1 or (judging.bound_rounds and not can_bound):
             raise CasinoError(
                 "bound_rounds must be at least 2, with two players and an agent as judge"
             )
-    return Task(name, config, judge, correct_luck, bound_rounds)
+    return Task(name, config, judge, correct_luck, judging.bound_rounds)
 
 
-def _combinations(name: str, table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """An algorithm's name and table, or one for each combination of the values in its ``grid``."""
-    fixed: dict[str, Any] = {"algo": name} | {
-        key: value for key, value in table.items() if key != "grid"
-    }
-    grid = dict(checked(dict[str, Any], "grid", table.get("grid", {}), "grid.KEY = [1, 2]"))
-    if isinstance(grid.get("network_options"), dict):
-        grid |= {f"network_options.{k}": v for k, v in grid.pop("network_options").items()}
-    for key, values in grid.items():
-        if not (isinstance(values, list) and values):
-            raise CasinoError(f"grid.{key} must be a list of values, not {shown(values)}")
-        if key in table or any(key in own for own in _tables(table, "on").values()):
+def _with_real_players(config: TrainConfig) -> TrainConfig:
+    """The config of a task, with the agents that really play its rules. Each must load."""
+    for spec in config.agent_specs():
+        load(spec, allow_pickle=config.allow_pickle)
+    rules = config.game_rules()
+    real = config.with_specs(lambda spec: playing_spec(spec, rules))
+    if len(real.opponent_weights()) < len(config.opponent_weights()):
+        raise CasinoError(f"two of the opponents are one agent under {rules}: leave one out")
+    return real
+
+
+def _judge(given: str | None, config: TrainConfig) -> str:
+    rules = config.game_rules()
+    default = EXPLOITABILITY if len(rules.deck) <= MAX_WHOLE_DECK else "counter"
+    judge = default if given is None else given
+    if judge != EXPLOITABILITY:
+        with _within(f"judge is {EXPLOITABILITY} or an agent spec"):
+            load(judge, allow_pickle=config.allow_pickle)
+        return playing_spec(judge, rules)
+    if not is_solvable(rules):
+        raise CasinoError(f"judge cannot be {EXPLOITABILITY}: these rules are too large to solve")
+    return judge
+
+
+def _entries(name: str, top: _TopTable, tasks: list[Task], device: str) -> Iterator[Entry]:
+    """An algorithm on each of its tasks, for each combination in its grid."""
+    own, settings = _split(top.algorithms.get(name, {}), _AlgorithmTable)
+    table = validated(_AlgorithmTable, own)
+    only = list(top.tasks) if table.only is None else table.only
+    for task_name in (*only, *table.on):
+        one_of("task", task_name, top.tasks)
+    for key in table.grid:
+        if key in settings or any(key in on_task for on_task in table.on.values()):
             raise CasinoError(f"{key} is in the grid, so it cannot be set beside it")
-    integer("the number of combinations in a grid", math.prod(map(len, grid.values())), 1, MAX_GRID)
+
+    for full_name, combined in _combinations(name, {"algo": name} | settings, table.grid):
+        for task in tasks:
+            if task.name in only:
+                with _within(f"on {shown(task.name)}"):
+                    config = _config(task, combined | table.on.get(task.name, {}), top, device)
+                yield Entry(task, full_name, config)
+
+
+def _combinations(name: str, fixed: Settings, grid: Settings) -> Iterator[tuple[str, Settings]]:
+    """A name and the settings for each combination of a grid's values. An empty grid has one."""
     for values in itertools.product(*grid.values()):
-        own, words = dict(fixed), [name]
+        settings = dict(fixed)
+        words = [name]
         for key, value in zip(grid, values, strict=True):
-            words.append(
-                f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
-            )
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            words.append(f"{key}={text}")
             outer, _, inner = key.partition(".")
-            own[outer] = own.get(outer, {}) | {inner: value} if inner else value
-        yield " ".join(words), own
+            if not inner:
+                settings[key] = value
+            elif isinstance(settings.setdefault(outer, {}), dict):
+                settings[outer] = settings[outer] | {inner: value}
+            else:
+                raise CasinoError(f"{outer} must be a table, not {shown(settings[outer])}")
+        yield " ".join(words), settings
 
 
-def _entries(
-    name: str,
-    table: dict[str, Any],
-    tasks: list[Task],
-    known: Collection[str],
-    shared: dict[str, Any],
-    device: str,
-) -> list[Entry]:
-    only, by_task = checked(list[str], "only", table.get("only", list(known))), _tables(table, "on")
-    for task_name in (*only, *by_task):
-        one_of("task", task_name, known)
-    common = {key: value for key, value in table.items() if key not in ("only", "on")}
-    entries = []
-    for task in (task for task in tasks if task.name in only):
-        own = common | by_task.get(task.name, {})
-        if own["algo"] != "nfsp":  # which runs on nothing but a CPU
-            own = {"device": device} | own
-        with _within(f"on {shown(task.name)}"):
-            for key in sorted(own.keys() & {*_FIXED, *shared, "seed"}):
-                raise CasinoError(f"{key} is the same for all algorithms, so it cannot be set here")
-            config = TrainConfig(**_from_task(task, own) | shared | own)
-            entries.append(Entry(task, name, config))
-    return entries
+def _config(task: Task, own: Settings, top: _TopTable, device: str) -> TrainConfig:
+    """The config of an algorithm that has some settings of its ``own``, on a task."""
+    _refuse_trust(own)
+    for key in _SAME_FOR_ALL:
+        if key in own:
+            raise CasinoError(f"{key} is the same for all algorithms, so it cannot be set here")
+    model = settings_model(own["algo"])
+    inherited = {key: getattr(task.config, key) for key in (*_FIXED, *_USUAL, "allow_pickle")}
+    inherited["evaluations"] = top.evaluations
+    inherited["evaluation_rounds"] = top.evaluation_rounds
+    if not model.needs_cpu:
+        inherited["device"] = device
 
-
-def _from_task(task: Task, own: dict[str, Any]) -> dict[str, Any]:
-    """The settings that a task gives an algorithm, which has some of its ``own``."""
-    given = {key: getattr(task.config, key) for key in (*_FIXED, *_USUAL, "allow_pickle")}
-    known = own_defaults(own["algo"], learner_class(own["algo"]))
-    dropped: set[str] = set()
-    if not known.keys() >= NETWORK_SETTINGS.keys():
-        dropped |= NETWORK_SETTINGS.keys()
-    if given["partner"] == NONE:
-        dropped.add("partner")
+    dropped = ["partner"] if inherited["partner"] == NONE else []
+    if not model.trains_any_network:
+        dropped += ["actions", "history", "network", "network_options"]
+    network = own.get("network", inherited["network"])
     if "init" in own:  # which brings its network with it
-        dropped.update(_OF_NETWORK)
-    elif own.get("network", given["network"]) != given["network"]:
-        dropped.update(("network_options", "layers"), ["actions"] * (own["network"] == "cards"))
-    return {key: value for key, value in given.items() if key not in dropped}
+        dropped += _OF_NETWORK
+    elif network != inherited["network"]:
+        dropped += ["network_options", "layers", *network_defaults(str(network))]
+    kept = {key: value for key, value in inherited.items() if key not in dropped}
+    return TrainConfig(**kept | own)

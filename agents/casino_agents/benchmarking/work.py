@@ -1,38 +1,67 @@
-"""A benchmark's jobs, as a worker does them. Each gives the files of a folder."""
+"""A benchmark's jobs, as a worker does them. Each gives a result, and the files beside it."""
 
-import hashlib
-import json
 import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casino_agents.benchmarking.code import code_hash
-from casino_agents.benchmarking.suite import EXPLOITABILITY, Entry, Suite, Task
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
+
+from casino_agents.benchmarking.scores import Curve, Point
+from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
+from casino_agents.evaluation.store import Origin, Result
+from casino_agents.fingerprints import json_hash
 from casino_agents.jobs import local_spec
 from casino_agents.reports.text import slug
-from casino_agents.specs import POLICY_FILE, load, source_hash
-from casino_agents.training.config import LEAGUE_SETTINGS, NETWORK_SETTINGS, TrainConfig
+from casino_agents.specs import POLICY_FILE, names_code, source_hash
+from casino_agents.training.config import TrainConfig, settings_model
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import save_learner
+from casino_agents.training.runs.curve import BASELINES
 from casino_agents.training.runs.folder import versions
 from casino_agents.training.runs.metrics import Metrics, tensorboard, write_metrics
+from casino_agents.training.settings import NONE
 from casino_agents.training.starts import settings_of
 from casino_agents.training.torch_state import aside
+from casino_env import CasinoError
 from casino_env._support.clock import working_clock
 from casino_env._support.files import sha256_of
 
-__all__: list[str] = []
+# At these values, settings are left out of a folder's name, so that stored folders keep theirs.
+_UNNAMED = {
+    "actions": "menu",
+    "history": NONE,
+    "network": "rows",
+    "network_options": {},
+    "init": NONE,
+    "partner": NONE,
+}
 
-FORMAT, FORMAT_VERSION = "casino-benchmark-run", 1
-RESULT_FILE = "result.json"
-_OWN_NETWORK = "another network than the task's"
-_POINTS_CHECKED = 2  # the untrained score, and the first after it
-_SAME_SCORE = 1e-6
+
+class _Measurement(BaseModel):
+    steps: NonNegativeInt
+    score: FiniteFloat
+    cpu_seconds: FiniteFloat
+
+
+class JobResult(Result):
+    """What a job's ``result.json`` holds."""
+
+    curve: list[_Measurement] = Field(min_length=1)
+    exceptions: list[str]
+    bound: float | None = None
+    """What a searched response wins from the last policy."""
+    versions: dict[str, str] = Field(default_factory=dict)
+    """Those of the libraries."""
+
+    def to_curve(self) -> Curve:
+        points = [Point(each.steps, each.score, each.cpu_seconds) for each in self.curve]
+        return Curve(points, self.exceptions, self.bound)
 
 
 @dataclass(frozen=True)
@@ -43,70 +72,63 @@ class Job(ABC):
     name: str
     rounds: int
     evaluation_seed: int
-    earlier: dict[str, Any] | None = field(default=None, kw_only=True)
-    """Its result under other code. That stands if this code gives the same first scores."""
 
-    def score(self, agent: Any) -> float:
-        """Its exploitability, or its margin against the task's judge."""
-        config = self.task.config
-        with aside():
-            if self.task.judge == EXPLOITABILITY:
-                return exploitability(agent, config.game_rules()).exploitability
-            played = evaluate(
-                agent, local_spec(self.task.judge), config.game_rules(), rounds=self.rounds,
-                seed=self.evaluation_seed, workers=1, correct_luck=self.task.is_corrected,
-                allow_pickle=config.allow_pickle,
-            )  # fmt: skip
-            return played.advantage.mean
+    @abstractmethod
+    def perform(self) -> tuple[JobResult, dict[str, bytes]]:
+        """Do the work. Give its result, and the other files of its folder by their paths."""
 
-    def _confirmed(self, curve: list[dict[str, float]]) -> dict[str, bytes] | None:
-        """The earlier result under this code's hash, if it begins with these points."""
-        if self.earlier is None:
-            return None
-        for new, old in zip(curve, self.earlier["curve"], strict=False):
-            if new["steps"] != old["steps"] or abs(new["score"] - old["score"]) > _SAME_SCORE:
-                return None
-        return _result_file(self.earlier)
-
-    def confirms(self, files: dict[str, bytes]) -> bool:
-        """Whether what ``perform`` gave is the earlier result."""
-        return bool(json.loads(files[RESULT_FILE])["curve"] == (self.earlier or {}).get("curve"))
+    @abstractmethod
+    def place(self, hashes: Mapping[str, Any]) -> Path:
+        """Its folder within the benchmark's, given the hashes of each agent by its spec."""
 
     def specs(self) -> list[str]:
         """The agents that it loads."""
         return [] if self.task.judge == EXPLOITABILITY else [self.task.judge]
 
-    def folder_name(self, hashes: dict[str, Any]) -> str:
-        """It ends in a hash of all that decides the scores, so other work gets another folder."""
-        judged = [self.task.judge, PROTOCOL, self.rounds, self.evaluation_seed]
-        judged += ["correct_luck"] * self.task.is_corrected
+    def origin(self, origins: Mapping[str, Origin]) -> Origin:
+        """What its result comes from, given the origin of each agent by its spec."""
+        agents = Origin.joined(origins[spec] for spec in self.specs())
+        return Origin(agents.files, agents.unchecked)  # a score is never fixed across releases
+
+    def _folder_name(self, label: str, settings: Any, hashes: Mapping[str, Any]) -> str:
+        """It ends in a hash of what a user chose, so that other work gets another folder."""
+        judging = [self.task.judge, PROTOCOL, self.rounds, self.evaluation_seed]
+        if self.task.is_corrected:
+            judging.append("correct_luck")
         agents = [hashes[spec] for spec in self.specs()]
-        deciding = [self.task.name, self.name, self._settings(), judged, agents]
-        digest = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()
-        return f"{self._label()}-{digest[:10]}"
+        digest = json_hash([self.task.name, self.name, settings, judging, agents])
+        return f"{slug(self.task.name)}-{label}-{digest[:10]}"
 
-    def _label(self) -> str:
-        return f"{slug(self.task.name)}-{slug(self.name)}"
-
-    @abstractmethod
-    def _settings(self) -> Any:
-        """What else decides the scores, ready for JSON."""
-
-    @abstractmethod
-    def perform(self) -> dict[str, bytes]:
-        """Do the work. If that confirms an earlier result, the only file is that result."""
+    def _score(self, agent: Any) -> float:
+        """An agent's exploitability, or its margin against the task's judge."""
+        config = self.task.config
+        with aside():
+            if self.task.judge == EXPLOITABILITY:
+                return exploitability(agent, config.game_rules()).exploitability
+            played = evaluate(
+                agent,
+                local_spec(self.task.judge),
+                config.game_rules(),
+                rounds=self.rounds,
+                seed=self.evaluation_seed,
+                workers=1,
+                correct_luck=self.task.is_corrected,
+                allow_pickle=config.allow_pickle,
+            )
+            return played.advantage.mean
 
 
 @dataclass(frozen=True)
 class Reference(Job):
     """The score of the baseline ``name``."""
 
-    def _settings(self) -> Any:
-        return self.task.config.game_rules().to_dict()
+    def place(self, hashes: Mapping[str, Any]) -> Path:
+        rules = self.task.config.game_rules().to_dict()
+        return Path("references", self._folder_name(slug(self.name), rules, hashes))
 
-    def perform(self) -> dict[str, bytes]:
-        curve = [{"steps": 0, "score": self.score(self.name), "cpu_seconds": 0.0}]
-        return self._confirmed(curve) or _result_file(_result(curve, []))
+    def perform(self) -> tuple[JobResult, dict[str, bytes]]:
+        point = _Measurement(steps=0, score=self._score(self.name), cpu_seconds=0)
+        return JobResult(curve=[point], exceptions=[], versions=versions()), {}
 
 
 @dataclass(frozen=True)
@@ -114,76 +136,117 @@ class Run(Job):
     """One seed of an algorithm on a task. It learns just what ``casino train`` would."""
 
     config: TrainConfig
-
-    @classmethod
-    def of(cls, suite: Suite, entry: Entry, seed: int) -> "Run":
-        judged = suite.evaluation_rounds, suite.evaluation_seed
-        return cls(entry.task, entry.algorithm, *judged, entry.config.replace(seed=seed))
+    data: Mapping[str, str]
+    """The hash of each file that it learns from, by its path."""
 
     def specs(self) -> list[str]:
-        return [*super().specs(), *self.config._agent_specs()]
+        return [*super().specs(), *self.config.agent_specs()]
 
-    def _label(self) -> str:
-        return f"{super()._label()}-seed{self.config.seed}"
+    def origin(self, origins: Mapping[str, Origin]) -> Origin:
+        classes = (self.config.algo, self._network)
+        own = Origin(self.data, tuple(name for name in classes if name and names_code(name)))
+        return Origin.joined([super().origin(origins), own])
 
-    def _settings(self) -> Any:
-        settings, hashes = dict(vars(self.config)), [source_hash(self.config.algo)]
-        if settings.keys() >= NETWORK_SETTINGS.keys():
-            hashes += filter(None, [source_hash(self.config.network)])
-            # Left out at their defaults, so that folders from before them keep their names.
-            settings["allow_pickle"] = False
-            settings = {k: v for k, v in settings.items() if (k, v) not in LEAGUE_SETTINGS.items()}
-        if self.config.algo == "clone":
-            hashes.append(sha256_of(self.config.records))
+    @property
+    def _network(self) -> str | None:
+        """The setting ``network``, if the algorithm trains any."""
+        return self.config.network if settings_model(self.config.algo).trains_any_network else None
+
+    def place(self, hashes: Mapping[str, Any]) -> Path:
+        settings = self.config.to_dict()
+        if self._network:
+            settings = {
+                key: value
+                for key, value in settings.items()
+                if (key, value) not in _UNNAMED.items()
+            }
+        chosen = [settings, source_hash(self.config.algo)]
+        if network_hash := source_hash(self._network):
+            chosen.append(network_hash)
+        chosen += self.data.values()
         if self.task.bound_rounds:
-            hashes += str(self.task.bound_rounds), code_hash("search")
-        return [settings, *hashes]
+            chosen.append(str(self.task.bound_rounds))
+        label = f"{slug(self.name)}-seed{self.config.seed}"
+        return Path("runs", self._folder_name(label, chosen, hashes))
 
-    def perform(self) -> dict[str, bytes]:
-        trainee = Trainee(self.config._with_specs(lambda spec: os.fspath(local_spec(spec))))
+    def perform(self) -> tuple[JobResult, dict[str, bytes]]:
+        for path, sha256 in self.data.items():
+            if sha256_of(path) != sha256:
+                raise CasinoError(f"{path} has changed, or differs on this node of the cluster")
+        trainee = Trainee(self.config.with_specs(lambda spec: os.fspath(local_spec(spec))))
         trainee.config = self.config  # so that its files name no worker's copies
+        curve, metrics = self._train(trainee)
+        result = JobResult(
+            curve=curve,
+            exceptions=[]
+            if self._has_set_network(trainee)
+            else ["another network than the task's"],
+            bound=self._bound(trainee),
+            versions=versions(),
+        )
+        return result, _run_files(trainee, metrics)
+
+    def _train(self, trainee: Trainee) -> tuple[list[_Measurement], Metrics]:
+        """Score it at the start and after each stage. Give those scores, and every update's row."""
         # Exploitability is that of the mixed strategy, if the algorithm learns one.
         judged = trainee.agent if self.task.judge == EXPLOITABILITY else trainee.player
-        curve: list[dict[str, float]] = []
+        curve = []
         metrics: Metrics = [{"steps": 0, "seconds": 0.0}]
         seconds = 0.0
         while True:
-            score, stage = self.score(judged()), trainee.stage
-            curve.append({"steps": trainee.steps, "score": score, "cpu_seconds": round(seconds, 3)})
+            score = self._score(judged())
+            curve.append(
+                _Measurement(steps=trainee.steps, score=score, cpu_seconds=round(seconds, 3))
+            )
             metrics[-1]["score"] = score
-            if len(curve) == _POINTS_CHECKED and (confirmed := self._confirmed(curve)):
-                return confirmed
             if trainee.steps >= self.config.steps:
-                break
+                return curve, metrics
+            stage = trainee.stage
             while trainee.stage == stage:
                 learned, spent = _timed_update(trainee)
                 seconds += spent
                 metrics.append({"steps": trainee.steps, "seconds": round(seconds, 3), **learned})
-        result = _result(curve, [] if self._has_set_network(trainee) else [_OWN_NETWORK])
-        return _run_files(trainee, metrics) | _result_file(result | self._bound(trainee))
 
-    def _bound(self, trainee: Trainee) -> dict[str, float]:
+    def _bound(self, trainee: Trainee) -> float | None:
         """What a searched response wins from the policy that was scored, if the task asks."""
         if not self.task.bound_rounds:
-            return {}
+            return None
         with aside():
             found: Any = exploitability(
-                trainee.player(), self.config.game_rules(), method="search",
-                rounds=self.task.bound_rounds, seed=self.evaluation_seed, workers=1,
-            )  # fmt: skip
-        return {"bound": found.evaluation.advantage.mean}
+                trainee.player(),
+                self.config.game_rules(),
+                method="search",
+                rounds=self.task.bound_rounds,
+                seed=self.evaluation_seed,
+                workers=1,
+            )
+        return float(found.evaluation.advantage.mean)
 
     def _has_set_network(self, trainee: Trainee) -> bool:
         """Whether the agent has the network and the encoding that it or its task sets."""
-        if (network := trainee.network()) is None:
+        network = trainee.network()
+        if network is None:
             return False
-        wanted, found = vars(self.task.config) | vars(self.config), settings_of(network)
+        wanted = self.task.config.to_dict() | self.config.to_dict()
+        found = settings_of(network)
         return all(wanted[name] == found[name] for name in found.keys() - {"network_options"})
 
 
-def agent_hash(spec: str, allow_pickle: bool) -> list[str | None]:
-    """What tells whether an agent's file or module has changed."""
-    return [getattr(load(spec, allow_pickle=allow_pickle), "sha256", None), source_hash(spec)]
+def jobs_of(suite: Suite) -> list[Job]:
+    """The baselines, and then the runs seed by seed, so that a stopped benchmark is balanced."""
+    judging = (suite.evaluation_rounds, suite.evaluation_seed)
+    jobs: list[Job] = [
+        Reference(task, name, *judging) for task in suite.tasks for name in BASELINES
+    ]
+    data = [
+        {str(file): sha256_of(file) for file in entry.config.input_files()}
+        for entry in suite.entries
+    ]
+    for seed in range(suite.seeds):
+        for entry, hashes in zip(suite.entries, data, strict=True):
+            config = entry.config.replace(seed=seed)
+            jobs.append(Run(entry.task, entry.algorithm, *judging, config, hashes))
+    return jobs
 
 
 def _run_files(trainee: Trainee, metrics: Metrics) -> dict[str, bytes]:
@@ -207,13 +270,3 @@ def _timed_update(trainee: Trainee) -> tuple[dict[str, float], float]:
     metrics = trainee.update()
     cpu, working, wall = (clock() - start for clock, start in zip(clocks, started, strict=True))
     return metrics, cpu * min(working / wall, 1) if wall else 0.0
-
-
-def _result(curve: list[dict[str, float]], exceptions: list[str]) -> dict[str, Any]:
-    header = {"format": FORMAT, "version": FORMAT_VERSION}
-    return header | {"curve": curve, "exceptions": exceptions, "versions": versions()}
-
-
-def _result_file(result: dict[str, Any]) -> dict[str, bytes]:
-    text = json.dumps(result | {"code": code_hash()}, indent=2, allow_nan=False)
-    return {RESULT_FILE: f"{text}\n".encode()}

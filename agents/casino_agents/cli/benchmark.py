@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from casino_agents.benchmarking import SUITES
 from casino_agents.cli import common
 from casino_agents.cli.tables import print_table
+from casino_agents.cli.tournament import AssumeOption
 
 if TYPE_CHECKING:
     from casino_agents.reports import benchmark as report
-
-__all__: list[str] = []
 
 _ALGO_HELP = "Run only these: names in the suite, our algorithms or package.module:name."
 _OUT_HELP = "The folder for results, and to resume from.  [default: runs/benchmark-<suite>]"
 
 
 def benchmark_command(
-    suite: Annotated[str, typer.Option(help="quick, full, cards, family or a TOML file.")],
+    suite: Annotated[str, typer.Option(help=f"{', '.join(SUITES)} or a TOML file.")],
     algo: Annotated[list[str] | None, typer.Option(help=_ALGO_HELP)] = None,
     task: Annotated[list[str] | None, typer.Option(help="Run only these of its tasks.")] = None,
     seeds: Annotated[int | None, typer.Option(help="How many.  [default: the suite's]")] = None,
@@ -29,6 +29,7 @@ def benchmark_command(
     correct_luck: common.LuckOption = False,
     train: Annotated[bool, typer.Option(help="Or only report on the --csv files.")] = True,
     allow_pickle: common.PickleOption = False,
+    assume_unchanged: AssumeOption = False,
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
@@ -51,6 +52,7 @@ def benchmark_command(
             correct_luck=correct_luck,
             train=train,
             allow_pickle=allow_pickle,
+            assume_unchanged=assume_unchanged,
             workers=workers,
             ray=ray,
             progress=progress,
@@ -59,6 +61,8 @@ def benchmark_command(
         common.print_json(results)
     else:
         _print_results(results)
+    for note in results["warnings"]:
+        typer.echo(printable(note), err=True)
     for failure in results["failures"]:
         typer.echo(printable(f"Failed: {out / failure['folder']}: {failure['error']}"), err=True)
     typer.echo(printable(f"Wrote report.html, report.md, results.json and CSV to {out}"), err=json)

@@ -61,6 +61,7 @@ def tournament_command(
             agents=[*agents, *(against or [])],
             allow_pickle=allow_pickle,
         )
+        common.note_stand_ins([*agents, *(against or [])], chosen)
         options: dict[str, Any] = {
             "rounds": rounds,
             "matches": matches,
@@ -96,9 +97,8 @@ def tournament_command(
 
 def _print_pairs(results: dict[str, Any]) -> None:
     from casino_agents.reports import printable
-    from casino_agents.reports.cautions import cautions
-    from casino_agents.reports.cells import spread
-    from casino_agents.reports.cross_play import describe
+    from casino_agents.reports.results import cautions, spread
+    from casino_agents.reports.tournament import describe_cross_play
 
     console = common.console()
     rows = [
@@ -111,15 +111,14 @@ def _print_pairs(results: dict[str, Any]) -> None:
         ]
         for cell in results["cross_table"]
     ]
-    console.print(f"{printable(describe(results))}\n", soft_wrap=True)
+    console.print(f"{printable(describe_cross_play(results))}\n", soft_wrap=True)
     print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
     for note in cautions(results):
         console.print(note, soft_wrap=True)
 
 
 def _print_standings(results: dict[str, Any]) -> None:
-    from casino_agents.reports.cautions import cautions
-    from casino_agents.reports.cells import spread
+    from casino_agents.reports.results import cautions, spread
     from casino_agents.reports.tournament import describe
 
     console = common.console()
@@ -146,7 +145,7 @@ def _print_standings(results: dict[str, Any]) -> None:
 
 
 def _print_corrected(results: dict[str, Any]) -> None:
-    from casino_agents.reports.cells import spread
+    from casino_agents.reports.results import spread
 
     ranks = {row["name"]: row["rank"] for row in results["standings"]}
     cells = sorted(results["cross_table"], key=lambda cell: ranks[cell["agent"]])

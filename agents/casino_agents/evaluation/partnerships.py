@@ -20,7 +20,7 @@ from casino_agents.evaluation.pairings import (
 from casino_agents.evaluation.standings import Pairing
 from casino_agents.jobs import Workers
 from casino_agents.reports import printable
-from casino_agents.reports.cross_play import describe, write_reports
+from casino_agents.reports.tournament import describe_cross_play, write_cross_play_reports
 from casino_agents.specs import rules_for
 from casino_env import CasinoError, Rules
 
@@ -67,10 +67,10 @@ class CrossPlay:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write ``results.json``, ``cross_table.csv`` and ``report.html``."""
-        write_reports(self.to_dict(), Path(folder))
+        write_cross_play_reports(self.to_dict(), Path(folder))
 
     def __str__(self) -> str:
-        lines = [describe(self.settings)]
+        lines = [describe_cross_play(self.settings)]
         for cell in self.to_dict()["cross_table"]:
             margin = "{mean:+.2f} ({low:+.2f} to {high:+.2f})".format(**cell["margin"])
             lines.append(f"{margin}  {cell['first']} + {cell['second']}")
