@@ -12,6 +12,9 @@ CACHING := PYTHONDONTWRITEBYTECODE=
 BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py tests/people \
 	--ignore tests/people/browser --ignore tests/people/test_web.py $(addprefix tests/agents/test_, \
 	baselines.py champion.py evaluation.py jobs.py search.py tournament.py)
+OLDEST_TESTS := -m 'not slow' tests/engine tests/envs tests/test_samples.py $(addprefix tests/agents/test_, \
+	algorithms.py checkpoints.py expert.py jobs.py networks.py sb3_arguments.py stable_baselines.py \
+	tournament.py training.py)
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 KERNELS := $(shell find casino_env agents -name '*.py' -path '*/_kernels/*')
@@ -37,7 +40,7 @@ test-integrations:
 
 test-oldest: $(VENV)-oldest/.oldest
 	$(CACHING) $(VENV)-oldest/bin/python -m pytest $(PARALLEL) \
-		$(or $(ARGS),tests/engine tests/envs tests/agents/test_jobs.py tests/agents/test_tournament.py)
+		$(or $(ARGS),$(OLDEST_TESTS))
 
 # The base install, without extras, on the newest Python that conda-forge has. It needs micromamba.
 test-newest: $(VENV)-newest/.newest
@@ -100,12 +103,15 @@ $(VENV)/.integrations: $(VENV)/.torch pyproject.toml
 		--editable '.[examples]' hypothesis pytest
 	@touch $@
 
+# conda-forge has the old torch without CUDA, which PyPI has not. So this needs micromamba.
 $(VENV)-oldest/.oldest: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(@D)
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge \
+		python=3.11 pip "py$$($(PYTHON) tests/oldest.py | grep '^torch==' | sed 's/==/=/; s/\.\*/=cpu_generic*/')"
 	{ $(PYTHON) tests/oldest.py && grep -E '^(hypothesis|moviepy|pytest)' constraints.txt; } \
 		> $(@D)/constraints.txt
 	$(@D)/bin/python -m pip install --quiet --no-compile --constraint $(@D)/constraints.txt \
-		--editable '.[openspiel]' hypothesis moviepy pytest pytest-xdist
+		--editable '.[openspiel,train]' hypothesis moviepy pytest pytest-xdist
 	@touch $@
 
 # PettingZoo's metadata rules out each new Python until its next release, so that is overridden.

@@ -5,6 +5,7 @@
 
 import lazy_loader
 
+from casino_env._support import clock  # noqa: F401  (it notes the time of this import)
 from casino_env.envs.registration import register_environments
 
 __version__ = "0.1.0"

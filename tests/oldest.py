@@ -8,4 +8,5 @@ if __name__ == "__main__":
     extras = project["optional-dependencies"]
     for requirement in project["dependencies"] + extras["openspiel"] + extras["train"]:
         name, oldest = requirement.partition(",")[0].split(">=")
-        print(f"{name}=={oldest}")
+        # conda-forge's builds of torch add a suffix to its version.
+        print(f"{name}=={oldest}.0.*" if name == "torch" else f"{name}=={oldest}")

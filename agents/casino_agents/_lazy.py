@@ -14,7 +14,6 @@ _EXTRA_OF_MODULE = {
     "stable_baselines3": "train",
     "tensorboard": "train",
     "torch": "train",
-    "tqdm": "train",
     "werkzeug": "web",
 }
 

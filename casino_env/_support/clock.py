@@ -4,6 +4,9 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+IMPORTED_AT = time.time()
+"""When ``casino_env`` was imported. A file that is newer may differ from the code that runs."""
+
 _seconds_stopped = 0.0
 
 

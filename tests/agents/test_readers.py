@@ -14,7 +14,7 @@ from casino_agents import load
 from casino_agents.benchmarking.suite import read_suite
 from casino_agents.specs import split_options
 from casino_agents.training import TrainConfig, read_config
-from casino_agents.training.config import SHARED, packaged_defaults
+from casino_agents.training.config import settings_model
 from casino_env import CasinoError, Rules
 from casino_env._support.reading import MAX_NESTING, MAX_TOML, parse_toml
 from tests.helpers import ROOT
@@ -54,7 +54,7 @@ switches = st.dictionaries(
     scalars | st.dictionaries(st.sampled_from(["K", "TD", 3]), scalars, max_size=1),
     max_size=2,
 )
-NAMES = [*SHARED, *packaged_defaults("ppo"), "version"]
+NAMES = sorted({*settings_model("ppo").names(), "version"} - {"allow_pickle"})  # that is not stored
 values = scalars | st.lists(scalars, max_size=2) | switches
 changes = st.dictionaries(st.sampled_from(NAMES), values, max_size=2)
 changes |= st.fixed_dictionaries({"switches": switches})
