@@ -215,12 +215,12 @@ def _parts(results: Results) -> Iterator[_Part]:
         "A run's score is that of its policy at the end of the budget. A margin is the mean over"
         f" the same {results['evaluation_rounds']:,} duplicate rounds for all runs (protocol"
         f" {results['protocol']}, seed {results['evaluation_seed']}), and exploitability is exact."
-        " The IQM is the mean of the middle half of the runs. Its interval is the wider of Yuen's"
-        " and Student's t intervals over the seeds, and needs five seeds. A probability's is"
-        " Clopper and Pearson's, with a trial for each seed. Both are for these deals, and none is"
-        " adjusted for the number of comparisons. CPU seconds are a run's mean, for playing and"
-        " learning alone. What a response wins is the IQM of a searched response's margin against"
-        " each run, and so a lower bound on its exploitability.",
+        " The IQM is the mean of the middle half of the runs. Its interval is Yuen's t interval"
+        " over the seeds, widened for runs that so few could have missed, and needs five seeds."
+        " A probability's is Clopper and Pearson's, with a trial for each seed. Both are for these"
+        " deals, and none is adjusted for the number of comparisons. CPU seconds are a run's mean,"
+        " for playing and learning alone. What a response wins is the IQM of a searched response's"
+        " margin against each run, and so a lower bound on its exploitability.",
     )
 
 
