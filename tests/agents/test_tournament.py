@@ -19,7 +19,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from casino_agents import cross_play, from_function, load
+from casino_agents import cross_play, fingerprints, from_function, load
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.evaluation import evaluate, store
 from casino_agents.evaluation.entrants import Entrant
@@ -435,6 +435,14 @@ def test_other_code_of_ours_plays_everything_again(tmp_path, monkeypatch, caplog
     assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 0
     assert "casino-env itself has changed" in caplog.text
     assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 3
+
+
+def test_code_that_was_edited_after_its_import_neither_reuses_nor_is_reused(tmp_path, monkeypatch):
+    tournament(FIELD, out=tmp_path, **QUICK)
+    with monkeypatch.context() as patch:
+        patch.setattr(fingerprints, "IMPORTED_AT", 0)
+        assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 0
+    assert tournament(FIELD, out=tmp_path, **QUICK).resumed == 0
 
 
 def test_an_upgrade_of_a_shipped_network_does_not_lock_its_folder(tmp_path):

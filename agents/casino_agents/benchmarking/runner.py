@@ -27,6 +27,7 @@ LAYOUT = Layout(
     marker_format=FORMAT,
     marker_version=FORMAT_VERSION,
     others=REPORT_FILES[1:],
+    folders=("runs", "references", "figures"),
     result_format="casino-benchmark-run",
     result_version=1,
 )

@@ -201,7 +201,7 @@ def read_suite(
             " leave out --correct-luck (in Python, correct_luck)"
         )
 
-    entries = []
+    entries: list[Entry] = []
     for name in dict.fromkeys(algorithms or top.algorithms):
         with _within(f"{os.fspath(source)}: algorithm {shown(name)}"):
             entries += _entries(name, top, list(chosen.values()), device)

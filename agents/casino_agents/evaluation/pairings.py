@@ -31,6 +31,7 @@ _LAYOUT = Layout(
     marker_format="casino-tournament-settings",
     marker_version=FORMAT_VERSION,
     others=(*REPORT_FILES, "pairings"),
+    folders=("pairings",),
     result_format="casino-tournament-pairing",
     result_version=FORMAT_VERSION,
 )

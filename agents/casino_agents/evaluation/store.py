@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_agents.fingerprints import code_hash
+from casino_agents.fingerprints import code_changed_since_import, code_hash
 from casino_agents.reports import printable
 from casino_agents.specs import load, named_files, names_code
 from casino_env import CasinoError
@@ -110,6 +110,8 @@ class Layout(NamedTuple):
     marker_version: int
     others: tuple[str, ...]
     """Its other names. A folder that has one of them, but no marker, is somebody else's."""
+    folders: tuple[str, ...]
+    """Those that it writes within."""
     result_format: str
     result_version: int
 
@@ -151,7 +153,8 @@ class Store:
         for name in (self._layout.marker, *self._layout.others):
             if Path(name).suffix:
                 check_writable(self.path / name)
-        remove_abandoned(self.path, "**/*")
+        for folder in self._layout.folders:
+            remove_abandoned(self.path, f"{folder}/**/*")
         causes = list(self._outdated.values())
         for cause in dict.fromkeys(causes):
             _log.warning(printable(f"Stored results not reused: {causes.count(cause)}. {cause}"))
@@ -185,6 +188,8 @@ class Store:
         if origin.unchecked:
             names = " or ".join(map(shown, origin.unchecked))
             return f"casino-env cannot see whether {names} has changed. {_ADVICE}"
+        if code_changed_since_import():
+            return "casino-env's files have changed while this program ran: start it anew."
         if result.code == code_hash() or (result.code is None and origin.is_fixed):
             return None
         return f"casino-env itself has changed since. {_ADVICE}"
@@ -230,7 +235,7 @@ class Store:
             "format": self._layout.result_format,
             "version": self._layout.result_version,
             **result.model_dump(exclude_none=True),
-            "code": code_hash(),
+            "code": "unknown" if code_changed_since_import() else code_hash(),
             "files": origin.files,
         }
         write_file(self._file(place), json.dumps(stored, allow_nan=False) + "\n")
