@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from casino_agents.benchmarking.scores import Curve, Scores
-from casino_agents.benchmarking.statistics import RESAMPLES, chance_to_beat, interquartile_mean
+from casino_agents.benchmarking.statistics import FEWEST_SEEDS, chance_to_beat, interquartile_mean
 from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
@@ -16,7 +16,6 @@ from casino_env._support.arrays import Array
 
 __all__: list[str] = []
 
-_ENOUGH_SEEDS = 10
 _BUDGET_SLACK = 0.02
 
 References = Mapping[tuple[str, str], float]
@@ -38,7 +37,6 @@ def summarise(
         "protocol": PROTOCOL,
         "evaluation_rounds": suite.evaluation_rounds,
         "evaluation_seed": suite.evaluation_seed,
-        "resamples": RESAMPLES,
         "overall": _overall(suite.tasks, runs, references),
         "tasks": tasks,
         "failures": failures,
@@ -130,8 +128,10 @@ def _overall(
     scales = []
     for task in tasks:
         zero, one = (references.get((task.name, name)) for name in ("random", "counter"))
-        if runs[task.name] and zero is not None and one is not None:
-            scales += [(task, zero, one - zero)] * (_sign(task) * (one - zero) > 0)
+        if not runs[task.name] or zero is None or one is None:
+            continue
+        if _sign(task) * (one - zero) > 0:
+            scales.append((task, zero, one - zero))
     if len(scales) < 2:
         return None
     strata = {
@@ -154,14 +154,14 @@ def _overall(
 def _warnings(tasks: list[dict[str, Any]], failures: list[dict[str, Any]]) -> list[str]:
     found = []
     seeds = (row["seeds"] for task in tasks for row in task["algorithms"])
-    if (fewest := min(seeds, default=_ENOUGH_SEEDS)) < _ENOUGH_SEEDS:
+    if (fewest := min(seeds, default=FEWEST_SEEDS)) < FEWEST_SEEDS:
         found.append(
             f"Some figures rest on only {fewest} {'seed' if fewest == 1 else 'seeds'}."
-            f" Below {_ENOUGH_SEEDS}, bootstrap intervals run too narrow."
+            f" Below {FEWEST_SEEDS}, an IQM has no interval."
         )
     if failures:
         found.append(
-            f"Failed runs: {len(failures)}. The figures leave them out, which may flatter their"
-            " algorithms. The same command tries them again."
+            f"Failed runs: {len(failures)}. An algorithm gets no figure on a task where one of its"
+            " runs failed. The same command tries them again."
         )
     return found

@@ -12,12 +12,10 @@ __all__: list[str] = []
 
 ERROR_RATE = 0.05
 FIRST_LOOK = 128
-_ROUNDING = 1e-9
-_TOO_MANY_TO_TIE = 10  # deals, which give the same result only if the agents play alike
 
 
 class Interval(NamedTuple):
-    """An estimate with its 95% interval."""
+    """An estimate with its 95% interval. An end that the data do not bound is infinite."""
 
     mean: float
     low: float
@@ -27,28 +25,29 @@ class Interval(NamedTuple):
         """The same for the estimate's negative."""
         return Interval(0 - self.mean, 0 - self.high, 0 - self.low)
 
+    def to_dict(self) -> dict[str, float | None]:
+        """Ready for JSON, which has no infinity: an end without a bound is ``None``."""
+        return {name: None if math.isinf(end) else end for name, end in self._asdict().items()}
+
 
 def ratio_interval(
     amounts: Any, counts: Any, error_rate: float = ERROR_RATE, stake: float = 0.0
 ) -> Interval:
-    """Student's interval for the sum of ``amounts`` over the sum of ``counts``, one of each a deal.
+    """The interval for the sum of ``amounts`` over the sum of ``counts``, one of each a deal.
 
-    Matches differ in their rounds, so this is the delta method; with equal counts it is exact.
-    A few deals may all give the same by chance, which leaves no spread to go by. The interval then
-    allows for as many other deals as could have been missed, each off by ``stake``.
+    It begins as Student's, by the delta method, since matches differ in their rounds. That goes by
+    the spread of the sample, which may lack the rare deals that matter: agents that nearly always
+    play alike tie most deals. So it is widened for as many deals as could have been missed, each
+    off by ``stake``. This part shrinks with the number of deals, and Student's only with its root.
     """
     deals = len(amounts)
     mean = float(np.sum(amounts) / np.sum(counts))
     error = np.std(amounts - mean * counts, ddof=1) / np.mean(counts) / math.sqrt(deals)
-    reach = float(special.stdtrit(deals - 1, 1 - error_rate / 2) * error)
-    if reach < _ROUNDING and deals < _TOO_MANY_TO_TIE:
-        reach = stake * share_unseen(deals, error_rate)
+    students = special.stdtrit(deals - 1, 1 - error_rate / 2) * error
+    # Clopper and Pearson's bound on how common an outcome may be that no deal gave.
+    share_unseen = 1 - (error_rate / 2) ** (1 / deals)
+    reach = math.hypot(students, stake * share_unseen)
     return Interval(mean, mean - reach, mean + reach)
-
-
-def share_unseen(trials: int, error_rate: float = ERROR_RATE) -> float:
-    """How common an outcome may be that so many trials never gave: Clopper and Pearson's bound."""
-    return float(1 - (error_rate / 2) ** (1 / trials))
 
 
 def rate_interval(shares: Any, error_rate: float = ERROR_RATE) -> Interval:

@@ -2,86 +2,150 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import optimize, special
+from scipy import special
 from scipy.sparse import csgraph
 
 from casino_agents.evaluation.intervals import ERROR_RATE, Interval
 from casino_env import CasinoError
+from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 
 __all__: list[str] = []
 
 MEAN_RATING = 1500.0
 RESAMPLES = 1000
-_IMAGINARY_DEALS = 2
 _ELO = 400 / math.log(10)
+_LEAST_SHARE = 1e-10  # keeps a fit finite where an agent took nothing
+_MOST_STEPS = 200
+_TOLERANCE = 1e-4
 
 
-@dataclass(frozen=True, eq=False)
+class _Model:
+    """A side wins in proportion to its strength: A beats B's k sides with odds of a to k·b.
+
+    Strengths are logarithms with a mean of zero. Arrays may have a leading axis of resamples.
+    """
+
+    def __init__(self, pairs: Array, sides: int) -> None:
+        self.agents = int(pairs.max()) + 1
+        self._first, self._second = pairs.T
+        identity = np.eye(self.agents)
+        self._design = identity[self._first] - identity[self._second]  # pairings × agents
+        self._handicap = math.log(sides - 1)
+
+    def fit(self, shares: Array, start: Array) -> Array:
+        """The strengths that make the pairings' shares of the wins likeliest: Newton's method."""
+        shares = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+        strengths = start
+        for _ in range(_MOST_STEPS):
+            slope = (shares - self._chances(strengths)) @ self._design
+            step = np.linalg.solve(self._curvature(strengths), slope[..., None])[..., 0]
+            # A whole step may overshoot where it is long.
+            length = np.ptp(step, axis=-1, keepdims=True).clip(min=_LEAST_SHARE)
+            strengths = strengths + step * np.log1p(length) / length
+            if length.max() < _TOLERANCE:
+                break
+        return strengths
+
+    def influences(self, strengths: Array, contrast: Array) -> Array:
+        """For each pairing, how fast ``contrast @ strengths`` grows with its share."""
+        return np.asarray(self._design @ np.linalg.solve(self._curvature(strengths), contrast))
+
+    def _chances(self, strengths: Array) -> Array:
+        return np.asarray(special.expit(strengths @ self._design.T - self._handicap))
+
+    def _curvature(self, strengths: Array) -> Array:
+        """The likelihood's, as agents × agents. Adding 1 holds the mean strength at zero."""
+        chances = self._chances(strengths)
+        links = np.zeros((*strengths.shape, self.agents))
+        links[..., self._first, self._second] = chances * (1 - chances)
+        links = links + links.swapaxes(-1, -2)
+        return np.asarray(np.eye(self.agents) * links.sum(axis=-1, keepdims=True) - links + 1)
+
+
 class Ratings:
     """Ratings by agent, with a mean of 1500. A lead of 400 means ten times the odds."""
 
     elo: NDArray[np.float64]
-    resampled: NDArray[np.float64]
-    """The ratings from each resampling of the deals: resamples × agents."""
+    resamples: int
     separated: bool
     """Whether some agents took nothing from the rest, so that the data put no bound on the gap."""
 
+    def __init__(self, pairs: Array, shares: Array, sides: int, resamples: int, seed: int) -> None:
+        """``pairs`` is pairings × 2 agents, and ``shares`` is pairings × deals."""
+        self._model = _Model(pairs, sides)
+        agents = self._model.agents
+        deals = shares.shape[1]
+        means = shares.mean(axis=1)
+
+        scored_against = np.zeros((agents, agents), bool)
+        scored_against[tuple(pairs[means > 0].T)] = True
+        scored_against[tuple(pairs[means < 1].T[::-1])] = True
+        if csgraph.connected_components(scored_against, connection="weak")[0] > 1:
+            raise CasinoError("no pairing links some agents to the rest, so they cannot be rated")
+        # At [a, b]: whether b scored against a, or against one who did, and so on.
+        self._has_limited_lead = np.isfinite(csgraph.shortest_path(scored_against)).T
+        self.separated = not self._has_limited_lead.all()
+
+        # One more game in each pairing, a tie, keeps an agent that never wins finite.
+        games = deals * sides
+        self._strengths = self._model.fit(
+            (means * games + 1 / sides) / (games + 1), np.zeros(agents)
+        )
+        self.elo = MEAN_RATING + _ELO * self._strengths
+
+        # The Bayesian bootstrap (Rubin, 1981), with a weight kept for one imaginary deal.
+        rng = np.random.default_rng(seed)
+        self.resamples = resamples
+        self._resampled = np.empty((resamples, len(pairs)))
+        self._imaginary_weights = np.empty((resamples, 1))
+        for resample in range(resamples):
+            weights = rng.dirichlet(np.ones(deals + 1))
+            self._resampled[resample] = shares @ weights[1:]
+            self._imaginary_weights[resample] = weights[0]
+        self._ceilings: dict[bytes, float] = {}
+
     def interval(self, agent: int) -> Interval:
-        """An agent's rating, with its 95% interval."""
-        return _percentiles(self.elo[agent], self.resampled[:, agent])
+        """An agent's rating, with its 95% interval. An end without a bound is infinite."""
+        lead = self._lead(agent, list(range(len(self.elo))))
+        return Interval(*(MEAN_RATING + figure for figure in lead))
 
     def lead(self, agent: int, other: int) -> Interval:
         """One rating less another. Judge a difference by this, not by two intervals' overlap."""
-        gaps = self.resampled[:, agent] - self.resampled[:, other]
-        return _percentiles(self.elo[agent] - self.elo[other], gaps)
+        return self._lead(agent, [other])
 
+    def _lead(self, agent: int, others: list[int]) -> Interval:
+        """An agent's rating less the mean of some."""
+        contrast = np.zeros(len(self.elo))
+        contrast[agent] += 1
+        contrast[others] -= 1 / len(others)
+        estimate = _ELO * float(contrast @ self._strengths)
+        low = -math.inf
+        high = math.inf
+        if self._has_limited_lead[others, agent].all():
+            low = min(-self._ceiling(-contrast), estimate)
+        if self._has_limited_lead[agent, others].all():
+            high = max(self._ceiling(contrast), estimate)
+        return Interval(estimate, low, high)
 
-def _percentiles(estimate: float, resampled: Any) -> Interval:
-    low, high = np.quantile(resampled, [ERROR_RATE / 2, 1 - ERROR_RATE / 2])
-    return Interval(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
+    def _ceiling(self, contrast: Array) -> float:
+        """The upper bound of ``contrast @ elo``, if the imaginary deal goes wholly its way.
 
-
-class _Model:
-    """A side wins in proportion to its strength: A beats B's k sides with odds of a to k·b."""
-
-    def __init__(self, pairs: Any, games: int, sides: int) -> None:
-        self.agents = int(pairs.max()) + 1
-        self._design = np.eye(self.agents)[pairs[:, 0]] - np.eye(self.agents)[pairs[:, 1]]
-        self._games, self._sides = games, sides
-
-    def fit(self, shares: Any, start: Any = None) -> Any:
-        """The log strengths that make each pairing's mean share of the wins most likely."""
-        # One more game in each pairing, a tie, keeps an agent that never wins finite.
-        shares = (shares * self._games + 1 / self._sides) / (self._games + 1)
-        if start is not None:
-            near = optimize.root(self._slope, start, (shares,), "hybr", self._curvature)
-            if np.abs(near.fun).max() < 1e-10:
-                return near.x
-        return optimize.minimize(
-            self._loss, np.zeros(self.agents), (shares,), "trust-exact",
-            jac=self._slope, hess=self._curvature, options={"gtol": 1e-10},
-        ).x  # fmt: skip
-
-    def _logits(self, strengths: Any) -> Any:
-        return self._design @ strengths - math.log(self._sides - 1)
-
-    def _loss(self, strengths: Any, shares: Any) -> float:
-        logits = self._logits(strengths)
-        # Only differences matter, so the last term is free to fix the mean at zero.
-        return float(np.sum(np.logaddexp(0, logits) - shares * logits) + strengths.sum() ** 2 / 2)
-
-    def _slope(self, strengths: Any, shares: Any) -> Any:
-        return (special.expit(self._logits(strengths)) - shares) @ self._design + strengths.sum()
-
-    def _curvature(self, strengths: Any, shares: Any) -> Any:
-        chances = special.expit(self._logits(strengths))
-        return (self._design.T * chances * (1 - chances)) @ self._design + 1
+        So a rare outcome is allowed for, though the deals lack it. Between two agents this is the
+        bound of their win rate.
+        """
+        key = contrast.tobytes()
+        if key not in self._ceilings:
+            helps = self._model.influences(self._strengths, contrast) > 0
+            shares = self._resampled + self._imaginary_weights * helps
+            figures = self._model.fit(shares, self._strengths) @ contrast
+            bound = np.quantile(figures, 1 - ERROR_RATE / 2, method="higher")
+            self._ceilings[key] = _ELO * float(bound)
+        return self._ceilings[key]
 
 
 def fit_ratings(
@@ -97,33 +161,10 @@ def fit_ratings(
     which ``b`` played all the other sides. A resample weighs the deals alike in every pairing,
     so luck that they share stays shared.
     """
-    sides, resamples = integer("sides", sides, 2, 4), integer("resamples", resamples, 1)
+    sides = integer("sides", sides, 2, 4)
+    resamples = integer("resamples", resamples, 1)
     pairs, shares = _checked(wins)
-    deals, means = shares.shape[1], shares.mean(axis=1)
-    model = _Model(pairs, deals * sides, sides)
-    scored_against = np.zeros((model.agents, model.agents), bool)
-    scored_against[tuple(pairs[means > 0].T)] = True
-    scored_against[tuple(pairs[means < 1].T[::-1])] = True
-    if csgraph.connected_components(scored_against, connection="weak")[0] > 1:
-        raise CasinoError("some agents are linked to the rest by no pairing, so cannot be rated")
-    strengths, rng = model.fit(means), np.random.default_rng(integer("seed", seed, 0))
-    resampled = [model.fit(_reweighed(shares, rng), strengths) for _ in range(resamples)]
-    return Ratings(
-        MEAN_RATING + _ELO * strengths,
-        MEAN_RATING + _ELO * np.array(resampled),
-        bool(csgraph.connected_components(scored_against, connection="strong")[0] > 1),
-    )
-
-
-def _reweighed(shares: Any, rng: np.random.Generator) -> Any:
-    """Each pairing's mean share under random weights for the deals: the Bayesian bootstrap.
-
-    A few deals may show less spread than there is, or none. So imaginary deals are weighed in too,
-    in which each pairing is won whole by the toss of a coin. Among many, they count for little.
-    """
-    weights, imaginary = rng.exponential(size=shares.shape[1]), rng.gamma(_IMAGINARY_DEALS)
-    tosses = rng.integers(2, size=len(shares))
-    return (shares @ weights + imaginary * tosses) / (weights.sum() + imaginary)
+    return Ratings(pairs, shares, sides, resamples, integer("seed", seed, 0))
 
 
 def _checked(wins: Mapping[tuple[int, int], ArrayLike]) -> tuple[Any, Any]:

@@ -78,9 +78,10 @@ class Evaluation:
         best = (points == points.max(axis=-1, keepdims=True)) | ~self._outcomes.finished[..., None]
         return np.asarray(_own(best) / best.sum(axis=-1))
 
-    def _per_round(self, amounts: Array, seatings: Any = slice(None)) -> Interval:
+    def _per_round(self, amounts: Array, seatings: Any = slice(None), stake: float = 0) -> Interval:
+        """``amounts`` is deals × A's sides. By default all of a round's points are at stake."""
         rounds = self._outcomes.rounds[:, seatings].sum(axis=1)
-        stake = round_points(self.rules)
+        stake = stake or round_points(self.rules) or self.rules.sweep_points
         return ratio_interval(amounts[:, seatings].sum(axis=1), rounds, self.error_rate, stake)
 
     @property
@@ -136,9 +137,13 @@ class Evaluation:
     @property
     def by_category(self) -> dict[str, Interval]:
         """The part of the margin that each line of the score sheet gave."""
-        margins = _own(self._outcomes.sheets) - _rivals(self._outcomes.sheets)
+        sheets = self._outcomes.sheets  # deals × seatings × lines × sides
+        margins = _own(sheets) - _rivals(sheets)
+        # At stake in a line is the most that it gave in a round, to all sides together.
+        given = np.abs(sheets).sum(axis=-1) / self._outcomes.rounds[..., None]
+        stakes = given.max(axis=(0, 1))
         return {
-            name: self._per_round(margins[..., line])
+            name: self._per_round(margins[..., line], stake=stakes[line])
             for line, name in enumerate(self.rules.categories)
         }
 

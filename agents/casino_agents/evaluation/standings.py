@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.intervals import Interval, rate_interval
 from casino_agents.evaluation.ratings import Ratings
 from casino_agents.reports import printable
+from casino_agents.reports.cells import spread
 from casino_agents.reports.tournament import describe, write_reports
 
 __all__: list[str] = []
@@ -78,7 +79,10 @@ class Tournament:
 
     @property
     def standings(self) -> list[dict[str, Any]]:
-        """From the highest rating down: each agent's figures, and its lead over the next."""
+        """From the highest rating down: each agent's figures, and its lead over the next.
+
+        An end of a rating or a lead is ``None`` if the games put no bound on it.
+        """
         order = np.argsort(-self.ratings.elo.round(6), kind="stable").tolist()
         rows = []
         for rank, (agent, below) in enumerate(zip(order, [*order[1:], None], strict=True), 1):
@@ -89,9 +93,9 @@ class Tournament:
                     "rank": rank,
                     "name": self.names[agent],
                     "sha256": self.settings["agents"][agent]["sha256"],
-                    "rating": self.ratings.interval(agent)._asdict(),
+                    "rating": self.ratings.interval(agent).to_dict(),
                     "win_rate": rate_interval(np.mean([each.wins for each in own], 0))._asdict(),
-                    "lead": None if lead is None else lead._asdict(),
+                    "lead": None if lead is None else lead.to_dict(),
                     "lead_significant": None if lead is None else lead.low > 1e-6,
                 }
             )
@@ -112,7 +116,7 @@ class Tournament:
             "format": "casino-tournament",
             "version": FORMAT_VERSION,
             **self.settings,
-            "resamples": len(self.ratings.resampled),
+            "resamples": self.ratings.resamples,
             "separated": self.ratings.separated,
             "games_cut_off": sum(pairing.games_cut_off for pairing in self.pairings),
             "standings": self.standings,
@@ -126,7 +130,7 @@ class Tournament:
     def __str__(self) -> str:
         lines = [describe(self.settings)]
         for row in self.standings:
-            rating = "{mean:.0f} ({low:.0f} to {high:.0f})".format(**row["rating"])
+            rating = f"{row['rating']['mean']:.0f} ({spread(row['rating'], '.0f')})"
             lines.append(f"{row['rank']:>2}. {rating}  {printable(row['name'])}")
         return "\n".join(lines)
 
