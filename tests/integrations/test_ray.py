@@ -111,7 +111,7 @@ def test_eval_gives_the_local_result_though_no_node_sees_the_agents(
 
 
 JOBS = """
-import json, os, ray
+import importlib, json, os, pathlib, ray
 from casino_agents import evaluate, from_function
 from casino_agents.jobs import Workers
 
@@ -122,13 +122,26 @@ def work(job):
 
 folder, found = os.getcwd(), {}
 ray.init("auto", log_to_driver=False)
-with Workers(ray="auto", gpus=0.5) as workers:
+with Workers(ray="auto", gpus="auto") as workers:
     for done in workers.run(work, ["dies", "raises", "works"]):
         found[done.job] = str(done.error) if done.error else done.value
 try:
     evaluate(from_function(lambda observation, mask: 0, "menu"), "greedy", ray="auto")
 except ValueError as error:
     found["function"] = str(error)
+found["edits"] = []
+for text, reload in ("old", True), ("edited", False), ("reloaded", True):
+    pathlib.Path("edited.py").write_text(f"def answer(job):\\n    return {text!r}")
+    importlib.invalidate_caches()
+    import edited
+    if reload:
+        importlib.reload(edited)
+    with Workers(ray="auto", gpus=1) as workers:
+        found["edits"] += [done.value for done in workers.run(edited.answer, [0])]
+try:
+    Workers(ray="auto", gpus=2)
+except ValueError as error:
+    found["too much"] = str(error)
 found["still joined"] = ray.is_initialized()
 open("found.json", "w").write(json.dumps(found))
 """
@@ -142,7 +155,13 @@ def test_jobs_fail_one_by_one_on_the_cluster_that_a_program_has_joined(cluster, 
     assert found["raises"] == "ZeroDivisionError: division by zero"
     assert "lost its worker 3 times" in found["dies"]
     assert "cannot go to a cluster" in found["function"]
+    assert found["edits"] == ["old", "old", "reloaded"]
+    assert "no node of the cluster has" in found["too much"]
     assert found["still joined"]
+
+
+def test_auto_finds_the_last_cluster_that_was_started_here(cluster, casino):
+    assert printed(casino("eval greedy random --rounds 4 --json --ray auto"))["deals"] == 4
 
 
 def test_a_wrong_token_is_refused_in_one_line(cluster, casino):
@@ -214,3 +233,9 @@ def test_an_address_without_a_cluster_is_refused_in_one_line(casino, folder):
             assert f"cannot join a Ray cluster at 127.0.0.1:{port}" in said
             assert cause in said
     assert not contents(folder / "none")
+
+
+def test_auto_is_refused_in_one_line_if_its_cluster_is_dead(casino):
+    dead = f"127.0.0.1:{free_port()}"
+    said = refusal(casino("eval greedy random --ray auto", RAY_ADDRESS=dead))
+    assert f"cannot join a Ray cluster at {dead}" in said
