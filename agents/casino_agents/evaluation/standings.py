@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.intervals import Interval, rate_interval
 from casino_agents.evaluation.ratings import Ratings
 from casino_agents.reports import printable
-from casino_agents.reports.cells import spread
+from casino_agents.reports.results import spread
 from casino_agents.reports.tournament import describe, write_reports
 
 __all__: list[str] = []
