@@ -64,7 +64,7 @@ def chosen_rules(
     switches: list[str] | None,
     implied: dict[str, Any] | None = None,
     *,
-    agents: Iterable[str] = (),
+    agents: Iterable[Any] = (),
     default: str = "finnish",
     allow_pickle: bool = False,
 ) -> Rules:

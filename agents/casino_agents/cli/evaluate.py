@@ -41,6 +41,7 @@ def eval_command(
 ) -> None:
     """Compare two agents on duplicate deals, with 95% intervals."""
     from casino_agents.evaluation import evaluate
+    from casino_agents.evaluation.entrants import agents_in, entered
     from casino_agents.evaluation.result import DEAL_COLUMNS
     from casino_agents.specs import files_read
     from casino_env._support.files import check_outputs
@@ -53,13 +54,14 @@ def eval_command(
         specs = [spec for spec in (a, b, partner_a, partner_b) if spec is not None]
         inputs = [file for spec in specs for file in files_read(spec)]
         check_outputs([(path, kind) for path, kind in outputs if path], inputs)
-        chosen = common.chosen_rules(
-            rules, players, switch, agents=specs, allow_pickle=allow_pickle
-        )
+        side_a = entered(a if partner_a is None else (a, partner_a), allow_pickle=allow_pickle)
+        side_b = entered(b if partner_b is None else (b, partner_b), allow_pickle=allow_pickle)
+        entrants = [*agents_in(side_a), *agents_in(side_b)]
+        chosen = common.chosen_rules(rules, players, switch, agents=entrants)
         common.note_stand_ins(specs, chosen)
         result = evaluate(
-            a if partner_a is None else (a, partner_a),
-            b if partner_b is None else (b, partner_b),
+            side_a,
+            side_b,
             chosen,
             rounds=rounds,
             matches=matches,
@@ -70,7 +72,6 @@ def eval_command(
             ray=ray,
             max_rounds=max_rounds,
             record=record,
-            allow_pickle=allow_pickle,
             progress=progress,
         )
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from casino_agents.evaluation.blocks import MAX_DEALS as MAX_DEALS
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
-from casino_agents.evaluation.entrants import Side, agents_in, side_of
+from casino_agents.evaluation.entrants import Side, agents_in, entered, side_of
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.jobs import Workers
@@ -48,10 +48,13 @@ def evaluate(
 
     ``correct_luck`` adds a ``corrected_margin``, which has the same mean and a narrower interval.
     """
-    rules = rules_for([*agents_in(a), *agents_in(b)], rules, allow_pickle=allow_pickle)
+    a = entered(a, allow_pickle=allow_pickle)
+    b = entered(b, allow_pickle=allow_pickle)
+    rules = rules_for([*agents_in(a), *agents_in(b)], rules)
     terms = Terms.of(rules, rounds, matches, seed, max_rounds, correct_luck=correct_luck)
     stops = looks(terms.deals) if flag("until_decided", until_decided) else None
-    one, other = (side_of(agent, terms.rules, allow_pickle=allow_pickle) for agent in (a, b))
+    one = side_of(a, terms.rules)
+    other = side_of(b, terms.rules)
     if record is not None:
         specs = (each.spec for each in (*one, *other) if each.spec is not None)
         check_outputs([(record, RECORDS)], [file for spec in specs for file in files_read(spec)])
@@ -72,7 +75,8 @@ def play_duel(
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
     """``evaluate``, for checked arguments. At any of the ``stops`` it may name the stronger."""
-    duel, outcomes = Duel(one, other, terms, record=record is not None), []
+    duel = Duel(one, other, terms, record=record is not None)
+    outcomes = []
     stops = stops or [terms.deals]
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(workers, ray=ray))

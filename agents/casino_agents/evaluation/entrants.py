@@ -10,10 +10,11 @@ from typing import Any, TypeAlias
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
 from casino_agents.jobs import local_spec, pickled
-from casino_agents.specs import load, stand_in
+from casino_agents.specs import load, stand_in, trained_rules
 from casino_env import CasinoError, Rules
 from casino_env._batch.choosing import check_agent, check_chooses, is_agent, plays_batches
-from casino_env._support.checks import cause
+from casino_env._kernels.game.state import MAX_SEATS
+from casino_env._support.checks import cause, listed
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Entrant:
     def __post_init__(self) -> None:
         # These are known in a worker too, before it has loaded the agent.
         self.sha256: str | None = getattr(self.agent, "sha256", None)
+        self.trained_rules = trained_rules(self.agent)
         self.batched = plays_batches(self.agent)
         if not self.batched:
             check_chooses(self.agent)
@@ -35,6 +37,8 @@ class Entrant:
 
     @classmethod
     def of(cls, given: Any, *, allow_pickle: bool = False) -> "Entrant":
+        if isinstance(given, Entrant):
+            return given
         if isinstance(given, str | os.PathLike):
             agent = load(given, 0, allow_pickle=allow_pickle)
             return cls(os.fspath(given), agent, given, allow_pickle)
@@ -109,6 +113,14 @@ def side_of(given: Any, rules: Rules, *, allow_pickle: bool = False) -> Side:
             f" agents were given{'' if seats > 1 else '. Partners need 4 players in teams'}"
         )
     return [Entrant.of(agent, allow_pickle=allow_pickle).under(rules) for agent in agents_in(given)]
+
+
+def entered(side: Any, *, allow_pickle: bool = False) -> Entrant | list[Entrant]:
+    """A side with its agents loaded, so that they can name the rules before they are seated."""
+    if not _is_lineup(side):
+        return Entrant.of(side, allow_pickle=allow_pickle)
+    partners = listed("a side's agents", side, MAX_SEATS)
+    return [Entrant.of(agent, allow_pickle=allow_pickle) for agent in partners]
 
 
 def agents_in(side: Any) -> Sequence[Any]:
