@@ -17,15 +17,19 @@ KEPT = 0.4  # a card kept in the hand may yet be saved
 LAST_CAPTURE = 0.8  # the table, to whoever captures late in the final deal
 
 # In the wider family: the share of a majority's points that one more of what it counts is worth.
-CARD_SHARE, SUIT_SHARE, PRIMIERA_SHARE = 0.07, 0.13, 0.02
+CARD_SHARE = 0.07
+SUIT_SHARE = 0.13
+PRIMIERA_SHARE = 0.02
 _LAYOUT = menu_layout(lookahead=True, primiera=True)
-_SUMMARY, _ROW = _LAYOUT.parts("summary"), _LAYOUT.parts("rows")
+_SUMMARY = _LAYOUT.parts("summary")
+_ROW = _LAYOUT.parts("rows")
 
 
 def _tally_worth(game: dict[str, int]) -> Array:
     if not game:
         return _TALLY_WORTH
-    card, suit = CARD_SHARE * game["most_cards_points"], SUIT_SHARE * game["most_spades_points"]
+    card = CARD_SHARE * game["most_cards_points"]
+    suit = SUIT_SHARE * game["most_spades_points"]
     return np.array([card, suit, 1.0], np.float32)
 
 
@@ -45,7 +49,8 @@ class CounterAgent(RowScoringAgent):
         def worth(name: str) -> Array:
             return rows[:, _ROW[name]].astype(np.float32) @ tally_worth
 
-        captures, cards_left = row("verb"), row("hand_tally")
+        captures = row("verb")
+        cards_left = row("hand_tally")
         final_deal = summaries[games, _SUMMARY["final_deal"].start]
         safety = (1 - row("build_risk") / 100) * (1 - row("raise_risk") / 100)
         builds = worth("own_builds") + tally_worth[0] * (row("own_builds") > 0)

@@ -90,7 +90,7 @@ def _cells(interval: "Interval", form: str) -> tuple[str, str]:
 
 def _print_report(result: "Evaluation") -> None:
     from casino_agents.reports import printable
-    from casino_agents.reports.cautions import cautions
+    from casino_agents.reports.results import cautions
 
     names = list(map(printable, result.names))
     console = common.console()

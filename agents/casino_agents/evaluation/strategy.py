@@ -11,7 +11,8 @@ from casino_env._batch.policies import TOLERANCE, has_policy
 
 _PROBES = 4
 # So many views are asked about again. An agent with a policy is taken at its word but for a few.
-_CHECKED, _SPOT_CHECKED = 20_000, 200
+_CHECKED = 20_000
+_SPOT_CHECKED = 200
 _SPOT_CHECKS_A_BATCH = 8
 
 
@@ -20,7 +21,8 @@ class Strategy(Rival):
 
     def __init__(self, entrant: Entrant, seed: int) -> None:
         super().__init__(entrant.seeded(seed))
-        self._entrant, self._seed = entrant, seed
+        self._entrant = entrant
+        self._seed = seed
         self._has_policy = has_policy(self.agent) and not self.is_recurrent
         declared = getattr(self.agent, "deterministic", None)
         if declared is False and not self._has_policy:
@@ -55,7 +57,8 @@ class Strategy(Rival):
             self._answers.reverse()
             for answer in self._answers:
                 self._ask_again(*answer)
-        self._answers, self._to_check = [], 0
+        self._answers = []
+        self._to_check = 0
 
     def _ask_again(self, states: States, first: Options) -> None:
         again = self._answer(states)

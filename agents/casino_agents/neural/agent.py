@@ -97,7 +97,7 @@ class WholeNetworkAgent(ObservingAgent):
 
     def _weights(self, observations: Array, masks: Array) -> Array:
         legal = masks != 0
-        weights = legal.astype(np.float32)
+        weights: Array = legal.astype(np.float32)
         free = np.flatnonzero(legal.sum(axis=1) > 1)  # a forced move needs no score
         if len(free):
             legal = legal[free]

@@ -60,7 +60,8 @@ class CardReader:
     """Turns the observations of a ``steps`` encoding into ``CardInputs``."""
 
     def __init__(self, encoding: Encoding) -> None:
-        rules, self._layout = encoding.rules, encoding.layout
+        rules = encoding.rules
+        self._layout = encoding.layout
         tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
         self._tally = np.array([*tallies, (0, 0, 0)], np.float32)
         self._hand_value, self._table_value = (
@@ -88,11 +89,15 @@ class CardReader:
         def by_value(cards: Array, kinds: Array) -> Array:
             return (cards @ kinds[:_NO_CARD].reshape(_NO_CARD, -1)).reshape(-1, TALLY, VALUES)
 
-        count, chosen, moving = len(masks), field("move_chosen"), field("move_card")
+        count = len(masks)
+        chosen = field("move_chosen")
+        moving = field("move_card")
         loose = field("table") * (1 - chosen)
         hand = by_value(field("hand") * (1 - moving), self._in_hand)
-        table, unseen = by_value(loose, self._on_table), by_value(field("unseen"), self._in_hand)
-        builds, picked = self._builds(observations, chosen), (chosen + moving) @ self._tally[:-1]
+        table = by_value(loose, self._on_table)
+        unseen = by_value(field("unseen"), self._in_hand)
+        builds = self._builds(observations, chosen)
+        picked = (chosen + moving) @ self._tally[:-1]
         # How many of each value the next seat can be expected to hold.
         share = field("hand_sizes")[:, 1] / np.maximum(unseen[:, 0].sum(axis=1), 1)
         threats = unseen[:, [0, 2, 0]] * share[:, None, None]
@@ -106,7 +111,8 @@ class CardReader:
         ]
 
         games, actions = np.nonzero(masks)
-        verbs, cards = _VERBS[actions], _CARDS[actions]
+        verbs = _VERBS[actions]
+        cards = _CARDS[actions]
         held = np.where(verbs == ADD, _NO_CARD, cards)
         added = np.where((verbs == ADD) & (loose[games, cards % _NO_CARD] > 0), cards, _NO_CARD)
         trailed = np.where(verbs == TRAIL, cards, _NO_CARD)

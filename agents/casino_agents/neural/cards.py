@@ -83,7 +83,8 @@ def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outpu
     def hidden(name: str, *given: Any) -> Any:
         return do.relu(layer(name, do.join(list(given)) if len(given) > 1 else given[0]))
 
-    count, table = len(inputs.games), inputs.table
+    count = len(inputs.games)
+    table = inputs.table
     taking = layer("taker_out", hidden("taker_in", table[:, 0], inputs.wanted))
     taken = table * (do.sigmoid(taking) * inputs.wanted.sum(1)[:, None])[:, None]
     left = table - taken

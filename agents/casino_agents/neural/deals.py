@@ -159,7 +159,8 @@ Layers = Callable[[str], tuple[Any, Any]]
 
 def standardised(weights: Mapping[str, Any], name: str) -> tuple[Any, Any]:
     """A layer's weight and bias, for inputs as they are. It is stored for standardised ones."""
-    weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+    weight = weights[f"{name}.weight"]
+    bias = weights[f"{name}.bias"]
     if f"{name}.mean" not in weights:
         return weight, bias
     weight = weight * weights[f"{name}.scale"]
@@ -188,7 +189,8 @@ def score_moves(
     )
     held = do.select((shares * size).clip(0, 1), games)
     threats = (effects.reshape(-1, EFFECTS, VALUES) * held[:, None]).reshape(effects.shape)
-    (move_weight, move_bias), (weight, bias) = layers(f"{tower}_move"), layers(f"{tower}_context")
+    move_weight, move_bias = layers(f"{tower}_move")
+    weight, bias = layers(f"{tower}_context")
     threat_weight, threat_bias = layers(f"{tower}_threats")
     sums = do.select(do.linear(position, weight, bias + move_bias + threat_bias), games)
     hidden = do.relu(do.linear(threats, threat_weight, do.linear(moves, move_weight, sums)))

@@ -92,18 +92,3 @@ def _checksum(arrays: Mapping[str, Array]) -> str:
         digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()
-
-
-def read_header(path: PathLike) -> Any:
-    return read_file(path).header
-
-
-def read_arrays(path: PathLike, header: Mapping[str, Any]) -> dict[str, Array]:
-    return read_file(path).arrays
-
-
-def file_format(path: PathLike) -> object:
-    try:
-        return read_header(path)["format"]
-    except DAMAGE:
-        return None

@@ -127,6 +127,6 @@ class WholeNetwork(StoredNetwork):
         finite(scores[legal])
         return scores
 
+    @abstractmethod
     def _action_scores(self, observations: Array, masks: Array) -> Array:
         """The same, for ``int8`` arrays that are known to have its layout."""
-        return self.action_scores(observations, masks)

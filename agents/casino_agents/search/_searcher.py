@@ -35,7 +35,8 @@ def solved_ending(view: View, to_win: bool, payoffs: Array | None = None) -> tup
 
     Any ``payoffs`` give the values, by the mover's points in this round and the other seat's.
     """
-    moves, values = np.empty(WIDTH, np.int64), np.empty(WIDTH)
+    moves = np.empty(WIDTH, np.int64)
+    values = np.empty(WIDTH)
     budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
     workspace = np.empty(WORKSPACE, np.int64)
     table = NO_PAYOFFS if payoffs is None else np.ascontiguousarray(payoffs)
@@ -122,7 +123,9 @@ class Searcher(ABC):
     def _halve(self, view: View, moves: Array, bonuses: Array) -> Array:
         """Each move's value with its bonus, by spending most of the budget on the best ones."""
         halvings = max(math.ceil(math.log2(len(moves))), 1)
-        left, totals, worlds = np.arange(len(moves)), np.zeros(len(moves)), 0
+        left = np.arange(len(moves))
+        totals = np.zeros(len(moves))
+        worlds = 0
         dropped = []
         for _ in range(halvings):
             means, count = self._estimate(view, moves[left], -(-self._budget // halvings))

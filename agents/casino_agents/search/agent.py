@@ -33,7 +33,8 @@ class SearchAgent(Searcher):
         return best_first(moves, values)
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
-        totals, seed = np.zeros(len(moves)), int(self._rng.integers(2**63))
+        totals = np.zeros(len(moves))
+        seed = int(self._rng.integers(2**63))
         last_stock = self._last_stock(view)
         worlds = add_playouts(
             view._rule_tables, view._states, moves, totals, seed, budget, self._to_win, last_stock

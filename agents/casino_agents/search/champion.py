@@ -48,11 +48,13 @@ class ChampionAgent(Searcher):
     def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
         menu, odds = self._net._agent_for(view.rules)._menu_odds(view)
         kept = np.flatnonzero(valued | (odds >= _LEAST_ODDS))
-        moves, point = packed(menu)[kept], 1 / POINTS_A_WIN if self._to_win else 1.0
+        moves = packed(menu)[kept]
+        point = 1 / POINTS_A_WIN if self._to_win else 1.0
         bonuses = _PRIOR * point * np.log(np.maximum(odds[kept], _LEAST_ODDS), dtype=np.float64)
         if len(moves) == 1 and not valued:
             return moves, bonuses
-        values, favourite = self._halve(view, moves, bonuses), bonuses.argmax()
+        values = self._halve(view, moves, bonuses)
+        favourite = bonuses.argmax()
         # A plan counts on simple answers. Where it rivals the network's favourite, the network
         # plays the moves out against itself, and the two opinions count alike.
         near = values[favourite] - _NEAR * point
@@ -61,9 +63,11 @@ class ChampionAgent(Searcher):
         if len(rivals) and len(view.table) <= ROOMY:
             played = self._play_out(view, kept[[favourite, *rivals]])
             second = values[favourite] + played[1:] - played[0] + bonuses[rivals]
-            agreed, planned = (values[rivals] + second) / 2, values[favourite]
+            agreed = (values[rivals] + second) / 2
+            planned = values[favourite]
             values = np.minimum(values, near)
-            values[favourite], values[rivals] = planned, agreed
+            values[favourite] = planned
+            values[rivals] = agreed
         return best_first(moves, values)
 
     def _outlook(self, view: View) -> Array:
@@ -71,7 +75,8 @@ class ChampionAgent(Searcher):
 
     def _play_out(self, view: View, actions: Array) -> Array:
         """The value of each of some menu actions, if the network plays the rest of the deal."""
-        plies, net = sum(view.hand_sizes), self._net._agent_for(view.rules)
+        plies = sum(view.hand_sizes)
+        net = self._net._agent_for(view.rules)
         worlds = self._worlds(view, max(self._budget // (_NETWORK_COST * max(plies, 8)), _PILOT))
         menu = net._encoding_for(view.rules)
         states = States.from_views(
@@ -90,7 +95,8 @@ class ChampionAgent(Searcher):
         return np.asarray(values.reshape(len(actions), -1) @ worlds["weight"])
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
-        weights, values = self._outlook(view), np.empty(len(moves))
+        weights = self._outlook(view)
+        values = np.empty(len(moves))
 
         def plan(count: int) -> int:
             worlds = self._worlds(view, count)
@@ -107,7 +113,8 @@ class ChampionAgent(Searcher):
     def _worlds(self, view: View, count: int) -> Array:
         """So many draws from the likely hands. Those drawn twice appear once, and weigh more."""
         hands = np.zeros((_IMAGINED * count, *WORLD["hands"].shape), np.int64)
-        odds, moves = np.ones(len(hands)), view._past.moves
+        odds = np.ones(len(hands))
+        moves = view._past.moves
         this_deal = np.array(moves[max(len(moves) - sum(map(len, view.played)), 0) :], np.int64)
         seed = int(self._rng.integers(2**63))
         imagine_hands(view._rule_tables, view._states, this_deal, seed, hands, odds)
@@ -116,5 +123,6 @@ class ChampionAgent(Searcher):
         draws = np.diff(np.floor(reached), prepend=0)
         kept = np.flatnonzero(draws)
         worlds = np.zeros(len(kept), WORLD)
-        worlds["hands"], worlds["weight"] = hands[kept], draws[kept] / draws.sum()
+        worlds["hands"] = hands[kept]
+        worlds["weight"] = draws[kept] / draws.sum()
         return worlds

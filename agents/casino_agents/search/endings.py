@@ -19,7 +19,8 @@ def ending_values(states: States, budget: int = 100_000) -> Array:
         raise CasinoError(f"ending_values takes States, not {shown(states)}")
     if states.rules.players != 2 or states.encoding.actions != "menu":
         raise CasinoError('endings are solved for two players, in States with actions="menu"')
-    games, budget = states._games, integer("budget", budget, 1, 10**12)
+    games = states._games
+    budget = integer("budget", budget, 1, 10**12)
     if (is_open := (games.states["stock"] != 0) | states.done).any():
         raise CasinoError(f"game {is_open.argmax()} is not in its final deal")
     found = np.full((len(states), states.encoding.action_count), np.nan)

@@ -48,7 +48,8 @@ class _Blurred(WholeNetworkAgent):
     """A network as the model of another player, who does not quite share its opinions."""
 
     def _weights(self, observations: Array, masks: Array) -> Array:
-        odds, found = super()._weights(observations, masks), np.zeros(masks.shape)
+        odds = super()._weights(observations, masks)
+        found = np.zeros(masks.shape)
         legal = np.nonzero(odds)
         for temperature, share in _RIVALS_TEMPERATURES.items():
             blurred = odds[legal] ** (self.network.about["temperature"] / temperature)
@@ -136,8 +137,11 @@ class MasterAgent(Searcher):
             left = left[priors[left] > -_DOUBT * _NETWORK_ERROR][:_MOST_MOVES]
             if len(left) == 1:
                 return moves[left], priors[left]
-        (worlds, odds), worth = self._worlds(view), self._worth(view)
-        totals, played, dropped = np.zeros(len(moves)), 0, []
+        worlds, odds = self._worlds(view)
+        worth = self._worth(view)
+        totals = np.zeros(len(moves))
+        played = 0
+        dropped = []
         for stage in range(1, _STAGES + 1):
             count = -(-self._budget // _STAGES)
             drawn, draws = drawn_worlds(odds, count, self._rng)
@@ -207,7 +211,8 @@ class MasterAgent(Searcher):
         """What the results of ``_margins`` are worth."""
         if not self._to_win:
             return lambda margins: margins
-        (totals, finished), sign = _standing(view), 1 if view.seat == view.leader else -1
+        totals, finished = _standing(view)
+        sign = 1 if view.seat == view.leader else -1
         deals = max(-(-view.deck_size // (2 * view.rules.hand_size)), 1)
         curve = _match_chances(view.rules).by_margin(totals, finished, deals)
 

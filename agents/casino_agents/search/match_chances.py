@@ -31,7 +31,8 @@ class MatchChances:
     """A table of the chances from any totals, if rounds go as the measured ones did."""
 
     def __init__(self, rounds: Array, rules: Rules) -> None:
-        self._rounds, self._rules = rounds.astype(np.int64), rules
+        self._rounds = rounds.astype(np.int64)
+        self._rules = rules
         self._rounds[:, [_LEADER, _OTHER]] = rounds[:, [_LEADER, _OTHER]].clip(0, MOST_POINTS - 1)
         self._target = min(rules.target, _MOST_NEEDED)
         self._tables: dict[int, Array] = {}

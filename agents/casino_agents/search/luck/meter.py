@@ -31,10 +31,13 @@ def measure_luck(
     outlook = outlook_weights(ShippedAgent().network_for(model.rules))
     fits = np.zeros((players.max() + 1, len(model.styles)))
     fits[:, 0] = _HEAD_START
-    rules, lucks = states.rules, []
-    round_length, deal_length = len(rules.deck) - rules.table_size, 2 * rules.hand_size
+    rules = states.rules
+    lucks = []
+    round_length = len(rules.deck) - rules.table_size
+    deal_length = 2 * rules.hand_size
     for ply, moves in enumerate(plies):
-        going, played = np.flatnonzero(moves.made), ply % round_length
+        going = np.flatnonzero(moves.made)
+        played = ply % round_length
         if played == 0:
             lucks.append(np.zeros(len(states)))
         current = states if len(going) == len(states) else states[going]
@@ -57,7 +60,8 @@ def _fit(model: LuckModel, states: States, moves: Moves) -> Array:
 
 def luck_of(record: Record) -> list[float]:
     """The points by which seat 0's cards were better than seat 1's, in each finished round."""
-    model, game = require_model(record.rules), record.game
+    model = require_model(record.rules)
+    game = record.game
     if not game.rounds:
         return []
     states = States.from_games(record.start(), max_rounds=len(game.rounds) + 1)

@@ -13,7 +13,8 @@ from casino_env import CasinoError, Moves, Rules, States
 from casino_env._support.arrays import Array
 from casino_env._support.files import PathLike, write_file
 
-FORMAT, FORMAT_VERSION = "casino-luck", 1
+FORMAT = "casino-luck"
+FORMAT_VERSION = 1
 WEIGHTS = Path(__file__).parent / "weights"
 # Other switches only make the function less apt. With these changed, it would add noise.
 _ESSENTIAL = (

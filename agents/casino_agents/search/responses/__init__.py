@@ -1,3 +1,1 @@
 """Responses to a known agent: the best one in a small game, and a searched one in a large."""
-
-__all__: list[str] = []

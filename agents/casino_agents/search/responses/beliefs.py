@@ -23,13 +23,15 @@ def possible_worlds(
         worlds, _ = States.from_views(view, **arguments).every_deal(keep_mover=True)
     else:
         worlds = States.from_views(view, copies=int(most), **arguments)
-    even, plies = (worlds, np.ones(len(worlds))), sum(map(len, view.played))
+    even = (worlds, np.ones(len(worlds)))
+    plies = sum(map(len, view.played))
     if rival.is_recurrent:  # its memory must be made again, from the start of the round
         plies = len(worlds.game(0).history)
     elif not plies or len(worlds) == 1:
         return even
     try:
-        states, odds = worlds.rewound("round" if rival.is_recurrent else "deal"), even[1].copy()
+        states = worlds.rewound("round" if rival.is_recurrent else "deal")
+        odds = even[1].copy()
     except CasinoError:  # the game began from a described position, and has no past to learn from
         return even
     for move in view.history[len(view.history) - plies :]:
@@ -37,7 +39,9 @@ def possible_worlds(
         if not (allowed := states.allows(moves)).any():
             return even
         if not allowed.all():
-            states, odds, moves = states[allowed], odds[allowed], moves[allowed]
+            states = states[allowed]
+            odds = odds[allowed]
+            moves = moves[allowed]
         if is_rivals := states.seat[0] != view.seat:
             options = rival.options(states)
             is_made = options.moves.codes == moves.codes[0]

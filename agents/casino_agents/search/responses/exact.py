@@ -19,7 +19,9 @@ class ExactResponse:
     deterministic = True
 
     def __init__(self, rival: Rival, rules: Rules, solvers: Sequence[Solver]) -> None:
-        self._rival, self._rules, self._solvers = rival, rules.replace(rounds=1), solvers
+        self._rival = rival
+        self._rules = rules.replace(rounds=1)
+        self._solvers = solvers
         self.remembers = "deal" if rival.forgets_deals else "round"
         self._chosen: dict[View, Move] = {}
 

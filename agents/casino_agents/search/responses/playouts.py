@@ -15,7 +15,8 @@ def played_out(worlds: States, moves: Moves, own: Any, rival: Any) -> States:
     that it cannot tell apart.
     """
     which_move, which_world = np.divmod(np.arange(len(moves) * len(worlds)), len(worlds))
-    seat, states = worlds.seat[0], worlds[which_world]
+    seat = worlds.seat[0]
+    states = worlds[which_world]
     states.make(moves[which_move])
     courses = which_move
     while not states.between_deals[0]:

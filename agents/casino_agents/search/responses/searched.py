@@ -28,7 +28,8 @@ _SOLVED_CARDS = 2  # the rest of the deal is solved once the agent holds no more
 _SOLVED_ENDING = 4  # or this, in the final deal
 _LEAST_ODDS = 1e-6  # no move counts as less likely than this, against the network's favourite
 _PRIOR = 0.005  # the bonus, in points, for each unit of a move's log-probability
-_SURE_SLIP, _UNSURE_SLIP = 1e-6, 0.05
+_SURE_SLIP = 1e-6
+_UNSURE_SLIP = 0.05
 
 
 class SearchedResponse:
@@ -43,7 +44,8 @@ class SearchedResponse:
     deterministic = False
 
     def __init__(self, model: Any, *, stands_in: bool = False, seed: int | None = None) -> None:
-        self._rival, self._net = Rival(model), ShippedAgent()
+        self._rival = Rival(model)
+        self._net = ShippedAgent()
         self.remembers = "deal" if self._rival.forgets_deals else "round"
         is_sure = has_policy(model) or getattr(model, "deterministic", None) is not False
         self._slip = _SURE_SLIP if is_sure and not stands_in else _UNSURE_SLIP
@@ -78,9 +80,11 @@ class SearchedResponse:
             moves, values = solver.move_values(worlds[drawn], draws)
             return list(moves)[values.argmax()]  # type: ignore[no-any-return]
         left = np.argsort(-odds, kind="stable")
-        totals, played = np.zeros(len(menu)), 0
+        totals = np.zeros(len(menu))
+        played = 0
         for width, count in _STAGES:
-            left, (drawn, draws) = left[:width], drawn_worlds(weights, count, self._rng)
+            left = left[:width]
+            drawn, draws = drawn_worlds(weights, count, self._rng)
             states = played_out(worlds[drawn], Moves.of(menu)[left], self._net, self._rival.agent)
             totals[left] += self._outlook(states, view).reshape(len(left), -1) @ draws
             played += count

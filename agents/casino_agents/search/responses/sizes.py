@@ -8,7 +8,8 @@ MAX_DECK = 12
 """Two players' rules with so many cards are always solved, for an agent that forgets each deal."""
 MAX_WHOLE_DECK = 7
 """Any rules with so many cards are solved, for any agent."""
-MAX_LINES, MAX_WHOLE_LINES = 1e9, 1e8
+MAX_LINES = 1e9
+MAX_WHOLE_LINES = 1e8
 """Other rules are solved up to so many lines of play, by the estimate."""
 # These two are rough. The second fits the presets small and medium.
 _MOVES_A_CARD = 1.2
@@ -31,12 +32,15 @@ def lines_of_play(rules: Rules, *, merged: bool) -> float:
 
     Unless equal positions are ``merged``, each counts as often as there are ways to it.
     """
-    deck, total = len(rules.deck), 0.0
-    cards, positions = deck - rules.table_size, float(math.comb(deck, rules.table_size))
+    deck = len(rules.deck)
+    total = 0.0
+    cards = deck - rules.table_size
+    positions = float(math.comb(deck, rules.table_size))
     while size := _hand_size(rules, cards):
         orders = (math.factorial(size) * _MOVES_A_CARD**size) ** rules.players
         positions *= deals_of(rules, cards) * orders
-        total, cards = total + positions, cards - size * rules.players
+        total = total + positions
+        cards = cards - size * rules.players
         if merged:
             shares = _REACHED * (rules.sides + 1) ** (deck - cards)
             positions = min(positions, math.comb(deck, cards) * shares)

@@ -51,9 +51,11 @@ class Solver:
     def __init__(
         self, rival: Rival, seat: int, horizon: Callable[[States], Array] | None = None
     ) -> None:
-        self._rival, self._seat = rival, seat
+        self._rival = rival
+        self._seat = seat
         self._horizon = horizon
-        self._positions, self._position_values = Labels(), np.empty(0)
+        self._positions = Labels()
+        self._position_values = np.empty(0)
         self._progress: Callable[[float], None] | None = None
         self._span = 0.0, 1.0  # the share of the whole work that lies before this part, and in it
 
@@ -84,7 +86,8 @@ class Solver:
 
     def _deal_values(self, positions: States) -> Array:
         """The margin in each game, just dealt, over all the hands that it could have been dealt."""
-        values, count = np.empty(len(positions)), len(positions)
+        values = np.empty(len(positions))
+        count = len(positions)
         step = max(_WORLDS // deals_of(positions.rules, _off_the_table(positions)), 1)
         for part in self._parts([*range(step, count, step), count]):
             states, origins = positions[part].every_deal()
@@ -118,7 +121,8 @@ class Solver:
         return np.asarray(values[is_best[chosen]])
 
     def _branches(self, worlds: _Worlds) -> _Branches:
-        states, mover = worlds.states, worlds.states.seat[0]
+        states = worlds.states
+        mover = worlds.states.seat[0]
         groups, firsts = label(worlds.courses, states.hands()[:, mover])
         asked = states if len(firsts) == len(states) else states[firsts]
         options = asked.options() if mover == self._seat else self._rival.options(asked)
@@ -134,7 +138,8 @@ class Solver:
         is_rivals = worlds.states.seat[0] != self._seat
         courses, _ = label(worlds.courses[parents], options.moves.codes[chosen])
         reach = worlds.reach[parents] * (options.chances[chosen] if is_rivals else 1.0)
-        order, values = np.argsort(courses, kind="stable"), np.empty(len(parents))
+        order = np.argsort(courses, kind="stable")
+        values = np.empty(len(parents))
         course_ends = np.cumsum(np.bincount(courses))
         ends = course_ends[np.flatnonzero(np.diff(course_ends // _WORLDS, append=-1))]
         for part in self._parts(ends.tolist()):
@@ -147,9 +152,11 @@ class Solver:
 
     def _continued(self, worlds: _Worlds) -> Array:
         """The margin in worlds in which a move has just been made."""
-        states, rules = worlds.states, worlds.states.rules
+        states = worlds.states
+        rules = worlds.states.rules
         if states.done[0]:
-            scores, side = states.scores, rules.side_of(self._seat)
+            scores = states.scores
+            side = rules.side_of(self._seat)
             others = (scores.sum(axis=1) - scores[:, side]) / (rules.sides - 1)
             return np.asarray(rules.aim * (scores[:, side] - others))
         if states.between_deals[0]:
@@ -177,7 +184,8 @@ def _is_open(states: States) -> bool:
 
 def _first_tables(rules: Rules) -> States:
     """A game of one round for each way to lay the first table."""
-    rules, games = rules.replace(rounds=1), []
+    rules = rules.replace(rounds=1)
+    games = []
     dealt = sum(Game(rules, seed=0).hand_sizes)
     for table in combinations(rules.deck, rules.table_size):
         if rank_over_limit(rules.table_limits, table):
