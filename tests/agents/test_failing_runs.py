@@ -29,7 +29,7 @@ def run(tmp_path):
 
 def diverging_runs():
     for algo in ALGORITHMS:
-        marks = () if algo in ("ppo", "dqn") else pytest.mark.slow
+        marks = () if algo == "dqn" else pytest.mark.slow
         yield pytest.param(algo, {}, np.nan, marks=marks, id=algo)
         yield pytest.param(algo, {}, np.inf, marks=pytest.mark.slow, id=f"{algo}-infinity")
         if algo != "nfsp":

@@ -194,14 +194,20 @@ def test_a_module_refuses_another_layout_another_game_and_unequal_lengths(networ
     observations, masks = batch("scopa")
     module(observations, masks)
     for wrong, cause in (
-        (batch("finnish"), "reads batches of games"),
-        (batch("escoba"), "of another game"),
-        ((observations[0], masks[0]), "reads batches of games"),
+        (batch("finnish"), "their shape is"),
+        (batch("escoba"), "that of other rules"),
+        ((observations[0], masks[0]), "their shape is"),
         ((observations, masks[:2]), "need masks of shape"),
         ((observations, masks[:, :-1]), "need masks of shape"),
     ):
         with pytest.raises(CasinoError, match=cause):
             module(*wrong)
+
+
+def test_a_scorer_tells_apart_games_of_one_layout():
+    scorer = MoveScorer(BatchEnv(1, "classic", actions="menu").encoding)
+    with pytest.raises(CasinoError, match="of another game"):
+        scorer(BatchEnv(8, "spade", actions="menu").reset(0).observation)
 
 
 def test_clone_resumes_only_on_the_records_that_it_began_with(games, tmp_path):

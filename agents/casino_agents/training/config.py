@@ -28,7 +28,7 @@ from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 
-__all__ = ["NONE", "SELF_PLAY", "TrainConfig", "read_config", "settings_model", "validated"]
+__all__ = ["NONE", "TrainConfig", "read_config"]
 
 FORMAT_VERSION = 1
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
@@ -136,7 +136,7 @@ class TrainConfig:
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting but ``allow_pickle``, since trust is never stored."""
-        return without_trust(vars(self))
+        return _without_trust(vars(self))
 
     def to_toml(self) -> str:
         """The text of a file with those settings."""
@@ -146,23 +146,16 @@ class TrainConfig:
         settings["switches"] = {name: NONE if value is None else value for name, value in switches}
         return tomli_w.dumps(settings)
 
-    _agent_specs = agent_specs
-    _with_specs = with_specs
-
-    def _spec_settings(self) -> dict[str, str]:
-        names = settings_model(self.algo).agents_in_use(self)
-        return {name: getattr(self, name) for name in names}
-
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The settings in a TOML file, for :meth:`TrainConfig.from_dict`.
 
     A file cannot vouch for itself, so any ``allow_pickle`` in it is left out.
     """
-    return without_trust(read_toml(path, "config", FORMAT_VERSION))
+    return _without_trust(read_toml(path, "config", FORMAT_VERSION))
 
 
-def without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "allow_pickle"}
 
 
@@ -244,18 +237,3 @@ def check_within(config: TrainConfig, name: str, least: float, most: float) -> N
 def is_default(config: TrainConfig, name: str) -> bool:
     """Whether one of the shared settings has its usual value."""
     return bool(getattr(config, name) == SharedSettings.defaults()[name])
-
-
-NETWORK_SETTINGS: dict[str, Any] = {
-    "actions": "menu",
-    "history": NONE,
-    "network": "rows",
-    "network_options": {},
-    "init": NONE,
-    "allow_pickle": False,
-}
-LEAGUE_SETTINGS = NETWORK_SETTINGS | {"partner": NONE}
-
-
-def own_defaults(algo: str, learner: Any) -> dict[str, Any]:
-    return settings_model(algo).defaults()

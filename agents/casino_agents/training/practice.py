@@ -12,7 +12,7 @@ from casino_agents.training.config import TrainConfig
 from casino_agents.training.league import League
 from casino_agents.training.sb3.vec_env import SeatsVecEnv
 from casino_agents.training.settings import NONE, PAST, SELF_PLAY
-from casino_env import BatchEnv, CasinoVectorEnv, View
+from casino_env import BatchEnv, CasinoError, CasinoVectorEnv, View
 from casino_env._definition.limits import MAX_TOTAL, MAX_VALUE
 from casino_env._model.setup import hand_kinds
 from casino_env._support.arrays import Array
@@ -141,11 +141,19 @@ def try_out_players(config: TrainConfig) -> None:
         if spec in (NONE, SELF_PLAY, PAST):
             continue
         agent = load(spec, 0, allow_pickle=config.allow_pickle)
-        games = CasinoVectorEnv(_TRIAL_GAMES, opponent=agent, **config.env_arguments())
-        _, info = games.reset(seed=0)
-        rng = np.random.default_rng(0)
-        # Each of the learner's cards takes one action on the menu, and a few in steps.
-        actions_a_move = 1 if config.actions == "menu" else 4
-        for _ in range(actions_a_move * len(games.rules.deck) // config.players):
-            masks = info["action_mask"]
-            *_, info = games.step((masks * (1 + rng.random(masks.shape))).argmax(axis=1))
+        try:
+            _play_a_round(config, agent)
+        except CasinoError as error:
+            raise CasinoError(f"{spec} cannot play in this run: {error}") from error
+
+
+def _play_a_round(config: TrainConfig, opponent: Any) -> None:
+    """Make about a round's random moves against an agent."""
+    games = CasinoVectorEnv(_TRIAL_GAMES, opponent=opponent, **config.env_arguments())
+    _, info = games.reset(seed=0)
+    rng = np.random.default_rng(0)
+    actions_a_move = 1 if config.actions == "menu" else 4
+    for _ in range(actions_a_move * len(games.rules.deck) // config.players):
+        masks = info["action_mask"]
+        lots = masks * (1 + rng.random(masks.shape))
+        *_, info = games.step(lots.argmax(axis=1))

@@ -8,7 +8,7 @@ from torch import nn
 
 from casino_agents.neural.card_inputs import VALUES, CardInputs
 from casino_agents.neural.cards import CardNetwork, Operations, Outputs, layer_sizes, reader_of, run
-from casino_agents.training.networks.checks import MASKED, check_batch
+from casino_agents.training.networks.checks import MASKED, ReadsBatches
 from casino_env import CasinoError, Encoding
 from casino_env._model.setup import table_kinds
 from casino_env._support.arrays import Array
@@ -25,7 +25,7 @@ _VALUES = np.arange(1, VALUES + 1, dtype=np.int32)
 _SIDE_ROWS = 1024  # of a batch, which the side task learns from
 
 
-class Cards(nn.ModuleDict):
+class Cards(nn.ModuleDict, ReadsBatches):
     """The built-in network for ``steps``. ``casino_agents.neural.cards`` explains its layers.
 
     Whenever it is trained, it also learns which values could capture or clear the table that each
@@ -36,7 +36,7 @@ class Cards(nn.ModuleDict):
     stored_as = CardNetwork
 
     def __init__(self, encoding: Encoding, width: int = 64, side_weight: float = 1.0) -> None:
-        self._encoding = encoding
+        self.encoding = encoding
         self._reader = reader_of(encoding)
         rules = encoding.rules
         sizes = layer_sizes(self._reader, integer("width", width, 1, 2048))
@@ -50,7 +50,7 @@ class Cards(nn.ModuleDict):
             self["scorer_out"].get_parameter("weight")[0].mul_(0.01)
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        check_batch(self._encoding, observations, masks)
+        self._check_batch(observations, masks)
         arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
         inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
         outputs = run(dict(self.named_parameters()), inputs, _TORCH)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from casino_agents.specs import FACTORY
 from casino_agents.training.config import TrainConfig, is_default
+from casino_agents.training.networks.checks import trust_batches
 from casino_agents.training.networks.modules import NETWORKS, CheckedModule
 from casino_agents.training.settings import NONE, SharedSettings, Table, setting
 from casino_agents.training.starts import check_fit, network_of, settings_of
@@ -88,7 +89,8 @@ def _check_rows(config: TrainConfig) -> None:
 
 
 def start(module: Any, config: TrainConfig) -> None:
-    """Give a module the weights of any ``init``."""
+    """Ready a module for the run's games, with the weights of any ``init``."""
+    trust_batches(module)
     if config.init != NONE:
         network = network_of(config.init, config.game_rules(), allow_pickle=config.allow_pickle)
         check_fit(network, network=config.network, actions=config.actions, history=config.history)

@@ -23,7 +23,7 @@ from casino_agents.neural.deals import (
     score_moves,
     standardised,
 )
-from casino_agents.training.networks.checks import MASKED, check_batch, check_finite
+from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
@@ -81,7 +81,7 @@ def _by_tower(name: str, sizes: Any, least: int, most: int) -> dict[str, int]:
     return dict(zip((*TOWERS, "value"), checked, strict=True))
 
 
-class Deals(nn.ModuleDict):
+class Deals(nn.ModuleDict, ReadsBatches):
     """The built-in network of ``expert``. ``casino_agents.neural.deals`` explains its layers.
 
     ``widths`` and ``depths`` are those of the towers ``deal``, ``ending`` and ``value``. Where the
@@ -97,7 +97,7 @@ class Deals(nn.ModuleDict):
         widths: Sequence[int] = (96, 128, 96),
         depths: Sequence[int] = (2, 2, 1),
     ) -> None:
-        self._encoding = encoding
+        self.encoding = encoding
         self._reader = reader_of(encoding)
         self._depths = _by_tower("depths", depths, 0, 8)
         sizes = layer_sizes(_by_tower("widths", widths, 1, 2048), self._depths)
@@ -155,7 +155,7 @@ class Deals(nn.ModuleDict):
     def _scores(
         self, observations: Array, masks: Array, hidden: Array | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        check_batch(self._encoding, observations, masks)
+        self._check_batch(observations, masks)
         scores = self["value_out"].get_parameter("bias").new_full(masks.shape, MASKED)
         loss = scores.new_zeros(())
         for tower, chosen in self._reader.by_tower(observations, masks).items():
@@ -182,7 +182,7 @@ class Deals(nn.ModuleDict):
         The luck of both hands is then added. Over all deals it is 0, so values that are fitted
         with it come out the same, and with less noise.
         """
-        check_batch(self._encoding, observations, masks)
+        self._check_batch(observations, masks)
         positions = self._reader.positions(observations)
         found = judge(self._layer, self._depths["value"], self._padded(positions), _TORCH)
         found = found[: len(positions)]

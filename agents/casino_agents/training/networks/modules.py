@@ -11,7 +11,13 @@ from casino_agents.neural.agent import agent_of
 from casino_agents.neural.stored import StoredNetwork, WholeNetwork
 from casino_agents.specs import MODULE_FORMAT, import_named
 from casino_agents.training.networks.cards import Cards
-from casino_agents.training.networks.checks import MASKED, Diverged, check_batch, check_finite
+from casino_agents.training.networks.checks import (
+    MASKED,
+    Diverged,
+    ReadsBatches,
+    check_finite,
+    trust_batches,
+)
 from casino_agents.training.networks.deals import Deals
 from casino_agents.training.networks.rows import MoveScorer
 from casino_agents.training.torch_state import array_of, aside
@@ -24,7 +30,7 @@ NETWORKS: dict[str, Any] = {"rows": MoveScorer, "cards": Cards, "deals": Deals}
 _TRIAL_GAMES = 3
 
 
-class CheckedModule(nn.Module):
+class CheckedModule(nn.Module, ReadsBatches):
     """The network that a setting names. Its scores are masked, and its faults are named."""
 
     def __init__(self, name: str, encoding: Encoding, options: dict[str, Any]) -> None:
@@ -73,7 +79,7 @@ class CheckedModule(nn.Module):
         device = next(self.parameters()).device
         observations = torch.as_tensor(observations, device=device).to(torch.int8)
         masks = torch.as_tensor(masks, device=device).to(torch.int8)
-        check_batch(self.encoding, observations, masks)
+        self._check_batch(observations, masks)
         try:
             answer = self.network(observations, masks)
         except Diverged:
@@ -162,6 +168,7 @@ class ModuleNetwork(WholeNetwork):
         with aside():
             module = CheckedModule(self.name, self.encoding, self.options)
         module.take_up(self)
+        trust_batches(module)  # since `action_scores` checks them
         return module.eval()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from torch import nn
 from casino_agents._rows import menu_layout
 from casino_agents.neural import Network, NetworkAgent
 from casino_agents.neural.stored import StoredNetwork
-from casino_agents.training.networks.checks import MASKED, check_batch, check_finite
+from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
 from casino_agents.training.starts import check_fit, network_of
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env._support.arrays import Array
@@ -132,7 +132,7 @@ class RowLayers(nn.Module):
         self.load_state_dict(state)
 
 
-class MoveScorer(RowLayers):
+class MoveScorer(RowLayers, ReadsBatches):
     """A torch module from ``menu`` observations to a score for each action: a logit, or a value.
 
     ``layers`` lists the hidden layers' sizes. An illegal action scores −1e8.
@@ -145,13 +145,13 @@ class MoveScorer(RowLayers):
         super().__init__()
         if encoding.actions != "menu":
             raise CasinoError('MoveScorer needs an environment made with actions="menu"')
-        self._encoding = encoding
+        self.encoding = encoding
         primiera = encoding.rules.primiera_points > 0
         self._add_layers(encoding.lookahead, primiera, encoding.menu_size, [*layers, 1])
 
     def start_from(self, source: Any) -> Self:
         """Take the weights of ``"net"``, a run, a policy file or their agent. Give itself."""
-        self._take_up(network_of(source, self._encoding.rules))
+        self._take_up(network_of(source, self.encoding.rules))
         return self
 
     def _tensor(self, array: Any) -> torch.Tensor:
@@ -160,7 +160,7 @@ class MoveScorer(RowLayers):
     def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
         """Games × actions, from games × values of its own encoding. ``masks`` only saves time."""
         observations = self._tensor(observations)
-        check_batch(self._encoding, observations, masks)
+        self._check_batch(observations, masks)
         summaries, rows = self._split(observations)
         games, places = self._legal(rows, masks)
         context = self.summary(self.standard_summary(summaries)).index_select(0, games)
@@ -170,7 +170,7 @@ class MoveScorer(RowLayers):
 
     def agent(self, *, sample: bool = False) -> NetworkAgent:
         """A copy that plays the highest score, or with ``sample`` draws from their softmax."""
-        return NetworkAgent(self.to_network(self._encoding), sample=sample)
+        return NetworkAgent(self.to_network(self.encoding), sample=sample)
 
     def _keep_moves(self, observations: Array, masks: Array, actions: Array) -> tuple[Array, Array]:
         """The two arrays that ``_score_moves`` needs, to score some actions again later."""
