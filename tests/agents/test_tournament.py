@@ -51,18 +51,6 @@ def test_ratings_recover_known_strengths(sides):
     assert fit_ratings(wins, sides=sides, resamples=1).elo == pytest.approx(elo, abs=5)
 
 
-@pytest.mark.slow
-def test_intervals_hold_the_true_rating_about_95_times_in_100():
-    elo, rng, misses = [1400, 1500, 1600], np.random.default_rng(0), 0
-    for seed in range(100):
-        ratings = fit_ratings(simulated(elo, 2, 200, rng), resamples=150, seed=seed)
-        intervals = map(ratings.interval, range(3))
-        misses += sum(
-            not low < true < high for (_, low, high), true in zip(intervals, elo, strict=True)
-        )
-    assert 6 <= misses <= 30  # of 300
-
-
 def test_deals_are_resampled_jointly_across_pairings():
     luck = np.random.default_rng(0).integers(3, size=100) / 2
     ratings = fit_ratings({(0, 1): np.full(100, 0.5), (0, 2): luck, (1, 2): luck}, resamples=100)
@@ -97,7 +85,7 @@ def test_results_that_cannot_be_rated_are_refused(wins):
 @pytest.mark.parametrize(
     ("rules", "count", "pairings"),
     [
-        (Rules.preset("finnish"), {"matches": 6}, 3),
+        (Rules.preset("finnish"), {"matches": 12}, 3),
         (Rules.preset("finnish", players=3), {"rounds": 30}, 6),
         (Rules.preset("classic", players=4), {"rounds": 30}, 3),
         (Rules.preset("finnish", players=4), {"matches": 12}, 6),

@@ -40,27 +40,22 @@ def tournament_command(
 ) -> None:
     """Rate agents in a round robin on shared deals. Run it again to resume."""
     from casino_agents import evaluation
-    from casino_agents.evaluation.pairings import MAX_AGENTS
+    from casino_agents.evaluation.entrants import entered
+    from casino_agents.evaluation.pairings import entered_agents
     from casino_agents.evaluation.partnerships import IN_TEAMS
     from casino_agents.reports import printable
     from casino_env import CasinoError
-    from casino_env._support.checks import integer
 
-    integer("the number of agents", len(agents), 2, MAX_AGENTS)
     if against and not cross_play:
         raise CasinoError("--against names the fixed side of --cross-play, so it needs that too")
     if correct_luck and cross_play:
         raise CasinoError("--correct-luck is for two players, but --cross-play has four")
     result: Tournament | CrossPlay
     with common.working("Playing") as progress:
-        chosen = common.chosen_rules(
-            rules,
-            players,
-            switch,
-            IN_TEAMS if cross_play else None,
-            agents=[*agents, *(against or [])],
-            allow_pickle=allow_pickle,
-        )
+        entrants = [entrant for _, entrant in entered_agents(agents, allow_pickle=allow_pickle)]
+        side = [entered(spec, allow_pickle=allow_pickle) for spec in against or ["greedy"]]
+        implied = IN_TEAMS if cross_play else None
+        chosen = common.chosen_rules(rules, players, switch, implied, agents=[*entrants, *side])
         common.note_stand_ins([*agents, *(against or [])], chosen)
         options: dict[str, Any] = {
             "rounds": rounds,
@@ -72,16 +67,14 @@ def tournament_command(
             "assume_unchanged": assume_unchanged,
             "workers": workers,
             "ray": ray,
-            "allow_pickle": allow_pickle,
             "progress": progress,
         }
         if cross_play:
-            side = against or ["greedy"]
             fixed = side[0] if len(side) == 1 else tuple(side)
-            result = evaluation.cross_play(agents, fixed, chosen, **options)
+            result = evaluation.cross_play(entrants, fixed, chosen, **options)
             count = len(result.table)
         else:
-            result = evaluation.tournament(agents, chosen, correct_luck=correct_luck, **options)
+            result = evaluation.tournament(entrants, chosen, correct_luck=correct_luck, **options)
             count = len(result.pairings)
     if json:
         common.print_json(result.to_dict())

@@ -40,7 +40,7 @@ Pair = tuple[int, int]
 """The numbers of two agents, in the order in which they were given."""
 
 
-def listed_agents(agents: Any) -> list[tuple[str | None, Any]]:
+def entered_agents(agents: Any, *, allow_pickle: bool) -> list[tuple[str | None, Entrant]]:
     """Each agent or spec of a list, or of a dict by name, after any name that it was given."""
     found: list[tuple[str | None, Any]]
     if isinstance(agents, Mapping):
@@ -51,17 +51,14 @@ def listed_agents(agents: Any) -> list[tuple[str | None, Any]]:
     else:
         found = [(None, agent) for agent in listed("agents", agents, MAX_AGENTS)]
     integer("the number of agents", len(found), 2, MAX_AGENTS)
-    return found
+    return [(name, Entrant.of(agent, allow_pickle=allow_pickle)) for name, agent in found]
 
 
-def named_entrants(
-    agents: list[tuple[str | None, Any]], rules: Rules, *, allow_pickle: bool
-) -> dict[str, Entrant]:
+def named_entrants(agents: list[tuple[str | None, Entrant]], rules: Rules) -> dict[str, Entrant]:
     """Those who really play some rules, by the names given or else by their own."""
     found: dict[str, Entrant] = {}
     handed_over = {}
-    for given_name, agent in agents:
-        entered = Entrant.of(agent, allow_pickle=allow_pickle)
+    for given_name, entered in agents:
         entrant = entered.under(rules)
         name = entrant.name if given_name is None else given_name
         if entrant is not entered:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from casino_agents.evaluation.blocks import Terms
-from casino_agents.evaluation.entrants import agents_in, side_of
+from casino_agents.evaluation.entrants import agents_in, entered, side_of
 from casino_agents.evaluation.pairings import (
     Schedule,
+    entered_agents,
     identity,
-    listed_agents,
     named_entrants,
     open_store,
     settings_of,
@@ -102,15 +102,16 @@ def cross_play(
     ``rules`` must have teams. By default they are those that the agents learned, or else
     ``finnish``, for four players in teams. The other arguments are as in ``tournament``.
     """
-    given = listed_agents(agents)
-    everyone = itertools.chain((agent for _, agent in given), agents_in(against))
+    given = entered_agents(agents, allow_pickle=allow_pickle)
+    against = entered(against, allow_pickle=allow_pickle)
+    everyone = [*(entrant for _, entrant in given), *agents_in(against)]
     implied = IN_TEAMS if rules is None else None
-    rules = rules_for(everyone, rules, switches=implied, allow_pickle=allow_pickle)
+    rules = rules_for(everyone, rules, switches=implied)
     if not rules.teams:
         raise CasinoError(f"cross-play needs 4 players in teams, unlike {rules}")
     terms = Terms.of(rules, rounds, matches, seed, max_rounds)
-    entrants = named_entrants(given, rules, allow_pickle=allow_pickle)
-    fixed = side_of(against, rules, allow_pickle=allow_pickle)
+    entrants = named_entrants(given, rules)
+    fixed = side_of(against, rules)
     settings = settings_of(entrants, terms) | {"against": [identity(each) for each in fixed]}
     store = open_store(settings, out, under, assume_unchanged=assume_unchanged)
 

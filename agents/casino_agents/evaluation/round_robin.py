@@ -8,7 +8,7 @@ from typing import Any
 from casino_agents.evaluation.blocks import Terms
 from casino_agents.evaluation.pairings import (
     Schedule,
-    listed_agents,
+    entered_agents,
     named_entrants,
     open_store,
     settings_of,
@@ -52,10 +52,10 @@ def tournament(
     ``progress`` is told the deals done and their number, over all pairings. ``workers``,
     ``ray`` and ``correct_luck`` are as in ``evaluate``. Ratings go by wins, which keep their luck.
     """
-    given = listed_agents(agents)
-    rules = rules_for([agent for _, agent in given], rules, allow_pickle=allow_pickle)
+    given = entered_agents(agents, allow_pickle=allow_pickle)
+    rules = rules_for([entrant for _, entrant in given], rules)
     terms = Terms.of(rules, rounds, matches, seed, max_rounds, correct_luck=correct_luck)
-    entrants = named_entrants(given, rules, allow_pickle=allow_pickle)
+    entrants = named_entrants(given, rules)
     settings = settings_of(entrants, terms)
     store = open_store(settings, out, under, assume_unchanged=assume_unchanged)
 
