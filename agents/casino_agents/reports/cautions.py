@@ -1,1 +1,0 @@
-from casino_agents.reports.results import cautions as cautions
