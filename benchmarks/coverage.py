@@ -25,13 +25,20 @@ SEEDS = (3, 5, 10)
 
 Draw = Callable[[np.random.Generator, Any], Array]
 """Gives runs' scores, in an array of some shape."""
+
+
+def failing(share: float) -> Draw:
+    """Normal scores, of which some lie far below the rest."""
+    return lambda rng, shape: rng.normal(size=shape) - 10 * (rng.random(shape) < share)
+
+
 SCORES: dict[str, Draw] = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "uniform": lambda rng, shape: rng.uniform(size=shape),
     "skewed": lambda rng, shape: rng.lognormal(size=shape),
     "heavy tails": lambda rng, shape: rng.standard_t(2, size=shape),
-    "a fifth fail": lambda rng, shape: rng.normal(size=shape) - 10 * (rng.random(shape) < 0.2),
-    "half fail": lambda rng, shape: rng.normal(size=shape) - 10 * (rng.random(shape) < 0.5),
+    "a fifth fail": failing(0.2),
+    "half fail": failing(0.5),
 }
 # For each task, where its scores lie and how far they spread.
 TASKS = {
@@ -158,6 +165,8 @@ def _over_seeds() -> None:
             rows[kind][seeds].append(iqm_coverage(draw, tasks, seeds))
         for case in itertools.product([0, 1, 3], [1, 10], [1, 4]):
             rows["Chance to beat"][seeds].append(chance_coverage(*case, seeds, trials=1000))
+        third = iqm_coverage(failing(1 / 3), TASKS["one"], seeds)
+        rows["IQM of a task, if a third of runs fail"][seeds].append(third)
     _print_table("seeds", SEEDS, rows)
 
 

@@ -5,6 +5,7 @@ source that the driver first saw, gives it the driver's plain values, and refuse
 then differs from the driver's.
 """
 
+import copy
 import functools
 import importlib.util
 import inspect
@@ -30,6 +31,8 @@ _DEEPEST_VALUE = 8
 _first_seen: dict[str, tuple[ModuleSpec, bytes]] = {}
 # In a cluster's worker: where the copy is of each file or run that a spec names.
 _copies: dict[str, Path] = {}
+# In a worker: the user's modules that the import in progress has reached.
+_importing: list[tuple["_DriversModule", ModuleType]] = []
 
 
 def local_spec(spec: Spec) -> Spec:
@@ -119,16 +122,29 @@ class _DriversModule(SourceFileLoader):
         return compile(self.source, self.path, "exec", dont_inherit=True, optimize=self._optimize)
 
     def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
+        is_outermost = not _importing
+        _importing.append((self, module))
+        try:
+            super().exec_module(module)
+            self._restore_values(module)
+            if is_outermost:  # only now, since a module may alter those that it imports
+                for loader, imported in _importing:
+                    loader._restore_values(imported)
+                    loader._check_code(imported)
+        finally:
+            if is_outermost:
+                _importing.clear()
+
+    def _restore_values(self, module: ModuleType) -> None:
         for path, owner, member in _members(module, self.name):
-            value = _value(owner, member)
-            held = self._held.get(path, value)
-            if held is value:
-                continue
-            if member != "__code__":
-                if not _is_plain(value) or value != held:
-                    setattr(owner, member, held)
-            elif value != held:
+            if member != "__code__" and path in self._held:
+                value = _value(owner, member)
+                if not _is_plain(value) or value != self._held[path]:
+                    setattr(owner, member, copy.deepcopy(self._held[path]))
+
+    def _check_code(self, module: ModuleType) -> None:
+        for path, owner, member in _members(module, self.name):
+            if member == "__code__" and owner.__code__ != self._held.get(path, owner.__code__):
                 raise CasinoError(
                     f"{path.removesuffix('.__code__')} is not what its file now defines, so"
                     f" workers would play other code: reload {self.name}, or restart Python"
@@ -173,9 +189,9 @@ class Shipment:
         for spec in specs:
             for name, file in named_files(spec).items():
                 folder = f"files/{len(self._contents)}"
-                copy = f"{folder}/{file.name}"
-                self._contents[copy] = file.read_bytes()
-                self._places[name] = folder if os.path.isdir(name) else copy
+                place = f"{folder}/{file.name}"
+                self._contents[place] = file.read_bytes()
+                self._places[name] = folder if os.path.isdir(name) else place
 
     def unpack(self, within: str) -> None:
         """On a cluster's node, write the files to a new folder."""

@@ -13,8 +13,6 @@ from casino_agents.search import ending_values
 from casino_agents.specs import load
 from casino_env import BatchEnv, CasinoVectorEnv, Game, Record, Rules, States
 
-__all__: list[str] = []
-
 # Menus share these three capacities. Rules are data, so one game's code serves them all.
 _ENCODINGS: tuple[dict[str, Any], ...] = (
     {"actions": "steps"},

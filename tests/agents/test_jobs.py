@@ -186,6 +186,15 @@ def test_a_function_kept_from_before_its_module_was_reloaded_is_refused(write):
 
 
 @pytest.mark.slow
+def test_a_module_may_alter_one_that_it_imports(write):
+    altering = "import helper\nhelper.NAMES.append('mine')\nhelper.answer = lambda: helper.NAMES\n"
+    helper = "NAMES = []\n" + IN_A_FUNCTION.format("replaced")
+    write(mine=altering + "answer = helper.answer", helper=helper)
+    importlib.import_module("mine")
+    assert asked_of_a_worker() == ["mine"]
+
+
+@pytest.mark.slow
 def test_a_module_that_only_workers_import_is_read_again_for_each_call(write):
     for text in "old", "edited":
         write(mine=IN_A_FUNCTION.format(text))

@@ -14,8 +14,6 @@ from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
 from casino_agents.training.config import NONE
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 _BUDGET_SLACK = 0.02
 
 References = Mapping[tuple[str, str], float]

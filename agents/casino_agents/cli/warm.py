@@ -6,8 +6,6 @@ import typer
 
 from casino_agents.cli import common
 
-__all__: list[str] = []
-
 
 def warm_command(
     workers: Annotated[

@@ -22,8 +22,6 @@ from casino_env._model.setup import check_rules
 from casino_env._support.checks import flag, integer
 from casino_env._support.clock import working_clock
 
-__all__: list[str] = []
-
 MAX_DEALS = 10_000_000
 _DEFAULT_ROUNDS = 2000
 # Blocks are the same for any number of workers, and each has its own random streams.
@@ -128,11 +126,15 @@ class Duel:
         return Evaluation(
             tuple(" + ".join(each.name for each in side) for side in self.sides),
             tuple(side[0].sha256 if len(side) == 1 else None for side in self.sides),
-            terms.rules, terms.unit, terms.seed, terms.max_rounds, ERROR_RATE / looks,
+            terms.rules,
+            terms.unit,
+            terms.seed,
+            terms.max_rounds,
+            ERROR_RATE / looks,
             Outcomes.joined(played),
             tuple([each.identity for each in side] for side in self.sides),
             terms.correct_luck,
-        )  # fmt: skip
+        )
 
 
 def play_blocks(
@@ -185,7 +187,8 @@ def _play_here(
         yield played
         # An agent's first block may be slow for reasons that will not recur.
         playing = set(map(id, duels[duel].entrants))
-        if workers > 1 if workers else playing <= met and seconds_left > _WORTH_WORKERS:
+        would_repay = playing <= met and seconds_left > _WORTH_WORKERS
+        if (workers is None and would_repay) or (workers is not None and workers > 1):
             return blocks[index + 1 :]
         met |= playing
     return []

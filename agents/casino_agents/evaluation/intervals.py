@@ -8,8 +8,6 @@ from scipy import special
 
 from casino_env._support.arrays import Array
 
-__all__: list[str] = []
-
 ERROR_RATE = 0.05
 FIRST_LOOK = 128
 

@@ -14,8 +14,6 @@ from casino_env import CasinoError
 from casino_env._support.arrays import Array
 from casino_env._support.checks import integer, shown
 
-__all__: list[str] = []
-
 MEAN_RATING = 1500.0
 RESAMPLES = 1000
 _ELO = 400 / math.log(10)

@@ -15,8 +15,6 @@ from casino_env._model.points import round_points
 from casino_env._support.arrays import Array
 from casino_env._support.files import write_file
 
-__all__: list[str] = []
-
 PROTOCOL = "casino-duplicate-v1"
 """Names the deals that a seed gives, the seating, and how the figures are counted."""
 FORMAT_VERSION = 1

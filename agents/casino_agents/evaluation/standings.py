@@ -15,8 +15,6 @@ from casino_agents.reports import printable
 from casino_agents.reports.results import spread
 from casino_agents.reports.tournament import describe, write_reports
 
-__all__: list[str] = []
-
 FORMAT_VERSION = 1
 
 
