@@ -12,12 +12,12 @@ from casino_agents import evaluate, exploitability, load
 from casino_agents.neural import NetworkAgent
 from casino_agents.neural.header import read_file, with_header
 from casino_agents.training import MoveScorer, TrainConfig, read_config, resume, train
-from casino_agents.training.algorithms import ALGORITHMS
 from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import settings_model
 from casino_agents.training.learner import Trainee, find_device
 from casino_agents.training.networks.scorers import explore
+from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
 from tests.agents.users_agents import first_on_menu

@@ -88,9 +88,13 @@ def test_one_changed_bit_in_a_policy_is_noticed_and_mended_from_the_checkpoint(t
 
 @pytest.mark.parametrize(
     "lay_out",
-    [np.asfortranarray, lambda a: a[::-1].copy()[::-1], lambda a: a.astype(">f4"),
-     lambda a: a.repeat(2, axis=-1)[..., ::2]],
-)  # fmt: skip
+    [
+        np.asfortranarray,
+        lambda a: a[::-1].copy()[::-1],
+        lambda a: a.astype(">f4"),
+        lambda a: a.repeat(2, axis=-1)[..., ::2],
+    ],
+)
 def test_what_is_saved_is_what_was_given_whatever_its_layout_in_memory(lay_out, tmp_path):
     network = Network.load(SAMPLE / "policy.safetensors")
     weights = {name: lay_out(array) for name, array in network.weights.items()}

@@ -11,7 +11,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from casino_agents import load
 from casino_agents.neural.header import read_file, with_header
 from casino_agents.training import TrainConfig, read_config, resume, train
-from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.registry import ALGORITHMS
 from casino_env import CasinoError
 from tests.agents import test_algorithms
 from tests.agents.test_networks import PLAIN, games, no_pictures, tiny  # noqa: F401 - fixtures

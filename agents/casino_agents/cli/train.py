@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from casino_agents.cli import common
-from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.registry import ALGORITHMS
 
 if TYPE_CHECKING:
     from casino_agents.training import RunSummary

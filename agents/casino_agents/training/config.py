@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 
 from casino_agents.specs import FACTORY, import_named, names_code
-from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import (
     NONE,
     PAST,

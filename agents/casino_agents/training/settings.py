@@ -200,7 +200,7 @@ def _with_fields(
     base: type[SharedSettings], types: tuple[tuple[str, Any], ...]
 ) -> type[SharedSettings]:
     fields: Any = {_OWN + name: (kind, Field(None, alias=name)) for name, kind in types}
-    return create_model("OwnSettings", __base__=base, **fields)  # type: ignore[no-any-return]
+    return create_model("OwnSettings", __base__=base, **fields)
 
 
 def _type_of(name: str, default: Any) -> Any:
@@ -229,11 +229,11 @@ def validated(model: type[Model], values: Mapping[str, Any], kind: str = "settin
         error = failure.errors()[0]
     if error["type"] == "value_error":  # a validator's own words
         raise CasinoError(str(error["ctx"]["error"]))
-    name, *places = (place for place in error["loc"] if place not in ("[spec]", "[league]"))
+    name, *places = (str(place) for place in error["loc"] if place not in ("[spec]", "[league]"))
     whose = f"each of {name}" if places else name
     expected = _EXPECTED.get(error["type"], "of another type")
     if error["type"] in ("greater_than_equal", "less_than_equal"):
-        expected = _range(fields[str(name)].metadata) or "nearer to 0"
+        expected = _range(fields[name].metadata) or "nearer to 0"
     value = error["input"]
     as_written = list(value) if isinstance(value, tuple) else value
     raise CasinoError(f"{whose} must be {expected}, not {shown(as_written)}")

@@ -11,12 +11,12 @@ import torch
 from casino_agents.neural.header import CHECKSUM, DAMAGE, StoredFile, read_file, with_header
 from casino_agents.neural.stored import STATE, StoredNetwork
 from casino_agents.specs import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
-from casino_agents.training.algorithms import ALGORITHMS
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.checks import Diverged
 from casino_agents.training.networks.modules import ModuleNetwork
+from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import NONE
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
