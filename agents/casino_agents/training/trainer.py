@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Column
 
 from casino_agents.evaluation import Interval, evaluate
 from casino_agents.specs import POLICY_FILE, files_read, load
@@ -247,12 +248,15 @@ def _progress_bar(
     learner: Trainee, is_wanted: bool
 ) -> Iterator[Callable[[dict[str, Interval]], None]]:
     """Give a function that shows the learner's steps and some margins, if there is a terminal."""
+    console = Console(stderr=True)
+    # The margins give way on a narrow terminal, and an ellipsis may not be in its character set.
+    cropped = Column(no_wrap=True, overflow="crop", max_width=max(console.width - 24, 1))
     bar = Progress(
         BarColumn(bar_width=None),
         TaskProgressColumn(),
         TimeRemainingColumn(),
-        TextColumn("{task.description}"),
-        console=Console(stderr=True),
+        TextColumn("{task.description}", table_column=cropped),
+        console=console,
         refresh_per_second=2,
         redirect_stdout=False,
         disable=not (is_wanted and sys.stderr.isatty()),
