@@ -11,7 +11,7 @@ from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
 from casino_agents.cli import app
 from casino_agents.reports.benchmark import task_table
-from casino_agents.training.algorithms import ALGORITHMS
+from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.config import settings_model
 from casino_agents.training.networks.choice import NetworkSettings
 from casino_agents.training.settings import SharedSettings
