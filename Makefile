@@ -9,15 +9,15 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 # Compiling only the modules that get imported is much quicker than having pip compile them all.
 CACHING := PYTHONDONTWRITEBYTECODE=
 # The tests that need neither torch nor OpenSpiel.
-BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py tests/people \
-	--ignore tests/people/browser --ignore tests/people/test_web.py $(addprefix tests/agents/test_, \
-	baselines.py champion.py evaluation.py jobs.py search.py tournament.py)
-OLDEST_TESTS := -m 'not slow' tests/engine tests/envs tests/test_samples.py $(addprefix tests/agents/test_, \
-	algorithms.py checkpoints.py expert.py jobs.py networks.py sb3_arguments.py stable_baselines.py \
-	tournament.py training.py)
+BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py \
+	tests/agents/ui --ignore tests/agents/ui/browser --ignore tests/agents/ui/test_web.py \
+	$(addprefix tests/agents/, test_baselines.py test_parallel.py search/test_champion.py \
+	search/test_search.py evaluation/test_evaluation.py evaluation/test_tournament.py)
+OLDEST_TESTS := -m 'not slow' tests/engine tests/envs tests/test_samples.py tests/agents/training \
+	tests/agents/test_parallel.py tests/agents/evaluation/test_tournament.py
 CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-KERNELS := $(shell find casino_env agents -name '*.py' -path '*/_kernels/*')
+KERNELS := $(shell find casino_env/engine casino_env/rules agents/casino_agents/*/kernels -name '*.py')
 
 .PHONY: warm train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
 

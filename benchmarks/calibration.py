@@ -4,11 +4,11 @@ It is asked about one random turn in each round of some recorded matches. The tu
 the chance that it states for the mover, and set against how often the mover went on to win.
 """
 
-import argparse
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import typer
 
 from casino_agents import load
 from casino_agents.evaluation.intervals import ratio_interval
@@ -19,7 +19,8 @@ _GROUPS = 5
 
 def claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tuple[float, bool]]:
     """For one turn of each round: the chance stated for the mover, and whether the mover won."""
-    game, winner = record.start(), record.game.winner
+    game = record.start()
+    winner = record.game.winner
     moves_a_round = len(record.rules.deck) - record.rules.table_size
     asked = rng.integers(moves_a_round, size=len(record.decks))
     for number, move in enumerate(record.moves):
@@ -29,13 +30,10 @@ def claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tup
         game.play(move)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file")
-    parser.add_argument("agent")
-    given = parser.parse_args()
-    agent, rng = load(given.agent, seed=0), np.random.default_rng(0)
-    records = enumerate(read_records(given.file))
+def main(file: str, spec: str) -> None:
+    agent = load(spec, seed=0)
+    rng = np.random.default_rng(0)
+    records = enumerate(read_records(file))
     found = [(match, *claim) for match, record in records for claim in claims(record, agent, rng)]
     matches, stated, won = map(np.array, zip(*found, strict=True))
     groups = np.minimum(stated * _GROUPS, _GROUPS - 1).astype(int)
@@ -50,4 +48,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

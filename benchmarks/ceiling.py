@@ -4,22 +4,22 @@ It plays the deals of ``casino eval search greedy``, but is shown the other ``ha
 the order of the deck too. It is no agent, since an agent is never given the game.
 """
 
-import argparse
 from typing import Any
 
 import numba
 import numpy as np
+import typer
 
 from casino_agents import load
 from casino_agents.evaluation.intervals import Interval, ratio_interval
-from casino_agents.search._kernels.playouts import play_out
-from casino_agents.search.agent import SearchAgent
+from casino_agents.search.kernels.playouts import play_out
+from casino_agents.search.searcher import SearchAgent
 from casino_env import Game, Rules, View
-from casino_env._kernels.compiler.bits import copy_struct
-from casino_env._kernels.entries.batch_calls import derive_seeds
-from casino_env._kernels.game.chance import EVALUATION, derive, shuffle
-from casino_env._kernels.game.state import spare_states
-from casino_env._support.arrays import Array
+from casino_env.engine.compiler.structs import copy_struct
+from casino_env.engine.entries.batch_calls import derive_seeds
+from casino_env.engine.game.chance import EVALUATION, derive, shuffle
+from casino_env.engine.game.state import spare_states
+from casino_env.support.checks import Array
 
 
 @numba.njit
@@ -27,7 +27,9 @@ def _playouts(
     rule_tables: Array, states: Array, moves: Array, seed: int, worlds: int, last_stock: int
 ) -> Any:
     """Each move's mean value with the true hands, in so many shuffles or else the true deck."""
-    world, game, totals = spare_states()[0], spare_states()[0], np.zeros(len(moves))
+    world = spare_states()[0]
+    game = spare_states()[0]
+    totals = np.zeros(len(moves))
     copy_struct(world, states[0])
     for index in range(max(worlds, 1)):
         if worlds:
@@ -54,7 +56,9 @@ class _Cheat(SearchAgent):
 
 def ceiling(rules: str, shown: str, deals: int) -> Interval:
     """Points a round against ``greedy``."""
-    cheat, greedy, seeds = _Cheat(seed=0), load("greedy"), np.empty(deals, np.int64)
+    cheat = _Cheat(seed=0)
+    greedy = load("greedy")
+    seeds = np.empty(deals, np.int64)
     cheat.sees_deck = shown == "all"
     derive_seeds(0, EVALUATION, 0, seeds)
     margins = np.zeros(deals)
@@ -68,9 +72,11 @@ def ceiling(rules: str, shown: str, deals: int) -> Interval:
     return ratio_interval(margins, np.full(deals, 2))
 
 
+def main(rules: str, shown: str, deals: int = 400) -> None:
+    if shown not in ("hands", "all"):
+        raise typer.BadParameter(f"the search is shown hands or all, not {shown}")
+    print("{:+.2f} ({:+.2f} to {:+.2f})".format(*ceiling(rules, shown, deals)))
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rules", choices=["finnish", "classic"])
-    parser.add_argument("shown", choices=["hands", "all"])
-    parser.add_argument("--deals", type=int, default=400)
-    print("{:+.2f} ({:+.2f} to {:+.2f})".format(*ceiling(**vars(parser.parse_args()))))
+    typer.run(main)

@@ -18,7 +18,7 @@ from casino_agents.benchmarking.statistics import chance_to_beat, interquartile_
 from casino_agents.evaluation import Evaluation, Interval, fit_ratings
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import ERROR_RATE, looks
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 DEALS = (2, 10, 30, 100, 2000)
 SEEDS = (3, 5, 10)

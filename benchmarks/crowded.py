@@ -52,7 +52,8 @@ def _slowest_step(env: Any, game: Game, rng: random.Random) -> float:
         env.step(action)
         env.last()
 
-    slowest, taken = _seconds(lambda: (replay([]), env.last())), []
+    slowest = _seconds(lambda: (replay([]), env.last()))
+    taken = []
     while not env.game.history:
         action = rng.choice(env.last()[0]["action_mask"].nonzero()[0].tolist())
         slowest = max(slowest, _seconds(partial(step, action), partial(replay, taken)))
@@ -74,7 +75,8 @@ def _hard_captures(game: Game, rng: random.Random) -> Iterator[Move]:
 
 def slowest(rules: str) -> dict[str, float]:
     """The seconds of the slowest call of each kind."""
-    rng, worst = random.Random(0), {}
+    rng = random.Random(0)
+    worst = {}
     envs = {name: casino_env.env(rules, actions=name) for name in ("steps", "menu")}
     agents = {name: casino_agents.load(name, 0) for name in ("random", "greedy", "counter")}
     for game in tables(rules):

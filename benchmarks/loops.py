@@ -48,7 +48,8 @@ def batch(games: int, rules: str, **arguments: Any) -> Loop:
 
 def choosing(games: int, rules: str) -> Loop:
     """``net`` in every seat of a batch. Each step observes the games for its next choice."""
-    env, agent = casino_env.BatchEnv(games, rules, actions="menu"), casino_agents.load("net")
+    env = casino_env.BatchEnv(games, rules, actions="menu")
+    agent = casino_agents.load("net")
     seen = env.reset(seed=0)
 
     def step() -> int:
@@ -62,7 +63,8 @@ def choosing(games: int, rules: str) -> Loop:
 
 
 def vector(games: int, rules: str) -> Loop:
-    env = casino_env.CasinoVectorEnv(games, rules)
+    """Against ``greedy``, with observations of bytes as in the other loops."""
+    env = casino_env.CasinoVectorEnv(games, rules, dtype="int8")
     env.reset(seed=0)
 
     def step() -> int:
@@ -135,13 +137,35 @@ def moves_per_step(rules: str) -> float:
 
 def playouts() -> Loop:
     """Whole rounds under ``greedy``, each with its own shuffle."""
-    from casino_env._kernels.entries.agent_calls import greedy_playouts
-    from casino_env._kernels.game.rule_table import rule_table
-    from casino_env._kernels.game.state import STATE
+    from casino_env.engine.entries.batch_calls import greedy_playouts
+    from casino_env.engine.game.rule_table import rule_table
+    from casino_env.engine.game.state import STATE
 
-    rule_tables, states = rule_table(casino_env.Rules()), np.zeros(1, STATE)
+    rule_tables = rule_table(casino_env.Rules())
+    states = np.zeros(1, STATE)
     rng = np.random.default_rng(0)
     return lambda: greedy_playouts(rule_tables, states, rng.integers(2**63, size=1000))
+
+
+def states_played_out(rules: str) -> Loop:
+    """Whole rounds under ``greedy``, through ``States``. A step is a round."""
+    starts = casino_env.States.from_seeds(range(1024), rules, episode="round")
+    return lambda: len(starts.copy().play_out("greedy"))
+
+
+def reading_records(rules: str) -> Loop:
+    """Lines of a record file, read and checked. A step is a match."""
+    states = casino_env.States.from_seeds(range(64), rules, whole_history=True)
+    states.play_out("greedy")
+    lines = [casino_env.Record.from_game(states.game(i)).to_json() for i in range(len(states))]
+    return lambda: len(list(map(casino_env.Record.from_json, lines)))
+
+
+def searching(spec: str, rules: str) -> Loop:
+    """An agent's first move in each of a few games."""
+    agent = casino_agents.load(spec, seed=0)
+    views = [casino_env.Game(rules, seed).view(0) for seed in range(4)]
+    return lambda: len(list(map(agent.choose, views)))
 
 
 def in_two_threads(own: Loop, other: Loop) -> Loop:

@@ -1,17 +1,16 @@
 """What the correction for luck gains and costs: ``python -m benchmarks.luck A B RULES``."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import typer
 
 from casino_agents import evaluate
-from casino_agents.search.luck.meter import measure_luck
-from casino_agents.search.luck.model import require_model
+from casino_agents.evaluation.luck import measure_luck, require_model
 from casino_env import Moves, States, read_records
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 _GAMES = 1024  # measured at once, as in an evaluation of agents that play batches
 _RESAMPLES = 2000
@@ -24,21 +23,19 @@ def _ratio(corrected: Array, plain: Array) -> str:
     return f"{corrected.var() / plain.var():.2f} ({low:.2f} to {high:.2f})"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("a", "b", "rules"):
-        parser.add_argument(name)
-    parser.add_argument("--rounds", type=int, default=8192)
-    given = parser.parse_args()
+def main(a: str, b: str, rules: str, rounds: int = 8192) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        file, options = Path(folder, "games.jsonl"), {"rounds": given.rounds, "workers": 1}
-        result = evaluate(given.a, given.b, given.rules, correct_luck=True, record=file, **options)
+        file = Path(folder, "games.jsonl")
+        options = {"rounds": rounds, "workers": 1}
+        result = evaluate(a, b, rules, correct_luck=True, record=file, **options)
         records = list(read_records(file))
     assert result.corrected_margins is not None
     print(result)
     print("A duplicate deal:", _ratio(result.corrected_margins.mean(1), result.margins.mean(1)))
 
-    model, lucks, seconds = require_model(result.rules), [], 0.0
+    model = require_model(result.rules)
+    lucks = []
+    seconds = 0.0
     for first in range(0, len(records), _GAMES):
         some = records[first : first + _GAMES]
         plies = list(map(Moves.of, zip(*(record.moves for record in some), strict=True)))
@@ -54,4 +51,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -12,10 +12,12 @@ from benchmarks.timing import Loop
 def rlcard_uno() -> Loop:
     import rlcard
 
-    env, rng = rlcard.make("uno", config={"seed": 0}), random.Random(0)
+    env = rlcard.make("uno", config={"seed": 0})
+    rng = random.Random(0)
 
     def episode() -> int:
-        state, steps = env.reset()[0], 0
+        state = env.reset()[0]
+        steps = 0
         while not env.is_over():
             state = env.step(rng.choice(list(state["legal_actions"])))[0]
             steps += 1
@@ -61,7 +63,8 @@ def open_spiel_hearts() -> Loop:
     """Random playouts in C++. Each card dealt counts as a move too, which favours the peer."""
     import pyspiel
 
-    game, rng = pyspiel.load_game("hearts"), random.Random(0)
+    game = pyspiel.load_game("hearts")
+    rng = random.Random(0)
     bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
 
     def playouts() -> int:
@@ -80,7 +83,8 @@ def envpool_batch(name: str, games: int = 1024) -> Loop:
     import envpool
 
     env = envpool.make(name, env_type="gymnasium", num_envs=games, num_threads=1, seed=0)
-    info, rng = env.reset()[1], np.random.default_rng(0)
+    info = env.reset()[1]
+    rng = np.random.default_rng(0)
 
     def step() -> int:
         nonlocal info

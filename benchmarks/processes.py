@@ -43,7 +43,8 @@ print(json.dumps([(early - before) / len(batch), early, run(batch, {more})]))
 def run(script: str, **environment: str) -> tuple[float, str]:
     """The seconds that a script takes, and what it prints."""
     started = time.perf_counter()
-    command, variables = [sys.executable, "-c", script], os.environ | environment
+    command = [sys.executable, "-c", script]
+    variables = os.environ | environment
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
     return time.perf_counter() - started, done.stdout
 

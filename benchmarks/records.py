@@ -6,7 +6,6 @@ Every round is a different one, so the reader's caches fill as they would in use
 takes about 1 GB in the temporary folder, and is removed afterwards. Needs Linux or macOS.
 """
 
-import argparse
 import json
 import resource
 import subprocess
@@ -14,6 +13,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import typer
 
 from casino_env.records import read_records
 
@@ -48,7 +49,7 @@ def measure(rounds: int, path: Path) -> None:
     options = "--rounds", rounds // 2, "--workers", 1, "--record", path
     python("-m", "casino_agents.cli", "eval", "greedy", "random", *options)
     written = children_seconds() - started
-    found = json.loads(python(__file__, "--read", path))
+    found = json.loads(python(__file__, "--only-read", path))
     print(
         f"{found['rounds']:>9,} rounds, {path.stat().st_size / 1e6:7.1f} MB:"
         f" played and written in {written:.0f} CPU-s, read at {found['rate']:,.0f} a CPU-second,"
@@ -57,18 +58,15 @@ def measure(rounds: int, path: Path) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the reading of record files.")
-    parser.add_argument("--rounds", type=int, default=1_000_000, help="rounds in the large file")
-    parser.add_argument("--read", metavar="FILE", help="only read this file")
-    arguments = parser.parse_args()
-    if arguments.read:
-        read(arguments.read)
+def main(rounds: int = 1_000_000, only_read: str | None = None) -> None:
+    """Measure a small file and one of so many rounds, or only read a given file."""
+    if only_read:
+        read(only_read)
         return
     with tempfile.TemporaryDirectory() as folder:
-        for rounds in (SMALL, arguments.rounds):
-            measure(rounds, Path(folder) / "records.jsonl")
+        for size in (SMALL, rounds):
+            measure(size, Path(folder) / "records.jsonl")
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

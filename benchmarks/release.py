@@ -1,6 +1,7 @@
-"""This checkout beside the first release. Each runs in a process of its own, and they take turns.
+"""This checkout beside another commit: ``python -m benchmarks.release COMMIT [PATH ...]``.
 
-The loops here use only what both versions offer.
+It prints how many times as fast each path is now. Each version runs in a process of its own, on one
+core, and they take turns. Both run this checkout's loops, which use only the public interface.
 """
 
 import contextlib
@@ -11,112 +12,153 @@ import sys
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 import casino_env
 from benchmarks import loops, processes
-from benchmarks.timing import REPEATS, TURNS, Loop, Rate
+from benchmarks.timing import REPEATS, TURNS, Loop, Rate, one_core
 
-RELEASE = "768521d"
 ROOT = Path(__file__).parent.parent
-_SECONDS = 0.1  # a turn
-_COLD_STARTS = 3
+_SECONDS_A_TURN = 0.1
 _TRAINING = """
 import time
-from casino_agents import evaluate
 from casino_agents.training import TrainConfig, train
-train(TrainConfig(rules={rules!r}, steps=1), {folder!r} + "/warm")
+train(TrainConfig(rules={rules!r}, steps=1, evaluations=1), {folder!r} + "/warm")
 started = time.process_time()
-steps = train(TrainConfig(rules={rules!r}), {folder!r} + "/timed").steps
-rate = steps / (time.process_time() - started)
-margin = evaluate({folder!r} + "/timed", "greedy", {rules!r}, rounds=8000, seed=1, workers=1).margin
-print(rate, margin.mean, margin.high - margin.mean)
+train(TrainConfig(rules={rules!r}, steps=200_000, evaluations=1), {folder!r} + "/timed")
+print(time.process_time() - started)
 """
 
+Variables = dict[str, str]
+"""The environment variables under which Python imports one version."""
 
-PATHS: dict[str, Callable[[str], Loop]] = {
-    "menu": lambda rules: loops.batch(1024, rules, actions="menu"),
-    "net": lambda rules: loops.choosing(1024, rules),
+LOOPS: dict[str, Callable[[str], Loop]] = {
     "aec": lambda rules: loops.aec(casino_env.env(rules)),
-    "steps": lambda rules: loops.batch(1024, rules),
+    "steps": partial(loops.batch, 1024),
+    "history": partial(loops.batch, 1024, history="deal"),
+    "menu": partial(loops.batch, 1024, actions="menu"),
+    "vector": partial(loops.vector, 1024),
+    "states": partial(loops.states, 1024),
+    "worlds": partial(loops.worlds, 4096),
+    "playouts": loops.states_played_out,
+    "records": loops.reading_records,
+    "net": partial(loops.choosing, 1024),
+    "champion": partial(loops.searching, "champion"),
 }
 
 
-def versions() -> list[dict[str, str]]:
-    """The variables under which Python imports this checkout, and the release, on one thread."""
-    packages = ["casino_env", "agents"]
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, *packages], cwd=ROOT, capture_output=True, check=True
-    )
-    release = ROOT / "build" / RELEASE  # kept, for its compiled code
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(release, filter="data")
+def _warm_start(rules: str, variables: Variables) -> float:
+    return processes.run(processes.FIRST_BATCH.format(rules=rules, actions="menu"), **variables)[0]
+
+
+def _cold_start(rules: str, variables: Variables) -> float:
+    script = processes.FIRST_BATCH.format(rules=rules, actions="menu")
+    return processes.cold_start(script, **variables)
+
+
+def _training(rules: str, variables: Variables) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        _, printed = processes.run(_TRAINING.format(rules=rules, folder=folder), **variables)
+    return float(printed.splitlines()[-1])
+
+
+# Each gives the seconds of a new process, and is repeated so many times.
+PROCESSES = {
+    "warm-start": (_warm_start, REPEATS),
+    "cold-start": (_cold_start, 3),
+    "training": (_training, 3),
+}
+
+
+def versions(commit: str) -> list[Variables]:
+    """For this checkout, and for a commit."""
+    git = partial(subprocess.check_output, cwd=ROOT)
+    full_name = git(["git", "rev-parse", "--verify", f"{commit}^{{commit}}"]).decode().strip()
+    archive = git(["git", "archive", full_name, "casino_env", "agents"])
+    other = ROOT / "build" / full_name
+    if not other.exists():  # it is kept, for its compiled code
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(other, filter="data")
     return [
         {
             "PYTHONPATH": os.pathsep.join(map(str, (root, root / "agents", ROOT))),
             "PYTHONSAFEPATH": "1",
             "OMP_NUM_THREADS": "1",
         }
-        for root in (ROOT, release)
+        for root in (ROOT, other)
     ]
 
 
-def ratios(tasks: list[tuple[str, str]]) -> list[Rate]:
-    """For each path and rules, this checkout's steps per CPU-second over the release's."""
-    command, pipe = [sys.executable, "-m", "benchmarks.release"], subprocess.PIPE
-    with contextlib.ExitStack() as stack:
-        workers = [
-            stack.enter_context(
-                subprocess.Popen(command, env=os.environ | own, stdin=pipe, stdout=pipe, text=True)
-            )
-            for own in versions()
-        ]
+@contextlib.contextmanager
+def _timed_elsewhere(path: str, rules: str, variables: Variables) -> Iterator[Callable[[], float]]:
+    """Give a function that has another process take one turn, and gives its steps a CPU-second."""
+    script = f"from benchmarks.release import take_turns; take_turns({path!r}, {rules!r})"
+    with subprocess.Popen(
+        [sys.executable, "-c", script],
+        env=os.environ | variables,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as worker:
 
-        def rate(worker: subprocess.Popen[str], task: tuple[str, str]) -> float:
+        def one_turn() -> float:
             assert worker.stdin is not None
             assert worker.stdout is not None
-            print(*task, file=worker.stdin, flush=True)
+            print(file=worker.stdin, flush=True)
             return float(worker.stdout.readline())
 
-        def repeat(task: tuple[str, str]) -> float:
-            turns = [[rate(worker, task) for worker in workers] for _ in range(TURNS)]
-            ours, released = map(sum, zip(*turns, strict=True))
-            return float(ours / released)
-
-        return [Rate([repeat(task) for _ in range(REPEATS + 1)][1:]) for task in tasks]
+        yield one_turn
 
 
-def cold_start(rules: str) -> Rate:
-    """How many times sooner this checkout gets from an empty cache to a batch's first menu step."""
-    script, both = processes.FIRST_BATCH.format(rules=rules, actions="menu"), versions()
-    pairs = [[processes.cold_start(script, **own) for own in both] for _ in range(_COLD_STARTS)]
-    return Rate([released / ours for ours, released in pairs])
-
-
-def training(rules: str) -> list[list[float]]:
-    """For each version's default run: steps per CPU-second, margin, and half its interval."""
-    results = []
-    for own in versions():
-        with tempfile.TemporaryDirectory() as folder:
-            printed = processes.run(_TRAINING.format(rules=rules, folder=folder), **own)[1]
-        results.append(list(map(float, printed.splitlines()[-1].split())))
-    return results
-
-
-def _serve() -> None:
-    """Answer each line that names a path and rules with one turn's steps per CPU-second."""
-    made: dict[str, Loop] = {}
-    for line in sys.stdin:
-        if line not in made:
-            path, rules = line.split()
-            made[line] = PATHS[path](rules)
-        made[line]()
-        steps, started = 0, time.process_time()
-        while (spent := time.process_time() - started) < _SECONDS:
-            steps += made[line]()
+def take_turns(path: str, rules: str) -> None:
+    """In that process: answer each line of input with one turn's steps a CPU-second."""
+    loop = LOOPS[path](rules)
+    for _ in sys.stdin:
+        loop()
+        steps = 0
+        started = time.process_time()
+        while (spent := time.process_time() - started) < _SECONDS_A_TURN:
+            steps += loop()
         print(steps / spent, flush=True)
 
 
+def speed_up(path: str, rules: str, ours: Variables, theirs: Variables) -> Rate:
+    """How many times as fast a path is in our version as in theirs."""
+    if path in PROCESSES:
+        seconds, repeats = PROCESSES[path]
+        return Rate([seconds(rules, theirs) / seconds(rules, ours) for _ in range(repeats)])
+    ratios = []
+    with (
+        _timed_elsewhere(path, rules, ours) as our_turn,
+        _timed_elsewhere(path, rules, theirs) as their_turn,
+    ):
+        for _ in range(REPEATS + 1):
+            rates = [(our_turn(), their_turn()) for _ in range(TURNS)]
+            ratios.append(sum(rate for rate, _ in rates) / sum(rate for _, rate in rates))
+    return Rate(ratios[1:])  # the first repeat warms up
+
+
+def main(
+    commit: str,
+    paths: Annotated[
+        list[str] | None, typer.Argument(help=f"Among {', '.join([*LOOPS, *PROCESSES])}.")
+    ] = None,
+    rules: Annotated[list[str] | None, typer.Option(help="Else finnish and classic.")] = None,
+) -> None:
+    """Print how many times as fast this checkout is as a commit: the median, and the range."""
+    if unknown := set(paths or ()) - {*LOOPS, *PROCESSES}:
+        raise typer.BadParameter(f"there is no path {min(unknown)}")
+    ours, theirs = versions(commit)
+    with one_core():
+        for path in paths or [*LOOPS, *PROCESSES]:
+            for game in rules or ["finnish", "classic"]:
+                print(f"{path:<11} {game:<8} {speed_up(path, game, ours, theirs):.2f}", flush=True)
+
+
 if __name__ == "__main__":
-    _serve()
+    typer.run(main)

@@ -5,19 +5,20 @@ CPU time and peak memory. ``--stakes`` adds what seeing the other hand would gai
 how the agent's own rounds are decided.
 """
 
-import argparse
 import resource
 import time
 import warnings
+from typing import Annotated
 
 import numpy as np
+import typer
 
 from casino_agents import exploitability, load
-from casino_agents.search.responses.rival import Rival
-from casino_agents.search.responses.solver import Solver, _Worlds
+from casino_agents.search.exact_response import Solver, _Worlds
+from casino_agents.search.rival import Rival
 from casino_env import Rules, States
-from casino_env._definition.categories import CATEGORIES
-from casino_env._support.arrays import Array
+from casino_env.rules.scoring import CATEGORIES
+from casino_env.support.checks import Array
 
 _ROUNDS = 20_000
 
@@ -39,26 +40,24 @@ def _print_stakes(spec: str, rules: Rules, fair: float) -> None:
         print(f"  {name}: the leader {np.mean(lead > 0):.0%}, the other {np.mean(lead < 0):.0%}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rules")
-    parser.add_argument("agents", nargs="*", default=["net:sample=true"])
-    parser.add_argument("--stakes", action="store_true")
-    given = parser.parse_args()
+def main(
+    rules: str, agents: Annotated[list[str] | None, typer.Argument()] = None, stakes: bool = False
+) -> None:
     warnings.filterwarnings("ignore", "this network was trained on")
-    for spec in given.agents:
+    for spec in agents or ["net:sample=true"]:
         exploitability(spec, "mini")  # so that compiling is not timed
         started = time.process_time()
-        result = exploitability(spec, given.rules)
-        seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF)
+        result = exploitability(spec, rules)
+        seconds = time.process_time() - started
+        peak = resource.getrusage(resource.RUSAGE_SELF)
         print(
             f"{result}\n  {result.decisions:,} decisions, {seconds:.1f} s,"
             f" {peak.ru_maxrss / 1024:.0f} MB",
             flush=True,
         )
-        if given.stakes:
+        if stakes:
             _print_stakes(spec, result.rules, result.exploitability)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -3,7 +3,6 @@
 ``python -m benchmarks.speed`` takes about twenty minutes. Name sections to print only those.
 """
 
-import argparse
 import io
 import os
 import platform
@@ -12,13 +11,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from matplotlib.figure import Figure
 
 import casino_env
-from benchmarks import crowded, loops, peers, processes, release
+from benchmarks import crowded, loops, peers, processes
 from benchmarks.timing import REPEATS, Loop, Rate, measure, one_core
-from casino_env._support.files import write_file
+from casino_env.support.files import write_file
 
 DOCS = Path(__file__).parent.parent / "docs"
 GAMES = ("finnish", "classic")
@@ -26,11 +27,14 @@ ENCODINGS = ("steps", "menu")
 SECONDS = 0.4
 PROFILE = "## Where the time goes"  # from here on the page is kept as it was written
 
-UNO, TICTACTOE = "RLCard `uno`", "PettingZoo `tictactoe_v3`"
+UNO = "RLCard `uno`"
+TICTACTOE = "PettingZoo `tictactoe_v3`"
 LEDUC = "pgx `leduc_holdem`", "EnvPool `LeducHoldem-v1`"
 MAHJONG = "pgx `sparrow_mahjong`", "EnvPool `SparrowMahjong-v1`"
-HEARTS, PLAYOUTS = "OpenSpiel `hearts`, C++", "Playouts under `greedy`, `finnish`"
-VECTOR, HISTORY = "`make_vec` against `greedy`, `finnish`", "Batch, `finnish`, `steps`, `history`"
+HEARTS = "OpenSpiel `hearts`, C++"
+PLAYOUTS = "Playouts under `greedy`, `finnish`"
+VECTOR = "`make_vec` against `greedy`, `finnish`"
+HISTORY = "Batch, `finnish`, `steps`, `history`"
 # Each of our loops, the peers whose faster it is set against, and the least ratio that we aim for.
 RIVALS: list[tuple[str, tuple[str, ...], float | str]] = [
     *((f"AEC, `{game}`", (UNO, TICTACTOE), 2) for game in GAMES),
@@ -55,7 +59,8 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 def chart(rates: dict[str, Rate], theirs: Iterable[str]) -> bytes:
     figure = Figure(figsize=(8, 6.5), dpi=110, layout="constrained")
-    axes, names = figure.subplots(), sorted(rates, key=lambda name: rates[name].median)
+    axes = figure.subplots()
+    names = sorted(rates, key=lambda name: rates[name].median)
     for is_peer, label, colour in ((False, "casino-env", "#1b7f4f"), (True, "Peers", "#8a8f98")):
         rows = [row for row, name in enumerate(names) if (name in theirs) == is_peer]
         speeds = [rates[names[row]].median for row in rows]
@@ -81,7 +86,8 @@ def peers_section(files: dict[str, bytes]) -> str:
                 1024, "finnish", actions=actions
             )
         ours[HISTORY] = loops.batch(1024, "finnish", history="deal")
-        ours[VECTOR], ours[PLAYOUTS] = loops.vector(1024, "finnish"), loops.playouts()
+        ours[VECTOR] = loops.vector(1024, "finnish")
+        ours[PLAYOUTS] = loops.playouts()
         theirs = {
             UNO: peers.rlcard_uno(),
             TICTACTOE: peers.tictactoe(),
@@ -119,33 +125,6 @@ deal each round. In `hearts` each card dealt counts as a step as well, and in En
 {table(["Loop", "Steps per CPU-second", "Whole moves"], speeds)}
 
 {table(["Ours", "The faster peer", "Ratio", "Target"], ratios)}"""
-
-
-def release_section(files: dict[str, bytes]) -> str:
-    paths = {
-        "menu": ("`BatchEnv`, `menu`", 2.5),
-        "net": ("`net` choosing for 1,024 games, observing included", 2.5),
-        "aec": ("The PettingZoo loop", 1.3),
-        "steps": ("`BatchEnv`, `steps`", 1.0),
-    }
-    with one_core():
-        found = iter(release.ratios([(path, game) for path in paths for game in GAMES]))
-        cold = [f"{release.cold_start(game):.2f}" for game in GAMES]
-        runs = [release.training(game) for game in GAMES]
-    rows = [[name, *(f"{next(found):.2f}" for _ in GAMES), aim] for name, aim in paths.values()]
-    rows.append(["From an empty cache to the first `menu` step, three times", *cold, 2])
-    rows.append(["`train.py`, one run", *(f"{now[0] / then[0]:.2f}" for now, then in runs), 1.5])
-    strengths = "; ".join(
-        f"in `{game}` {now[1]:+.2f} now and {then[1]:+.2f} then (±{now[2]:.2f})"
-        for game, (now, then) in zip(GAMES, runs, strict=True)
-    )
-    return f"""## Beside the first release
-
-How many times as fast as commit `{release.RELEASE}` each path is, on one core.
-
-{table(["Path", *(f"`{game}`" for game in GAMES), "Target"], rows)}
-
-Those runs' margins against `greedy`, on 8,000 deals: {strengths}."""
 
 
 def scaling_section(files: dict[str, bytes]) -> str:
@@ -279,7 +258,9 @@ else in the user's cache folder. If none is writable, each process compiles for 
 that start together wait for one of them to compile.
 
 `casino warm` compiles everything ahead, on all cores. Run it when you build an image, or on each
-node of a cluster. The code serves only the kind of processor that compiled it."""
+node of a cluster. The cache may then be read-only, and be copied or moved. Its code serves only the
+kind of processor that compiled it: for an image that runs on several, set `NUMBA_CPU_NAME=generic`
+both when you build it and when you run it, at some cost in speed."""
 
 
 def training_section(files: dict[str, bytes]) -> str:
@@ -303,7 +284,6 @@ The environment takes {share:.0%} of that."""
 
 SECTIONS: dict[str, Callable[[dict[str, bytes]], str]] = {
     "peers": peers_section,
-    "release": release_section,
     "scaling": scaling_section,
     "states": states_section,
     "memory": memory_section,
@@ -338,18 +318,21 @@ def introduction() -> str:
 `make benchmark` writes this page, but for [the profile](#where-the-time-goes) at its end.
 A ratio compares loops of one run. A figure with a range is the
 median of {REPEATS} repeats, with the least and the greatest. Loops take turns within each
-repeat, and ratios are taken repeat by repeat.
+repeat, and ratios are taken repeat by repeat. To compare a checkout with another commit, run
+`python -m benchmarks.release COMMIT`.
 
 Measured on {processor}, {os.cpu_count()} cores, {platform.system()},
 Python {platform.python_version()}, {versions}."""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    chosen = parser.parse_args().sections
-    if unknown := set(chosen) - set(SECTIONS):
-        parser.error(f"unknown section {min(unknown)}")
+def main(
+    chosen: Annotated[
+        list[str] | None, typer.Argument(help=f"Among {', '.join(SECTIONS)}.")
+    ] = None,
+) -> None:
+    """Write docs/performance.md, or only print some of its sections."""
+    if unknown := set(chosen or ()) - set(SECTIONS):
+        raise typer.BadParameter(f"there is no section {min(unknown)}")
     files: dict[str, bytes] = {}
     parts = [introduction()]
     for name in chosen or SECTIONS:
@@ -364,4 +347,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

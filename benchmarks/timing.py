@@ -51,7 +51,8 @@ def measure(
     """Warm each loop up, then time them in turn, so that a slow spell hits all alike."""
 
     def repeat() -> list[float]:
-        steps, spent = [0] * len(loops), [0.0] * len(loops)
+        steps = [0] * len(loops)
+        spent = [0.0] * len(loops)
         for turn in range(1, TURNS + 1):
             for index, loop in enumerate(loops.values()):
                 while spent[index] < seconds * turn / TURNS:

@@ -10,12 +10,13 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from casino_agents.training import TrainConfig, train
-from casino_agents.training.practice import PracticeEnv
+from casino_agents.training.games import TrainingGames
 
 
 def ours() -> tuple[float, float, float]:
     """A default run's wall seconds, its steps a second, and the environment's share of the time."""
-    in_environment, step_wait = 0.0, PracticeEnv.step_wait
+    in_environment = 0.0
+    step_wait = TrainingGames.step_wait
 
     def timed(env: Any) -> Any:
         nonlocal in_environment
@@ -26,7 +27,7 @@ def ours() -> tuple[float, float, float]:
 
     with tempfile.TemporaryDirectory() as folder:
         train(TrainConfig(steps=1), f"{folder}/warm")
-        with mock.patch.object(PracticeEnv, "step_wait", timed):
+        with mock.patch.object(TrainingGames, "step_wait", timed):
             started = time.perf_counter()
             steps = train(TrainConfig(), f"{folder}/timed").steps
             seconds = time.perf_counter() - started

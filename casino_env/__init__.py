@@ -5,8 +5,8 @@
 
 import lazy_loader
 
-from casino_env._support import clock  # noqa: F401  (it notes the time of this import)
-from casino_env.envs.registration import register_environments
+from casino_env.envs import register_environments
+from casino_env.support import clock  # noqa: F401  (it notes the time of this import)
 
 __version__ = "0.1.0"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from casino_env._support.checks import integer, shown
 from casino_env.errors import CasinoError
+from casino_env.support.checks import integer, shown
 
 __all__ = ["DECK", "RANKS", "SUITS", "Card", "CardsLike", "format_cards", "parse_cards"]
 

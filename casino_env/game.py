@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels.entries import game_calls
-from casino_env._kernels.game.state import STATE
-from casino_env._model.build import Build
-from casino_env._model.packing import structs_from
-from casino_env._model.position import Past, Position, RoundResult
-from casino_env._model.setup import check_deck, check_rules, position_state
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, listed, seed_bits
 from casino_env.cards import DECK, Card, CardsLike, format_cards, from_bits
+from casino_env.described import check_deck, position_state
+from casino_env.engine.entries import game_calls
+from casino_env.engine.game.state import STATE
+from casino_env.engine.packing import structs_from
 from casino_env.errors import CasinoError
-from casino_env.moves import MoveLike
+from casino_env.moves import Build, MoveLike
+from casino_env.position import Past, Position
 from casino_env.render.modes import Visible
 from casino_env.rules import Rules
-
-__all__ = ["Build", "Game", "RoundResult"]
+from casino_env.rules.rules import check_rules
+from casino_env.support.checks import Array, integer, listed, seed_bits
 
 
 class Game(Visible):
@@ -70,13 +67,13 @@ class Game(Visible):
 
         ``hands`` is by seat; ``piles``, ``sweeps`` and ``scores`` are by side. A build is
         ``{"cards": "3H 5C", "value": 8, "owner": 1}``. ``carried`` is the points for most cards and
-        for most spades, as a pair or as ``{"cards": 1, "spades": 2}``; rules with a ``primiera``
-        have that third. ``last_capturer`` is a seat. If every side is given a sweep, they cancel as
-        the rules say. Later rounds use the whole deck, shuffled from ``seed``.
+        for most spades, as a pair or as ``{"cards": 1, "spades": 2}``; any other of
+        ``rules.majorities`` follow. ``last_capturer`` is a seat. If every side is given a sweep,
+        they cancel as the rules say. Later rounds use the whole deck, shuffled from ``seed``.
         """
         rules = check_rules(rules)
         if isinstance(carried, Mapping):
-            names = [each.carried_as for each in rules._majorities]
+            names = [each.carried_as for each in rules.majorities]
             if not set(carried) <= set(names):
                 listing = " and ".join(map(repr, names))
                 raise CasinoError(f"carried names {listing}, and nothing else")
@@ -234,7 +231,8 @@ class View(Visible):
         return {self._seat: self.hand}
 
     def __repr__(self) -> str:
-        hand, table = format_cards(self.hand), format_cards(self.table)
+        hand = format_cards(self.hand)
+        table = format_cards(self.table)
         return f"<View of seat {self._seat}: hand [{hand}], table [{table}]>"
 
 

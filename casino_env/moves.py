@@ -1,13 +1,13 @@
-"""Moves and their notation."""
+"""Moves and their notation, and the builds that they make."""
 
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from casino_env._support.checks import integer, one_of, shown
 from casino_env.cards import Card, CardsLike, format_cards, parse_cards
 from casino_env.errors import CasinoError
+from casino_env.support.checks import integer, one_of, shown
 
 __all__ = ["Move", "MoveLike", "Verb"]
 
@@ -96,3 +96,16 @@ MoveLike: TypeAlias = Move | str
 def as_move(move: MoveLike) -> Move:
     """A move, from itself or its notation."""
     return move if isinstance(move, Move) else Move.parse(move)
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """A pile on the table, with its announced value and the seat that owns it."""
+
+    cards: tuple[Card, ...]
+    value: int
+    owner: int
+    is_multiple: bool
+
+    def __str__(self) -> str:
+        return f"{format_cards(self.cards)} ({self.value}, seat {self.owner})"

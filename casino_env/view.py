@@ -1,5 +1,3 @@
-"""What one seat knows. It is defined beside ``Game``."""
+"""Where the first release's pickled views look for their class (tests/samples/game-v1.pickle)."""
 
-from casino_env.game import View
-
-__all__ = ["View"]
+from casino_env.game import View as View

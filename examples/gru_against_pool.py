@@ -9,7 +9,9 @@ from torch.distributions import Categorical
 
 from casino_env import CasinoVectorEnv
 
-GAMES, MEMORY, DISCOUNT = 128, 32, 0.8
+GAMES = 128
+MEMORY = 32
+DISCOUNT = 0.8
 
 
 class GruPolicy(nn.Module):
@@ -24,7 +26,8 @@ class GruPolicy(nn.Module):
         self.critic = mlp(MEMORY)
 
     def forward(self, observations, masks, memories):
-        observations, legal = torch.as_tensor(observations), torch.as_tensor(masks) != 0
+        observations = torch.as_tensor(observations)
+        legal = torch.as_tensor(masks) != 0
         memories = self.gru(self.layout.read(observations, "summary").float().log1p(), memories)
         rows = self.layout.read(observations, "rows")[legal].float().log1p()
         scores = self.actor(torch.cat([memories[legal.nonzero()[:, 0]], rows], dim=-1))
@@ -43,15 +46,19 @@ class GruPolicy(nn.Module):
 
 def loss_of_a_round(envs, policy, observations, info):
     """Play one round in every game. The learner has as many turns in each, so they end together."""
-    memories, turns, ended = torch.zeros(GAMES, MEMORY), [], False
+    memories = torch.zeros(GAMES, MEMORY)
+    turns = []
+    ended = False
     while not ended:
         scores, memories = policy(observations, info["action_mask"], memories)
         odds = Categorical(logits=scores)
-        actions, values = odds.sample(), policy.critic(memories)[:, 0]
+        actions = odds.sample()
+        values = policy.critic(memories)[:, 0]
         observations, rewards, terminated, _, info = envs.step(actions.numpy())
         turns.append((odds.log_prob(actions), odds.entropy(), values, torch.tensor(rewards)))
         ended = terminated.all()
-    returns, loss = 0, 0
+    returns = 0
+    loss = 0
     for log_odds, entropy, values, rewards in reversed(turns):
         returns = rewards + DISCOUNT * returns
         errors = returns - values

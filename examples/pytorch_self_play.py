@@ -8,23 +8,27 @@ from torch.distributions import Categorical
 
 import casino_env
 
-GAMES, ROLLOUT = 128, 16
+GAMES = 128
+ROLLOUT = 16
 
 
 def main(rules: str = "finnish", steps: int = 200_000, seed: int = 0):
     """Learn from so many moves, and be judged before and after."""
     seed_torch(seed)
     batch = casino_env.BatchEnv(GAMES, rules, copy=True, **TASK)
-    actor, critic = MoveScorer(batch.layout), Critic(batch.layout)
+    actor = MoveScorer(batch.layout)
+    critic = Critic(batch.layout)
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=3e-3)
     judge("untrained", best_move(actor), rules)
 
     step = batch.reset(seed=seed)
     for _ in range(steps // (GAMES * ROLLOUT)):
-        played, judged = [], []
+        played = []
+        judged = []
         for _ in range(ROLLOUT):
             odds = Categorical(logits=actor(step.observation, step.action_mask))
-            actions, seats = odds.sample(), step.seat
+            actions = odds.sample()
+            seats = step.seat
             judged.append((odds.log_prob(actions), odds.entropy(), critic(step.observation)[:, 0]))
             step = batch.step(actions.numpy())
             played.append((seats, step.rewards, step.terminated | step.truncated))

@@ -14,13 +14,15 @@ from shared import TASK, Critic, MoveScorer, best_move, judge, seed_torch
 
 import casino_env
 
-RUNNERS, BATCH = 2, 2000
+RUNNERS = 2
+BATCH = 2000
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self):
         layout = casino_env.env(self.model_config["rules"], **TASK).layout
-        self.scorer, self.critic = MoveScorer(layout), Critic(layout)
+        self.scorer = MoveScorer(layout)
+        self.critic = Critic(layout)
 
     def _forward(self, batch, **_):
         seen = batch[Columns.OBS]

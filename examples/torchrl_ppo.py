@@ -12,7 +12,9 @@ from torchrl.objectives.value import GAE
 
 import casino_env
 
-GAMES, ROLLOUT, MINIBATCH = 128, 16, 256
+GAMES = 128
+ROLLOUT = 16
+MINIBATCH = 256
 
 
 def main(rules: str = "finnish", steps: int = 40_960, seed: int = 0):

@@ -4,8 +4,8 @@ import warnings
 
 import casino_env
 from casino_env import Encoding, Game, Rules
-from casino_env._kernels.encoding import draft
-from casino_env.envs.settings import REWARDS
+from casino_env.engine.encoding import draft
+from casino_env.engine.encoding.fields import REWARDS
 from tests.helpers import ROOT
 
 PAGE = ROOT / "docs/environments.md"

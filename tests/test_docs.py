@@ -11,12 +11,12 @@ from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
 from casino_agents.cli import app
 from casino_agents.reports.benchmark import task_table
-from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.config import settings_model
 from casino_agents.training.networks.choice import NetworkSettings
+from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import SharedSettings
 from casino_env import Rules
-from casino_env._definition.presets import FAMILY_FIELDS
+from casino_env.rules.rules import FAMILY_FIELDS
 from tests import doc_tables
 from tests.helpers import NOTEBOOKS, ROOT
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from casino_agents import evaluate, load, tournament
-from casino_agents.people.play.sitting import file_for_match
+from casino_agents.ui.play.open_match import file_for_match
 from casino_env import CasinoError, Game, Record, read_records, write_records
-from casino_env._support import files
+from casino_env.support import files
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"
@@ -145,7 +145,7 @@ def test_a_killed_writers_partial_goes_at_the_next_write_but_a_live_ones_stays(
 ):
     monkeypatch.setattr(files, "_WAIT_FOR_WRITER", 0.05)
     script = (
-        "from casino_env._support.files import replacing\n"
+        "from casino_env.support.files import replacing\n"
         "with replacing('games') as write: write(b'half'); print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

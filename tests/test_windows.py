@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from casino_agents.people.play.match import Match
+from casino_agents.registry import split_options
 from casino_agents.reports.text import shell_word
-from casino_agents.specs import split_options
 from casino_agents.training import TrainConfig, resume, train
+from casino_agents.ui.play.match import Match
 from casino_env import CasinoError, Game, Record, write_records
-from casino_env._kernels.compiler import cache
-from casino_env._support import files
-from tests.agents.test_training import TINY
+from casino_env.engine.compiler import cache
+from casino_env.support import files
+from tests.agents.training.test_training import TINY
 
 
 @pytest.fixture

@@ -11,5 +11,5 @@ from .evaluation import cross_play as cross_play
 from .evaluation import evaluate as evaluate
 from .evaluation import exploitability as exploitability
 from .evaluation import tournament as tournament
-from .specs import load as load
+from .registry import load as load
 from .training.sb3.agent import from_sb3 as from_sb3

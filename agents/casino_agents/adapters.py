@@ -11,9 +11,8 @@ import numpy as np
 from casino_agents.agent import ObservingAgent
 from casino_agents.observations import as_batch, checked_batch, described
 from casino_env import PRESETS, CasinoError, Encoding, Rules
-from casino_env._model.setup import check_rules
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, integer, shown
+from casino_env.rules.rules import check_rules
+from casino_env.support.checks import Array, flag, integer, shown
 
 
 class FunctionAgent(ObservingAgent):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import casino_env
-from casino_env._support.clock import IMPORTED_AT
+from casino_env.support.clock import IMPORTED_AT
 
 
 @functools.cache

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from casino_env import CasinoError, Encoding, Rules
-from casino_env._definition.limits import MAX_VALUE
-from casino_env._kernels.encoding.fields import MAX_COUNT
-from casino_env._model.setup import hand_kinds
-from casino_env._support.arrays import Array
-from casino_env._support.checks import cause
 from casino_env.cards import DECK
+from casino_env.engine.encoding.fields import MAX_COUNT
+from casino_env.engine.game.rule_table import hand_kinds
+from casino_env.rules.fields import MAX_VALUE
+from casino_env.support.checks import Array, cause
 
 _RECOUNTED_GAMES = 32  # of a batch, evenly spaced. Recounting all would slow a network down
 _TALLY = 3  # cards, cards of the majority suit, and points

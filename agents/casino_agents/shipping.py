@@ -19,7 +19,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from casino_agents.specs import named_files, split_options
+from casino_agents.registry import named_files, split_options
 from casino_env import CasinoError
 
 Spec = str | os.PathLike[str]

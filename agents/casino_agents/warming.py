@@ -8,9 +8,9 @@ from typing import Any
 
 import casino_env
 from casino_agents.evaluation import evaluate, exploitability
-from casino_agents.jobs import Workers
+from casino_agents.parallel import Workers
+from casino_agents.registry import load
 from casino_agents.search import ending_values
-from casino_agents.specs import load
 from casino_env import BatchEnv, CasinoVectorEnv, Game, Record, Rules, States
 
 # Menus share these three capacities. Rules are data, so one game's code serves them all.

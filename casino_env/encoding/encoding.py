@@ -8,25 +8,22 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from casino_env._definition.fields import CAPTURES
-from casino_env._kernels.encoding import draft
-from casino_env._kernels.encoding import fields as slots
-from casino_env._kernels.encoding.menu import MAX_MENU, menu_struct
-from casino_env._kernels.encoding.spec import PLACED, SPEC
-from casino_env._kernels.entries import batch_calls, env_calls
-from casino_env._model.packing import select, unpack
-from casino_env._model.round_moves import logs_of
-from casino_env._model.setup import check_rules
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, integer, one_of, shown
 from casino_env.cards import SUITS
 from casino_env.encoding.layout import Layout
+from casino_env.engine.encoding import draft
+from casino_env.engine.encoding import fields as slots
+from casino_env.engine.encoding.fields import PLACED, SPEC
+from casino_env.engine.encoding.menu import MAX_MENU, menu_struct
+from casino_env.engine.entries import batch_calls, env_calls
+from casino_env.engine.packing import select, unpack
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import View, movers_view
 from casino_env.moves import Move
+from casino_env.position import logs_of
 from casino_env.rules import Rules
-
-__all__: list[str] = []
+from casino_env.rules.fields import CAPTURES
+from casino_env.rules.rules import check_rules
+from casino_env.support.checks import Array, flag, integer, one_of, shown
 
 ENCODING_VERSION = 0
 """The newest version of the observations, actions, rewards and seeding."""
@@ -68,28 +65,36 @@ class Encoding:
         """How many actions there are."""
         if self.actions == "menu":
             return self.menu_size
-        announces = self.rules.building or self.rules._is_two_valued
-        return draft.ANNOUNCE + self.rules._top_value if announces else draft.BUILD
+        announces = self.rules.building or self.rules.has_second_values
+        return draft.ANNOUNCE + self.rules.top_value if announces else draft.BUILD
 
     @functools.cached_property
     def layout(self) -> Layout:
         """The slices of an observation."""
-        rules, layout = self.rules, Layout()
-        if rules._is_beyond_casino:
-            game = Layout()._with_slots(slots.GAME, rules)
+        rules = self.rules
+        layout = Layout()
+        if rules.is_beyond_casino:
+            # Saved models check the bounds, so only rules that need a higher one get it.
+            values = zip(slots.GAME, _game_field(rules), strict=True)
+            widened = (slot._replace(high=max(slot.high, value)) for slot, value in values)
+            game = Layout()._with_slots(widened, rules)
             meaning = "The rules that an agent for several games must know."
             layout = layout._with("game", (game.size,), slots.MAX_COUNT, meaning, game)
-        primiera = rules.primiera_points > 0
-        layout = layout._with_slots(
-            slots.POSITION + slots.PRIMIERA * primiera + slots.BUILDS * rules.building, rules
-        )
+        position = [*slots.POSITION]
+        summary_slots = [*slots.SUMMARY]
+        row_slots = [*slots.MOVE, *slots.LOOKAHEAD] if self.lookahead else [*slots.MOVE]
+        if rules.primiera_points:
+            position += slots.PRIMIERA
+            summary_slots += slots.PRIMIERA_SUMMARY
+            row_slots += slots.PRIMIERA_MOVE
+        if rules.building:
+            position += slots.BUILDS
+        layout = layout._with_slots(position, rules)
         if self.actions == "steps":
             return self._with_history(layout._with_slots(slots.DRAFT, rules))
         layout = self._with_history(layout)  # so that the summary and the rows still come last
-        summary = Layout()._with_slots(slots.SUMMARY + slots.PRIMIERA_SUMMARY * primiera, rules)
-        row = Layout()._with_slots(
-            slots.MOVE + slots.LOOKAHEAD * self.lookahead + slots.PRIMIERA_MOVE * primiera, rules
-        )
+        summary = Layout()._with_slots(summary_slots, rules)
+        row = Layout()._with_slots(row_slots, rules)
         meaning = "The standing, in a form that does not depend on the number of players."
         layout = layout._with("summary", (summary.size,), slots.MAX_COUNT, meaning, summary)
         meaning = "A row for each move on the menu, then rows of zeros."
@@ -104,7 +109,7 @@ class Encoding:
             most = min(most, rules.players * rules.hand_size)
         row = Layout()._with_slots(slots.PAST_MOVE, rules)
         meaning = "A row for each move so far, oldest first, then rows of zeros."
-        return layout._with("history", (most, row.size), rules._top_value, meaning, row)
+        return layout._with("history", (most, row.size), rules.top_value, meaning, row)
 
     @functools.cached_property
     def state_layout(self) -> Layout:
@@ -179,9 +184,15 @@ class Encoding:
         return turns
 
     def _observe(
-        self, rule_tables: Array, turns: Array, states: Array, logs: Array | None,
-        seats: Any = None, *, hidden: bool = False,
-    ) -> tuple[Array, Array]:  # fmt: skip
+        self,
+        rule_tables: Array,
+        turns: Array,
+        states: Array,
+        logs: Array | None,
+        seats: Any = None,
+        *,
+        hidden: bool = False,
+    ) -> tuple[Array, Array]:
         """New observations and masks, of the movers unless ``seats`` says otherwise.
 
         Only ``history`` needs the ``logs``.

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.encoding.fields import TOP_VALUE, Slot
-from casino_env._support.checks import unknown
+from casino_env.engine.encoding.fields import TOP_VALUE, Slot
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
-
-__all__: list[str] = []
+from casino_env.support.checks import unknown
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,9 @@ class Layout(Mapping[str, slice]):
         repeats = {"seat": rules.players, "other seat": rules.players - 1, "side": rules.sides}
         layout = self
         for slot in slots:
-            size, high = (rules._top_value if n == TOP_VALUE else n for n in (slot.size, slot.high))
-            shape, meaning = (size,), slot.meaning
+            size, high = (rules.top_value if n == TOP_VALUE else n for n in (slot.size, slot.high))
+            shape = (size,)
+            meaning = slot.meaning
             if slot.per:
                 meaning = f"By {slot.per}: {meaning[0].lower()}{meaning[1:]}"
             per = (repeats[slot.per],) if slot.per else ()

@@ -8,14 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
-from casino_env._support.checks import unknown
+from casino_env.engine.encoding.episode import TERMINATED, TRUNCATED
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.guards import reset_options
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
+from casino_env.support.checks import unknown
 
 _MOST_IDLE_TURNS = 1000
 

@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._kernels.entries import batch_calls
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, integer, shown
-from casino_env.envs.games import Games, refuse_stacked_rounds
+from casino_env.engine.entries import batch_calls
+from casino_env.envs.games import Games, PlaysGames, refuse_stacked_rounds
 from casino_env.envs.guards import MaskGuard, reset_options
-from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
 from casino_env.envs.states import States
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
+from casino_env.support.checks import Array, flag, integer, shown
 
 
 class BatchStep(NamedTuple):

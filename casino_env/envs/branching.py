@@ -1,27 +1,33 @@
-"""All the ways in which some games can go on, could have been dealt, or came about."""
+"""Where the games of ``States`` come from: begun, dealt again, branched or rewound."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from casino_env._batch.acting import Odds
-from casino_env._kernels.entries import branch_calls
-from casino_env._kernels.entries.branch_calls import KEY_WORDS, MOST_MOVES, SEAT_WORDS
-from casino_env._support.arrays import Array
-from casino_env.envs.games import MAX_GAMES, Games
+from casino_env.engine.entries import state_calls
+from casino_env.engine.entries.state_calls import KEY_WORDS, MOST_MOVES, SEAT_WORDS
+from casino_env.engine.game.chance import RESAMPLE
+from casino_env.engine.packing import seed_series
+from casino_env.envs.games import MAX_GAMES, Games, game_count
+from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
-
-__all__: list[str] = []
+from casino_env.players.views import Odds
+from casino_env.rules import Rules
+from casino_env.support.checks import Array, integer, listed, shown
 
 _USUAL_MOVES = 8  # of a game, for which room is made at first
 
 
 def legal_moves(games: Games, indexes: Array) -> Odds:
     """Every legal move in some games, each as likely."""
-    sizes, listed, done = np.empty(len(indexes), np.int64), [], 0
+    sizes = np.empty(len(indexes), np.int64)
+    listed = []
+    done = 0
     while done < len(indexes):
-        room, left = np.empty(MOST_MOVES + _USUAL_MOVES * len(indexes), np.int64), sizes[done:]
-        more = branch_calls.list_legal(games.rule_tables, games.states, indexes[done:], room, left)
+        room = np.empty(MOST_MOVES + _USUAL_MOVES * len(indexes), np.int64)
+        left = sizes[done:]
+        more = state_calls.list_legal(games.rule_tables, games.states, indexes[done:], room, left)
         if left[:more].max() == MOST_MOVES:
             crowded = indexes[done + left[:more].argmax()]
             raise CasinoError(f"game {crowded} has {MOST_MOVES:,} moves or more, too many to list")
@@ -33,9 +39,11 @@ def legal_moves(games: Games, indexes: Array) -> Odds:
 
 def every_deal(games: Games, keep_mover: bool) -> tuple[Array, Array]:
     """The games' indexes, and hands by seat, for each way to deal the cards off the table."""
-    rules, origins = games.settings.rules, np.arange(games.count)
+    rules = games.settings.rules
+    origins = np.arange(games.count)
     hands = np.array(games.states["hands"][:, : rules.players])
-    pools, movers = games.states["stock"] | hands.sum(axis=1), games.states["to_move"].astype(int)
+    pools = games.states["stock"] | hands.sum(axis=1)
+    movers = games.states["to_move"].astype(int)
     if keep_mover:
         pools &= ~hands[origins, movers]
     most_cards = int(np.bitwise_or.reduce(pools, initial=0)).bit_count()
@@ -43,13 +51,16 @@ def every_deal(games: Games, keep_mover: bool) -> tuple[Array, Array]:
     for place in range(keep_mover, rules.players):
         seats = (movers[origins] + place) % rules.players
         found, parents = np.empty((2, min(most_hands * len(origins), MAX_GAMES) + 1), np.int64)
-        size = branch_calls.list_hands(
+        size = state_calls.list_hands(
             games.rule_tables, games.states, origins, pools, seats, found, parents
         )
         if size > MAX_GAMES:
             raise CasinoError(f"there are more than {MAX_GAMES:,} deals: resample() draws some")
-        found, parents = found[:size], parents[:size]
-        origins, hands, pools = origins[parents], hands[parents], pools[parents] & ~found
+        found = found[:size]
+        parents = parents[:size]
+        origins = origins[parents]
+        hands = hands[parents]
+        pools = pools[parents] & ~found
         hands[np.arange(size), seats[parents]] = found
     return origins, hands
 
@@ -58,7 +69,7 @@ def rewind(games: Games, to_deal: bool) -> None:
     """Take back the moves of the deal, or of the round, and begin new episodes there."""
     games.followed = {}
     lengths = games.episodes["logged"].copy()
-    stuck = branch_calls.rewind(games.rule_tables, games.states, games.logs, lengths, to_deal)
+    stuck = state_calls.rewind(games.rule_tables, games.states, games.logs, lengths, to_deal)
     if stuck >= 0:
         raise CasinoError(
             f"game {stuck} began from a described position, so its round's moves are not known"
@@ -71,5 +82,70 @@ def position_keys(games: Games, with_hands: bool) -> Array:
     rules = games.settings.rules
     most_builds = len(rules.deck) // 2 if rules.building else 0
     keys = np.zeros((games.count, KEY_WORDS + SEAT_WORDS * rules.players + most_builds), np.int64)
-    branch_calls.write_keys(games.rule_tables, games.states, with_hands, keys)
+    state_calls.write_keys(games.rule_tables, games.states, with_hands, keys)
     return keys
+
+
+def listed_as(given: Any, kind: type) -> list[Any]:
+    """One or more of a kind, as a list."""
+    name = kind.__name__
+    found = [given] if isinstance(given, kind) else listed(f"the {name} objects", given)
+    if not found:
+        raise CasinoError(f"there must be at least one {name} object")
+    for each in found:
+        if not isinstance(each, kind):
+            raise CasinoError(f"expected {name} objects, not {shown(each)}")
+    return found
+
+
+def copy_counts(copies: Any, count: int) -> Any:
+    """A number of copies for all of ``count`` games, or an array of one for each."""
+    if isinstance(copies, range):
+        copies = listed("copies", copies)
+    if np.ndim(copies) == 0:
+        copies = integer("copies", copies, 0)
+        game_count(copies * count, 0)
+        return copies
+    each = np.asarray(copies)
+    if each.dtype.kind not in "iu" or each.shape != (count,) or (each < 0).any():
+        raise CasinoError(f"copies must be one count, or {count} counts, not {shown(copies)}")
+    game_count(int(each.sum(dtype=np.float64)), 0)
+    return each.astype(np.int64)
+
+
+def new_games(count: int, rules: Rules | str, arguments: dict[str, Any]) -> Games:
+    threads = arguments.pop("threads", 1)
+    if arguments.setdefault("illegal", "raise") != "raise":
+        raise CasinoError('in States an illegal action always raises, so illegal must be "raise"')
+    return Games(count, Settings.of(rules, **arguments), threads)
+
+
+def begun_from(positions: list[Any], seeds: Array, arguments: dict[str, Any]) -> Games:
+    rules = positions[0].rules
+    for index, position in enumerate(positions):
+        if position.rules is not rules and position.rules != rules:
+            raise CasinoError(
+                f"all games must share their rules, but number {index} is {position.rules}"
+                f" and the first is {rules}"
+            )
+        if position.is_over:
+            raise CasinoError(f"game {index} is over, so there is nothing to play in it")
+    games = new_games(len(positions), arguments.pop("rules", rules), arguments)
+    games.settings.check_start(positions[0])
+    games.adopt(dict(enumerate(positions)), seeds)
+    return games
+
+
+def redeal(games: Games, seats: Array, seed: int | None) -> None:
+    seeds = seed_series(seed, RESAMPLE, games.count)
+    games.run(
+        state_calls.resample, (games.rule_tables,), games.states, games.episodes, seats, seeds
+    )
+    unstack(games)
+
+
+def unstack(games: Games) -> None:
+    """Make the followed games forget the decks that they no longer come from."""
+    for game in games.followed.values():
+        game._stacked = ()
+        game._dealt_from_start = False

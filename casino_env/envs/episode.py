@@ -4,22 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._kernels.compiler.jit import Shortcut
-from casino_env._kernels.encoding.episode import EPISODE, RUNNING, TERMINATED
-from casino_env._kernels.entries import env_calls
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import NO_MOVE, STATE
-from casino_env._model.packing import structs_from
-from casino_env._model.position import Past
-from casino_env._model.round_moves import logs_of
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, seed_bits
 from casino_env.encoding.encoding import menu_moves
+from casino_env.engine.compiler.jit import Shortcut
+from casino_env.engine.encoding.episode import EPISODE, RUNNING, TERMINATED
+from casino_env.engine.entries import env_calls
+from casino_env.engine.game.rule_table import rule_table
+from casino_env.engine.game.state import NO_MOVE, STATE
+from casino_env.engine.packing import structs_from
 from casino_env.envs.guards import MaskGuard
 from casino_env.envs.settings import Configured, Settings
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
 from casino_env.moves import Move, MoveLike
+from casino_env.position import Past, logs_of
+from casino_env.support.checks import Array, integer, seed_bits
 
 
 class Episode:

@@ -5,24 +5,21 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from casino_env._batch.views import Views
-from casino_env._kernels.encoding.episode import EPISODE, RUNNING
-from casino_env._kernels.entries import agent_calls, batch_calls
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import NO_MOVE, STATE
-from casino_env._model.packing import joined, put, select
-from casino_env._model.position import Past
-from casino_env._model.round_moves import empty_logs, logs_of, past_of
-from casino_env._model.seeds import BATCH, seed_series
-from casino_env._support.arrays import Array
-from casino_env._support.checks import MAX_ITEMS, integer, listed_exactly, seed_bits
-from casino_env.envs.settings import Settings
+from casino_env.engine.encoding.episode import EPISODE, RUNNING
+from casino_env.engine.entries import batch_calls
+from casino_env.engine.game.chance import BATCH
+from casino_env.engine.game.rule_table import rule_table
+from casino_env.engine.game.state import NO_MOVE, STATE
+from casino_env.engine.packing import joined, put, seed_series, select
+from casino_env.envs.settings import Configured, Settings
 from casino_env.envs.threads import MAX_THREADS, Result, run_shared
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
-
-__all__: list[str] = []
+from casino_env.players.views import Views
+from casino_env.position import Past, empty_logs, logs_of, past_of
+from casino_env.support.checks import MAX_ITEMS, Array, integer, listed_exactly, seed_bits
 
 MAX_GAMES = MAX_ITEMS
 
@@ -46,8 +43,10 @@ class Games:
     """Each game has its own random streams, so none depends on the others."""
 
     def __init__(self, count: int, settings: Settings, threads: int) -> None:
-        self.settings, self.threads = settings, integer("threads", threads, 1, MAX_THREADS)
-        self.rule_tables, self.specs = rule_table(settings.rules), settings.specs()
+        self.settings = settings
+        self.threads = integer("threads", threads, 1, MAX_THREADS)
+        self.rule_tables = rule_table(settings.rules)
+        self.specs = settings.specs()
         self.states = np.zeros(game_count(count), STATE)
         self.episodes = np.zeros(self.count, EPISODE)
         self.logs = empty_logs(self.count)
@@ -92,7 +91,8 @@ class Games:
     @staticmethod
     def joined(parts: Sequence["Games"]) -> "Games":
         """Copies of all the games of some that share their settings."""
-        whole, first = copy.copy(parts[0]), 0
+        whole = copy.copy(parts[0])
+        first = 0
         whole.states = joined([part.states for part in parts])
         whole.episodes = joined([part.episodes for part in parts])
         whole.turns = joined([part.turns for part in parts])
@@ -111,7 +111,8 @@ class Games:
         One ``seed`` gives each game a series of its own, and ``None`` goes on with those series. A
         list has a seed or ``None`` for each game.
         """
-        seeds, is_list = self.episodes["next_seed"].copy(), np.iterable(seed)
+        seeds = self.episodes["next_seed"].copy()
+        is_list = np.iterable(seed)
         if not self.dealt or not (seed is None or is_list):
             seeds = seed_series(None if is_list else seed, BATCH, self.count)
         if isinstance(seed, np.ndarray) and (seed.dtype, seed.shape) == (np.uint64, seeds.shape):
@@ -211,9 +212,14 @@ class Games:
     def observe(self, seats: Array, observations: Array, masks: Array) -> None:
         """Write what a seat of each game sees. A game whose episode has ended has no mask."""
         self.run(
-            batch_calls.observe_games, (self.rule_tables, self.specs),
-            self.turns, self.states, seats, observations, masks,
-        )  # fmt: skip
+            batch_calls.observe_games,
+            (self.rule_tables, self.specs),
+            self.turns,
+            self.states,
+            seats,
+            observations,
+            masks,
+        )
         self.add_history(seats, observations)
         if (ended := self.episodes["ended"]).any():
             masks[ended != RUNNING] = 0
@@ -248,7 +254,7 @@ class Games:
     def views(self, indexes: Array, *, mid_move: bool = False) -> Views:
         """The movers' views in some games. ``mid_move`` adds the moves that they have begun."""
         known = np.empty(len(indexes), STATE)
-        agent_calls.movers_views(self.rule_tables, self.states, indexes, known)
+        batch_calls.movers_views(self.rule_tables, self.states, indexes, known)
         has_drafts = mid_move and self.settings.encoding.actions == "steps"
         return Views(
             self.settings.rules,
@@ -258,3 +264,30 @@ class Games:
             logs=lambda: self.logs[indexes],
             drafts=(lambda: select(self.turns, indexes)) if has_drafts else None,
         )
+
+
+class PlaysGames(Configured):
+    _games: Games
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        """A legal action for each game, each as likely, from the game's own stream."""
+        games = self._games
+        games.require_dealt()
+        actions = np.empty(games.count, np.int64)
+        games.run(batch_calls.sample_actions, (), games.turns, games.episodes, actions)
+        return actions
+
+    def state(self) -> Array:
+        """For a centralised critic: each mover's observation, then all that it cannot see."""
+        self._games.require_dealt()
+        return self._games.observations(hidden=True)
+
+    def hands(self) -> NDArray[np.int64]:
+        """For a critic or an oracle: games × seats, with bit ``i`` set where card ``i`` is held."""
+        self._games.require_dealt()
+        return np.array(self._games.states["hands"][:, : self.rules.players])
+
+    def game(self, index: int) -> Game:
+        """A copy of a game as it stands. Its history has at least its round's moves."""
+        self._games.require_dealt()
+        return self._games.game(integer("a game's index", index, 0, self._games.count - 1))

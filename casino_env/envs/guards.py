@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._support.arrays import Array
-from casino_env._support.checks import shown
 from casino_env.encoding.encoding import ActionRefused
 from casino_env.envs.games import Games
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.rules import Rules
+from casino_env.support.checks import Array, shown
 
 FORFEITS_IN_A_ROW = 4
 """How many episodes running a game may forfeit by default. The next illegal action raises."""

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._batch.agents import GreedyAgent, RandomAgent
-from casino_env._batch.choosing import as_opponent, plays_batches
-from casino_env._batch.players import Player
-from casino_env._support.arrays import Array
-from casino_env._support.checks import shown
 from casino_env.encoding import Encoding
 from casino_env.errors import CasinoError
+from casino_env.players.agents import GreedyAgent, RandomAgent
+from casino_env.players.asking import as_opponent, plays_batches
+from casino_env.players.recurrent import Player
+from casino_env.support.checks import Array, shown
 
 _PARTNER = -1  # its number among the players
 

@@ -5,16 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casino_env._kernels.compiler.bits import ALL_CARDS
-from casino_env._kernels.entries.state_calls import SWEEP_FLAG
-from casino_env._kernels.game.state import CARD_SHIFT, NO_MOVE, NOBODY, VALUE_SHIFT
-from casino_env._model.packing import check_packable, pack, unpack
-from casino_env._support.arrays import Array
-from casino_env._support.checks import indexes_among, integer, listed
+from casino_env.engine.compiler.bits import ALL_CARDS
+from casino_env.engine.entries.state_calls import SWEEP_FLAG
+from casino_env.engine.game.state import CARD_SHIFT, NO_MOVE, NOBODY, VALUE_SHIFT
+from casino_env.engine.packing import check_packable, pack, unpack
 from casino_env.errors import CasinoError
 from casino_env.moves import Move, MoveLike, as_move
-
-__all__: list[str] = []
+from casino_env.support.checks import Array, indexes_among, integer, listed
 
 
 class Moves:
@@ -63,7 +60,7 @@ class Moves:
     @property
     def value(self) -> Array:
         """The value announced by a build, and otherwise 0."""
-        return self._part(self._packed >> VALUE_SHIFT & 15)
+        return self._part((self._packed >> VALUE_SHIFT) & 15)
 
     @property
     def table_cards(self) -> Array:
@@ -83,7 +80,8 @@ class LastMoves(Moves):
     """The move that a call finished in each game, or none. Where there is none, ``seat`` is −1."""
 
     def __init__(self, flagged: Array, movers: Array) -> None:
-        self._flagged, self._movers = flagged, movers
+        self._flagged = flagged
+        self._movers = movers
 
     @property
     def _packed(self) -> Array:  # type: ignore[override]

@@ -10,18 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_env._definition.limits import MAX_TOTAL
-from casino_env._model.packing import unpack
-from casino_env._support.arrays import Array
-from casino_env._support.checks import one_of, shown
 from casino_env.encoding import Encoding
+from casino_env.engine.packing import unpack
 from casino_env.envs.episode import Episode
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records import Record, read_records
-
-__all__: list[str] = []
+from casino_env.rules.fields import MAX_TOTAL
+from casino_env.support.checks import Array, one_of, shown
 
 Source = str | os.PathLike[str] | Record | Game | Iterable[Record | Game]
 
@@ -105,16 +102,24 @@ def records_to_arrays(
         raise CasinoError(f"agent must be a name from the records, not {shown(agent)}")
     # Growing buffers become the arrays themselves, so the data is never held twice.
     buffers = {name: bytearray() for name in _COLUMNS}
-    episode, skipped, names = None, 0, set[str]()
+    episode = None
+    skipped = 0
+    names = set[str]()
     for index, record in enumerate(_each_record(records)):
         if episode is None:
             episode = Episode(
                 Settings.of(
-                    record.rules, actions=actions, reward=reward, illegal="raise",
-                    max_rounds=MAX_TOTAL, menu_size=menu_size, lookahead=lookahead, version=version,
+                    record.rules,
+                    actions=actions,
+                    reward=reward,
+                    illegal="raise",
+                    max_rounds=MAX_TOTAL,
+                    menu_size=menu_size,
+                    lookahead=lookahead,
+                    version=version,
                     history=history,
                 )
-            )  # fmt: skip
+            )
         if record.rules != episode.settings.rules:
             raise CasinoError(
                 f"record {index + 1} is of {record.rules}, but the first is of"

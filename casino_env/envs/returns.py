@@ -7,8 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from casino_env.errors import CasinoError
 
-__all__: list[str] = []
-
 
 class SeatReturns(NamedTuple):
     """Each array is steps × games, and speaks for the seat that acted."""
@@ -59,18 +57,23 @@ def seat_returns(
 
     # By game and seat, looking forward: the return that the seat's previous action leads to.
     games = np.arange(count)
-    ahead, reached = np.zeros((count, players)), np.zeros((count, players), bool)
+    ahead = np.zeros((count, players))
+    reached = np.zeros((count, players), bool)
     if last_seats is not None:
         last = games, _seats("last_seats", last_seats, (count,), players)
         ahead[last] = gamma * _shaped("last_values", last_values, (count,))
         reached[last] = ~np.isnan(ahead[last])
-    is_estimated, estimates = ~np.isnan(estimates), np.nan_to_num(estimates)
-    returns, known = np.zeros((steps, count), np.float32), np.zeros((steps, count), bool)
+    is_estimated = ~np.isnan(estimates)
+    estimates = np.nan_to_num(estimates)
+    returns = np.zeros((steps, count), np.float32)
+    known = np.zeros((steps, count), bool)
     for step in reversed(range(steps)):
-        ahead[ended[step]], reached[ended[step]] = 0.0, True
+        ahead[ended[step]] = 0.0
+        reached[ended[step]] = True
         ahead += paid[step]
         asked = games[is_estimated[step]]
-        acted, estimate = (asked, movers[step, asked]), estimates[step, asked]
+        acted = (asked, movers[step, asked])
+        estimate = estimates[step, asked]
         known[step, asked] = reached[acted]
         returns[step, asked] = target = np.where(reached[acted], ahead[acted], estimate)
         ahead[acted] = gamma * (gae_lambda * target + (1 - gae_lambda) * estimate)

@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from casino_env._definition.limits import MAX_TOTAL
-from casino_env._kernels.encoding.spec import REWARDS, SPEC
-from casino_env._kernels.game.rule_table import rule_table
-from casino_env._kernels.game.state import NOBODY
-from casino_env._model.packing import structs_from
-from casino_env._model.points import most_dealer_sweeps, round_points
-from casino_env._model.position import Position
-from casino_env._model.setup import check_rules
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, one_of, shown, unknown
 from casino_env.encoding import Encoding, Layout
+from casino_env.engine.encoding.fields import REWARDS, SPEC
+from casino_env.engine.game.rule_table import rule_table
+from casino_env.engine.game.state import NOBODY
+from casino_env.engine.packing import structs_from
 from casino_env.errors import CasinoError
 from casino_env.game import Game
+from casino_env.position import Position
 from casino_env.rules import Rules
+from casino_env.rules.fields import MAX_TOTAL
+from casino_env.rules.rules import check_rules, most_dealer_sweeps, round_points
+from casino_env.support.checks import Array, integer, one_of, shown, unknown
 
 
 @dataclass(frozen=True)

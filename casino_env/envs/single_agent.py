@@ -1,22 +1,22 @@
-"""The Gymnasium environment: one seat against an opponent."""
+"""The Gymnasium environment: one seat against an opponent. Also its form with the mask observed."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
-from casino_env._batch.views import Views
-from casino_env._kernels.encoding.episode import TERMINATED, TRUNCATED
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer
+from casino_env.engine.encoding.episode import TERMINATED, TRUNCATED
 from casino_env.envs.episode import Episode, PlaysEpisode
 from casino_env.envs.guards import meet_stable_baselines, reset_options
 from casino_env.envs.lineup import Lineup
 from casino_env.envs.settings import Settings
-from casino_env.errors import ResetNeeded
+from casino_env.errors import CasinoError, ResetNeeded
+from casino_env.players.views import Views
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
+from casino_env.support.checks import Array, integer, shown
 
 _THE_GAME = np.zeros(1, np.int64)  # its index, where code for many games asks for some
 
@@ -107,3 +107,36 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         """What the learner sees, or all hands, in the form of ``render_mode``."""
         game = self.game
         return render(game if self._shows_all else game.view(self._seat), self.render_mode)
+
+
+class MaskInObservation(
+    gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+):
+    """Observes a dict of the flat array and the action mask, under the two keys given.
+
+    Tianshou reads ``obs`` and ``mask``. The mask has the observation's dtype, so that wrappers may
+    normalise the whole dict.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        observation: str = "observation",
+        mask: str = "action_mask",
+    ) -> None:
+        game = getattr(env, "unwrapped", None)
+        if not isinstance(game, CasinoEnv):
+            raise CasinoError(f"expected a Casino environment of gymnasium.make, not {shown(env)}")
+        if observation == mask:
+            raise CasinoError(f"the observation and the mask cannot both be {shown(mask)}")
+        gymnasium.utils.RecordConstructorArgs.__init__(self, observation=observation, mask=mask)
+        gymnasium.ObservationWrapper.__init__(self, env)
+        self._game = game
+        self._keys = (observation, mask)
+        self._dtype = np.dtype(game.observation_space.dtype)
+        masks = spaces.Box(0, 1, (game.encoding.action_count,), self._dtype.type)
+        self.observation_space = spaces.Dict({observation: env.observation_space, mask: masks})
+
+    def observation(self, observation: Any) -> dict[str, Any]:
+        mask = self._game.action_masks().astype(self._dtype)
+        return dict(zip(self._keys, (observation, mask), strict=True))

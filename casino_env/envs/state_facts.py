@@ -2,19 +2,16 @@
 
 import numpy as np
 
-from casino_env._kernels.game.state import NO_MOVE
-from casino_env._model.packing import unpack
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag
 from casino_env.encoding.encoding import menu_moves
+from casino_env.engine.game.state import NO_MOVE
+from casino_env.engine.packing import sheet_rows, unpack
 from casino_env.envs import branching
+from casino_env.envs.games import PlaysGames
 from casino_env.envs.move_arrays import LastMoves
-from casino_env.envs.plays_games import PlaysGames
 from casino_env.errors import CasinoError
 from casino_env.game import View
 from casino_env.moves import MoveLike
-
-__all__: list[str] = []
+from casino_env.support.checks import Array, flag
 
 
 class StateFacts(PlaysGames):
@@ -53,8 +50,8 @@ class StateFacts(PlaysGames):
     @property
     def sheets(self) -> Array:
         """The last finished round's points: games × ``rules.categories`` × sides."""
-        lines = len(self.rules.categories)
-        return self._games.states["sheet"][:, :lines, : self.rules.sides].astype(np.int64)
+        sheets = self._games.states["sheet"]
+        return sheets[:, sheet_rows(self.rules), : self.rules.sides].astype(np.int64)
 
     @property
     def is_over(self) -> Array:
@@ -85,7 +82,8 @@ class StateFacts(PlaysGames):
 
     def actions_for(self, index: int, move: MoveLike) -> list[int]:
         """The actions that make a legal move in a game. None do, if the menu has no room for it."""
-        code, games = self.view(index)._checked(move), self._games.selected(np.array([index]))
+        code = self.view(index)._checked(move)
+        games = self._games.selected(np.array([index]))
         if self.encoding.actions == "menu" and unpack(code) not in menu_moves(games.turns):
             return []
         return self.encoding._actions_to(games.rule_tables, games.turns, games.states, code)

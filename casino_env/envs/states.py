@@ -7,21 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from casino_env._batch.agents import GreedyAgent, RandomAgent
-from casino_env._batch.choosing import ChoiceFailed, as_opponent
-from casino_env._batch.players import Player
-from casino_env._kernels.entries import branch_calls, state_calls
-from casino_env._kernels.game.state import NO_MOVE
-from casino_env._model.packing import unpack
-from casino_env._model.seeds import BATCH, seed_series
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, indexes_among, listed, one_of
 from casino_env.encoding.encoding import as_actions
+from casino_env.engine.entries import state_calls
+from casino_env.engine.game.chance import BATCH
+from casino_env.engine.game.state import NO_MOVE
+from casino_env.engine.packing import seed_series, unpack
 from casino_env.envs import branching
-from casino_env.envs.games import Games, game_count, stacks_later_rounds
-from casino_env.envs.move_arrays import LastMoves, Moves, Options
-from casino_env.envs.state_facts import StateFacts
-from casino_env.envs.state_sources import (
+from casino_env.envs.branching import (
     begun_from,
     copy_counts,
     listed_as,
@@ -29,11 +21,16 @@ from casino_env.envs.state_sources import (
     redeal,
     unstack,
 )
+from casino_env.envs.games import Games, game_count, stacks_later_rounds
+from casino_env.envs.move_arrays import LastMoves, Moves, Options
+from casino_env.envs.state_facts import StateFacts
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import Game, View
+from casino_env.players.agents import GreedyAgent, RandomAgent
+from casino_env.players.asking import ChoiceFailed, as_opponent
+from casino_env.players.recurrent import Player
 from casino_env.rules import Rules
-
-__all__: list[str] = []
+from casino_env.support.checks import Array, flag, indexes_among, listed, one_of
 
 
 class States(StateFacts):
@@ -48,7 +45,8 @@ class States(StateFacts):
             raise CasinoError(
                 "make States with from_games, from_views, from_seeds or batch.states()"
             )
-        self._games, self._settings = games, games.settings
+        self._games = games
+        self._settings = games.settings
         self._last = None
         self._recurrent: list[Player] = []
         self._loaded: dict[Any, Any] = {}  # agents by their specs
@@ -79,7 +77,8 @@ class States(StateFacts):
         cls, games: Game | Iterable[Game], *, whole_history: bool = False, **arguments: Any
     ) -> "States":
         """Copies of games that go on, hidden cards and all. ``whole_history`` is as above."""
-        given, whole_history = listed_as(games, Game), flag("whole_history", whole_history)
+        given = listed_as(games, Game)
+        whole_history = flag("whole_history", whole_history)
         made = begun_from(
             given, np.concatenate([game._states["seed"] for game in given]), arguments
         )
@@ -168,7 +167,8 @@ class States(StateFacts):
 
         Every deal that gives builders their promised cards is as likely.
         """
-        other, movers = self.copy(), self.seat
+        other = self.copy()
+        movers = self.seat
         redeal(other._games, movers, seed)
         for player in other._recurrent:  # the other seats remember the cards that they held
             player.renew(np.arange(len(self)), but_for=movers)
@@ -183,7 +183,7 @@ class States(StateFacts):
         self._require_running("dealt again")
         origins, hands = branching.every_deal(self._games, flag("keep_mover", keep_mover))
         other = self._selected(origins)
-        branch_calls.give_hands(other._games.states, hands)
+        state_calls.give_hands(other._games.states, hands)
         unstack(other._games)
         other._games.open_turns()
         for player in other._recurrent:  # a seat that has moved remembers the hand that it held
@@ -210,7 +210,8 @@ class States(StateFacts):
 
         A finished game ignores its action. An illegal action raises, and changes no game.
         """
-        games, encoding = self._games, self.encoding
+        games = self._games
+        encoding = self.encoding
         checked = as_actions(actions, len(self))
         game = state_calls.first_illegal(
             games.turns, games.episodes, checked, encoding.action_count
@@ -230,7 +231,8 @@ class States(StateFacts):
             named = np.zeros_like(wanted)
             named[indexes_among(len(self), where)] = True
             wanted &= named
-        player, indexes = self._player(agent), np.flatnonzero(wanted)
+        player = self._player(agent)
+        indexes = np.flatnonzero(wanted)
         moves = np.full(len(self), NO_MOVE)
         if len(indexes):
             with _asking(indexes):
@@ -254,8 +256,9 @@ class States(StateFacts):
 
     def allows(self, moves: Any) -> Array:
         """Whether each game goes on and may be given its move, from ``Moves`` or a list."""
-        games, legal = self._games, np.empty(len(self), bool)
-        branch_calls.judge_moves(games.rule_tables, games.states, self._packed(moves), legal)
+        games = self._games
+        legal = np.empty(len(self), bool)
+        state_calls.judge_moves(games.rule_tables, games.states, self._packed(moves), legal)
         return legal
 
     def _packed(self, moves: Any) -> Array:
@@ -270,7 +273,8 @@ class States(StateFacts):
         A finished game ignores its move. An illegal move raises, and changes no game. A recurrent
         agent that the turn is ``shown_to`` remembers it, as if it had played there.
         """
-        games, packed = self._games, self._packed(moves)
+        games = self._games
+        packed = self._packed(moves)
         for game in np.flatnonzero(~self.allows(Moves(packed)) & (packed != NO_MOVE))[:1].tolist():
             try:
                 self.game(game).play(unpack(int(packed[game])))
@@ -294,7 +298,8 @@ class States(StateFacts):
             is_greedy = type(agent) is GreedyAgent
             seeds = np.zeros(len(self), np.int64) if is_greedy else agent._seeds(len(self))
             return self._advance(state_calls.play_out, (is_greedy, stop), seeds)
-        going, rounds = self._games.running, self.rounds_finished
+        going = self._games.running
+        rounds = self.rounds_finished
         total = np.zeros((len(self), self.rules.players), np.float32)
         last = LastMoves(np.full(len(self), NO_MOVE), self.seat)
         while going.any():
@@ -313,9 +318,17 @@ class States(StateFacts):
         rewards = np.zeros((len(self), self.rules.players), np.float32)
         made, movers = np.empty((2, len(self)), np.int64)
         games.run(
-            entry, (games.rule_tables, games.specs, *options),
-            games.turns, games.states, games.episodes, games.logs, given, rewards, made, movers,
-        )  # fmt: skip
+            entry,
+            (games.rule_tables, games.specs, *options),
+            games.turns,
+            games.states,
+            games.episodes,
+            games.logs,
+            given,
+            rewards,
+            made,
+            movers,
+        )
         last = self._last = LastMoves(made, movers)
         if games.followed:
             moved = np.flatnonzero(last.made)

@@ -8,9 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from casino_env._support.arrays import Array
-
-__all__: list[str] = []
+from casino_env.support.checks import Array
 
 MAX_THREADS = 256
 _LEAST_SHARE = 1024  # games. Handing a thread fewer would take longer than stepping them

@@ -7,21 +7,19 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from casino_env._batch.agents import GreedyAgent
-from casino_env._kernels.encoding.episode import RUNNING, TERMINATED, TRUNCATED
-from casino_env._kernels.entries import vector_calls
-from casino_env._kernels.game.state import NO_MOVE
-from casino_env._support.arrays import Array
-from casino_env._support.checks import flag, integer, one_of, shown
-from casino_env.envs.games import Games
+from casino_env.engine.encoding.episode import RUNNING, TERMINATED, TRUNCATED
+from casino_env.engine.entries import batch_calls
+from casino_env.engine.game.state import NO_MOVE
+from casino_env.envs.games import Games, PlaysGames
 from casino_env.envs.guards import MaskGuard, reset_options
 from casino_env.envs.lineup import Lineup
-from casino_env.envs.plays_games import PlaysGames
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, ResetNeeded
 from casino_env.game import Game
+from casino_env.players.agents import GreedyAgent
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
+from casino_env.support.checks import Array, flag, integer, one_of, shown
 
 _MODES = tuple(mode.value for mode in AutoresetMode)
 _ONE_BY_ONE = 'for separate environments, use make_vec(..., vectorization_mode="sync")'
@@ -135,7 +133,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             )
         running = ended == RUNNING
         forfeits = games.run(
-            vector_calls.learners_act,
+            batch_calls.learners_act,
             (games.rule_tables, games.specs),
             games.turns,
             games.states,
@@ -173,7 +171,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             return
         games = self._games
         games.deal(seeds, indexes)
-        self._moves[indexes] = vector_calls.DEALT
+        self._moves[indexes] = batch_calls.DEALT
         self._lineup.begin(indexes, games.episodes["opponent"][indexes])
         if self._lineup.needs_views:
             games.follow(indexes)
@@ -185,7 +183,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         indexes = np.flatnonzero(done)
         seats = games.episodes["learner"].astype(np.int64)
         ended = games.selected(indexes)
-        vector_calls.open_new_turns(
+        batch_calls.open_new_turns(
             games.rule_tables, ended.turns, ended.states, self._moves[indexes]
         )
         finals = np.full(self.num_envs, None, object)
@@ -207,7 +205,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         played = states, episodes, games.logs, self._owed
         if self._lineup.compiled and not games.followed:
             greedy = self._lineup.compiled is GreedyAgent
-            games.run(vector_calls.opponents_play, (*shared, greedy), *played)
+            games.run(batch_calls.opponents_play, (*shared, greedy), *played)
             return
         games.dealt = False  # should the opponent fail, only a reset may follow
         while True:
@@ -218,7 +216,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             for player, own in self._lineup.players(indexes, is_partner):
                 moves = player.choose(games.views(own), own)
                 movers = states["to_move"][own]
-                vector_calls.opponents_moved(*shared, *played, own, moves)
+                batch_calls.opponents_moved(*shared, *played, own, moves)
                 games.note(own, movers, moves)
         games.dealt = True
 
@@ -229,7 +227,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             self._masks = np.empty_like(self._masks)
         seats = games.episodes["learner"].astype(np.int64)
         games.run(
-            vector_calls.open_new_turns,
+            batch_calls.open_new_turns,
             (games.rule_tables,),
             games.turns,
             games.states,

@@ -6,14 +6,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from casino_env._support.checks import shown
-from casino_env._support.files import replacing
 from casino_env.errors import CasinoError
 from casino_env.game import Game
-from casino_env.records.lines import MAX_LINE, check_length
-from casino_env.records.record import Record
-
-__all__: list[str] = []
+from casino_env.records.record import MAX_LINE, Record, check_length
+from casino_env.support.checks import shown
+from casino_env.support.files import replacing
 
 _Value = TypeVar("_Value")
 

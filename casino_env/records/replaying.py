@@ -6,18 +6,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from casino_env._kernels.entries import game_calls
-from casino_env._kernels.game.state import CARD_SHIFT
-from casino_env._model.packing import check_packable, pack, unpack
-from casino_env._model.setup import check_deck
-from casino_env._support.checks import listed
 from casino_env.cards import DECK, Card, to_bits
+from casino_env.described import check_deck
+from casino_env.engine.entries import game_calls
+from casino_env.engine.game.state import CARD_SHIFT
+from casino_env.engine.packing import check_packable, pack, unpack
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.moves import Move
 from casino_env.rules import Rules
-
-__all__: list[str] = []
+from casino_env.support.checks import listed
 
 _CARDS = {str(card): card for card in DECK}
 _Value = TypeVar("_Value")
@@ -57,8 +55,11 @@ def replayed(rules_fields: Any, leader: Any, decks: Any, moves: Any) -> Game:
     """The game after the moves. Every argument is as the JSON had it, and is checked."""
     rules = _RULES[json.dumps(rules_fields)]
     stacked = tuple(_deck(rules, deck, n) for n, deck in enumerate(listed("decks", decks), 1))
-    game, codes = dealt(rules, leader, stacked), _codes(listed("moves", moves))
-    packed, past, players = np.array(codes, np.int64), game._past, rules.players
+    game = dealt(rules, leader, stacked)
+    codes = _codes(listed("moves", moves))
+    packed = np.array(codes, np.int64)
+    past = game._past
+    players = rules.players
     while (done := len(past.moves)) < len(codes) and len(past.rounds) < len(stacked):
         first = game.to_move
         made, round_ended = game_calls.replay_round(game._states, game._rule_tables, packed[done:])
@@ -86,7 +87,9 @@ class _Memo(dict[str, _Value]):
     """What texts were read as. Unlike ``lru_cache``, it bounds the size of its keys too."""
 
     def __init__(self, read: Callable[[str], _Value], most: int, longest: int) -> None:
-        self._read, self._most, self._longest = read, most, longest
+        self._read = read
+        self._most = most
+        self._longest = longest
 
     def __missing__(self, text: str) -> _Value:
         value = self._read(text)

@@ -1,3 +1,1 @@
 """Showing a game to people."""
-
-__all__: list[str] = []

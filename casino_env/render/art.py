@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from casino_env.cards import Card
 from casino_env.render.shapes import Box, Drawing, Label, Point, Polygon, Shape, Stamp, disc
 
-__all__: list[str] = []
-
-CARD_WIDTH, CARD_HEIGHT, CORNER = 100, 140, 8
+CARD_WIDTH = 100
+CARD_HEIGHT = 140
+CORNER = 8
 
 _PAPER, _EDGE, _BLACK, _RED = "#fffdf7", "#8d897d", "#1b1d24", "#c8202f"
 _GOLD, _BLUE, _SKIN, _TINT, _SILVER = "#e0a92e", "#27488c", "#f6d9b8", "#f8efd4", "#aeb2ba"
@@ -16,21 +16,57 @@ _GOLD, _BLUE, _SKIN, _TINT, _SILVER = "#e0a92e", "#27488c", "#f6d9b8", "#f8efd4"
 # The right half of each suit in a square of 100: a start, then three points for each curve.
 _HALVES: dict[str, tuple[Point, ...]] = {
     "S": (
-        (50, 0), (62, 22), (94, 38), (94, 61), (94, 83), (65, 89), (54, 71),
-        (55, 85), (59, 93), (68, 100), (60, 100), (55, 100), (50, 100),
+        (50, 0),
+        (62, 22),
+        (94, 38),
+        (94, 61),
+        (94, 83),
+        (65, 89),
+        (54, 71),
+        (55, 85),
+        (59, 93),
+        (68, 100),
+        (60, 100),
+        (55, 100),
+        (50, 100),
     ),
     "H": (
-        (50, 25), (57, -4), (96, -2), (96, 30), (96, 55), (63, 73), (50, 99),
+        (50, 25),
+        (57, -4),
+        (96, -2),
+        (96, 30),
+        (96, 55),
+        (63, 73),
+        (50, 99),
     ),
     "D": (
-        (50, 0), (61, 19), (75, 36), (90, 50), (75, 64), (61, 81), (50, 100),
+        (50, 0),
+        (61, 19),
+        (75, 36),
+        (90, 50),
+        (75, 64),
+        (61, 81),
+        (50, 100),
     ),
     "C": (
-        (50, 1), (72, 1), (79, 27), (62, 42), (80, 31), (98, 42), (98, 59),
-        (98, 83), (65, 89), (54, 66), (54, 83), (59, 93), (68, 100),
-        (60, 100), (55, 100), (50, 100),
+        (50, 1),
+        (72, 1),
+        (79, 27),
+        (62, 42),
+        (80, 31),
+        (98, 42),
+        (98, 59),
+        (98, 83),
+        (65, 89),
+        (54, 66),
+        (54, 83),
+        (59, 93),
+        (68, 100),
+        (60, 100),
+        (55, 100),
+        (50, 100),
     ),
-}  # fmt: skip
+}
 
 # Each numeral's pips: the heights of the pairs, and of those in the middle, from 0 to 1.
 _PIPS: dict[str, tuple[tuple[float, ...], tuple[float, ...]]] = {

@@ -1,17 +1,16 @@
 """The render modes of games, views and environments. Pillow and rich load on first use."""
 
 import sys
+import textwrap
 import warnings
 from typing import Any
 
 import numpy as np
 
-from casino_env._model.position import Position
-from casino_env._support.checks import one_of
-from casino_env.render.scene import scene_of
-from casino_env.render.text import describe
-
-__all__: list[str] = []
+from casino_env.cards import format_cards
+from casino_env.position import Position
+from casino_env.render.scene import Scene, scene_of
+from casino_env.support.checks import one_of
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 
@@ -72,10 +71,39 @@ def _in_notebook() -> bool:
 def _print(position: Position) -> None:
     from casino_env.render.terminal import Screen
 
-    scene, screen = scene_of(position), Screen()
+    scene = scene_of(position)
+    screen = Screen()
     if scene.last:
         screen.say(screen.play(scene, scene.last), indent=2)
     if scene.sheet:
         screen.show(screen.sheet(scene.sheet))
     screen.show(screen.scene(scene))
     screen.say()
+
+
+_WIDTH = 72
+
+
+def describe(scene: Scene) -> str:
+    """The table, the seats and the standing."""
+    lines = [scene.heading, _line("Table", format_cards(scene.table) or "-")]
+    for build in scene.builds:
+        form = "multiple " if build.groups > 1 else ""
+        owner = f"({form}{build.value}, seat {build.owner})"
+        lines.append(_line("Build", f"{format_cards(build.cards)} {owner}"))
+    for number, seat in enumerate(scene.seats):
+        cards = " ".join("??" if card is None else str(card) for card in seat.hand) or "-"
+        lines.append(_line(f"Seat {number}", cards + ("  <- to move" if seat.is_to_move else "")))
+    for number, side in enumerate(scene.sides):
+        pile = f"cards {side.cards}, {scene.suit}s {side.of_suit}, card points {side.card_points}"
+        lines.append(_line(f"Side {number}", f"total {side.total}; {pile}, sweeps {side.sweeps}"))
+    if scene.notes:
+        lines.append(_line("Notes", ". ".join(scene.notes)))
+    if last := scene.last:
+        sweep = " (a sweep)" if last.is_sweep else ""
+        lines.append(_line("Last", f"seat {last.seat}: {last.move}{sweep}"))
+    return "\n".join(lines)
+
+
+def _line(label: str, text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent=f"{label:<9}", subsequent_indent=" " * 9)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from casino_env.cards import Card
 from casino_env.render import art
-from casino_env.render.scene import Play, Scene, Seat, Stack, counted, verb_of
+from casino_env.render.scene import Play, Scene, Seat, Stack, verb_of
 from casino_env.render.shapes import Box, Drawing, Label, Shape, Stamp, disc, fitted, text_width
-
-__all__: list[str] = []
+from casino_env.rules.words import counted
 
 WIDTH, HEIGHT = 960, 640  # video encoders want multiples of 16
 SIDE_COLOURS = ("#7cc4ff", "#ffa26b", "#d6a8ff", "#9fe08a")
@@ -16,12 +15,17 @@ SIDE_COLOURS = ("#7cc4ff", "#ffa26b", "#d6a8ff", "#9fe08a")
 _NIGHT, _RAIL, _FELT, _INLAY, _SHADE = "#161c22", "#5a3a22", "#17643f", "#1a6e46", "#0f4a2e"
 _WHITE, _GREY, _MINT, _GOLD, _RULE = "#f4f6f8", "#a6b1bc", "#b5dcc6", "#ffd23f", "#303a44"
 
-_FELT_WIDTH, _CENTRE = 712, 356
-_TABLE_TOP, _TABLE_WIDTH, _TABLE_HEIGHT = 178, 652, 268
-_PANEL, _PANEL_WIDTH = 726, 220
+_FELT_WIDTH = 712
+_CENTRE = 356
+_TABLE_TOP = 178
+_TABLE_WIDTH = 652
+_TABLE_HEIGHT = 268
+_PANEL = 726
+_PANEL_WIDTH = 220
 _ASPECT = art.CARD_HEIGHT / art.CARD_WIDTH
 _SMALL = 58  # a card narrower than this gets the plain face
-_GAP, _PLAQUE = 7, 26
+_GAP = 7
+_PLAQUE = 26
 
 
 def picture(scene: Scene) -> Drawing:
@@ -63,7 +67,8 @@ def _hands(scene: Scene) -> Iterator[Shape]:
 
 
 def _name(seat: Seat, centre: float, y: float, room: float) -> Iterator[Shape]:
-    colour, turn = SIDE_COLOURS[seat.side], " to move" if seat.is_to_move else ""
+    colour = SIDE_COLOURS[seat.side]
+    turn = " to move" if seat.is_to_move else ""
     label = fitted(seat.label, 14, room - 20 - text_width(turn, 14, bold=True), bold=True)
     yield from _tag(label + turn, centre, y, *((colour, _NIGHT) if turn else (_SHADE, colour)))
 
@@ -71,7 +76,8 @@ def _name(seat: Seat, centre: float, y: float, room: float) -> Iterator[Shape]:
 def _hand(
     scene: Scene, seat: Seat, centre: float, y: float, width: float, room: float
 ) -> Iterator[Shape]:
-    gaps, marked = max(len(seat.hand) - 1, 1), scene.marked
+    gaps = max(len(seat.hand) - 1, 1)
+    marked = scene.marked
     width = min(width, room / (1 + 0.26 * gaps))  # every index stays in sight
     step = min(width + _GAP, (room - width) / gaps)
     left = centre - (width + step * (len(seat.hand) - 1)) / 2
@@ -138,7 +144,8 @@ def _table(scene: Scene) -> Iterator[Shape]:
     if not (scene.table or scene.builds):
         swept = scene.last is not None and scene.last.is_sweep
         words = scene.outcome if scene.is_over else "Sweep!" if swept else "The table is empty"
-        ink, y = _GOLD if swept or scene.is_over else _MINT, _TABLE_TOP + _TABLE_HEIGHT / 2 + 9
+        ink = _GOLD if swept or scene.is_over else _MINT
+        y = _TABLE_TOP + _TABLE_HEIGHT / 2 + 9
         yield Label(_CENTRE, y, fitted(words, 26, _TABLE_WIDTH, True), 26, ink, "middle", True)
         return
     for width in range(86, 10, -2):
@@ -156,7 +163,8 @@ def _table(scene: Scene) -> Iterator[Shape]:
 
 
 def _item(scene: Scene, item: _Item, centre: float, y: float, width: float) -> Iterator[Shape]:
-    spread, height = width + _overlap(width) * (len(item.cards) - 1), width * _ASPECT
+    spread = width + _overlap(width) * (len(item.cards) - 1)
+    height = width * _ASPECT
     left = centre - spread / 2
     if item.cards[0] in scene.marked:
         yield _halo(left, y, spread, height)
@@ -166,7 +174,8 @@ def _item(scene: Scene, item: _Item, centre: float, y: float, width: float) -> I
         value, owner, size = _plaque(scene, build, width)
         room = item.width - 8 - text_width(value, size, bold=True)
         words = value + fitted(owner, size, room, bold=True)
-        top, colour = y + height + 5, SIDE_COLOURS[scene.seats[build.owner].side]
+        top = y + height + 5
+        colour = SIDE_COLOURS[scene.seats[build.owner].side]
         yield Box(centre - item.width / 2, top, item.width, 21, 6, colour)
         yield Label(centre, top + 10.5 + 0.36 * size, words, size, _NIGHT, "middle", bold=True)
 
@@ -200,7 +209,8 @@ def _total(scene: Scene, number: int, y: float) -> Iterator[Shape]:
 
 
 def _pile(scene: Scene, number: int, y: float) -> Iterator[Shape]:
-    side, right = scene.sides[number], _PANEL + _PANEL_WIDTH
+    side = scene.sides[number]
+    right = _PANEL + _PANEL_WIDTH
     if not side.cards:
         yield Box(_PANEL, y, 24, 34, 3, None, _RULE, 1.5)
     for layer in range(-(-side.cards // 13)):
@@ -218,7 +228,8 @@ def _pile(scene: Scene, number: int, y: float) -> Iterator[Shape]:
 
 
 def _move(scene: Scene, play: Play, title: str, y: float) -> Iterator[Shape]:
-    move, seat = play.move, scene.seats[play.seat]
+    move = play.move
+    seat = scene.seats[play.seat]
     yield Box(_PANEL, y, _PANEL_WIDTH, 1, 0, _RULE)
     yield Label(_PANEL, y + 20, title, 13, _GREY)
     if play.is_sweep:

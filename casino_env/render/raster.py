@@ -7,8 +7,6 @@ from PIL import Image, ImageDraw
 
 from casino_env.render.shapes import Box, Drawing, Label, Polygon, Stamp, font
 
-__all__: list[str] = []
-
 _FINE = 2  # Pillow's shapes have jagged edges, so they are drawn larger and then reduced
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 
@@ -38,7 +36,8 @@ def _painted(drawing: Drawing, scale: float, mode: str) -> Image.Image:
     for shape in drawing.shapes:
         match shape:
             case Box(x, y, width, height, radius, fill, outline, line):
-                left, top = round(x * scale), round(y * scale)
+                left = round(x * scale)
+                top = round(y * scale)
                 right = max(round((x + width) * scale) - 1, left)
                 bottom = max(round((y + height) * scale) - 1, top)
                 thickness = max(round(line * scale), 1)

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from casino_env._definition.categories import SUIT_NAMES
-from casino_env._model.packing import unpack
-from casino_env._model.position import Position
 from casino_env.cards import Card, format_cards
+from casino_env.engine.packing import unpack
 from casino_env.moves import Move, Verb
-
-__all__: list[str] = []
+from casino_env.position import Position
+from casino_env.rules.scoring import SUIT_NAMES
+from casino_env.rules.words import counted
 
 SIGNS = dict(zip("SHDC", "♠♥♦♣", strict=True))
 
@@ -124,7 +123,8 @@ def scene_of(
     position: Position, labels: Sequence[str] | None = None, coming: Move | None = None
 ) -> Scene:
     """The scene of a game or a view. ``labels`` names the seats, in printable text."""
-    rules, hands = position.rules, position._known_hands()
+    rules = position.rules
+    hands = position._known_hands()
     labels = labels or [f"Seat {seat}" for seat in range(rules.players)]
     sides = _sides(position, labels)
     sheet = _sheet(position, sides) if _round_just_ended(position) else None
@@ -175,10 +175,6 @@ def rank_of(card: Card) -> str:
 def verb_of(move: Move) -> str:
     """The words between the card played and the table cards."""
     return f"builds {move.value} on" if move.verb is Verb.BUILD else move.verb.value
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def _stacks(position: Position) -> tuple[Stack, ...]:
@@ -240,7 +236,8 @@ def _last_play(position: Position, *, ended_round: bool) -> Play | None:
 def _notes(position: Position, labels: Sequence[str]) -> tuple[str, ...]:
     if position.is_over:
         return ()
-    notes, rules = [], position.rules
+    notes = []
+    rules = position.rules
     if rules.lowest_wins:
         notes.append("The lowest total wins")
     if rules.dealer_sweep and _is_round_unplayed(position) and any(position.piles):
@@ -251,21 +248,22 @@ def _notes(position: Position, labels: Sequence[str]) -> tuple[str, ...]:
             notes.append(f"Last capture: {labels[position.last_capturer]}")
     if position.rules.sweep_points and not position.sweep_counts:
         notes.append("Sweeps earn nothing now")
-    for majority, points in zip(rules._majorities, position.carried, strict=True):
+    for majority, points in zip(rules.majorities, position.carried, strict=True):
         if points:
-            notes.append(f"{points} carried for {rules._title_of(majority)}")
+            notes.append(f"{points} carried for {rules.title_of(majority)}")
     return tuple(notes)
 
 
 def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
     result = position._round_result(position._past.rounds[-1])
-    rules, points = position.rules, result.breakdown
+    rules = position.rules
+    points = result.breakdown
     standings = zip(*map(position._standings, result.piles), strict=True)
     rows: dict[str, Sequence[object]] = {
-        rules._title_of(majority).capitalize(): [
+        rules.title_of(majority).capitalize(): [
             f"({count}) {won}" for count, won in zip(counts, points[majority.category], strict=True)
         ]
-        for majority, counts in zip(rules._majorities, standings, strict=True)
+        for majority, counts in zip(rules.majorities, standings, strict=True)
         if getattr(rules, majority.points_field) or any(points[majority.category])
     }
     rows |= {

@@ -7,8 +7,6 @@ from typing import Literal, TypeAlias
 
 from PIL import ImageFont
 
-__all__: list[str] = []
-
 Point: TypeAlias = tuple[float, float]
 
 
@@ -95,7 +93,8 @@ def text_width(text: str, size: float, bold: bool = False) -> float:
 
 def fitted(text: str, size: float, room: float, bold: bool = False) -> str:
     """The text, less as much of its middle as it takes to fit. Names differ at either end."""
-    kept, short = len(text), text
+    kept = len(text)
+    short = text
     while kept > 2 and text_width(short, size, bold) > room:
         kept -= 1
         short = f"{text[: (kept + 1) // 2]}…{text[-(kept // 2) :]}"

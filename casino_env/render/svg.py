@@ -5,8 +5,6 @@ from collections.abc import Mapping
 
 from casino_env.render.shapes import Box, Drawing, Label, Polygon, Shape, Stamp
 
-__all__: list[str] = []
-
 _FONTS = "DejaVu Sans, Verdana, sans-serif"
 
 
@@ -55,6 +53,8 @@ class SvgWriter:
                 if inner.name not in self._defined:
                     self._defined[inner.name] = self._content(inner)
                 if turned:
-                    x, y, scale = x + inner.width * scale, y + inner.height * scale, -scale
+                    x = x + inner.width * scale
+                    y = y + inner.height * scale
+                    scale = -scale
                 matrix = f"{scale:.3g} 0 0 {scale:.3g} {x:.4g} {y:.4g}"
                 return f'<use href="#{inner.name}" transform="matrix({matrix})"/>'

@@ -10,13 +10,15 @@ from rich.text import Text
 
 from casino_env.cards import Card
 from casino_env.moves import Move
-from casino_env.render.scene import SIGNS, Play, Scene, Seat, Sheet, counted, rank_of, verb_of
-
-__all__: list[str] = []
+from casino_env.render.scene import SIGNS, Play, Scene, Seat, Sheet, rank_of, verb_of
+from casino_env.rules.words import counted
 
 _SIDE_STYLES = ("bold cyan", "bold yellow", "bold magenta", "bold green")
-_PAPER, _MARKED = "color(231)", "color(221)"
-_WIDEST, _NARROW, _CARD_WIDTH = 80, 50, 6
+_PAPER = "color(231)"
+_MARKED = "color(221)"
+_WIDEST = 80
+_NARROW = 50
+_CARD_WIDTH = 6
 
 
 class Screen:
@@ -136,7 +138,8 @@ class Screen:
 
     def _standing(self, scene: Scene) -> list[Text]:
         header = ("", "Total", "Cards", f"{scene.suit.title()}s", "Points", "Sweeps")
-        rows, sentences = [], []
+        rows = []
+        sentences = []
         for side, style in zip(scene.sides, _SIDE_STYLES, strict=False):
             name = Text(self.label(side.label), style)
             pile = side.cards, side.of_suit, side.card_points, side.sweeps
@@ -166,14 +169,17 @@ class Screen:
             return
         if not beside:
             yield from self.wrapped(Text.assemble(title, " ", note))
-            title, note, margin = Text(), Text(), 0
+            title = Text()
+            note = Text()
+            margin = 0
         across = (self.width - margin) // _CARD_WIDTH
         for start in range(0, len(face_up), across):
             faces = [self._face(card, card in scene.marked) for card in face_up[start:][:across]]
             top, middle, bottom = (Text(" ").join(line) for line in zip(*faces, strict=True))
             middle = (Text(" " * margin) if start else title) + middle
             if note and middle.cell_len + 2 + note.cell_len <= self.width:
-                middle, note = Text.assemble(middle, "  ", note), Text()
+                middle = Text.assemble(middle, "  ", note)
+                note = Text()
             yield from (Text(" " * margin) + top, middle, Text(" " * margin) + bottom)
             if self._has_colour:  # there is no border to part it from the next row
                 yield Text()

@@ -4,10 +4,10 @@ import pytest
 
 from casino_agents import evaluate, exploitability, load, tournament
 from casino_agents.benchmarking.suite import read_suite
-from casino_agents.people.play.rulebook import rulebook
 from casino_agents.training import TrainConfig, train
 from casino_env import BatchEnv, CasinoError, Game, Rules
 from casino_env.render.scene import scene_of
+from casino_env.rules.words import rulebook
 from tests.helpers import FAMILY
 
 pytestmark = pytest.mark.filterwarnings("error:this network")

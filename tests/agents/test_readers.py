@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from casino_agents import load
 from casino_agents.benchmarking.suite import read_suite
-from casino_agents.specs import split_options
+from casino_agents.registry import split_options
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.config import settings_model
 from casino_env import CasinoError, Rules
-from casino_env._support.reading import MAX_NESTING, MAX_TOML, parse_toml
+from casino_env.support.reading import MAX_NESTING, MAX_TOML, parse_toml
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests/samples"

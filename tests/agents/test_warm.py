@@ -14,7 +14,7 @@ def test_warm_compiles_every_entry(tmp_path):
     entries = {name for text in texts for name in re.findall(r"@entry\ndef (\w+)", text)}
     ran = run_python("-m", "casino_agents.cli", "warm", env={"NUMBA_CACHE_DIR": str(tmp_path)})
     assert (ran.returncode, ran.stdout) == (0, "Everything is compiled.\n"), ran.stderr
-    compiled = {path.parents[1].name.partition("-")[0] for path in tmp_path.rglob("*.nbc")}
+    compiled = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbc")}
     assert entries - compiled == NOT_FOR_USERS
 
 

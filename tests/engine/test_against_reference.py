@@ -3,7 +3,7 @@ import random
 import pytest
 
 from casino_env import CasinoError, Encoding, Game, IllegalMove, Move, Rules
-from casino_env._batch.agents import GreedyAgent
+from casino_env.players.agents import GreedyAgent
 from tests import reference
 from tests.helpers import dense_position, family_switches, lively_move, random_switches
 

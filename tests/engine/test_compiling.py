@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from casino_env import Game
-from casino_env._kernels.compiler import cache, jit
-from casino_env._kernels.entries.batch_calls import derive_seeds
+from casino_env.engine.compiler import cache, jit
+from casino_env.engine.entries.batch_calls import derive_seeds
 from tests.helpers import ROOT, run_python
 
 SCRIPT = "import casino_env; print(casino_env.__file__, casino_env.Game(seed=1).hands)"
@@ -43,7 +43,7 @@ def test_eight_processes_on_a_cold_cache_compile_once(install):
 @pytest.mark.slow
 def test_a_read_only_install_caches_elsewhere_or_not_at_all(install, tmp_path):
     # A file in a folder's place stops root too, as permissions would not.
-    (tmp_path / "casino_env/_kernels/__pycache__").touch()
+    (tmp_path / "casino_env/engine/__pycache__").touch()
     assert [install(), install()] == [(True, 1), (True, 0)]
     shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").touch()
@@ -56,7 +56,7 @@ def test_the_cache_survives_damage_and_notices_a_change_in_any_kernel(install, t
     for path in tmp_path.rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:40])
     assert [install(), install()] == [(True, 1), (True, 0)]
-    chance = tmp_path / "casino_env/_kernels/game/chance.py"
+    chance = tmp_path / "casino_env/engine/game/chance.py"
     chance.write_text(chance.read_text().replace("bits, 31", "bits, 13"))
     assert install(NUMBA_CACHE_LOCATOR_CLASSES="InTreeCacheLocator") == (False, 1)
 
@@ -67,14 +67,12 @@ def test_a_warm_cache_serves_a_read_only_image_whatever_its_file_times(install, 
     for path in tmp_path.rglob("*"):
         os.utime(path, (0, 0))
     # Permissions would not stop root.
-    read_only = (
-        "from casino_env._kernels.compiler import cache; cache._is_writable = lambda _: False"
-    )
+    read_only = "from casino_env.engine.compiler import cache; cache._is_writable = lambda _: False"
     assert install(f"{read_only}\n{SCRIPT}") == (True, 0)
 
 
 def test_kernels_take_nothing_from_a_file_that_the_cache_does_not_hash():
-    sources = [*ROOT.glob("casino_env/_kernels/**/*.py"), *ROOT.glob("agents/**/_kernels/*.py")]
+    sources = [*ROOT.glob("casino_env/engine/**/*.py"), *ROOT.glob("agents/**/kernels/*.py")]
     imported = set()
     for source in sources:
         imported.update(re.findall(r"^from (casino_env\.[\w.]+)", source.read_text("utf-8"), re.M))
@@ -83,7 +81,7 @@ def test_kernels_take_nothing_from_a_file_that_the_cache_does_not_hash():
         file.stem for file in files if not any(map(file.is_relative_to, cache.SHARED_SOURCES))
     }
     # These give only types, errors and plumbing to the Python code beside the kernels.
-    assert unhashed <= {"arrays", "checks", "clock", "errors", "locks", "rules", "setup"}
+    assert unhashed <= {"__init__", "checks", "clock", "errors", "files", "mixes", "moves"}
 
 
 def compile_an_entry(monkeypatch, tmp_path, read):

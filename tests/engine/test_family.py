@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from casino_env import PRESETS, CasinoError, Encoding, Game, IllegalMove, Record, Rules, States
-from casino_env._definition.first_table import ways_to_fill
-from casino_env._model.points import round_points
+from casino_env.rules.mixes import ways_to_fill
+from casino_env.rules.rules import round_points
 from tests import reference
 from tests.helpers import FAMILY, ROOT, crowded_game, env_at
 

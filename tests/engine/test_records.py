@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from casino_env import CasinoError, Game, Rules
-from casino_env._support.reading import MAX_NESTING
 from casino_env.records import MAX_LINE, Record, read_records, write_records
+from casino_env.support.reading import MAX_NESTING
 from tests.helpers import FAMILY_SEEDS, ROOT, lively_move, random_switches
 
 SAMPLE = ROOT / "tests" / "samples" / "records-v1.jsonl"

@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 import casino_env
-from casino_env._batch.agents import GreedyAgent, RandomAgent
+from casino_env.players.agents import GreedyAgent, RandomAgent
 from tests.helpers import crowded_game, env_at, play_out
 
 GAMES = {

@@ -15,7 +15,7 @@ from casino_env import (
     ResetNeeded,
     Rules,
 )
-from casino_env._batch.agents import GreedyAgent
+from casino_env.players.agents import GreedyAgent
 
 IDS = ["casino_env/Finnish-v0", "casino_env/Classic-v0"]
 

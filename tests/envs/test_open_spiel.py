@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from casino_env import CasinoError, Encoding, Game, IllegalMove, Rules
-from casino_env._batch.agents import GreedyAgent, RandomAgent
+from casino_env.players.agents import GreedyAgent, RandomAgent
 from tests.helpers import (
     FAMILY_SEEDS,
     env_at,

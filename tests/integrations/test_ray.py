@@ -113,7 +113,7 @@ def test_eval_gives_the_local_result_though_no_node_sees_the_agents(
 JOBS = """
 import importlib, json, os, pathlib, ray
 from casino_agents import evaluate, from_function
-from casino_agents.jobs import Workers
+from casino_agents.parallel import Workers
 
 def work(job):
     if job == "dies":

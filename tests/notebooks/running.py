@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from casino_env._support.files import write_file
+from casino_env.support.files import write_file
 from tests.helpers import NOTEBOOKS
 
 

@@ -13,13 +13,13 @@ from casino_agents.benchmarking.summary import summarise
 from casino_agents.benchmarking.work import Job, JobResult, Run, jobs_of
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.store import Layout, Origin, Store
-from casino_agents.jobs import Workers
+from casino_agents.parallel import Workers
+from casino_agents.registry import source_hash
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION, REPORT_FILES, write_reports
-from casino_agents.specs import source_hash
 from casino_agents.training.learner import find_device
 from casino_env import CasinoError
-from casino_env._support.checks import flag, listed, shown
-from casino_env._support.files import same_file, sha256_of, write_file
+from casino_env.support.checks import flag, listed, shown
+from casino_env.support.files import same_file, sha256_of, write_file
 
 LAYOUT = Layout(
     kind="benchmark",

@@ -14,9 +14,9 @@ from casino_agents.benchmarking.suite import Suite
 from casino_agents.reports.text import csv_text, from_cell
 from casino_agents.training.settings import validated
 from casino_env import CasinoError
-from casino_env._support.checks import one_of, shown
-from casino_env._support.reading import read_text
 from casino_env.errors import NeedsUpgrade
+from casino_env.support.checks import one_of, shown
+from casino_env.support.reading import read_text
 
 FORMAT_VERSION = 1
 _NEEDED = ("task", "algorithm", "seed", "steps", "score")

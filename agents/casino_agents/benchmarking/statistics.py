@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from casino_agents.evaluation.intervals import ERROR_RATE
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 FEWEST_SEEDS = 5
 """With fewer, an IQM's interval would cover the truth only if scores were normally distributed."""

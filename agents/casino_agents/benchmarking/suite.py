@@ -21,15 +21,15 @@ from pydantic import (
 )
 
 from casino_agents.benchmarking import SUITES
-from casino_agents.search.luck.model import model_for
-from casino_agents.search.responses.sizes import MAX_WHOLE_DECK, is_solvable
-from casino_agents.specs import load, playing_spec
+from casino_agents.evaluation.luck import model_for
+from casino_agents.registry import load, playing_spec
+from casino_agents.search.exact_response import MAX_WHOLE_DECK, is_solvable
 from casino_agents.training.config import TrainConfig, settings_model
 from casino_agents.training.networks.choice import network_defaults
 from casino_agents.training.settings import NONE, SELF_PLAY, validated
 from casino_env import CasinoError
-from casino_env._support.checks import integer, one_of, shown, unknown
-from casino_env._support.reading import read_toml
+from casino_env.support.checks import integer, one_of, shown, unknown
+from casino_env.support.reading import read_toml
 
 FORMAT_VERSION = 1
 EXPLOITABILITY = "exploitability"

@@ -11,8 +11,8 @@ from casino_agents.benchmarking.statistics import FEWEST_SEEDS, chance_to_beat, 
 from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
-from casino_agents.training.config import NONE
-from casino_env._support.arrays import Array
+from casino_agents.training.settings import NONE
+from casino_env.support.checks import Array
 
 _BUDGET_SLACK = 0.02
 

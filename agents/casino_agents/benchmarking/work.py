@@ -16,21 +16,20 @@ from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
 from casino_agents.evaluation.store import Origin, Result
 from casino_agents.fingerprints import json_hash
-from casino_agents.jobs import local_spec
+from casino_agents.parallel import local_spec
+from casino_agents.registry import POLICY_FILE, names_code, source_hash
 from casino_agents.reports.text import slug
-from casino_agents.specs import POLICY_FILE, names_code, source_hash
 from casino_agents.training.config import TrainConfig, settings_model
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import save_learner
-from casino_agents.training.runs.curve import BASELINES
 from casino_agents.training.runs.folder import versions
-from casino_agents.training.runs.metrics import Metrics, tensorboard, write_metrics
+from casino_agents.training.runs.metrics import BASELINES, Metrics, tensorboard, write_metrics
 from casino_agents.training.settings import NONE
 from casino_agents.training.starts import settings_of
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
-from casino_env._support.clock import working_clock
-from casino_env._support.files import sha256_of
+from casino_env.support.clock import working_clock
+from casino_env.support.files import sha256_of
 
 # At these values, settings are left out of a folder's name, so that stored folders keep theirs.
 _UNNAMED = {

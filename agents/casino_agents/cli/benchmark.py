@@ -7,7 +7,7 @@ import typer
 
 from casino_agents.benchmarking import SUITES
 from casino_agents.cli import common
-from casino_agents.cli.tables import print_table
+from casino_agents.cli.common import print_table
 from casino_agents.cli.tournament import AssumeOption
 
 if TYPE_CHECKING:

@@ -3,15 +3,17 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-from rich.table import Column
+from rich.table import Column, Table
 
-from casino_agents.specs import AGENTS, playing_spec, read_pairs, rules_for
+from casino_agents.cli import common
+from casino_agents.registry import AGENTS, playing_spec, read_pairs, rules_for
+from casino_agents.reports.text import printable
 from casino_env.rules import PRESETS, Rules
 
 SPEC_HELP = f"One of {', '.join(AGENTS)}; a run's folder; a policy file; or package.module:factory."
@@ -107,3 +109,15 @@ def working(label: str) -> Iterator[Callable[[int, int | None], None]]:
     with contextlib.redirect_stdout(sys.stderr), bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], texts: Collection[int] = (0,)
+) -> None:
+    """The columns in ``texts`` are set left, and figures right. What does not fit folds."""
+    table = Table(box=None, pad_edge=False)
+    for place, name in enumerate(header):
+        table.add_column(name, justify="left" if place in texts else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    common.console().print(table, "")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from casino_agents.cli import common
-from casino_agents.cli.tables import print_table
+from casino_agents.cli.common import print_table
 
 if TYPE_CHECKING:
     from casino_agents.evaluation import Evaluation, Interval
@@ -43,9 +43,9 @@ def eval_command(
     from casino_agents.evaluation import evaluate
     from casino_agents.evaluation.entrants import agents_in, entered
     from casino_agents.evaluation.result import DEAL_COLUMNS
-    from casino_agents.specs import files_read
-    from casino_env._support.files import check_outputs
-    from casino_env._support.kinds import RECORDS, csv_kind
+    from casino_agents.registry import files_read
+    from casino_env.support.files import check_outputs
+    from casino_env.support.kinds import RECORDS, csv_kind
 
     if until_decided and rounds is None and matches is None:
         rounds = 100_000
@@ -102,7 +102,7 @@ def _print_report(result: "Evaluation") -> None:
     for side, seat in enumerate(result.by_seat):
         label = f"  as {'side' if result.rules.teams else 'seat'} {side}"
         rows.append([label, *_cells(seat["margin"], "+.2f"), *_cells(seat["win_rate"], ".1%")])
-    titles = {each.category: result.rules._title_of(each) for each in result.rules._majorities}
+    titles = {each.category: result.rules.title_of(each) for each in result.rules.majorities}
     for category, part in result.by_category.items():
         rows.append(
             [f"  from {titles.get(category, category.replace('_', ' '))}", *_cells(part, "+.2f")]

@@ -34,19 +34,19 @@ def play_command(
     ] = False,
 ) -> None:
     """Play a match against agents, in the terminal or the browser."""
-    from casino_agents._lazy import imported
-    from casino_agents.people.advice import Adviser
-    from casino_agents.people.play.dialogue import Dialogue
-    from casino_agents.people.play.match import Match
-    from casino_agents.people.play.sitting import exiting_on_signals, sitting_at
+    from casino_agents.extras import imported
     from casino_agents.search.master import strongest
+    from casino_agents.ui.advice import Adviser
+    from casino_agents.ui.play.dialogue import Dialogue
+    from casino_agents.ui.play.match import Match
+    from casino_agents.ui.play.open_match import exiting_on_signals, opened_match
     from casino_env import CasinoError
-    from casino_env._support.kinds import HUMAN
     from casino_env.render.terminal import Screen
+    from casino_env.support.kinds import HUMAN
 
     if not web and (port is not None or no_browser):
         raise CasinoError("--port and --no-browser go with --web")
-    server = imported("casino_agents.people.web.server") if web else None
+    server = imported("casino_agents.ui.web.server") if web else None
     opponents = opponents or []
     names_a_game = any(option is not None for option in (rules, players, switch, seat, seed))
     if resume is None:
@@ -64,7 +64,7 @@ def play_command(
         return Match.resumed(resume, opponents, allow_pickle) if resume else new_match
 
     advice = None if adviser is None else Adviser(adviser, allow_pickle=allow_pickle)
-    opening = sitting_at(get_match, advice, save, resume)
+    opening = opened_match(get_match, advice, save, resume)
     with exiting_on_signals():
         if server is None:
             with opening as sitting:

@@ -9,7 +9,7 @@ import typer
 from casino_agents.cli import common
 
 if TYPE_CHECKING:
-    from casino_agents.people.replay.turns import Replay
+    from casino_agents.ui.replay.turns import Replay
 
 
 def replay_command(
@@ -33,12 +33,12 @@ def replay_command(
     allow_pickle: common.PickleOption = False,
 ) -> None:
     """Step through a recorded game, or write it as a page."""
-    from casino_agents.people.advice import Adviser
-    from casino_agents.people.replay import terminal
-    from casino_agents.people.replay.turns import Replay, read_first_game, read_game
     from casino_agents.reports import printable
-    from casino_env._support.checks import integer
+    from casino_agents.ui.advice import Adviser
+    from casino_agents.ui.replay import terminal
+    from casino_agents.ui.replay.turns import Replay, read_first_game, read_game
     from casino_env.render.terminal import Screen
+    from casino_env.support.checks import integer
 
     record, remark = read_first_game(file) if game is None else (read_game(file, game), "")
     replay = Replay(record, seat)
@@ -71,11 +71,11 @@ def replay_command(
 def _check_outputs(
     file: Path, agent: str | None, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
-    from casino_agents.people.replay.exports import CSV_COLUMNS, PAGE_FORMAT
-    from casino_agents.specs import files_read
+    from casino_agents.registry import files_read
+    from casino_agents.ui.replay.exports import CSV_COLUMNS, PAGE_FORMAT
     from casino_env import CasinoError
-    from casino_env._support.files import check_outputs, same_file
-    from casino_env._support.kinds import PICTURE, csv_kind, format_kind
+    from casino_env.support.files import check_outputs, same_file
+    from casino_env.support.kinds import PICTURE, csv_kind, format_kind
 
     kinds = (html, format_kind(PAGE_FORMAT)), (csv, csv_kind(CSV_COLUMNS)), (png, PICTURE)
     outputs = [(path, kind) for path, kind in kinds if path is not None]
@@ -90,9 +90,9 @@ def _check_outputs(
 def _write(
     replay: "Replay", start: int, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
-    from casino_agents.people.replay.exports import replay_csv, replay_page
-    from casino_env._support.files import write_file
+    from casino_agents.ui.replay.exports import replay_csv, replay_page
     from casino_env.render import picture, raster
+    from casino_env.support.files import write_file
 
     if html is not None:
         write_file(html, replay_page(replay, start))

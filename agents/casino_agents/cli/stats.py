@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from casino_agents.cli import common
-from casino_agents.cli.tables import print_table
+from casino_agents.cli.common import print_table
 
 
 def stats_command(
@@ -23,9 +23,9 @@ def stats_command(
     json: common.JsonOption = False,
 ) -> None:
     """Sum up recorded games by player, with 95% intervals."""
-    from casino_agents.people.stats import stats
+    from casino_agents.ui.stats import stats
     from casino_env import CasinoError, Rules
-    from casino_env.render.scene import counted
+    from casino_env.rules.words import counted
 
     if unaided and with_undo:
         raise CasinoError("--unaided leaves out the games that --with-undo counts: give only one")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from casino_agents.cli import common
-from casino_agents.cli.tables import print_table
+from casino_agents.cli.common import print_table
 
 if TYPE_CHECKING:
     from casino_agents.evaluation import CrossPlay, Tournament
@@ -42,7 +42,7 @@ def tournament_command(
     from casino_agents import evaluation
     from casino_agents.evaluation.entrants import entered
     from casino_agents.evaluation.pairings import entered_agents
-    from casino_agents.evaluation.partnerships import IN_TEAMS
+    from casino_agents.evaluation.tournaments import IN_TEAMS
     from casino_agents.reports import printable
     from casino_env import CasinoError
 

@@ -56,7 +56,7 @@ def train_command(
     import sys
 
     from casino_agents import training
-    from casino_agents.specs import read_pairs
+    from casino_agents.registry import read_pairs
     from casino_env import CasinoError
 
     flags = {

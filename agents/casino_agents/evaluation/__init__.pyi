@@ -4,12 +4,12 @@ from .exploit_results import Exploitability as Exploitability
 from .exploit_results import ExploitabilityBound as ExploitabilityBound
 from .intervals import Interval as Interval
 from .luck import luck_of as luck_of
-from .partnerships import CrossPlay as CrossPlay
-from .partnerships import cross_play as cross_play
 from .ratings import Ratings as Ratings
 from .ratings import fit_ratings as fit_ratings
 from .result import PROTOCOL as PROTOCOL
 from .result import Evaluation as Evaluation
-from .round_robin import tournament as tournament
 from .standings import Pairing as Pairing
 from .standings import Tournament as Tournament
+from .tournaments import CrossPlay as CrossPlay
+from .tournaments import cross_play as cross_play
+from .tournaments import tournament as tournament

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_agents.search.luck.meter import measure_luck
-from casino_agents.search.luck.model import LuckModel
+from casino_agents.evaluation.luck import LuckModel, measure_luck
 from casino_env import AgentError, Game, LastMoves, Moves, Record, Rules, States
-from casino_env._batch.choosing import ChoiceFailed, plays_batches
-from casino_env._support.arrays import Array
-from casino_env._support.clock import working_clock
+from casino_env.players.asking import ChoiceFailed, plays_batches
+from casino_env.support.checks import Array
+from casino_env.support.clock import working_clock
 
 
 @dataclass(frozen=True)

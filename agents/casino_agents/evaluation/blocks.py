@@ -13,14 +13,15 @@ import numpy as np
 from casino_agents.evaluation.arena import Arena, Outcomes, Seated
 from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import ERROR_RATE
+from casino_agents.evaluation.luck import require_model
 from casino_agents.evaluation.result import Evaluation
-from casino_agents.jobs import Workers
-from casino_agents.search.luck.model import require_model
+from casino_agents.parallel import Workers
 from casino_env import CasinoError, Rules
-from casino_env._model.seeds import EVALUATION, seed_series
-from casino_env._model.setup import check_rules
-from casino_env._support.checks import flag, integer
-from casino_env._support.clock import working_clock
+from casino_env.engine.game.chance import EVALUATION
+from casino_env.engine.packing import seed_series
+from casino_env.rules.rules import check_rules
+from casino_env.support.checks import flag, integer
+from casino_env.support.clock import working_clock
 
 MAX_DEALS = 10_000_000
 _DEFAULT_ROUNDS = 2000
@@ -90,7 +91,8 @@ class Duel:
     """All that a process needs to play any block between two sides."""
 
     def __init__(self, a: Side, b: Side, terms: Terms, *, record: bool = False) -> None:
-        self.terms, self._record = terms, record
+        self.terms = terms
+        self._record = record
         self.entrants: list[Entrant] = []
         for entrant in (*a, *b):
             self.entrants.append(functools.reduce(Entrant.apart_from, self.entrants, entrant))

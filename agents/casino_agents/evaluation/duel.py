@@ -10,12 +10,12 @@ from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
 from casino_agents.evaluation.entrants import Side, agents_in, entered, side_of
 from casino_agents.evaluation.intervals import looks
 from casino_agents.evaluation.result import Evaluation
-from casino_agents.jobs import Workers
-from casino_agents.specs import files_read, rules_for
+from casino_agents.parallel import Workers
+from casino_agents.registry import files_read, rules_for
 from casino_env import Rules
-from casino_env._support.checks import flag
-from casino_env._support.files import check_outputs, replacing
-from casino_env._support.kinds import RECORDS
+from casino_env.support.checks import flag
+from casino_env.support.files import check_outputs, replacing
+from casino_env.support.kinds import RECORDS
 
 
 def evaluate(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 ERROR_RATE = 0.05
 FIRST_LOOK = 128
@@ -55,7 +55,8 @@ def rate_interval(shares: Any, error_rate: float = ERROR_RATE) -> Interval:
     many deals it comes close to Student's.
     """
     shares = np.asarray(shares, np.float64)
-    low, high = 1 - _upper_bound(1 - shares, error_rate / 2), _upper_bound(shares, error_rate / 2)
+    low = 1 - _upper_bound(1 - shares, error_rate / 2)
+    high = _upper_bound(shares, error_rate / 2)
     return Interval(float(shares.mean()), low, high)
 
 
@@ -69,7 +70,8 @@ def _upper_bound(shares: Array, error_rate: float) -> float:
     if least == 1:
         return 1.0
     scaled = (np.append(shares, 1.0) - least) / (1 - least)
-    mean, variance = scaled.mean(), scaled.var() / (len(scaled) + 1)
+    mean = scaled.mean()
+    variance = scaled.var() / (len(scaled) + 1)
     size = mean * (1 - mean) / variance - 1
     quantile = special.betaincinv(mean * size, (1 - mean) * size, 1 - error_rate)
     return least + (1 - least) * float(quantile)

@@ -17,12 +17,12 @@ from casino_agents.evaluation.result import PROTOCOL
 from casino_agents.evaluation.standings import FORMAT_VERSION, Pairing
 from casino_agents.evaluation.store import Layout, Origin, Result, Store
 from casino_agents.fingerprints import json_hash
-from casino_agents.jobs import Workers
+from casino_agents.parallel import Workers
+from casino_agents.registry import AGENTS, source_hash, split_options
 from casino_agents.reports.tournament import REPORT_FILES
-from casino_agents.specs import AGENTS, source_hash, split_options
 from casino_env import CasinoError, Rules
-from casino_env._support.checks import flag, integer, listed, shown
-from casino_env._support.files import PathLike, sole_writer, write_file
+from casino_env.support.checks import flag, integer, listed, shown
+from casino_env.support.files import PathLike, sole_writer, write_file
 
 MAX_AGENTS = 64
 _LAYOUT = Layout(

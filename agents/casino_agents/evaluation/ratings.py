@@ -11,8 +11,7 @@ from scipy.sparse import csgraph
 
 from casino_agents.evaluation.intervals import ERROR_RATE, Interval
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env.support.checks import Array, integer, shown
 
 MEAN_RATING = 1500.0
 RESAMPLES = 1000

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
 from casino_env import Rules
-from casino_env._model.points import round_points
-from casino_env._support.arrays import Array
-from casino_env._support.files import write_file
+from casino_env.rules.rules import round_points
+from casino_env.support.checks import Array
+from casino_env.support.files import write_file
 
 PROTOCOL = "casino-duplicate-v1"
 """Names the deals that a seed gives, the seating, and how the figures are counted."""
@@ -123,7 +123,8 @@ class Evaluation:
     @property
     def by_seat(self) -> list[dict[str, Interval]]:
         """A's ``margin`` and ``win_rate`` from each side. Seat 0 leads the first round."""
-        margins, wins = self.margins, self.wins
+        margins = self.margins
+        wins = self.wins
         return [
             {
                 "margin": self._per_round(margins, [side]),
@@ -168,7 +169,8 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``casino eval --json`` prints."""
-        stronger, corrected = self.stronger, self.corrected_margin
+        stronger = self.stronger
+        corrected = self.corrected_margin
         return {
             "format": "casino-evaluation",
             "version": FORMAT_VERSION,
@@ -194,9 +196,11 @@ class Evaluation:
 
     def save_deals(self, path: str | os.PathLike[str]) -> None:
         """Write a CSV file with a row for each game."""
-        outcomes, points = self._outcomes, self._outcomes.sheets.sum(axis=2)
+        outcomes = self._outcomes
+        points = self._outcomes.sheets.sum(axis=2)
         deals, seatings = np.indices(outcomes.rounds.shape)
-        version, scored = np.full_like(deals, FORMAT_VERSION), (_own(points), _rivals(points))
+        version = np.full_like(deals, FORMAT_VERSION)
+        scored = (_own(points), _rivals(points))
         columns: tuple[Any, ...] = (
             version,
             deals,
@@ -208,8 +212,10 @@ class Evaluation:
         )
         names = DEAL_COLUMNS
         if (corrected := self.corrected_margins) is not None:
-            names, columns = (*names, "corrected_margin"), (*columns, corrected)
-        rows, content = np.column_stack([column.ravel() for column in columns]), io.BytesIO()
+            names = (*names, "corrected_margin")
+            columns = (*columns, corrected)
+        rows = np.column_stack([column.ravel() for column in columns])
+        content = io.BytesIO()
         np.savetxt(content, rows, "%.10g", ",", header=",".join(names), comments="")
         write_file(path, content.getvalue())
 

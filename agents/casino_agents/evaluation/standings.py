@@ -42,7 +42,8 @@ class Pairing:
 
     def mirrored(self) -> "Pairing":
         """The same games as ``b`` saw them, if there are two sides."""
-        margin, corrected = self.margin.negated(), self.corrected_margin
+        margin = self.margin.negated()
+        corrected = self.corrected_margin
         corrected = None if corrected is None else corrected.negated()
         return Pairing(self.b, self.a, 1 - self.wins, margin, self.games_cut_off, corrected)
 

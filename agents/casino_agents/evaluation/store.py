@@ -20,11 +20,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.fingerprints import code_changed_since_import, code_hash
+from casino_agents.registry import load, named_files, names_code
 from casino_agents.reports import printable
-from casino_agents.specs import load, named_files, names_code
 from casino_env import CasinoError
-from casino_env._support.checks import shown
-from casino_env._support.files import (
+from casino_env.support.checks import shown
+from casino_env.support.files import (
     check_writable,
     remove_abandoned,
     sha256_of,
@@ -32,7 +32,7 @@ from casino_env._support.files import (
     write_file,
     writing_to,
 )
-from casino_env._support.reading import read_json
+from casino_env.support.reading import read_json
 
 RESULT_FILE = "result.json"
 _OUTDATED = "outdated"

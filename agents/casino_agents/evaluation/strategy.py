@@ -3,11 +3,10 @@
 import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_agents.search._kernels.labels import label
-from casino_agents.search.responses.rival import Rival
+from casino_agents.search.kernels.labels import label
+from casino_agents.search.rival import Rival
 from casino_env import AgentError, CasinoError, Options, States
-from casino_env._batch.choosing import ChoiceFailed
-from casino_env._batch.policies import TOLERANCE, has_policy
+from casino_env.players.asking import TOLERANCE, ChoiceFailed, has_policy
 
 _PROBES = 4
 # So many views are asked about again. An agent with a policy is taken at its word but for a few.

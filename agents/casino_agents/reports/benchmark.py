@@ -11,7 +11,7 @@ from casino_agents.reports.rendering import render
 from casino_agents.reports.results import ESTIMATE_PARTS, Estimate, Results, spread
 from casino_agents.reports.text import csv_text, markdown_table, markdown_text, slug
 from casino_env import Rules
-from casino_env._support.files import sole_writer, write_file
+from casino_env.support.files import sole_writer, write_file
 
 FORMAT = "casino-benchmark"
 FORMAT_VERSION = 1

@@ -13,12 +13,13 @@ from markupsafe import Markup
 from casino_agents.reports.results import spread
 from casino_agents.reports.text import printable, short_names
 from casino_env import Card
-from casino_env._definition.categories import SUIT_NAMES
 from casino_env.cards import DECK
 from casino_env.render import art
 from casino_env.render.picture import SIDE_COLOURS
-from casino_env.render.scene import SIGNS, counted, rank_of, verb_of
+from casino_env.render.scene import SIGNS, rank_of, verb_of
 from casino_env.render.svg import SvgWriter
+from casino_env.rules.scoring import SUIT_NAMES
+from casino_env.rules.words import counted
 
 _LOADER = jinja2.PackageLoader("casino_agents")
 _WORD_JOINTS = re.compile(r"(?<=[/\\_:,=.])(?=[^\W\d])")

@@ -11,7 +11,7 @@ from casino_agents.reports.rendering import render
 from casino_agents.reports.results import ESTIMATE_PARTS, Estimate, Results, cautions, side_of
 from casino_agents.reports.text import csv_text, short_names
 from casino_env import Rules
-from casino_env._support.files import sole_writer, write_file
+from casino_env.support.files import sole_writer, write_file
 
 REPORT_FILES = ("results.json", "ratings.csv", "cross_table.csv", "report.html")
 _BLUE = "31, 102, 168"

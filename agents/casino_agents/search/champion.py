@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from casino_agents.neural import ShippedAgent
-from casino_agents.search._kernels.beliefs import imagine_hands
-from casino_agents.search._kernels.on_states import deal_values, give_hands, outlook_weights
-from casino_agents.search._kernels.plans import WORLD, plan_moves
-from casino_agents.search._kernels.playouts import ROOMY
-from casino_agents.search._kernels.values import POINTS_A_WIN
-from casino_agents.search._searcher import Searcher, best_first, packed
+from casino_agents.networks import ShippedAgent
+from casino_agents.search.kernels.beliefs import imagine_hands
+from casino_agents.search.kernels.on_states import deal_values, give_hands, value_network_weights
+from casino_agents.search.kernels.plans import WORLD, plan_moves
+from casino_agents.search.kernels.playouts import ROOMY
+from casino_agents.search.kernels.values import POINTS_A_WIN
+from casino_agents.search.searcher import Searcher, best_first, packed
 from casino_env import States, View
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer
+from casino_env.support.checks import Array, integer
 
 # The budget is counted in moves of a playout.
 _MOVES_A_WORLD = 40  # what one of `worlds` buys: five playouts of a deal of eight cards
@@ -71,7 +70,7 @@ class ChampionAgent(Searcher):
         return best_first(moves, values)
 
     def _outlook(self, view: View) -> Array:
-        return outlook_weights(self._net.network_for(view.rules))
+        return value_network_weights(self._net.network_for(view.rules))
 
     def _play_out(self, view: View, actions: Array) -> Array:
         """The value of each of some menu actions, if the network plays the rest of the deal."""

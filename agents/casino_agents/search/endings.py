@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from casino_agents.search._kernels.ending import NO_PAYOFFS, WIDTH, WORKSPACE, solve_menus
+from casino_agents.search.kernels.ending import NO_PAYOFFS, WIDTH, WORKSPACE, solve_menus
 from casino_env import CasinoError, States
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env.support.checks import Array, integer, shown
 
 
 def ending_values(states: States, budget: int = 100_000) -> Array:

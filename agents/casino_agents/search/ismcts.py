@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from casino_env import Move, States, View
-from casino_env._batch.agents import generator
-from casino_env._support.checks import integer
 from casino_env.envs.open_spiel import CasinoState, state_from_game
 from casino_env.game import movers_view
+from casino_env.players.agents import generator
+from casino_env.support.checks import integer
 
 _EXPLORATION = 4.0  # in points, near the spread of a round's margin
 

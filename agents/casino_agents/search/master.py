@@ -5,27 +5,25 @@ from collections.abc import Callable
 
 import numpy as np
 
-from casino_agents.neural.agent import WholeNetworkAgent
-from casino_agents.neural.deals import DealNetwork
-from casino_agents.neural.pro import ProAgent, pro_name, pro_networks
-from casino_agents.search._kernels.on_states import describe_deals
-from casino_agents.search._kernels.values import POINTS_A_WIN
-from casino_agents.search._searcher import (
+from casino_agents.networks.agents import WholeNetworkAgent
+from casino_agents.networks.deals import DealNetwork
+from casino_agents.networks.shipped import ProAgent, pro_name, pro_networks
+from casino_agents.search.champion import ChampionAgent
+from casino_agents.search.kernels.on_states import describe_deals
+from casino_agents.search.kernels.values import POINTS_A_WIN
+from casino_agents.search.match_chances import MOST_POINTS, MatchChances
+from casino_agents.search.rival import Rival, drawn_worlds, possible_worlds
+from casino_agents.search.searched_response import played_out
+from casino_agents.search.searcher import (
     Searcher,
     against_winner,
     best_first,
     packed,
     solved_ending,
 )
-from casino_agents.search.champion import ChampionAgent
-from casino_agents.search.match_chances import MOST_POINTS, MatchChances
-from casino_agents.search.responses.beliefs import drawn_worlds, possible_worlds
-from casino_agents.search.responses.playouts import played_out
-from casino_agents.search.responses.rival import Rival
 from casino_env import Moves, Rules, States, View
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer
 from casino_env.game import movers_view
+from casino_env.support.checks import Array, integer
 
 # These were measured in the games of `pro` against `champion`, `net` and `counter`. All are points.
 _PLAYOUT_NOISE = 0.9  # the standard deviation of a move's value in one world, against its rivals'

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from casino_env import Rules
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 STEP = 1 / 4  # points
 _SWEEPS_COUNT, _LEADER, _OTHER, _EXPECTED = range(4)

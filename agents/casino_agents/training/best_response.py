@@ -9,11 +9,11 @@ from casino_agents.evaluation import evaluate
 from casino_agents.evaluation.duel import MAX_DEALS
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.exploit_results import ExploitabilityBound
-from casino_agents.specs import load, rules_for
+from casino_agents.registry import load, rules_for
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.trainer import train
 from casino_env import CasinoError, Rules
-from casino_env._support.checks import integer, shown
+from casino_env.support.checks import integer, shown
 
 
 def exploitability_bound(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tomli_w
 
-from casino_agents.specs import FACTORY, import_named, names_code
+from casino_agents.registry import FACTORY, import_named, names_code
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import (
     NONE,
@@ -22,11 +22,11 @@ from casino_agents.training.settings import (
     validated,
 )
 from casino_env import CasinoError, Encoding, Rules
-from casino_env._support.checks import one_of, shown, unknown
-from casino_env._support.reading import read_toml
 from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
+from casino_env.support.checks import one_of, shown, unknown
+from casino_env.support.reading import read_toml
 
 __all__ = ["NONE", "TrainConfig", "read_config"]
 

@@ -7,16 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from casino_agents.neural.agent import agent_of
-from casino_agents.neural.stored import StoredNetwork
-from casino_agents.specs import load
+from casino_agents.networks.agents import agent_of
+from casino_agents.networks.storage import StoredNetwork
+from casino_agents.registry import load
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.networks.choice import NetworkSettings, check_network
 from casino_agents.training.settings import NONE, PAST, SELF_PLAY, setting
 from casino_env import CasinoError, Rules
-from casino_env._batch.agents import BatchAgent, DelegatingAgent, generator
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer
+from casino_env.players.agents import BatchAgent, DelegatingAgent, generator
+from casino_env.support.checks import Array, integer
 
 POOL_SIZE = 8
 _MAX_ROLLOUT = 1 << 21  # steps, which take about 7 GB

@@ -13,16 +13,15 @@ import torch
 from stable_baselines3.common.utils import set_random_seed
 
 from casino_agents.agent import Agent
-from casino_agents.neural.agent import NetworkAgent, WholeNetworkAgent, agent_of
-from casino_agents.neural.stored import StoredNetwork
+from casino_agents.networks.agents import NetworkAgent, WholeNetworkAgent, agent_of
+from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig, learner_class
 from casino_agents.training.networks.checks import Diverged
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
-from casino_env._batch.choosing import check_agent
-from casino_env._support.arrays import Array
-from casino_env._support.checks import cause, integer, shown
+from casino_env.players.asking import check_agent
+from casino_env.support.checks import Array, cause, integer, shown
 
 _METRIC = re.compile(r"(?!steps$|seconds$|margin_|win_rate_(random|greedy|counter))[^\W\d][\w/.-]*")
 

@@ -27,7 +27,7 @@ from pydantic import (
 )
 
 from casino_env import Card, CasinoError
-from casino_env._support.checks import integer, shown, unknown
+from casino_env.support.checks import integer, shown, unknown
 
 SELF_PLAY = "self"
 PAST = "past"

@@ -7,18 +7,18 @@ from typing import Annotated
 import typer
 
 from casino_agents.evaluation import PROTOCOL, evaluate
-from casino_agents.neural import Network
-from casino_agents.neural.deals import DealNetwork
-from casino_agents.neural.shipped import WEIGHTS
-from casino_agents.neural.stored import StoredNetwork
-from casino_agents.specs import POLICY_FILE, built_in_network
+from casino_agents.networks import Network
+from casino_agents.networks.deals import DealNetwork
+from casino_agents.networks.shipped import WEIGHTS
+from casino_agents.networks.storage import StoredNetwork
+from casino_agents.registry import POLICY_FILE, built_in_network
 from casino_agents.training.config import TrainConfig, read_config
-from casino_agents.training.networks.outlook import fit_outlook
 from casino_agents.training.networks.rounds import measure_rounds
+from casino_agents.training.networks.value_network import fit_value_network
 from casino_agents.training.trainer import resume, train
 
 _ROUNDS = 4000
-_STEPS_AN_OUTLOOK_ROUND = 120
+_STEPS_A_VALUE_ROUND = 120
 _STEPS_A_MEASURED_ROUND = 400
 
 
@@ -49,7 +49,7 @@ def ship(name: str, runs: Path, weights: Path = WEIGHTS) -> StoredNetwork | None
         network = dataclasses.replace(network, about=about, rounds=rounds)
     else:
         assert isinstance(network, Network)
-        outlook = fit_outlook(network, 1 + config.steps // _STEPS_AN_OUTLOOK_ROUND, config.seed)
+        outlook = fit_value_network(network, 1 + config.steps // _STEPS_A_VALUE_ROUND, config.seed)
         network = dataclasses.replace(network, about=about, outlook=outlook)
     network.save(weights / f"{name}.safetensors")
     return network

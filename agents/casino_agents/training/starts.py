@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from casino_agents.neural import ProAgent, ShippedAgent
-from casino_agents.neural.stored import StoredNetwork
-from casino_agents.specs import load
+from casino_agents.networks import ProAgent, ShippedAgent
+from casino_agents.networks.storage import StoredNetwork
+from casino_agents.registry import load
 from casino_env import CasinoError, Rules
-from casino_env._support.checks import shown
+from casino_env.support.checks import shown
 
 
 def network_of(source: Any, rules: Rules, *, allow_pickle: bool = False) -> StoredNetwork:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from casino_agents.search._kernels.values import POINTS_A_WIN
-from casino_agents.specs import load
+from casino_agents.registry import load
+from casino_agents.search.kernels.values import POINTS_A_WIN
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.practice import PracticeEnv
+from casino_agents.training.games import TrainingGames
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 _MINIBATCH = 128
 
@@ -20,7 +20,7 @@ _MINIBATCH = 128
 class Teacher(BaseCallback):
     """Asks an agent for ``move_values`` in a share of a rollout's steps."""
 
-    def __init__(self, config: TrainConfig, env: PracticeEnv, seed: int) -> None:
+    def __init__(self, config: TrainConfig, env: TrainingGames, seed: int) -> None:
         super().__init__()
         self._env = env
         self._share = config.teacher_share

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 
 def array_of(name: str, tensor: Any) -> Array:

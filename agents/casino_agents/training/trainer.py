@@ -17,20 +17,25 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column
 
 from casino_agents.evaluation import Interval, evaluate
-from casino_agents.specs import POLICY_FILE, files_read, load
+from casino_agents.registry import POLICY_FILE, files_read, load
 from casino_agents.training.config import TrainConfig, settings_model
+from casino_agents.training.games import try_out_players
 from casino_agents.training.league import LeagueSettings
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.checks import Diverged
-from casino_agents.training.practice import try_out_players
 from casino_agents.training.runs.checkpoint import save_learner
-from casino_agents.training.runs.curve import BASELINES, interval_columns
 from casino_agents.training.runs.folder import RunFolder
-from casino_agents.training.runs.metrics import Metrics, read_metrics, tensorboard
+from casino_agents.training.runs.metrics import (
+    BASELINES,
+    Metrics,
+    interval_columns,
+    read_metrics,
+    tensorboard,
+)
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
-from casino_env._support.checks import flag, integer, shown
-from casino_env._support.clock import working_clock
+from casino_env.support.checks import flag, integer, shown
+from casino_env.support.clock import working_clock
 
 PROGRESS_SEED = 1_000_003
 """The seed of a run's own evaluations, so that they share no deal with reported ones."""

@@ -10,9 +10,8 @@ except ImportError:
         " as in pip install 'casino-env[openspiel]'"
     ) from None
 
-from casino_env.envs.open_spiel.agent import PolicyAgent
 from casino_env.envs.open_spiel.game import CasinoGame, CasinoState, load_game, state_from_game
-from casino_env.envs.open_spiel.policy import AgentPolicy
+from casino_env.envs.open_spiel.policies import AgentPolicy, PolicyAgent
 
 __all__ = [
     "AgentPolicy",

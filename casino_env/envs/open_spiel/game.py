@@ -8,29 +8,64 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from casino_env._model.packing import unpack
-from casino_env._model.points import most_dealer_sweeps, round_points
-from casino_env._model.position import Past
-from casino_env._model.setup import check_rules
-from casino_env._support.checks import integer, shown
 from casino_env.cards import Card, from_bits
 from casino_env.encoding import Encoding
-from casino_env.envs.open_spiel._nodes import Moved, Node, stack_stock, step_text
-from casino_env.envs.open_spiel._observers import (
+from casino_env.engine.packing import unpack
+from casino_env.envs.open_spiel.nodes import Moved, Node, stack_stock, step_text
+from casino_env.envs.open_spiel.observers import (
     PartObserver,
     PresentObserver,
     RecallObserver,
     most_moves,
 )
-from casino_env.envs.open_spiel._parameters import DEFAULTS, parameters_of, rules_from
-from casino_env.envs.open_spiel._resampling import resample
+from casino_env.envs.open_spiel.resampling import resample
 from casino_env.errors import CasinoError
-from casino_env.game import Game
+from casino_env.game import Game, View
 from casino_env.moves import Move, MoveLike
+from casino_env.position import Past
 from casino_env.rules import Rules
-from casino_env.view import View
+from casino_env.rules.rules import check_rules, most_dealer_sweeps, round_points
+from casino_env.support.checks import integer, shown
 
-__all__: list[str] = []
+# 0 players stands for as many as the preset has.
+DEFAULTS: dict[str, Any] = {"preset": "finnish", "players": 0, "rounds": 1, "switches": "none"}
+MAX_ROUNDS = 100
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def rules_from(parameters: Mapping[str, Any]) -> Rules:
+    """Read the parameters. ``switches`` is like ``free_trail:false;card_points.TD:3``."""
+    switches: dict[str, Any] = {
+        "players": parameters["players"] or Rules.preset(parameters["preset"]).players,
+        "rounds": integer("rounds", parameters["rounds"], 1, MAX_ROUNDS),
+    }
+    written = str(parameters["switches"])
+    for pair in () if written in ("", "none") else written.split(";"):
+        key, colon, text = (part.strip() for part in pair.partition(":"))
+        if not key or not colon:
+            raise CasinoError(f"cannot read the switch {shown(pair)}: write name:value;name:value")
+        name, dot, card = key.partition(".")
+        among, entry = (switches.setdefault(name, {}), card) if dot else (switches, name)
+        if not isinstance(among, dict) or entry in among:
+            apart = ": it is a parameter of its own" if name in DEFAULTS else ""
+            raise CasinoError(f"{key} is given twice{apart}")
+        among[entry] = int(text) if text.isdecimal() else _WORDS.get(text.lower(), text)
+    return Rules.preset(parameters["preset"], **switches)
+
+
+def parameters_of(rules: Rules) -> dict[str, Any]:
+    """The parameters that give these rules, for one round if they set no limit."""
+    fields = rules.to_dict() | {"players": rules.players, "rounds": rules.rounds or 1}
+    pairs = []
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            pairs += [f"{name}.{card}:{number}" for card, number in value.items()]
+        elif name not in DEFAULTS:
+            pairs.append(f"{name}:{value if isinstance(value, str) else str(value).lower()}")
+    own = {name: fields[name] for name in DEFAULTS.keys() & fields.keys()}
+    return own | {"switches": ";".join(pairs) or "none"}
+
 
 _TYPE = pyspiel.GameType(
     short_name="python_casino",
@@ -48,7 +83,8 @@ _TYPE = pyspiel.GameType(
     provides_observation_tensor=True,
     parameter_specification=DEFAULTS,
 )
-_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_CHANCE = int(pyspiel.PlayerId.CHANCE)
+_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 _HANDS_SHOWN = {
     pyspiel.PrivateInfoType.NONE: "none",
     pyspiel.PrivateInfoType.SINGLE_PLAYER: "own",
@@ -82,7 +118,9 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
             max_game_length=longest,
         )
         super().__init__(_TYPE, info, params)
-        self.rules, self._encoding, self._first = rules, encoding, Node.first(rules)
+        self.rules = rules
+        self._encoding = encoding
+        self._first = Node.first(rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get_parameters(),)
@@ -180,12 +218,14 @@ class CasinoState(pyspiel.State):  # type: ignore[misc]
         if not isinstance(rng, np.random.Generator):
             rng = np.random.default_rng(None if rng is None else integer("seed", rng, 0))
         stack_stock(game, rng.permutation(from_bits(game._number("stock"))))
-        game._states["seed"], game._dealt_from_start = rng.integers(2**63), False
+        game._states["seed"] = rng.integers(2**63)
+        game._dealt_from_start = False
         return game
 
     def actions_for(self, move: MoveLike) -> list[int]:
         """The actions that make a legal move, from as far as it has got."""
-        game, encoding = self._settled_game(), self.get_game()._encoding
+        game = self._settled_game()
+        encoding = self.get_game()._encoding
         code = game._checked(move)
         actions: list[int] = encoding._actions_to(
             game._rule_tables, self._node.drafts(), game._states, code

@@ -14,8 +14,7 @@ from casino_agents.training.networks.scorers import new_scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, Encoding, Record, States, read_records
-from casino_env._support.arrays import Array
-from casino_env._support.checks import shown
+from casino_env.support.checks import Array, shown
 
 MAX_BYTES = 2**31
 """Of the observations that it holds."""

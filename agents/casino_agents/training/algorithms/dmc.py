@@ -11,13 +11,13 @@ import numpy as np
 import torch
 
 from casino_agents.training.config import TrainConfig
+from casino_agents.training.games import training_games
 from casino_agents.training.league import League, LeagueSettings, check_league
 from casino_agents.training.networks.scorers import explore, new_scorer
-from casino_agents.training.practice import practice_env
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 _LONGEST = 2400  # steps, which are 50 rounds of a menu
 
@@ -76,7 +76,7 @@ class DMCLearner:
         self.steps = steps
         self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=False)
-        self._env = practice_env(config, self._league)
+        self._env = training_games(config, self._league)
         self._env.seed(config.seed_at(steps))
         self._rng = np.random.default_rng(config.seed_at(steps))
         self._seen: Any = None  # the games begin at the first update, when the league is ready

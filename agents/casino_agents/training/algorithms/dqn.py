@@ -10,14 +10,14 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from casino_agents.training.config import TrainConfig, check_within
+from casino_agents.training.games import training_games
 from casino_agents.training.league import League, LeagueSettings, check_league
 from casino_agents.training.networks.choice import scores_rows
 from casino_agents.training.networks.scorers import Scorer, explore, new_scorer
-from casino_agents.training.practice import practice_env
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 
 class DQNSettings(LeagueSettings):
@@ -66,7 +66,9 @@ class SeatTransitions:
         to_move = np.arange(paid.shape[1]) == seats[:, None]
         games, _ = ended = np.nonzero(self._open & (to_move | dones[:, None]))
         self._open[ended] = False
-        before, actions, rewards = self._seen[ended], self._actions[ended], self._paid[ended]
+        before = self._seen[ended]
+        actions = self._actions[ended]
+        rewards = self._paid[ended]
         return [before, observations[games], actions, rewards, dones[games]]
 
 
@@ -94,7 +96,7 @@ class DQNLearner:
         self.steps = steps
         self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=False)
-        self._env = env = practice_env(config, self._league)
+        self._env = env = training_games(config, self._league)
         self._rng = np.random.default_rng(config.seed_at(steps))
         # The buffer has no place for masks. Rows show which are legal, and others get theirs added.
         self._mask_size = 0 if scores_rows(config) else env.encoding.action_count

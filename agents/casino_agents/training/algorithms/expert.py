@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from casino_agents.training.algorithms.lessons import Lessons, Search
+from casino_agents.training.algorithms.expert_targets import Lessons, Search
 from casino_agents.training.config import TrainConfig, is_default
 from casino_agents.training.networks.choice import NetworkSettings, check_network, scores_rows
 from casino_agents.training.networks.deals import Deals
@@ -19,7 +19,7 @@ from casino_agents.training.networks.scorers import new_scorer
 from casino_agents.training.settings import SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, States
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 _AT_ONCE = 1024  # positions. With more, the network's layers no longer fit the processor's cache
 _GOING_ON = 0.5  # the chance that a match gets a next round, so that half of all rounds are first

@@ -11,14 +11,13 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from casino_agents.search.responses.sizes import MAX_WHOLE_DECK
+from casino_agents.search.exact_response import MAX_WHOLE_DECK
 from casino_agents.training.config import TrainConfig, check_within
 from casino_agents.training.settings import SELF_PLAY, SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
-from casino_env._support.checks import shown
 from casino_env.envs.open_spiel import CasinoGame, CasinoState, PolicyAgent, load_game
+from casino_env.support.checks import Array, shown
 
 # These come last, since the import above says which extra installs them.
 from open_spiel.python import rl_environment  # isort: skip

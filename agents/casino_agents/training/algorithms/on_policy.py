@@ -1,23 +1,49 @@
 """What ``ppo`` and ``mmd`` share: a ``SelfPlayPPO`` as the trainer drives it."""
 
+from collections.abc import Generator
 from typing import Any
 
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from casino_agents.neural.agent import agent_of
-from casino_agents.neural.stored import StoredNetwork
+from casino_agents.networks.agents import agent_of
+from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig
+from casino_agents.training.games import HIDDEN_SIZE, training_games
 from casino_agents.training.league import League, LeagueSettings, check_league
 from casino_agents.training.networks.choice import scores_rows, start
-from casino_agents.training.practice import HIDDEN_SIZE, practice_env
-from casino_agents.training.sb3.buffer import LeanBuffer
-from casino_agents.training.sb3.judging import ModulePolicy
+from casino_agents.training.sb3.base_policy import ModulePolicy
 from casino_agents.training.sb3.policy import MoveScoringPolicy
 from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
+
+
+class LeanBuffer(MaskableRolloutBuffer):
+    """It gives the same minibatches as its base, without reordering all steps first."""
+
+    def reset(self) -> None:
+        kept = getattr(self, "observations", None)
+        super().reset()
+        if kept is not None:  # new memory would have to be mapped page by page
+            self.observations = kept
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
+        order = np.random.permutation(self.buffer_size * self.n_envs)  # noqa: NPY002 - as seeded
+        size = batch_size or len(order)
+        for first in range(0, len(order), size):
+            games, steps = np.divmod(order[first : first + size], self.buffer_size)
+            parts = (
+                *(self.observations, self.actions, self.values, self.log_probs),
+                *(self.advantages, self.returns, self.action_masks),
+            )
+            yield MaskableRolloutBufferSamples(
+                *(torch.from_numpy(part[steps, games]).to(self.device) for part in parts)
+            )
 
 
 class OnPolicySettings(LeagueSettings):
@@ -52,7 +78,7 @@ class OnPolicyLearner:
         self.steps = steps
         self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=True)
-        self.env = practice_env(config, self._league, hidden=hidden)
+        self.env = training_games(config, self._league, hidden=hidden)
         self._callback: Any = None
         policy: Any = ModulePolicy
         layers: dict[str, Any] = {

@@ -6,13 +6,20 @@ import numpy as np
 import torch
 from torch import nn
 
-from casino_agents.neural.card_inputs import VALUES, CardInputs
-from casino_agents.neural.cards import CardNetwork, Operations, Outputs, layer_sizes, reader_of, run
+from casino_agents.networks.cards import (
+    VALUES,
+    CardInputs,
+    CardNetwork,
+    Operations,
+    Outputs,
+    layer_sizes,
+    reader_of,
+    run,
+)
 from casino_agents.training.networks.checks import MASKED, ReadsBatches
 from casino_env import CasinoError, Encoding
-from casino_env._model.setup import table_kinds
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env.engine.game.rule_table import table_kinds
+from casino_env.support.checks import Array, integer, shown
 
 _TORCH = Operations(
     nn.functional.linear,
@@ -26,7 +33,7 @@ _SIDE_ROWS = 1024  # of a batch, which the side task learns from
 
 
 class Cards(nn.ModuleDict, ReadsBatches):
-    """The built-in network for ``steps``. ``casino_agents.neural.cards`` explains its layers.
+    """The built-in network for ``steps``. ``casino_agents.networks.cards`` explains its layers.
 
     Whenever it is trained, it also learns which values could capture or clear the table that each
     action leaves, and which values a capture takes. ``side_weight`` weighs that loss.

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from casino_agents.specs import FACTORY
+from casino_agents.registry import FACTORY
 from casino_agents.training.config import TrainConfig, is_default
 from casino_agents.training.networks.checks import trust_batches
 from casino_agents.training.networks.modules import NETWORKS, CheckedModule
@@ -10,7 +10,7 @@ from casino_agents.training.settings import NONE, SharedSettings, Table, setting
 from casino_agents.training.starts import check_fit, network_of, settings_of
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError, Rules
-from casino_env._support.checks import one_of, unknown
+from casino_env.support.checks import one_of, unknown
 
 
 class NetworkSettings(SharedSettings):

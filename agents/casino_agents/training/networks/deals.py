@@ -7,11 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from torch import nn
 
-from casino_agents.neural._kernels.deal_inputs import IN_POSITION, TALLIES, VALUES
-from casino_agents.neural.deals import (
+from casino_agents.networks.deals import (
     PUBLIC,
     TOWERS,
     DealInputs,
@@ -23,10 +21,11 @@ from casino_agents.neural.deals import (
     score_moves,
     standardised,
 )
+from casino_agents.networks.kernels.deal_inputs import IN_POSITION, TALLIES, VALUES
 from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
 from casino_env import BatchEnv, CasinoError, Encoding
-from casino_env._support.arrays import Array
-from casino_env._support.checks import integer, shown
+from casino_env.engine.compiler.jit import processor_has
+from casino_env.support.checks import Array, integer, shown
 
 _LEAST_SPREAD = 0.5
 _LEAST_ROWS = 128
@@ -35,11 +34,8 @@ _BELIEF_WEIGHT = 0.1
 
 @functools.cache
 def _has_bfloat16() -> bool:
-    """Whether the processor multiplies in bfloat16. LLVM knows that under any release of torch."""
-    try:
-        return bool(get_host_cpu_features().get("avx512bf16"))
-    except RuntimeError:  # LLVM cannot read every system's features
-        return False
+    """Whether the processor multiplies in bfloat16."""
+    return processor_has("avx512bf16")
 
 
 def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
@@ -82,7 +78,7 @@ def _by_tower(name: str, sizes: Any, least: int, most: int) -> dict[str, int]:
 
 
 class Deals(nn.ModuleDict, ReadsBatches):
-    """The built-in network of ``expert``. ``casino_agents.neural.deals`` explains its layers.
+    """The built-in network of ``expert``. ``casino_agents.networks.deals`` explains its layers.
 
     ``widths`` and ``depths`` are those of the towers ``deal``, ``ending`` and ``value``. Where the
     processor has bfloat16, the hidden layers use that, which is twice as quick.

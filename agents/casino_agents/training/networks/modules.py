@@ -7,9 +7,9 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from casino_agents.neural.agent import agent_of
-from casino_agents.neural.stored import StoredNetwork, WholeNetwork
-from casino_agents.specs import MODULE_FORMAT, import_named
+from casino_agents.networks.agents import agent_of
+from casino_agents.networks.storage import StoredNetwork, WholeNetwork
+from casino_agents.registry import MODULE_FORMAT, import_named
 from casino_agents.training.networks.cards import Cards
 from casino_agents.training.networks.checks import (
     MASKED,
@@ -22,8 +22,7 @@ from casino_agents.training.networks.deals import Deals
 from casino_agents.training.networks.rows import MoveScorer
 from casino_agents.training.torch_state import array_of, aside
 from casino_env import BatchEnv, CasinoError, Encoding
-from casino_env._support.arrays import Array
-from casino_env._support.checks import cause, shown
+from casino_env.support.checks import Array, cause, shown
 
 NETWORKS: dict[str, Any] = {"rows": MoveScorer, "cards": Cards, "deals": Deals}
 """Each class says which settings it is ``made_for``. With ``stored_as`` it plays without torch."""
@@ -160,7 +159,8 @@ class ModuleNetwork(WholeNetwork):
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
         encoding, about, sha256 = others
-        name, options = str(header["network"]), dict(header["network_options"])
+        name = str(header["network"])
+        options = dict(header["network_options"])
         return cls(arrays, encoding, about, sha256, name, options)
 
     @functools.cached_property

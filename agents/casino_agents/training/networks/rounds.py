@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 
-from casino_agents.neural.agent import WholeNetworkAgent
-from casino_agents.neural.deals import DealNetwork
+from casino_agents.networks.agents import WholeNetworkAgent
+from casino_agents.networks.deals import DealNetwork
 from casino_agents.search.match_chances import STEP
 from casino_env import States
-from casino_env._model.seeds import PRACTICE, seed_series
-from casino_env._support.arrays import Array
+from casino_env.engine.game.chance import TRAINING
+from casino_env.engine.packing import seed_series
+from casino_env.support.checks import Array
 
 _GAMES = 512  # played at once
 
@@ -18,7 +19,7 @@ def measure_rounds(network: DealNetwork, rounds: int, seed: int) -> Array:
     """At least so many rounds of self-play in whole matches, as ``match_chances`` takes them."""
     found: list[Array] = []
     for first in itertools.count(0, _GAMES):
-        seeds = seed_series(seed, PRACTICE, _GAMES, first).view(np.uint64)
+        seeds = seed_series(seed, TRAINING, _GAMES, first).view(np.uint64)
         states = States.from_seeds(seeds, reward="margin", **network.encoding.__getstate__())
         while len(states := states[~states.done]):
             found.append(_measure_round(states, network))
@@ -28,9 +29,14 @@ def measure_rounds(network: DealNetwork, rounds: int, seed: int) -> Array:
 
 
 def _measure_round(states: States, network: DealNetwork) -> Array:
-    leaders, before, finished = states.seat, states.scores, states.rounds_finished[0]
-    games, limit = np.arange(len(states)), states.rules.sweep_limit
-    agent, earned, expected = WholeNetworkAgent(network), np.zeros(len(states)), []
+    leaders = states.seat
+    before = states.scores
+    finished = states.rounds_finished[0]
+    games = np.arange(len(states))
+    limit = states.rules.sweep_limit
+    agent = WholeNetworkAgent(network)
+    earned = np.zeros(len(states))
+    expected = []
     while states.rounds_finished[0] == finished:
         expected.append((earned + network.deal_values(states.observe()[0])) / STEP)
         earned = earned + states.play_out(agent, until="deal")[games, leaders]

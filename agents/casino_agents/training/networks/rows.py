@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from casino_agents._rows import menu_layout
-from casino_agents.neural import Network, NetworkAgent
-from casino_agents.neural.stored import StoredNetwork
+from casino_agents.agent import menu_layout
+from casino_agents.networks import Network, NetworkAgent
+from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
 from casino_agents.training.starts import check_fit, network_of
 from casino_env import BatchEnv, CasinoError, Encoding
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 __all__ = ["MASKED", "MoveScorer", "RowLayers"]
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from casino_agents.neural.agent import agent_of
+from casino_agents.networks.agents import agent_of
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.networks.choice import scores_rows, start
 from casino_agents.training.networks.modules import CheckedModule
 from casino_agents.training.networks.rows import MoveScorer
 from casino_env import Encoding
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 
 class ModuleScorer(nn.Module):

@@ -8,12 +8,13 @@ import torch
 import typer
 from torch import nn
 
-from casino_agents.search._kernels.sketch import HIDDEN, INPUTS, MOST_MOVES
-from casino_agents.search.luck.model import WEIGHTS, LuckModel, Turns
-from casino_agents.specs import load
+from casino_agents.evaluation.luck import WEIGHTS, LuckModel, Turns
+from casino_agents.registry import load
+from casino_agents.search.kernels.rollout_policy import HIDDEN, INPUTS, MOST_MOVES
 from casino_env import Moves, Rules, States
-from casino_env._model.seeds import PRACTICE, seed_series
-from casino_env._support.arrays import Array
+from casino_env.engine.game.chance import TRAINING
+from casino_env.engine.packing import seed_series
+from casino_env.support.checks import Array
 
 # The first style blends the first two of these. Then each has its own, and a vaguer one.
 TEACHERS = ("net", "counter", "greedy")
@@ -27,14 +28,16 @@ _LEARNING_RATE = 1e-2
 
 def _lessons(rules: Rules, rounds: int, seed: int) -> list[tuple[Array, ...]]:
     """Turns by their number of moves: their inputs, and the place of each teacher's move or -1."""
-    states = States.from_seeds(seed_series(seed, PRACTICE, rounds).view(np.uint64), rules)
-    teachers, rng = [load(name) for name in TEACHERS], np.random.default_rng(seed)
+    states = States.from_seeds(seed_series(seed, TRAINING, rounds).view(np.uint64), rules)
+    teachers = [load(name) for name in TEACHERS]
+    rng = np.random.default_rng(seed)
     found: list[list[tuple[Array, Array]]] = [[] for _ in range(MOST_MOVES + 1)]
     for ply in range(len(rules.deck) - rules.table_size):
         choices = [states.options(teacher).moves for teacher in teachers]
         if ply // 2 % rules.hand_size < rules.hand_size - 1:  # a last card is played greedily
             turns = Turns.of(states)
-            places, sizes = np.column_stack(list(map(turns.places, choices))), turns.is_move.sum(1)
+            places = np.column_stack(list(map(turns.places, choices)))
+            sizes = turns.is_move.sum(1)
             for size in np.unique(sizes[sizes > 1]):
                 found[size].append((turns.inputs[sizes == size, :size], places[sizes == size]))
         followed = rng.choice(len(teachers), rounds, p=_SHARES)
@@ -54,11 +57,12 @@ def _loss(scores: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
     return (own + 0.1 * (error(0, 0) + error(0, 1))) / _MINIBATCH
 
 
-def fit_sketch(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
+def fit_rollout_policy(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
     """From so many rounds of the teachers' play."""
     lessons = [tuple(map(torch.as_tensor, each)) for each in _lessons(rules, rounds, seed)]
     torch.manual_seed(seed)
-    first, last = nn.Linear(INPUTS, HIDDEN), nn.Linear(HIDDEN, 1 + len(TEACHERS), bias=False)
+    first = nn.Linear(INPUTS, HIDDEN)
+    last = nn.Linear(HIDDEN, 1 + len(TEACHERS), bias=False)
     model = nn.Sequential(first, nn.ReLU(), last)
     optimiser = torch.optim.AdamW(model.parameters(), _LEARNING_RATE, weight_decay=0, fused=True)
     for epoch in range(_EPOCHS):
@@ -74,7 +78,8 @@ def fit_sketch(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
             _loss(model(inputs[batch]), places[batch]).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
     with torch.no_grad():
-        layer, styles = torch.vstack([first.weight.T, first.bias]).numpy(), last.weight.numpy()
+        layer = torch.vstack([first.weight.T, first.bias]).numpy()
+        styles = last.weight.numpy()
     styles = np.vstack([styles, _VAGUE * styles, 0 * styles[:1]])  # the last plays at random
     return LuckModel(rules, layer, styles, {"teachers": TEACHERS, "rounds": rounds, "seed": seed})
 
@@ -84,7 +89,7 @@ def main(name: str) -> None:
     if name not in ("finnish", "classic"):
         raise typer.BadParameter("choose from finnish, classic")
     torch.set_num_threads(1)
-    fit_sketch(Rules.preset(name)).save(WEIGHTS / f"{name}.safetensors")
+    fit_rollout_policy(Rules.preset(name)).save(WEIGHTS / f"{name}.safetensors")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from casino_agents.neural.header import CHECKSUM, DAMAGE, StoredFile, read_file, with_header
-from casino_agents.neural.stored import STATE, StoredNetwork
-from casino_agents.specs import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
+from casino_agents.networks.storage import (
+    CHECKSUM,
+    DAMAGE,
+    STATE,
+    StoredFile,
+    StoredNetwork,
+    read_file,
+    with_header,
+)
+from casino_agents.registry import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
 from casino_agents.training.learner import Trainee
@@ -20,11 +27,10 @@ from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import NONE
 from casino_agents.training.torch_state import aside
 from casino_env import CasinoError
-from casino_env._support.arrays import Array
-from casino_env._support.checks import cause, integer
-from casino_env._support.files import PathLike, write_file
-from casino_env._support.reading import parse_toml
 from casino_env.errors import NeedsUpgrade
+from casino_env.support.checks import Array, cause, integer
+from casino_env.support.files import PathLike, write_file
+from casino_env.support.reading import parse_toml
 
 FORMAT_VERSION = 1
 

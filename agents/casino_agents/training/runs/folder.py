@@ -12,21 +12,20 @@ from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from casino_agents.specs import POLICY_FILE
+from casino_agents.registry import POLICY_FILE
 from casino_agents.training.config import TrainConfig, code_named, read_config, untrusted
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
-from casino_agents.training.runs.curve import draw_curve
 from casino_agents.training.runs.metrics import (
     METRICS_FILE,
     SPARE_METRICS_FILE,
     Metrics,
+    draw_curve,
     write_metrics,
 )
 from casino_env import CasinoError
-from casino_env._support.files import WriteFailed, remove_abandoned, write_file, writing_to
-from casino_env._support.locks import locked
-from casino_env._support.reading import MAX_STORED, parse_json, read_text
+from casino_env.support.files import WriteFailed, locked, remove_abandoned, write_file, writing_to
+from casino_env.support.reading import MAX_STORED, parse_json, read_text
 
 _CURVE_FILE = "learning_curve.png"
 # In the order of their removal, which leaves a run that resumes wherever it stops.

@@ -23,9 +23,8 @@ from casino_agents.training.sb3.spaces import (
     learned_normalised,
 )
 from casino_env import CasinoError, Encoding, Rules
-from casino_env._support.arrays import Array
-from casino_env._support.checks import shown
-from casino_env._support.files import PathLike, sha256_of
+from casino_env.support.checks import Array, shown
+from casino_env.support.files import PathLike, sha256_of
 
 _RESCALED = "a wrapper that cannot be applied here rescaled the model's observations"
 

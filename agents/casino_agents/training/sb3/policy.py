@@ -10,10 +10,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor, create_mlp
 from torch import nn
 
-from casino_agents._rows import menu_layout
-from casino_agents.neural import Network
-from casino_agents.training.networks.rows import MASKED, RowLayers
-from casino_agents.training.sb3.judging import JudgingPolicy
+from casino_agents.agent import menu_layout
+from casino_agents.networks import Network
+from casino_agents.training.networks.checks import MASKED
+from casino_agents.training.networks.rows import RowLayers
+from casino_agents.training.sb3.base_policy import JudgingPolicy
 from casino_agents.training.sb3.spaces import (
     RESHAPED,
     action_count,
@@ -23,10 +24,9 @@ from casino_agents.training.sb3.spaces import (
 )
 from casino_agents.training.starts import network_of
 from casino_env import CasinoError, Encoding, Rules
-from casino_env._definition.limits import MAX_VALUE, USUAL_BUILD_VALUE
-from casino_env._model.setup import listed
-from casino_env._support.checks import integer, one_of, unknown
 from casino_env.envs.guards import callers, running_calls
+from casino_env.rules.fields import MAX_VALUE, USUAL_BUILD_VALUE
+from casino_env.support.checks import integer, listed, one_of, unknown
 
 _ROW_LAYERS = (96, 48)
 _SUMMARY_LAYERS = (64,)

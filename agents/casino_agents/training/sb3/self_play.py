@@ -8,10 +8,10 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from casino_agents.training.sb3.judging import JudgingPolicy
+from casino_agents.training.sb3.base_policy import JudgingPolicy
 from casino_agents.training.sb3.vec_env import SEAT_SAFE_WRAPPERS, SeatsVecEnv, SelfPlayVecEnv
 from casino_env import CasinoError, seat_returns
-from casino_env._support.arrays import Array
+from casino_env.support.checks import Array
 
 
 class SelfPlayPPO(MaskablePPO):

@@ -17,9 +17,9 @@ from stable_baselines3.common.vec_env import (
 )
 
 from casino_env import BatchEnv, CasinoError, CasinoVectorEnv, Rules
-from casino_env._support.arrays import Array
 from casino_env.envs.guards import callers, meet_stable_baselines, reset_options
 from casino_env.render.modes import check_mode, render, shows_all
+from casino_env.support.checks import Array
 
 _ONE_BY_ONE = "for separate environments, use Stable-Baselines3's make_vec_env"
 SEAT_SAFE_WRAPPERS = (VecNormalize, VecCheckNan, VecVideoRecorder)

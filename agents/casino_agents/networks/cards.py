@@ -1,0 +1,278 @@
+"""``cards``: a network that learns from the cards themselves, in the ``steps`` encoding."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casino_agents.networks.storage import WholeNetwork
+from casino_env import CasinoError, Encoding
+from casino_env.cards import DECK
+from casino_env.engine.game.rule_table import hand_kinds, table_kinds
+from casino_env.rules.fields import MAX_VALUE
+from casino_env.support.checks import Array
+
+VALUES = MAX_VALUE
+TALLY = 3  # cards, spades and points
+HOLDERS = 5
+TRAIL, CAPTURE, ADD, FINISH, BUILD, ANNOUNCE = range(6)
+_NO_CARD = len(DECK)
+# The verb and the card of each action of `steps`, and the value that it announces.
+_VERBS = np.repeat(range(6), (52, 52, 52, 1, 52, VALUES))
+_CARDS = np.concatenate([*[range(52)] * 3, [_NO_CARD], range(52), [_NO_CARD] * VALUES])
+_ANNOUNCED = np.concatenate([np.zeros(len(_VERBS) - VALUES, int), range(1, VALUES + 1)])
+_VALUE_FLAGS = np.eye(VALUES + 1, dtype=np.float32)[:, 1:]  # by value. That of 0 has none
+_VERB_FLAGS = np.eye(6, dtype=np.float32)
+
+# The small fields that are passed on as they are, and what each is divided by.
+_SCALES = {
+    **dict.fromkeys(("leader", "last_capturer", "sweeps", "final_deal", "sweep_counts"), 1),
+    **dict.fromkeys(("passed", "promised", "move_verb"), 1),
+    **dict.fromkeys(("carried", "history"), 2),
+    **dict.fromkeys(("totals", "needed", "deck_size"), 16),
+    **dict.fromkeys(("hand_sizes", "move_lacking"), 4),
+    "primiera": 16,
+    "primiera_carried": 2,
+}
+
+
+class CardInputs(NamedTuple):
+    """As arrays or as tensors. All but the first have a row for each legal action of any game."""
+
+    position: Any
+    """Games × numbers."""
+    games: Any
+    actions: Any
+    move: Any
+    """What the action is, and what lies at the value that it names."""
+    table: Any
+    """By ``TALLY`` and value: the loose cards after the action, before any more are picked."""
+    wanted: Any
+    """A flag for the value of the groups that are still to be picked, if the action opens any."""
+    holders: Any
+    """By value, ``HOLDERS`` ways to count the cards that the next seat or the mover may play."""
+
+
+class CardReader:
+    """Turns the observations of a ``steps`` encoding into ``CardInputs``."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        rules = encoding.rules
+        self._layout = encoding.layout
+        tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
+        self._tally = np.array([*tallies, (0, 0, 0)], np.float32)
+        self._hand_value, self._table_value = (
+            np.array([*kinds(rules), 0]) for kinds in (hand_kinds, table_kinds)
+        )
+        self._in_hand, self._on_table = (
+            self._tally[:, :, None] * _VALUE_FLAGS[values][:, None]
+            for values in (self._hand_value, self._table_value)
+        )
+        fields = [self._layout.field(name) for name in _SCALES if name in self._layout]
+        self._small = np.concatenate([np.arange(self._layout.size)[each.slice] for each in fields])
+        self._scales = np.float32(np.concatenate([[_SCALES[f.name]] * f.size for f in fields]))
+        self._pile_scales = np.array([8, 3, 2], np.float32)
+
+    @functools.cached_property
+    def sizes(self) -> tuple[int, int]:
+        """How many numbers describe a position, and a move."""
+        found = self.read(np.zeros((1, self._layout.size), np.int8), np.ones((1, 1), np.int8))
+        return found.position.shape[1], found.move.shape[1]
+
+    def read(self, observations: Array, masks: Array) -> CardInputs:
+        def field(name: str) -> Array:
+            return np.asarray(self._layout.read(observations, name), np.float32)
+
+        def by_value(cards: Array, kinds: Array) -> Array:
+            return (cards @ kinds[:_NO_CARD].reshape(_NO_CARD, -1)).reshape(-1, TALLY, VALUES)
+
+        count = len(masks)
+        chosen = field("move_chosen")
+        moving = field("move_card")
+        loose = field("table") * (1 - chosen)
+        hand = by_value(field("hand") * (1 - moving), self._in_hand)
+        table = by_value(loose, self._on_table)
+        unseen = by_value(field("unseen"), self._in_hand)
+        builds = self._builds(observations, chosen)
+        picked = (chosen + moving) @ self._tally[:-1]
+        # How many of each value the next seat can be expected to hold.
+        share = field("hand_sizes")[:, 1] / np.maximum(unseen[:, 0].sum(axis=1), 1)
+        threats = unseen[:, [0, 2, 0]] * share[:, None, None]
+        threats[:, 2] *= 1 - field("passed")[:, 0]
+        value = self._layout.read(observations, "move_value")[:, 0]
+        position = [
+            *(hand, table, unseen / 2, builds, picked / 2, _VALUE_FLAGS[value]),
+            by_value(field("played").sum(axis=1), self._in_hand)[:, 0],
+            self._tallies(field("piles"), loose, field("unseen")),
+            observations[:, self._small] / self._scales,
+        ]
+
+        games, actions = np.nonzero(masks)
+        verbs = _VERBS[actions]
+        cards = _CARDS[actions]
+        held = np.where(verbs == ADD, _NO_CARD, cards)
+        added = np.where((verbs == ADD) & (loose[games, cards % _NO_CARD] > 0), cards, _NO_CARD)
+        trailed = np.where(verbs == TRAIL, cards, _NO_CARD)
+        hand_left = hand[games] - self._in_hand[held]
+        named = np.where(verbs == CAPTURE, self._hand_value[cards], value[games])
+        named = np.where(verbs == ANNOUNCE, _ANNOUNCED[actions], named)
+        # A build's first group holds the card played, so the table gives only the rest.
+        built_with = self._table_value[moving.argmax(axis=1)] * (field("move_verb")[:, 1] > 0)
+        rest = named - built_with[games] * (verbs == ANNOUNCE)
+        wanted = np.where(rest > 0, rest, named) * ((verbs == CAPTURE) | (verbs == ANNOUNCE))
+        holders = np.concatenate([threats[games], hand_left[:, ::2]], axis=1)
+        at_value = np.arange(len(games)), slice(None), named - 1
+        move = [
+            *(_VERB_FLAGS[verbs], self._tally[cards], _VALUE_FLAGS[self._hand_value[cards]]),
+            holders[at_value] * (named > 0)[:, None],
+            builds[games, :, named - 1] * (named > 0)[:, None],
+            hand_left.sum(axis=2) / 2,
+            hand_left[np.arange(len(games)), :1, self._hand_value[held] - 1],
+            (verbs == ADD) & (added == _NO_CARD),
+        ]
+        return CardInputs(
+            _side_by_side(position, count),
+            games,
+            actions,
+            _side_by_side(move, len(games)),
+            table[games] + self._on_table[trailed] - self._on_table[added],
+            _VALUE_FLAGS[wanted],
+            holders,
+        )
+
+    def _tallies(self, piles: Array, loose: Array, unseen: Array) -> Array:
+        """Those of each pile, the table and the unseen cards; and how safe each majority is."""
+        sets = np.concatenate([piles, loose[:, None], unseen[:, None]], axis=1)
+        tallies = (sets.reshape(-1, _NO_CARD) @ self._tally[:-1]).reshape(len(sets), -1, TALLY)
+        lead = tallies[:, 0] - tallies[:, 1:-2].max(axis=1)
+        safety = lead / np.sqrt(lead**2 + tallies[:, -2:].sum(axis=1) + 1)
+        return np.concatenate([tallies / self._pile_scales, safety[:, None]], axis=1)
+
+    def _builds(self, observations: Array, chosen: Array) -> Array:
+        """By value: the cards and the points in the mover's builds, and in others'."""
+        if "build_value" not in self._layout:
+            return np.zeros((len(observations), 0, VALUES), np.float32)
+        values = self._layout.read(observations, "build_value")
+        games, cards = np.nonzero(values * (1 - chosen))
+        is_others = self._layout.read(observations, "build_owner")[games, cards] != 1
+        builds = np.zeros((len(observations), 2, 2, VALUES), np.float32)
+        places: Any = games, is_others.astype(int), slice(None), values[games, cards] - 1
+        np.add.at(builds, places, self._tally[cards, ::2] / 2)
+        return builds.reshape(len(observations), 4, VALUES)
+
+
+def _side_by_side(parts: list[Array], count: int) -> Array:
+    return np.concatenate([part.reshape(count, -1) for part in parts], axis=1, dtype=np.float32)
+
+
+REACHES = 4  # the things said about each value
+
+
+class Operations(NamedTuple):
+    """Those that numpy and torch spell differently."""
+
+    linear: Callable[[Any, Any, Any], Any]
+    relu: Callable[[Any], Any]
+    sigmoid: Callable[[Any], Any]
+    join: Callable[[list[Any]], Any]
+    select: Callable[[Any, Any], Any]
+
+
+_NUMPY = Operations(
+    lambda inputs, weight, bias: inputs @ weight.T + bias,
+    lambda inputs: np.maximum(inputs, 0),
+    lambda inputs: 0.5 + 0.5 * np.tanh(0.5 * inputs),
+    lambda parts: np.concatenate(parts, axis=1),
+    lambda rows, indexes: rows[indexes],
+)
+
+
+class Outputs(NamedTuple):
+    """By legal action, but for the positions' values."""
+
+    scores: Any
+    action_values: Any
+    position_values: Any
+    taking: Any
+    """Logits by value."""
+    reaching: Any
+    """Logits by ``REACHES`` and value."""
+
+
+def layer_sizes(reader: CardReader, width: int) -> dict[str, tuple[int, int]]:
+    """Each layer's inputs and outputs."""
+    position, move = reader.sizes
+    summed = 2 * TALLY + VALUES + REACHES * HOLDERS
+    return {
+        "position_in": (position, 2 * width),
+        "position_out": (2 * width, width),
+        "position_value": (2 * width, 1),
+        "taker_in": (2 * VALUES, width),
+        "taker_out": (width, VALUES),
+        "reacher_in": (TALLY * VALUES, 2 * width),
+        "reacher_out": (2 * width, REACHES * VALUES),
+        "scorer_in": (move + summed, width),
+        "scorer_middle": (width, width),
+        "scorer_out": (width, 2),
+    }
+
+
+def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outputs:
+    def layer(name: str, given: Any) -> Any:
+        return do.linear(given, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    def hidden(name: str, *given: Any) -> Any:
+        return do.relu(layer(name, do.join(list(given)) if len(given) > 1 else given[0]))
+
+    count = len(inputs.games)
+    table = inputs.table
+    taking = layer("taker_out", hidden("taker_in", table[:, 0], inputs.wanted))
+    taken = table * (do.sigmoid(taking) * inputs.wanted.sum(1)[:, None])[:, None]
+    left = table - taken
+    reaching = layer("reacher_out", hidden("reacher_in", left.reshape(count, -1)))
+    reaching = reaching.reshape(count, REACHES, VALUES)
+    sums = (do.sigmoid(reaching) @ inputs.holders.swapaxes(1, 2)).reshape(count, -1)
+    position = hidden("position_in", inputs.position)
+    move = layer(
+        "scorer_in", do.join([inputs.move, taken.sum(2), left.sum(2) / 2, left[:, 0], sums])
+    )
+    both = do.relu(move + do.select(layer("position_out", position), inputs.games))
+    scored = layer("scorer_out", hidden("scorer_middle", both))
+    values = layer("position_value", position)[:, 0]
+    return Outputs(scored[:, 0], scored[:, 1], values, taking, reaching)
+
+
+@functools.lru_cache(maxsize=16)
+def reader_of(encoding: Encoding) -> CardReader:
+    if encoding.actions != "steps":
+        raise CasinoError('the network cards needs actions="steps"')
+    return CardReader(encoding)
+
+
+@dataclass(frozen=True, eq=False)
+class CardNetwork(WholeNetwork):
+    """The weights of ``cards``, which run without torch."""
+
+    _format = "casino-cards-policy"
+
+    def __post_init__(self) -> None:
+        for name, (inputs, outputs) in layer_sizes(reader_of(self.encoding), self._width).items():
+            self._check_layer(f"{name}.weight", (outputs, inputs))
+            self._check_layer(f"{name}.bias", (outputs,))
+
+    @property
+    def _width(self) -> int:
+        return self.weights["scorer_in.bias"].size
+
+    def _settings(self) -> dict[str, Any]:
+        return {"network": "cards", "network_options": {"width": self._width}}
+
+    def _action_scores(self, observations: Array, masks: Array) -> Array:
+        scores = np.zeros(masks.shape, np.float32)
+        if not masks.any():
+            return scores
+        inputs = reader_of(self.encoding).read(observations, masks)
+        scores[inputs.games, inputs.actions] = run(self.weights, inputs, _NUMPY).scores
+        return scores

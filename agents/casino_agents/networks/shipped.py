@@ -1,0 +1,157 @@
+"""``net`` and ``pro``: the networks that ship inside the package."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casino_agents.networks.agents import NetworkAgent, WholeNetworkAgent, menu_like
+from casino_agents.networks.deals import DealNetwork
+from casino_agents.networks.rows import Network
+from casino_agents.networks.storage import StoredNetwork
+from casino_agents.observations import as_batch, as_counts, mismatch, not_readable
+from casino_env import CasinoError, Encoding, Rules
+from casino_env.players.agents import DelegatingAgent
+
+WEIGHTS = Path(__file__).parent / "weights"
+_LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
+
+
+@functools.cache
+def shipped_networks() -> dict[str, Network]:
+    if not (paths := sorted(WEIGHTS.glob("*.safetensors"))):
+        raise CasinoError(f"this installation lacks its networks in {WEIGHTS}: install it again")
+    return {path.stem: Network.load(path) for path in paths}
+
+
+@functools.lru_cache(maxsize=256)
+def nearest_name(rules: Rules) -> str:
+    """Which network's rules are most alike. Those of the wider family play only its games."""
+
+    def likeness(name: str) -> tuple[bool, ...]:
+        trained = shipped_networks()[name].encoding.rules
+        same = (getattr(trained, field) == getattr(rules, field) for field in _LIKENESS)
+        return rules.is_beyond_casino or not trained.is_beyond_casino, *same
+
+    return max(shipped_networks(), key=likeness)
+
+
+@functools.lru_cache(maxsize=256)
+def _readers_of(size: int, actions: int) -> dict[str, Encoding]:
+    """The networks whose games have observations of some sizes, each with that encoding."""
+    encodings = {
+        name: menu_like(network.encoding, size, actions)
+        for name, network in shipped_networks().items()
+    }
+    return {name: each for name, each in encodings.items() if each.layout.size == size}
+
+
+class ShippedAgent(DelegatingAgent):
+    """Plays with whichever shipped network was trained on the nearest rules."""
+
+    name = "net"
+    remembers = "deal"
+
+    def __init__(self, *, sample: bool = False, seed: int | None = None) -> None:
+        networks = shipped_networks()
+        self._agents = {
+            name: NetworkAgent(network, sample=sample, seed=seed)
+            for name, network in networks.items()
+        }
+        hashes = "".join(network.sha256 or "" for network in networks.values())
+        self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
+
+    def reseed(self, seed: int | None) -> None:
+        for agent in self._agents.values():
+            agent.reseed(seed)
+
+    def _agent_for(self, rules: Rules) -> NetworkAgent:
+        return self._agents[nearest_name(rules)]
+
+    def network_for(self, rules: Rules) -> Network:
+        """The network that plays these rules. Its ``about`` says how it was made."""
+        return self._agent_for(rules).network
+
+    def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
+        """An action for each of a batch in the ``menu``, by the network of the game it shows."""
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
+        for name, encoding in _readers_of(observations.shape[1], masks.shape[1]).items():
+            if not mismatch(encoding, observations, masks):
+                return self._agents[name]._act(observations, masks)
+        raise not_readable(
+            self.name,
+            'they are not all of one game that it has a network for, with actions="menu" and'
+            " lookahead",
+        )
+
+
+_NAMES = ("classic-2", "finnish-2")
+
+
+@functools.cache
+def pro_networks() -> dict[str, DealNetwork]:
+    return {name: DealNetwork.load(WEIGHTS / "pro" / f"{name}.safetensors") for name in _NAMES}
+
+
+@functools.lru_cache(maxsize=256)
+def pro_name(rules: Rules) -> str | None:
+    """Which network plays some rules, if one can read them and none of ``net``'s is nearer."""
+    if (name := nearest_name(rules)) not in _NAMES or rules.players != 2:
+        return None
+    trained = pro_networks()[name].encoding
+    if rules.hand_size != trained.rules.hand_size or rules.is_beyond_casino:
+        return None
+    has_its_layout = dict(trained.with_rules(rules).layout) == dict(trained.layout)
+    return name if has_its_layout else None
+
+
+class ProAgent(DelegatingAgent):
+    """Plays two-player ``finnish`` and ``classic``, and rules like them. Others are ``net``'s."""
+
+    name = "pro"
+    remembers = "deal"
+
+    def __init__(self, *, sample: bool = False, seed: int | None = None) -> None:
+        self._agents = {
+            name: WholeNetworkAgent(network, sample=sample, seed=seed)
+            for name, network in pro_networks().items()
+        }
+        self._net = ShippedAgent(sample=sample, seed=seed)
+        self._sample = sample
+        hashes = "".join(each.sha256 or "" for each in pro_networks().values()) + self._net.sha256
+        self.sha256 = hashlib.sha256(hashes.encode()).hexdigest()
+
+    def reseed(self, seed: int | None) -> None:
+        for agent in (*self._agents.values(), self._net):
+            agent.reseed(seed)
+
+    def _agent_for(self, rules: Rules) -> WholeNetworkAgent | NetworkAgent:
+        if name := pro_name(rules):
+            return self._agents[name]
+        return self._net._agent_for(rules)
+
+    def _stand_in(self, rules: Rules) -> str | None:
+        if pro_name(rules):
+            return None
+        return "net:sample=true" if self._sample else "net"
+
+    def network_for(self, rules: Rules) -> StoredNetwork:
+        """The network that plays these rules. Its ``about`` says how it was made."""
+        return self._agent_for(rules).network
+
+    def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
+        """An action for each of a batch in the default ``menu``, with ``history="deal"``."""
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
+        for agent in self._agents.values():
+            if not mismatch(agent.encoding, observations, masks):
+                return agent._act(observations, masks)
+        raise not_readable(
+            self.name,
+            'they are not all of two-player finnish or classic, with actions="menu" and'
+            ' history="deal"',
+        )

@@ -1,1 +1,0 @@
-"""The compiled search. Private, and bound by the same rules as ``casino_env._kernels``."""

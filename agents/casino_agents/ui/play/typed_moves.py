@@ -1,0 +1,118 @@
+"""Moves as people type them, which is more loosely than the notation allows."""
+
+import itertools
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from casino_env import Card, CasinoError, Encoding, IllegalMove, Move, Verb, View, parse_cards
+from casino_env.support.checks import shown
+
+_LONGEST = 400
+_MENU_SIZE = 256
+_VERBS = {
+    **dict.fromkeys(("trail", "trails"), Verb.TRAIL),
+    **dict.fromkeys(("take", "takes", "capture", "captures", "x"), Verb.CAPTURE),
+    **dict.fromkeys(("build", "builds", "raise", "raises"), Verb.BUILD),
+}
+_FILLERS = ("on", "and", "to", "play", "with")
+# A card needs no space before the next, and may have one before a suit's sign.
+_CARD = r"(?:10|[2-9atjqk])(?:[shdc]| ?[♠♥♦♣♤♡♢♧][\ufe0e\ufe0f]?)"
+_WORD = re.compile(rf"(?:{_CARD})+(?![^\s,;+&.])|[^\s,;+&.]+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Words:
+    """What a line says. Any part but the card played may be left out."""
+
+    card: Card
+    verb: Verb | None
+    value: int | None
+    table_cards: tuple[Card, ...]
+
+
+def moves_on_offer(view: View) -> tuple[list[Move], bool]:
+    """Legal moves, the richest captures first, and whether they are all that there are."""
+    moves = Encoding(view.rules, "menu", menu_size=_MENU_SIZE, lookahead=False).menu(view)
+    return list(moves), not any(itertools.islice(view.legal_moves(), len(moves), len(moves) + 1))
+
+
+def moves_meant(line: str, view: View) -> list[Move]:
+    """The legal moves that a line may mean: at least one, or else an error that says why not."""
+    words = _read(line)
+    if words.card not in view.hand:
+        if words.card in view.table:
+            raise IllegalMove(f"{words.card} is on the table: name the card from your hand first")
+        raise IllegalMove(f"{words.card} is not in your hand")
+    if words.verb is Verb.TRAIL:
+        return _legal(view, [Move(words.card, Verb.TRAIL, None, words.table_cards)])
+    if words.table_cards:
+        return _legal(view, _readings(words, view))
+    offered, are_all = moves_on_offer(view)
+    found = [
+        move
+        for move in offered
+        if move.card == words.card
+        and words.verb in (None, move.verb)
+        and words.value in (None, move.value)
+    ]
+    if not are_all and len(found) == 1 and found[0].table_cards:  # it may stand for many
+        raise CasinoError(
+            f"there are too many moves to list: name the table cards, as in {found[0]}"
+        )
+    if found or words.verb is None:
+        return found or _legal(view, [Move(words.card, Verb.TRAIL)])
+    if words.verb is Verb.BUILD and not view.rules.building:
+        raise IllegalMove("these rules have no building")
+    deed = "take" if words.verb is Verb.CAPTURE else f"build {words.value or 'on'}"
+    raise IllegalMove(f"{words.card} cannot {deed}{'' if words.value else ' anything'} now")
+
+
+def _read(line: str) -> _Words:
+    if len(line) > _LONGEST:
+        raise CasinoError(f"a move is at most {_LONGEST} characters long")
+    names: list[str] = []
+    verbs = set()
+    values = set()
+    played = 0
+    for word in _WORD.findall(unicodedata.normalize("NFKC", line).lower()):
+        if word in _VERBS:
+            verbs.add(_VERBS[word])
+        elif word in _FILLERS:
+            played = len(names) if word == "with" else played
+        elif re.fullmatch(r"[0-9]{1,2}", word):
+            values.add(int(word))
+        elif re.fullmatch(f"(?:{_CARD})+", word):
+            names += (name.replace(" ", "") for name in re.findall(_CARD, word))
+        else:
+            raise CasinoError(f"{shown(word)} is not a card or a command: type help for examples")
+    if values and not verbs <= {Verb.BUILD}:
+        raise CasinoError(f"{min(values)} needs a suit, as in 8s or 10d")
+    if played >= len(names) or len(verbs) > 1 or len(values) > 1:
+        raise CasinoError(f"cannot read {shown(line)} as one move: type help for examples")
+    cards = list(parse_cards(names))
+    verb = Verb.BUILD if values else next(iter(verbs), None)
+    return _Words(cards.pop(played), verb, next(iter(values), None), tuple(cards))
+
+
+def _readings(words: _Words, view: View) -> list[Move]:
+    """The moves that touch the cards named. One card of a build stands for all of it."""
+    cards = set(words.table_cards)
+    cards.update(*(build.cards for build in view.builds if not cards.isdisjoint(build.cards)))
+    capture = Move(words.card, Verb.CAPTURE, None, cards)
+    if words.verb is Verb.CAPTURE:
+        return [capture]
+    # A lone sum is the likeliest value, so if no reading is legal, its refusal is the one given.
+    total = sum(view.rules.table_values[card] for card in (words.card, *cards))
+    values = sorted(range(1, view.rules.top_value + 1), key=lambda value: (total % value, -value))
+    builds = [
+        Move(words.card, Verb.BUILD, value, cards)
+        for value in (values if words.value is None else [words.value])
+    ]
+    return builds if words.verb is Verb.BUILD else [capture, *builds]
+
+
+def _legal(view: View, readings: list[Move]) -> list[Move]:
+    if not (legal := list(filter(view.is_legal, readings))):
+        view._checked(readings[0])  # raises, with the rule that it breaks
+    return legal

@@ -1,0 +1,115 @@
+"""What the server holds: one sitting at a time, or none while a game is being chosen."""
+
+import contextlib
+import hashlib
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from casino_agents.registry import LADDER
+from casino_agents.ui.advice import Adviser
+from casino_agents.ui.play.match import Match
+from casino_agents.ui.play.open_match import SAVED_MATCHES, OpenMatch, opened_match
+from casino_agents.ui.web.address import Address
+from casino_env import PRESETS, CasinoError, Record, Rules, read_records
+from casino_env.support.checks import integer, listed, one_of
+from casino_env.support.kinds import HUMAN
+
+_FILES_LOOKED_AT = 20
+_FILES_OFFERED = 5
+
+
+class Room:
+    """Only one thread may use it at a time."""
+
+    def __init__(self, adviser: Adviser | None, address: Address, *, has_lobby: bool) -> None:
+        """``has_lobby`` lets the browser choose games and opponents."""
+        self.adviser = adviser
+        self.address = address
+        self.has_lobby = has_lobby
+        self.sitting: OpenMatch | None = None
+        self.unfinished = _unfinished() if has_lobby else {}
+        self._lock_on_file = contextlib.ExitStack()
+
+    @property
+    def stamp(self) -> str:
+        """Names the position, from public facts alone. A restarted server gives the same.
+
+        A request says which stamp it was made for, so that none takes effect twice.
+        """
+        if self.sitting is None:
+            return "lobby"
+        match = self.sitting.match
+        undos = match.assistance.undos if match.assistance else 0
+        facts = ascii([self.sitting.path.name, undos, *map(str, match.game.history)])
+        return hashlib.sha256(facts.encode()).hexdigest()[:16]
+
+    def begin(self, opening: AbstractContextManager[OpenMatch]) -> None:
+        """Change to another sitting. If it cannot be opened, the present one stays."""
+        self._check_saved()
+        with contextlib.ExitStack() as stack:
+            sitting = stack.enter_context(opening)
+            self.close()
+            self.sitting = sitting
+            self._lock_on_file = stack.pop_all()
+        self.address.remember_for(sitting.path)
+
+    def close(self) -> None:
+        self._lock_on_file.close()
+        self.sitting = None
+
+    def start(self, rules: object, players: object, opponents: object) -> None:
+        """Begin a match that was chosen in the lobby."""
+        self._check_lobby()
+        chosen = Rules.preset(
+            one_of("game", rules, PRESETS), players=integer("players", players, 2, 4)
+        )
+        names = [one_of("opponent", name, LADDER) for name in listed("opponents", opponents)]
+        self._open(Match.dealt(chosen, None, 0, names, allow_pickle=False))
+
+    def resume(self, file: object) -> None:
+        """Go on with a match that the lobby lists."""
+        self._check_lobby()
+        path = Path(one_of("saved match", file, self.unfinished))
+        self.begin(opened_match(lambda: Match.resumed(path, [], False), self.adviser, resume=path))
+
+    def play_again(self) -> None:
+        """Follow a finished match with one like it."""
+        match = self.seated().match
+        if not match.game.is_over:
+            raise CasinoError("this match is not over yet")
+        rules = match.game.rules
+        self._open(Match.dealt(rules, None, match.seat, match.opponents, match.allow_pickle))
+
+    def leave(self) -> None:
+        """Go back to the lobby. The match stays in its file."""
+        self._check_lobby()
+        self._check_saved()
+        self.close()
+        self.unfinished = _unfinished()
+
+    def seated(self) -> OpenMatch:
+        if self.sitting is None:
+            raise CasinoError("no match has begun")
+        return self.sitting
+
+    def _open(self, match: Match) -> None:
+        self.begin(opened_match(lambda: match, self.adviser))
+
+    def _check_lobby(self) -> None:
+        if not self.has_lobby:
+            raise CasinoError("the command has chosen the game: run casino play --web for a choice")
+
+    def _check_saved(self) -> None:
+        if self.sitting and self.sitting.unsaved:
+            raise CasinoError("this match is not saved: stop the command, which then prints it")
+
+
+def _unfinished() -> dict[str, Record]:
+    """The latest matches that could go on, by file."""
+    found = {}
+    for path in sorted(Path().glob(f"{SAVED_MATCHES}*.jsonl"), reverse=True)[:_FILES_LOOKED_AT]:
+        with contextlib.suppress(CasinoError):
+            record = next(read_records(path))
+            if record.moves and not record.finished and HUMAN in (record.agents or ()):
+                found[path.as_posix()] = record
+    return dict(list(found.items())[:_FILES_OFFERED])

@@ -1,1 +1,0 @@
-"""Asking agents for their moves in many games at once."""

@@ -1,1 +1,0 @@
-"""What ``Rules`` is made of: its limits, presets, fields and scoring categories."""

@@ -1,1 +1,0 @@
-"""What lies between the kernels and the friendly ``Game`` and ``View``."""

@@ -1,1 +1,0 @@
-"""Helpers that know nothing of the game: checks of arguments, and files."""

@@ -1,0 +1,198 @@
+"""``Lanes``: sixteen 32-bit integers that are worked on at once, in the processor's vectors.
+
+They have the operators of integers, and an integer beside them stands for sixteen of it. A
+comparison gives 1 or 0 in each lane. Under ``NUMBA_DISABLE_JIT=1`` they are a numpy array.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import models, register_model
+
+from casino_env.engine.compiler.instructions import Arguments, compile_as, instructions
+
+Lanes: TypeAlias = Any
+WIDTH = 16
+
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+
+
+def _vector_of(item: Any) -> Any:
+    return ir.VectorType(item, WIDTH)
+
+
+_VECTOR = _vector_of(_INT32)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+_LANES = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _lanes(of: Arguments, place: int) -> Any:
+    if of.values[place].type == _VECTOR:
+        return of.values[place]
+    return of.repeated(of.number(place, types.int32), WIDTH)
+
+
+def _loaded(builder: Any, of: Arguments) -> Any:
+    """The vector in the array that is the first argument, from the index that is the second."""
+    first = of.items(0, of.number(1), WIDTH)
+    whole = builder.bitcast(first, _vector_of(first.type.pointee).as_pointer())
+    return builder.load(whole, align=1)
+
+
+def _resized(builder: Any, vector: Any) -> Any:
+    if vector.type.element.width < 32:
+        return builder.sext(vector, _VECTOR)
+    return builder.trunc(vector, _VECTOR) if vector.type.element.width > 32 else vector
+
+
+def _intrinsic(builder: Any, name: str, result: Any, vector: Any) -> Any:
+    full_name = f"llvm.{name}.v{WIDTH}{vector.type.element}"
+    kind = ir.FunctionType(result, [vector.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [vector])
+
+
+def _divided(builder: Any, left: Any, right: Any) -> Any:
+    """Exact for the small numbers that kernels divide, none of which is negative."""
+    left, right = (builder.sitofp(each, _vector_of(ir.FloatType())) for each in (left, right))
+    return builder.fptosi(builder.fdiv(left, right), _VECTOR)
+
+
+_OPERATORS: dict[str, Callable[[Any, Any, Any], Any]] = {
+    "add": ir.IRBuilder.add,
+    "sub": ir.IRBuilder.sub,
+    "mul": ir.IRBuilder.mul,
+    "floordiv": _divided,
+    "and_": ir.IRBuilder.and_,
+    "or_": ir.IRBuilder.or_,
+    "lshift": ir.IRBuilder.shl,
+    "rshift": ir.IRBuilder.ashr,
+    "gt": lambda builder, left, right: builder.zext(builder.icmp_signed(">", left, right), _VECTOR),
+}
+
+
+def _add_operator(name: str, emit: Callable[[Any, Any, Any], Any]) -> None:
+    shapes = (_LanesType, _LanesType), (_LanesType, types.Integer), (types.Integer, _LanesType)
+    for spelling in {name, "i" + name.rstrip("_")} & set(operator.__all__):
+        function = getattr(operator, spelling)
+        compile_as(function, _LANES, lambda b, of: emit(b, _lanes(of, 0), _lanes(of, 1)), *shapes)
+
+
+for _name, _emit in _OPERATORS.items():
+    _add_operator(_name, _emit)
+
+compile_as(
+    operator.getitem,
+    types.int32,
+    lambda builder, of: builder.extract_element(_lanes(of, 0), of.number(1)),
+    (_LanesType, types.Integer),
+)
+
+
+@instructions(_LANES, lambda builder, of: _lanes(of, 0))
+def all_lanes(number: int) -> Lanes:
+    return np.full(WIDTH, number)
+
+
+@instructions(_LANES, lambda builder, of: _VECTOR(list(range(WIDTH))))
+def lane_numbers() -> Lanes:
+    return np.arange(WIDTH)
+
+
+@instructions(_LANES, lambda builder, of: _resized(builder, _loaded(builder, of)))
+def lanes_from(array: Any, start: int) -> Lanes:
+    """Some items of an array of signed integers."""
+    return array[start : start + WIDTH].astype(np.int64)
+
+
+def _emit_counts(builder: Any, of: Arguments) -> Any:
+    shared = builder.and_(_loaded(builder, of), of.repeated(of.number(2), WIDTH))
+    return _resized(builder, _intrinsic(builder, "ctpop", shared.type, shared))
+
+
+@instructions(_LANES, _emit_counts)
+def counts_in(sets: Any, start: int, cards: int) -> Lanes:
+    """How many of the ``cards`` each of an array's sets holds."""
+    return np.array([(int(each) & int(cards)).bit_count() for each in sets[start : start + WIDTH]])
+
+
+def _emit_store(builder: Any, of: Arguments) -> None:
+    first = of.items(0, of.number(1), WIDTH)
+    lanes = _lanes(of, 2)
+    kind = _vector_of(first.type.pointee)
+    items = lanes if kind == _VECTOR else builder.trunc(lanes, kind)
+    builder.store(items, builder.bitcast(first, kind.as_pointer()), align=1)
+
+
+@instructions(types.none, _emit_store)
+def store(array: Any, start: int, lanes: Lanes) -> None:
+    """Write into an array of at most 32 bits."""
+    array[start : start + WIDTH] = lanes
+
+
+def _is_set(builder: Any, lanes: Any) -> Any:
+    return builder.icmp_signed("!=", lanes, _VECTOR(None))
+
+
+@instructions(
+    _LANES, lambda b, of: b.select(_is_set(b, _lanes(of, 0)), _lanes(of, 1), _lanes(of, 2))
+)
+def where(flags: Lanes, yes: Lanes, no: Lanes) -> Lanes:
+    return np.where(flags, yes, no)
+
+
+@instructions(
+    types.int64,
+    lambda b, of: b.zext(b.bitcast(_is_set(b, _lanes(of, 0)), ir.IntType(WIDTH)), _INT64),
+)
+def bits_of(flags: Lanes) -> int:
+    """A bit for each lane that is not 0."""
+    return int((flags != 0) @ (1 << np.arange(WIDTH)))
+
+
+def _reduced(name: str) -> Callable[[Any, Arguments], Any]:
+    return lambda b, of: b.sext(
+        _intrinsic(b, f"vector.reduce.{name}", _INT32, _lanes(of, 0)), _INT64
+    )
+
+
+@instructions(types.int64, _reduced("add"))
+def sum_of(lanes: Lanes) -> int:
+    return int(lanes.sum())
+
+
+@instructions(types.int64, _reduced("smax"))
+def greatest(lanes: Lanes) -> int:
+    return int(lanes.max())
+
+
+def _in_memory(builder: Any, lanes: Any) -> list[Any]:
+    """Each lane, read back from memory. LLVM would rather pick them out, which is slower."""
+    start = builder.bitcast(cgutils.alloca_once_value(builder, lanes), _INT32.as_pointer())
+    builder.asm(ir.FunctionType(ir.VoidType(), [start.type]), "", "r,~{memory}", [start], True)
+    places = (builder.gep(start, [_INT64(lane)]) for lane in range(WIDTH))
+    return [builder.sext(builder.load(place), _INT64) for place in places]
+
+
+def _emit_weighed(builder: Any, of: Arguments) -> Any:
+    total = _INT64(0)
+    for index, weight in zip(*(_in_memory(builder, _lanes(of, n)) for n in (1, 2)), strict=True):
+        total = builder.add(total, builder.mul(builder.load(of.items(0, index, 1)), weight))
+    return total
+
+
+@instructions(types.int64, _emit_weighed)
+def weighed(table: Any, indexes: Lanes, weights: Lanes) -> int:
+    """The sum of some items of an int64 table, each times its weight."""
+    return int(table[indexes] @ weights)

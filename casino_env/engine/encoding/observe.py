@@ -1,0 +1,172 @@
+"""Writing what a seat knows into its observation. Seats and sides count on from the observer."""
+
+from casino_env.engine.compiler.bits import below, bit, count, has, lowest, prefetch, write_plane
+from casino_env.engine.compiler.jit import inlined, kernel, rare
+from casino_env.engine.encoding.draft import (
+    ADD,
+    ANNOUNCE,
+    BUILD,
+    BUILDING,
+    CAPTURE,
+    FINISH,
+    TRAIL,
+    Draft,
+    group_value,
+)
+from casino_env.engine.encoding.fields import IN_GAME, MAX_COUNT, Spec
+from casino_env.engine.game.dealing import is_final_deal, next_seat
+from casino_env.engine.game.hidden import unseen_by
+from casino_env.engine.game.rule_table import RuleTable
+from casino_env.engine.game.scoring import (
+    MOST_CARDS,
+    MOST_OF_SUIT,
+    PRIMIERA,
+    SUIT_COUNT,
+    best_in_suit,
+    sweep_counts,
+)
+from casino_env.engine.game.state import State, cards_of, is_multiple, name_of, owner_of, value_of
+from casino_env.rules.fields import MAX_VALUE, USUAL_BUILD_VALUE
+from casino_env.support.checks import Array
+
+_CACHE_LINE = 64
+_SHORT = 1024  # bytes of an observation, up to which the processor fetches ahead by itself
+
+
+@kernel
+def clipped(number: int) -> int:
+    return max(0, min(number, MAX_COUNT))
+
+
+@kernel
+def clear(out: Array) -> None:
+    for index in range(len(out)):
+        out[index] = 0
+
+
+@inlined
+def expect_writing(out: Array, half: int) -> None:
+    """Fetch one half of an observation ahead, so that clearing it need not wait for memory."""
+    for place in range(half * _CACHE_LINE, len(out) if len(out) > _SHORT else 0, 2 * _CACHE_LINE):
+        prefetch(out.ctypes.data + place)
+
+
+@kernel
+def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
+    names = multiple = 0
+    for index in range(state.build_count):
+        names |= name_of(state.builds[index])
+    for index in range(state.build_count):
+        build = state.builds[index]
+        cards = cards_of(build)
+        multiple |= cards if is_multiple(build) else 0
+        owner = owner_of(build) - seat
+        owner += rules.players if owner < 0 else 0
+        number = count(names & below(lowest(cards))) + 1
+        while cards:
+            card = lowest(cards)
+            cards &= cards - 1
+            out[spec.build_value + card] = value_of(build)
+            out[spec.build_owner + card] = owner + 1
+            out[spec.build_number + card] = number
+    write_plane(out, spec.build_multiple, multiple)
+    for place in range(rules.players):
+        values = state.promised[seat]
+        while values:
+            out[spec.promised + place * rules.top_value + lowest(values) - 1] = 1
+            values &= values - 1
+        seat = next_seat(rules, seat)
+
+
+@rare
+def write_family(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
+    """The fields that only the wider family has."""
+    for index in range(IN_GAME.end):
+        out[index] = spec.game[index]
+    if rules.primiera_points:
+        for place in range(rules.sides):
+            pile = state.piles[rules.side_of[seat]]
+            for suit in range(SUIT_COUNT):
+                out[spec.primiera + SUIT_COUNT * place + suit] = best_in_suit(rules, pile, suit)
+            seat = next_seat(rules, seat)
+        out[spec.primiera_carried] = clipped(state.carried[PRIMIERA])
+
+
+@kernel
+def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
+    """Clear an observation, and write the part that both encodings share."""
+    clear(out)
+    write_plane(out, spec.hand, state.hands[seat])
+    write_plane(out, spec.table, state.loose)
+    write_plane(out, spec.unseen, unseen_by(state, seat))
+    other = seat
+    for place in range(rules.players):
+        if place:
+            write_plane(out, spec.played + 52 * (place - 1), state.played[other])
+            passed = state.passed[other]
+            flags = out[spec.passed + MAX_VALUE * (place - 1) :]
+            for kind in range(MAX_VALUE):
+                flags[kind] = has(passed, kind + 1)
+        out[spec.hand_sizes + place] = count(state.hands[other])
+        out[spec.to_move + place] = other == state.to_move
+        out[spec.leader + place] = other == state.leader
+        out[spec.last_capturer + place] = other == state.last_capturer
+        if place < rules.sides:
+            side = rules.side_of[other]
+            write_plane(out, spec.piles + 52 * place, state.piles[side])
+            out[spec.sweeps + place] = clipped(state.sweeps[side])
+            out[spec.totals + place] = clipped(state.totals[side])
+            out[spec.needed + place] = clipped(rules.target - state.totals[side])
+        other = next_seat(rules, other)
+    out[spec.carried] = clipped(state.carried[MOST_CARDS])
+    out[spec.carried + 1] = clipped(state.carried[MOST_OF_SUIT])
+    out[spec.deck_size] = count(state.stock)
+    out[spec.final_deal] = is_final_deal(state, rules)
+    out[spec.sweep_counts] = sweep_counts(state, rules)
+    out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, 1 - state.over))
+    if rules.building:
+        write_builds(out, state, rules, spec, seat)
+    if rules.is_beyond_casino:
+        write_family(out, state, rules, spec, seat)
+
+
+@kernel
+def write_draft(
+    draft: Draft, out: Array, state: State, rules: RuleTable, spec: Spec, seat: int
+) -> None:
+    if seat != state.to_move or not draft.verb or state.over:
+        return
+    write_plane(out, spec.move_card, bit(draft.card))
+    write_plane(out, spec.move_chosen, draft.chosen)
+    out[spec.move_verb + (1 if draft.verb == BUILDING else 0)] = 1
+    out[spec.move_value] = 0 if draft.values else group_value(draft, rules)
+    out[spec.move_lacking] = draft.lacking
+    out[spec.move_bounds] = draft.card_bound
+    out[spec.move_bounds + 1] = draft.group_bound
+
+
+@kernel
+def write_draft_mask(draft: Draft, mask: Array) -> None:
+    write_plane(mask, TRAIL, draft.trails)
+    write_plane(mask, CAPTURE, draft.captures)
+    write_plane(mask, ADD, draft.adds)
+    mask[FINISH] = draft.finish
+    if len(mask) > BUILD:
+        write_plane(mask, BUILD, draft.builds)
+        values = draft.values
+        for index in range(USUAL_BUILD_VALUE):  # a loop of fixed length is much quicker
+            mask[ANNOUNCE + index] = has(values, index + 1)
+        for index in range(USUAL_BUILD_VALUE, len(mask) - ANNOUNCE):
+            mask[ANNOUNCE + index] = has(values, index + 1)
+
+
+@kernel
+def write_hidden(out: Array, state: State, rules: RuleTable, spec: Spec) -> None:
+    """Add what the mover cannot see to its observation, for a critic."""
+    seat = state.to_move
+    out[spec.seat + seat] = 1
+    for place in range(rules.players - 1):
+        seat = next_seat(rules, seat)
+        write_plane(out, spec.hands + 52 * place, state.hands[seat])
+    for place in range(count(state.stock)):
+        out[spec.deck_order + int(state.deck[state.dealt + place])] = place + 1

@@ -1,0 +1,153 @@
+"""What a card may capture. This is the one statement of it.
+
+Judging a move, listing moves, the ``steps`` encoding and ``greedy`` all ask this file, and
+none of them reads the rules' ``capture``, ``face_capture`` or ``sweepers``.
+"""
+
+from typing import NamedTuple
+
+from casino_env.engine.compiler.bits import below, count, has, lowest, shift_left
+from casino_env.engine.compiler.jit import inlined, kernel
+from casino_env.engine.game.duty import BARRED, due_to_build, due_to_capture
+from casino_env.engine.game.groups import group_leaders, next_group, splits, subset_sums
+from casino_env.engine.game.rule_table import RuleTable, total_of
+from casino_env.engine.game.state import State, builds_named, values_built, with_builds
+from casino_env.rules.fields import CAPTURES
+from casino_env.rules.refusals import Verdict
+
+FULL = CAPTURES.index("full")
+MATCH_FIRST = CAPTURES.index("match_first")
+
+
+class Terms(NamedTuple):
+    """What a move with one card and one value may be made of: groups, and *wholes*."""
+
+    pool: int
+    """The loose cards that may form groups of the value."""
+    wholes: int
+    """What is taken as it lies: builds by their names, or the cards that a valueless card takes."""
+    due: int
+    """The wholes that it must use."""
+    only_one: bool
+    """Whether it takes just one group or whole."""
+    leaves_none: bool
+    """Whether no group may remain in the pool."""
+
+
+@inlined
+def capture_terms(state: State, rules: RuleTable, card: int, value: int) -> Terms:
+    """The terms on which ``card`` captures as one of its values, or as 0 if it has none."""
+    if value == 0:
+        matching = state.loose & rules.matches[card]
+        if has(rules.sweepers, card):
+            return Terms(0, matching, matching, False, False)
+        return Terms(0, matching, 0, rules.one_face != 0, False)
+    wholes = due = 0
+    if state.build_count:
+        wholes = builds_named(state, value, False)
+        due = due_to_capture(state, rules, card, value)
+    pool = capture_pool(state, rules, value)
+    return Terms(pool, wholes, due, rules.takes_one_group != 0, rules.capture == FULL)
+
+
+@kernel
+def capture_pool(state: State, rules: RuleTable, value: int) -> int:
+    """``Terms.pool`` for any card of a value."""
+    singles = state.loose & rules.on_table[value] if rules.capture == MATCH_FIRST else 0
+    return int(singles if singles else state.loose)
+
+
+@inlined
+def next_allowed_group(rules: RuleTable, terms: Terms, value: int, group: int) -> int:
+    """The group after ``group`` (0 to begin) among those that some terms allow, or 0."""
+    return next_group(rules, terms.pool, value, group, False)
+
+
+@inlined
+def addable_cards(rules: RuleTable, terms: Terms, chosen: int, bound: int, lacking: int) -> int:
+    """The cards below ``bound`` that can be the highest of those that a group is still ``lacking``.
+
+    ``chosen`` has the table cards that the move has named so far.
+    """
+    return group_leaders(rules, terms.pool & ~chosen & below(bound), lacking)
+
+
+@inlined
+def build_terms(state: State, rules: RuleTable, card: int, value: int) -> Terms:
+    """The terms on which more groups join the one that ``card`` is in. Only a raise is ever due."""
+    wholes = builds_named(state, value, False)
+    due = due_to_build(state, rules, card, value)
+    return Terms(state.loose, wholes, due, False, False)
+
+
+@kernel
+def values_within_reach(state: State, sums: int) -> int:
+    """A bit for each value that has a group or a build. ``sums`` are those of the loose cards."""
+    return (sums | values_built(state, False)) & ~1
+
+
+@kernel
+def capturing_cards(state: State, rules: RuleTable, hand: int, sums: int) -> int:
+    """The cards of a hand that could capture. No duty bars all of a card's captures."""
+    values = values_within_reach(state, sums)
+    cards = 0
+    while hand:
+        card = lowest(hand)
+        hand &= hand - 1
+        reaches = (values & int(rules.values[card])) | (state.loose & rules.matches[card])
+        cards |= shift_left(1 if reaches else 0, card)
+    return cards
+
+
+@inlined
+def capture_values(state: State, rules: RuleTable, card: int) -> int:
+    """A bit for each value that a card which can capture may do it as. Bit 0 is for no value."""
+    values: int = rules.values[card]
+    if values & (values - 1):
+        return open_values(state, rules, card)
+    return values if values else 1
+
+
+@kernel
+def open_values(state: State, rules: RuleTable, card: int) -> int:
+    values = untried = int(rules.values[card]) & values_within_reach(
+        state, subset_sums(rules, state.loose)
+    )
+    while untried:
+        if due_to_capture(state, rules, card, lowest(untried)) == BARRED:
+            values ^= untried & -untried
+        untried &= untried - 1
+    return int(values)
+
+
+@kernel
+def judge_valueless(state: State, rules: RuleTable, card: int, cards: int) -> Verdict:
+    terms = capture_terms(state, rules, card, 0)
+    if cards & ~terms.wholes:
+        return Verdict.OTHER_RANK
+    if terms.only_one and count(cards) > 1:
+        return Verdict.SEVERAL_FACES
+    return Verdict.SWEEPER_STOPS if terms.due & ~cards else Verdict.LEGAL
+
+
+@kernel
+def judge_capture(state: State, rules: RuleTable, card: int, value: int, cards: int) -> Verdict:
+    """Whether ``card``, as one of its values, may take some loose cards and whole builds."""
+    terms = capture_terms(state, rules, card, value)
+    loose = cards & state.loose
+    if cards & state.built & ~with_builds(state, terms.wholes):
+        return Verdict.OTHER_BUILD_VALUE
+    if not splits(rules, loose, value):
+        return Verdict.NO_SPLIT
+    if terms.only_one and total_of(rules, loose) != value:
+        return Verdict.SEVERAL_GROUPS
+    if loose & ~terms.pool:
+        return Verdict.SKIPS_MATCH
+    if terms.leaves_none and has(subset_sums(rules, terms.pool & ~loose), value):
+        return Verdict.LEAVES_GROUP
+    return Verdict.ABANDONS_BUILD if terms.due & ~cards else Verdict.LEGAL
+
+
+@kernel
+def takes_as(state: State, rules: RuleTable, card: int, value: int, cards: int) -> bool:
+    return judge_capture(state, rules, card, value, cards) == Verdict.LEGAL

@@ -1,0 +1,1 @@
+"""``random`` and ``greedy``, and asking any agent for its moves in many games at once."""

@@ -1,0 +1,164 @@
+"""The rules of a match in words, made from its switches."""
+
+from collections.abc import Iterator, Sequence
+
+from casino_env.cards import DECK, RANKS, SUITS, format_cards
+from casino_env.rules import Rules
+from casino_env.rules.fields import TAKING_SEVERAL_GROUPS
+from casino_env.rules.rules import capture_total
+from casino_env.rules.scoring import OTHER_PRIMIERA_VALUE, PRIMIERA_VALUES
+
+_RANK_NAMES = {"A": "ace", "T": "10", "J": "jack", "Q": "queen", "K": "king"}
+_PIPS = tuple(card // 4 + 1 if card.rank in "23456789T" else -1 for card in DECK)
+
+
+def rulebook(rules: Rules) -> list[tuple[str, str]]:
+    """Headings, each with a paragraph."""
+    parts = {
+        "A turn": _turn,
+        "Values": _values,
+        "Capturing": _capturing,
+        "Building": _building,
+        "Sweeps": _sweeps,
+        "Points": _points,
+        "The match": _match,
+    }
+    paragraphs = ((heading, " ".join(write(rules))) for heading, write in parts.items())
+    return [(heading, text) for heading, text in paragraphs if text]
+
+
+def counted(number: int, thing: str) -> str:
+    """So many of a thing, as in ``1 card`` and ``2 cards``."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def _exceptions(rules: Rules, numbers: Sequence[int], usual: Sequence[int]) -> str:
+    """The cards whose number is not the usual one: by rank, where a whole rank agrees."""
+    found = []
+    for rank in RANKS:
+        cards = [card for card in rules.deck if card.rank == rank]
+        odd = [card for card in cards if numbers[card] != usual[card]]
+        if odd and odd == cards and len({numbers[card] for card in odd}) == 1:
+            found.append((_RANK_NAMES.get(rank, f"any {rank}"), numbers[odd[0]]))
+        else:
+            found += ((str(card).replace("T", "10"), numbers[card]) for card in odd)
+    return ", ".join(f"{name} {number or 'none'}" for name, number in found)
+
+
+def _turn(rules: Rules) -> Iterator[str]:
+    deeds = "capture or build" if rules.building else "capture"
+    yield f"Play one card: {deeds} with it, or trail it onto the table."
+    if not rules.free_trail:
+        yield f"You must {deeds} if you can."
+    elif rules.must_capture:
+        yield "A card that can capture may not trail, but you may play another card."
+    else:
+        yield "You never have to capture."
+    yield "Empty hands are dealt again until the deck runs out, which ends the round."
+    lacking = [rank for rank in RANKS if all(card.rank != rank for card in rules.deck)]
+    if 0 < len(lacking) == (len(DECK) - len(rules.deck)) / len(SUITS):
+        yield f"The deck has no {', no '.join(_RANK_NAMES.get(rank, rank) for rank in lacking)}."
+    elif rules.deck != DECK:
+        yield f"The deck is {format_cards(rules.deck)}."
+    if rules.table_limits:
+        too_many = (
+            counted(most + 1, _RANK_NAMES.get(rank, rank)) for rank, most in rules.table_limits
+        )
+        yield f"A first table with {' or '.join(too_many)} is dealt again."
+
+
+def _values(rules: Rules) -> Iterator[str]:
+    others = _exceptions(rules, rules.table_values, _PIPS)
+    yield f"A card counts its pips{f'; {others}' if others else ''}."
+    held = _exceptions(rules, rules.hand_values, rules.table_values)
+    if held and not capture_total(rules):
+        yield f"Played from the hand: {held}."
+    if seconds := _exceptions(rules, rules.second_values, [0] * len(DECK)):
+        yield f"To capture or to back a build, these may instead count: {seconds}."
+
+
+def _capturing(rules: Rules) -> Iterator[str]:
+    total = capture_total(rules)
+    adding_up = f"making {total} together with it" if total else "adding up to its value"
+    if rules.capture in TAKING_SEVERAL_GROUPS:
+        yield f"A card takes any table cards that split into groups, each {adding_up}."
+    else:
+        yield f"A card takes one table card, or one set of them, {adding_up}."
+    if rules.capture == "full":
+        yield "It may leave no such group on the table."
+    if rules.capture == "match_first":
+        yield "If a single card fits, it may not take a set."
+    if rules.sweepers:
+        yield (
+            f"Any of {format_cards(rules.sweepers)} takes all cards with a value, and the others"
+            " of these. That is no sweep."
+        )
+    if any(not rules.hand_values[card] and card not in rules.sweepers for card in rules.deck):
+        many = "one card" if rules.face_capture == "one" else "cards"
+        which = "Any other" if rules.sweepers else "A"
+        yield f"{which} card with no value takes {many} of its own rank."
+    if rules.dealer_sweep:
+        yield (
+            f"The dealer takes a first table that totals {rules.dealer_sweep} or a multiple of it,"
+            f" with a sweep for each {rules.dealer_sweep}."
+        )
+    yield "What is left at the round's end goes to whoever captured last."
+
+
+def _building(rules: Rules) -> Iterator[str]:
+    if not rules.building:
+        return
+    yield "Join your card to table cards, in groups that each make a value that you still hold."
+    yield "Anyone may take the build, whole, with a card of that value, or add a group to it."
+    yield "A build of one group may be raised by the card played. The last to build on it owns it."
+    if rules.build_duty:
+        yield "An owner may not trail, and must keep a card that takes the build."
+
+
+def _sweeps(rules: Rules) -> Iterator[str]:
+    if not rules.sweep_points:
+        return
+    yield f"A capture that clears the table earns {counted(rules.sweep_points, 'point')}."
+    if not rules.final_deal_sweeps:
+        yield "None counts in the final deal."
+    elif not rules.last_play_sweeps:
+        yield "None counts with the round's last card."
+    if rules.sweep_limit is not None:
+        yield f"None counts once a total is above {rules.sweep_limit}."
+    if rules.sweep_cancel != "never":
+        yield f"When every side holds a sweep, each gives back {rules.sweep_cancel}."
+
+
+def _points(rules: Rules) -> Iterator[str]:
+    points = [
+        *(
+            f"{rules.title_of(majority)} {stake}"
+            for majority in rules.majorities
+            if (stake := getattr(rules, majority.points_field))
+        ),
+        _exceptions(rules, rules.card_points, [0] * len(DECK)),
+        f"taking the leftovers {rules.leftover_points}" if rules.leftover_points else "",
+    ]
+    listed = ", ".join(filter(None, points)) or "none for cards"
+    yield f"{listed[0].upper()}{listed[1:]}."
+    if rules.primiera_points:
+        values = ", ".join(
+            f"{_RANK_NAMES.get(r, r)} counts {n}" for r, n in PRIMIERA_VALUES.items()
+        )
+        yield (
+            f"A primiera adds up your best card in each suit, and needs all four: {values},"
+            f" and any other {OTHER_PRIMIERA_VALUE}."
+        )
+    fate = "carried over to its next winner" if rules.ties == "carry" else "lost"
+    yield f"The points for a tied majority are {fate}."
+
+
+def _match(rules: Rules) -> Iterator[str]:
+    if rules.lowest_wins:
+        yield f"The lowest total wins, once a round ends with any at {rules.target} or more."
+    else:
+        yield f"The highest total wins, once a round ends with it at {rules.target} or more."
+    if rules.rounds is not None:
+        yield f"The match ends after {counted(rules.rounds, 'round')} at the latest."
+    if rules.teams:
+        yield "Seats 0 and 2 play against 1 and 3. Partners share a pile and a score."

@@ -1,0 +1,318 @@
+"""``casino play --web`` in a real browser."""
+
+import contextlib
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
+from werkzeug.serving import make_server
+
+from casino_agents import load
+from casino_agents.ui.advice import Adviser
+from casino_agents.ui.play.match import Match
+from casino_agents.ui.play.open_match import opened_match
+from casino_agents.ui.web.room import Room
+from casino_env import Game, Record, Rules, read_records
+from casino_env.records import Assistance
+from tests.agents.ui.browser.driving import (
+    DESK,
+    PHONE,
+    check_fits_a_phone,
+    find,
+    is_on_screen,
+    set_screen,
+)
+from tests.agents.ui.watching import ADDRESS, watched_app
+
+pytestmark = pytest.mark.slow
+
+SETTLED = """
+    const ready = document.querySelector("#ending[open]") ? "ending" : document.body.dataset.turn;
+    const isIdle = document.body.ariaBusy !== "true" && document.body.dataset.stamp;
+    return isIdle && document.body.dataset.stamp !== arguments[0] && ready !== "theirs" && [ready];
+"""
+
+
+class Table:
+    """A page at a server, and a person's ways of using it."""
+
+    def __init__(self, browser, address):
+        self.browser, self.address = browser, address
+        browser.get(address)
+        browser.execute_script("localStorage.pace = 0")
+        browser.refresh()
+        self.settled()
+
+    @property
+    def stamp(self):
+        return self.browser.execute_script("return document.body.dataset.stamp")
+
+    def until(self, holds):
+        return WebDriverWait(self.browser, 120, 0.01).until(lambda _: holds())
+
+    def settled(self, since=None):
+        """Wait until the page wants something of the person, and say what."""
+        return self.until(lambda: self.browser.execute_script(SETTLED, since))[0]
+
+    def text(self, selector):
+        return find(self.browser, selector).text
+
+    def click(self, selector):
+        find(self.browser, selector).click()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def places(self, move):
+        """The buttons for a move's cards, and the one in focus, as places among all cards."""
+        cards, focus = self.browser.execute_script("""
+            const buttons = [...document.querySelectorAll("#table button")];
+            return [buttons.map((b) => b.dataset.cards), buttons.indexOf(document.activeElement)];
+        """)
+        used = {str(card) for card in (move.card, *move.table_cards)}
+        return {place: each for place, each in enumerate(cards) if each[:2] in used}, focus
+
+    def make(self, move, by_keys=False):
+        (places, focus), stamp = self.places(move), self.stamp
+        if by_keys:
+            keys = []
+            for place in places:
+                keys += (
+                    [Keys.RIGHT] * (place - focus) + [Keys.LEFT] * (focus - place) + [Keys.SPACE]
+                )
+                focus = place
+            self.press(*keys, {"takes": "c", "builds": "b", "trails": "t"}[move.verb])
+        else:
+            for cards in places.values():
+                self.click(f"[data-cards='{cards}']")
+            self.click(f"#{move.verb}")
+        self.until(lambda: self.stamp != stamp or self.text("#choices"))
+        if self.stamp == stamp:  # the cards would build more than one value
+            offered = self.browser.find_elements(By.CSS_SELECTOR, "#choices button")
+            place = [each.get_attribute("data-move") for each in offered].index(str(move))
+            self.press(*[Keys.TAB] * place, Keys.ENTER) if by_keys else offered[place].click()
+        return self.settled(stamp)
+
+
+@pytest.fixture
+def serve(browser, tmp_path, monkeypatch):
+    """Serve a match, or else the lobby. No answer may hold a hidden card."""
+    monkeypatch.chdir(tmp_path)
+    with contextlib.ExitStack() as stack:
+
+        def begin(match=None):
+            room = Room(Adviser("counter"), ADDRESS, has_lobby=match is None)
+            stack.callback(room.close)
+            if match:
+                room.begin(opened_match(lambda: match, room.adviser))
+            app, leaks = watched_app(room)
+            server = make_server("127.0.0.1", 0, app, threaded=True)
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            stack.callback(server.shutdown)
+            begin.leaks = leaks
+            return Table(browser, ADDRESS._replace(port=server.port).url), room
+
+        yield begin
+    assert begin.leaks
+    assert not any(begin.leaks)
+    problems = [line for line in browser.get_log("browser") if line["level"] != "INFO"]
+    assert [line for line in problems if line["source"] != "network"] == []
+
+
+def dealt(rules, seed=1):
+    return Match.dealt(rules, seed, 0, ["greedy"], False)
+
+
+def stacked():
+    """The person holds 3C 8S KD 9H, and the table is 5D 8H 2C QS."""
+    top = ["3C", "8S", "KD", "9H", "4S", "4H", "6S", "7S", "5D", "8H", "2C", "QS"]
+    rules = Rules.preset("classic")
+    deck = [*top, *(str(card) for card in rules.deck if str(card) not in top)]
+    record = Record(Game(rules, decks=[deck]), None, Assistance())
+    return Match(record, ["human", "greedy"], False)
+
+
+def saved(path):
+    (record,) = read_records(path)
+    return record
+
+
+GAMES = {
+    "finnish": Rules.preset("finnish"),
+    "classic": Rules.preset("classic", players=4),
+    "scopa": Rules.preset("scopa"),
+}
+
+
+@pytest.mark.parametrize("by_keys", [False, True], ids=["mouse", "keys"])
+@pytest.mark.parametrize("screen", [DESK, PHONE], ids=["desk", "phone"])
+@pytest.mark.parametrize("rules", GAMES.values(), ids=GAMES)
+def test_a_whole_match_is_played_and_reviewed(serve, browser, rules, screen, by_keys):
+    set_screen(browser, screen)
+    is_short = by_keys == (screen == DESK)  # each width and each way of playing has a full match
+    table, room = serve(dealt(rules.replace(rounds=1) if is_short else rules))
+    match, person, made, sheets = room.sitting.match, load("counter"), [], 0
+    while True:
+        made.append(person.choose(match.view))
+        if table.make(made[-1], by_keys) == "ending":
+            sheets += 1
+            assert table.text("#sheet tbody tr:last-child").split()[1:] == [
+                *map(str, match.game.scores)
+            ]
+            check_fits_a_phone(browser)
+            if match.game.is_over:
+                break
+            table.press(Keys.ENTER) if by_keys else table.click("#next-round")
+            table.settled()
+        elif len(made) % 5 == 1:
+            check_fits_a_phone(browser)
+    record = saved(room.sitting.path)
+    own = [move for move, seat in zip(record.moves, match.game.movers, strict=True) if seat == 0]
+    assert (record.finished, own, sheets) == (True, made, len(match.game.rounds))
+    table.press(Keys.ENTER) if by_keys else table.click("#review")
+    table.until(lambda: "You against" in browser.title or "You &" in browser.title)
+    assert "counter agrees with" in table.text("body")
+    assert "the cards favoured" in table.text("#luck") or "No function" in table.text("#luck")
+    check_fits_a_phone(browser)
+
+
+def marked(table, kind):
+    buttons = table.browser.find_elements(By.CSS_SELECTOR, f"#table {kind}")
+    return {button.get_attribute("data-cards") for button in buttons}
+
+
+def test_it_shows_what_can_join_and_answers_a_wrong_move_with_its_rule(serve, browser):
+    set_screen(browser, PHONE)
+    table, room = serve(stacked())
+    assert is_on_screen(browser, ".felt")
+    assert is_on_screen(browser, "#verbs")
+    table.click("[data-cards='3C']")
+    assert (marked(table, ".fits"), marked(table, ".misfit")) == ({"5D", "8H"}, {"2C", "QS"})
+    table.click("[data-cards='5D']")
+    assert table.text("#verbs .main") == "Build 8"
+    table.click("#takes")
+    table.until(lambda: "groups of 3" in table.text("#status"))
+    assert room.sitting.match.game.history == ()
+    table.press(Keys.ESCAPE)
+    assert marked(table, "[aria-pressed=true]") == set()
+    for button in browser.find_elements(
+        By.CSS_SELECTOR, "#match :is(button, select):not([hidden])"
+    ):
+        assert button.accessible_name
+    assert find(browser, "[data-cards='KD']").accessible_name == "king of diamonds"
+
+
+def test_hints_undo_and_rules_are_a_click_away_and_a_double_click_counts_once(serve, browser):
+    table, room = serve(stacked())
+    table.click("#show-rules")
+    assert "An owner may not trail" in table.text("#rules")
+    table.press(Keys.ESCAPE)
+    for _ in range(2):
+        stamp = table.stamp
+        table.click("#hint")
+        table.until(lambda: "counter" in table.text("#choices"))
+        ActionChains(browser, duration=0).double_click(find(browser, "#choices button")).perform()
+        table.settled(stamp)
+    assert len(saved(room.sitting.path).moves) == 4
+    stamp, undo = table.stamp, find(browser, "#undo")
+    ActionChains(browser, duration=0).click(undo).pause(0.15).click().perform()
+    table.settled(stamp)
+    record = saved(room.sitting.path)
+    assert (len(record.moves), record.assistance) == (2, (2, 1))
+
+
+def test_an_opponents_card_is_shown_before_its_move_takes_effect(serve, browser):
+    table, room = serve(stacked())
+    Select(find(browser, "#pace")).select_by_visible_text("Normal")
+    table.click("[data-cards='KD']")
+    table.click("#trails")
+    script = "return [...document.querySelectorAll('.marked')].map((card) => card.ariaLabel)"
+    table.until(lambda: browser.execute_script(script)[:1] == ["7 of spades"])
+    table.settled()
+    assert str(room.sitting.match.game.history[-1]) == "7S takes 2C 5D"
+    assert "7♠ takes 2♣ 5♦" in table.text("#status")
+
+
+def test_the_lobby_offers_games_players_opponents_and_saved_matches(serve, browser):
+    set_screen(browser, PHONE)
+    table, room = serve()
+    Select(find(browser, "[name=rules]")).select_by_visible_text("Scopone")
+    assert "Your partner" in table.text("form")
+    assert Select(find(browser, "[name=opponent]")).options[0].text == "champion (for master)"
+    check_fits_a_phone(browser)
+    menus = browser.find_elements(By.NAME, "opponent")
+    for menu, name in zip(menus, ("greedy", "counter", "random"), strict=True):
+        Select(menu).select_by_value(name)
+    table.click("form button")
+    assert table.settled("lobby") == "yours"
+    match, path = room.sitting.match, room.sitting.path
+    assert (str(match.game.rules), match.names[1:]) == ("scopone", ("greedy", "counter", "random"))
+    table.make(next(match.view.legal_moves()))
+    check_fits_a_phone(browser)
+    stamp = table.stamp
+    table.click("#leave")
+    table.until(lambda: "4 moves" in table.text("#saved"))
+    table.click("#saved button")
+    table.settled("lobby")
+    assert (table.stamp, room.sitting.path) == (stamp, path)
+
+
+def test_a_reload_and_a_second_tab_neither_lose_a_move_nor_repeat_one(serve, browser):
+    table, room = serve(stacked())
+    match, first = room.sitting.match, browser.current_window_handle
+    browser.execute_script("Object.defineProperty(document, 'hidden', {value: true})")
+    table.click("[data-cards='KD']")
+    browser.switch_to.new_window("tab")
+    set_screen(browser, DESK)
+    Table(browser, table.address).make(load("greedy").choose(match.view))
+    browser.close()
+    browser.switch_to.window(first)
+    stale, moves = table.stamp, match.game.history
+    table.click("#trails")
+    table.settled(stale)
+    assert "had gone on" in table.text("#status")
+    shown = table.text(".felt"), marked(table, "button")
+    browser.refresh()
+    table.settled()
+    assert (table.text(".felt"), marked(table, "button")) == shown
+    assert (len(moves), saved(room.sitting.path).moves) == (2, moves)
+
+
+def test_an_open_page_goes_on_after_its_server_was_killed(browser, tmp_path):
+    def started(*arguments):
+        command = "-m casino_agents.cli play --web --no-browser --adviser greedy"
+        process = subprocess.Popen(
+            [sys.executable, *command.split(), *arguments],
+            cwd=tmp_path,
+            stdout=-1,
+            text=True,
+            # A test run in the background would pass on that it ignores Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        stack.callback(process.kill)
+        return process, process.stdout.readline().split()[4]
+
+    def play():
+        table.make(load("greedy").choose(saved(tmp_path / "m.jsonl").game.view(0)))
+
+    with contextlib.ExitStack() as stack:
+        process, address = started("greedy", "--save", "m.jsonl", "--port", "0")
+        table = Table(browser, address)
+        play()
+        before = saved(tmp_path / "m.jsonl").moves
+        process.kill()
+        table.until(lambda: "--web --resume m.jsonl" in table.text("#trouble"))
+        process.wait()
+        process, _ = started("--resume", "m.jsonl")
+        table.until(lambda: not table.text("#trouble"))
+        play()
+        process.send_signal(signal.SIGINT)
+        assert "casino play --web --resume m.jsonl" in process.communicate(timeout=60)[0]
+    after = saved(tmp_path / "m.jsonl").moves
+    assert (len(before), len(after), after[:2]) == (2, 4, before)
