@@ -210,6 +210,9 @@ class Match:
             return not any(self.grouped(cards, value) for cards in subsets(left)[1:])
         if capture == "match_first" and value in map(self.on_table, self.loose):
             return is_one and len(loose) == 1
+        if capture == "fewest":
+            smaller = (cards for cards in subsets(self.loose)[1:] if len(cards) < len(loose))
+            return is_one and not any(self.grouped(cards, value) for cards in smaller)
         return is_one or capture == "any"
 
     def can_build(self, card, value, loose, builds):

@@ -23,7 +23,7 @@ MAX_TOTAL = 1_000_000
 
 NO_NUMBERS = (0,) * len(DECK)
 
-Capture: TypeAlias = Literal["any", "full", "one", "match_first"]
+Capture: TypeAlias = Literal["any", "full", "one", "match_first", "fewest"]
 """Observations show a kind of capture by its place here, so a new one goes last."""
 CAPTURES: tuple[str, ...] = get_args(Capture)
 TAKING_SEVERAL_GROUPS = ("any", "full")

@@ -32,6 +32,7 @@ class Verdict(IntEnum):
     NO_SPLIT = auto()
     SEVERAL_GROUPS = auto()
     SKIPS_MATCH = auto()
+    TOO_MANY_CARDS = auto()
     LEAVES_GROUP = auto()
     NO_BUILDING = auto()
     VALUE_OUT_OF_RANGE = auto()  # found before a move is packed
@@ -114,6 +115,9 @@ def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
             total = sum(rules.table_values[card] for card in named)
             match = next(card for card in turn.table if rules.table_values[card] == total)
             return f"{match} matches it alone, and a match comes before any sum"
+        case Verdict.TOO_MANY_CARDS:
+            rule = _group_rule(rules, move.card)
+            return f"it must take as few cards as it can, and a smaller set {rule}"
         case Verdict.LEAVES_GROUP:
             return f"it may leave no card or set that {_group_rule(rules, move.card)}"
         case Verdict.VALUE_NOT_HELD:

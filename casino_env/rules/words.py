@@ -88,6 +88,8 @@ def _capturing(rules: Rules) -> Iterator[str]:
         yield "It may leave no such group on the table."
     if rules.capture == "match_first":
         yield "If a single card fits, it may not take a set."
+    if rules.capture == "fewest":
+        yield "It must take as few cards as it can."
     if rules.sweepers:
         yield (
             f"Any of {format_cards(rules.sweepers)} takes all cards with a value, and the others"

@@ -8,7 +8,12 @@ counts where all cards of the first value have it.
 from casino_env.engine.compiler.bits import bit, choose, count, has, highest, lowest, shift_left
 from casino_env.engine.compiler.jit import inlined, kernel, rare
 from casino_env.engine.compiler.structs import scratch
-from casino_env.engine.game.captures import capture_pool, values_within_reach
+from casino_env.engine.game.captures import (
+    FEWEST,
+    capture_pool,
+    next_smallest_group,
+    values_within_reach,
+)
 from casino_env.engine.game.groups import splits, subset_sums
 from casino_env.engine.game.rule_table import RuleTable, worth_of
 from casino_env.engine.game.state import State, cards_of, value_of, values_built
@@ -140,7 +145,7 @@ def amend_takes(
     clearing: int,
     total: int,
 ) -> tuple[int, int]:
-    """Allow for narrower pools, single groups, sweepers and second values."""
+    """Allow for narrower pools, single and smallest groups, sweepers and second values."""
     if rules.takes_one_group and not state.loose & ~rules.valued:
         clearing &= bit(min(total, KINDS))
     values = capturing & rules.hand_values
@@ -153,6 +158,12 @@ def amend_takes(
             while singles:
                 keep_richer(takes, taken, value, singles & -singles, rules.worth[lowest(singles)])
                 singles &= singles - 1
+        elif rules.capture == FEWEST:
+            takes[value] = 0
+            group = next_smallest_group(rules, state.loose, value, 0)
+            while group:
+                keep_richer(takes, taken, value, group, worth_of(rules, group))
+                group = next_smallest_group(rules, state.loose, value, group)
     swept = state.loose & (rules.valued | rules.sweepers)
     kinds = rules.sweeper_kinds
     capturing = capturing | (kinds if swept else 0)

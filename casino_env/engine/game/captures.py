@@ -6,17 +6,21 @@ none of them reads the rules' ``capture``, ``face_capture`` or ``sweepers``.
 
 from typing import NamedTuple
 
-from casino_env.engine.compiler.bits import below, count, has, lowest, shift_left
-from casino_env.engine.compiler.jit import inlined, kernel
+from casino_env.engine.compiler.bits import below, bit, count, has, highest, lowest, shift_left
+from casino_env.engine.compiler.jit import inlined, kernel, rare
+from casino_env.engine.compiler.structs import scratch
 from casino_env.engine.game.duty import BARRED, due_to_build, due_to_capture
 from casino_env.engine.game.groups import group_leaders, next_group, splits, subset_sums
 from casino_env.engine.game.rule_table import RuleTable, total_of
 from casino_env.engine.game.state import State, builds_named, values_built, with_builds
-from casino_env.rules.fields import CAPTURES
+from casino_env.rules.fields import CAPTURES, MAX_VALUE
 from casino_env.rules.refusals import Verdict
 
 FULL = CAPTURES.index("full")
 MATCH_FIRST = CAPTURES.index("match_first")
+FEWEST = CAPTURES.index("fewest")
+
+_sums_by_size = scratch("i8", MAX_VALUE + 1)
 
 
 class Terms(NamedTuple):
@@ -60,6 +64,8 @@ def capture_pool(state: State, rules: RuleTable, value: int) -> int:
 @inlined
 def next_allowed_group(rules: RuleTable, terms: Terms, value: int, group: int) -> int:
     """The group after ``group`` (0 to begin) among those that some terms allow, or 0."""
+    if rules.capture == FEWEST:
+        return next_smallest_group(rules, terms.pool, value, group)
     return next_group(rules, terms.pool, value, group, False)
 
 
@@ -69,7 +75,63 @@ def addable_cards(rules: RuleTable, terms: Terms, chosen: int, bound: int, lacki
 
     ``chosen`` has the table cards that the move has named so far.
     """
-    return group_leaders(rules, terms.pool & ~chosen & below(bound), lacking)
+    cards = terms.pool & ~chosen & below(bound)
+    if rules.capture == FEWEST:
+        size = smallest_group_size(rules, terms.pool, total_of(rules, chosen) + lacking)
+        return small_group_leaders(rules, cards, lacking, size - count(chosen))
+    return group_leaders(rules, cards, lacking)
+
+
+@rare
+def small_group_leaders(rules: RuleTable, cards: int, value: int, most_cards: int) -> int:
+    """The cards that are the highest of some group of at most so many."""
+    if most_cards < 1:
+        return 0
+    sums = _sums_by_size()  # a bit for each sum that at most so many of the lower cards make
+    for size in range(most_cards):
+        sums[size] = 1
+    leaders = 0
+    cards &= rules.at_most[value]
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        if has(sums[most_cards - 1], value - rules.table_value[card]):
+            leaders |= bit(card)
+        for size in range(most_cards - 1, 0, -1):
+            sums[size] |= shift_left(sums[size - 1], rules.table_value[card])
+    return leaders
+
+
+@rare
+def smallest_group_size(rules: RuleTable, cards: int, value: int) -> int:
+    """How few of the cards make a group, or 0 if none do."""
+    for size in range(1, min(value, count(cards)) + 1):
+        if small_group_leaders(rules, cards, value, size):
+            return size
+    return 0
+
+
+@rare
+def next_smallest_group(rules: RuleTable, cards: int, value: int, group: int) -> int:
+    """As ``next_group``, but it never adds a card to a set as large as the smallest group."""
+    size = smallest_group_size(rules, cards, value)
+    lacking = 0 if group else value
+    pool = cards
+    while True:
+        pool &= rules.at_most[lacking]
+        if pool and count(group) < size:
+            card = highest(pool)
+            group |= bit(card)
+            lacking -= rules.table_value[card]
+            if lacking == 0:
+                return group
+        elif group:
+            card = lowest(group)
+            group ^= bit(card)
+            lacking += rules.table_value[card]
+        else:
+            return 0
+        pool = cards & below(card)
 
 
 @inlined
@@ -143,6 +205,8 @@ def judge_capture(state: State, rules: RuleTable, card: int, value: int, cards: 
         return Verdict.SEVERAL_GROUPS
     if loose & ~terms.pool:
         return Verdict.SKIPS_MATCH
+    if rules.capture == FEWEST and count(loose) > smallest_group_size(rules, terms.pool, value):
+        return Verdict.TOO_MANY_CARDS
     if terms.leaves_none and has(subset_sums(rules, terms.pool & ~loose), value):
         return Verdict.LEAVES_GROUP
     return Verdict.ABANDONS_BUILD if terms.due & ~cards else Verdict.LEGAL
