@@ -80,6 +80,7 @@ def family_switches(seed):
             "last_play_sweeps": [True, False], "majority_suit": list("SHDC"),
             "primiera_points": [0, 2], "lowest_wins": [True, False],
             "card_points": [{"7": 1, "3C": 5}], "most_cards_points": [0, 2],
+            "most_sevens_points": [0, 1, 3],
         }  # fmt: skip
         share = 0.3 * (seed >= len(FAMILY))
         mixed = {name: rng.choice(of) for name, of in choices.items() if rng.random() < share}

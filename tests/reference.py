@@ -31,7 +31,7 @@ FINNISH = {
     "card_points": changed(NOTHING, {"A": 1, "2S": 1, "TD": 2}),
     "capture": "any", "must_capture": False, "second_values": NOTHING, "sweepers": [],
     "table_limits": {}, "dealer_sweep": None, "last_play_sweeps": True, "majority_suit": "S",
-    "primiera_points": 0, "lowest_wins": False,
+    "primiera_points": 0, "lowest_wins": False, "most_sevens_points": 0,
 }  # fmt: skip
 CLASSIC = FINNISH | {
     "partners": True, "hand_values": NUMERALS, "table_values": NUMERALS, "target": 21,
@@ -131,6 +131,8 @@ class Match:
         self.carried = {"most_cards": 0, "most_spades": 0}
         if rules["primiera_points"]:
             self.carried["primiera"] = 0
+        if rules["most_sevens_points"]:
+            self.carried["most_sevens"] = 0
         self.round_points = []
         self.over, self.winner = False, None
         self.start_round()
@@ -324,6 +326,7 @@ class Match:
             "most_cards": len,
             "most_spades": lambda pile: sum(c[1] == self.rules["majority_suit"] for c in pile),
             "primiera": primiera,
+            "most_sevens": lambda pile: sum(card[0] == "7" for card in pile),
         }
         for majority in self.carried:
             counts, stake = (

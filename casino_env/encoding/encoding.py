@@ -87,6 +87,8 @@ class Encoding:
             position += slots.PRIMIERA
             summary_slots += slots.PRIMIERA_SUMMARY
             row_slots += slots.PRIMIERA_MOVE
+        if rules.most_sevens_points and rules.ties == "carry":
+            position += slots.SEVENS
         if rules.building:
             position += slots.BUILDS
         layout = layout._with_slots(position, rules)

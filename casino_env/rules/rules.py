@@ -75,6 +75,7 @@ class Rules:
     majority_suit: Literal["S", "H", "D", "C"] = "S"
     primiera_points: Points = 0
     lowest_wins: bool = False
+    most_sevens_points: Points = 0
 
     def __post_init__(self) -> None:
         for name, kind in _FIELDS.items():

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from casino_env.cards import DECK, SUITS, Card
 
-CATEGORIES = ("most_cards", "most_spades", "card_points", "sweeps", "leftovers", "primiera")
+CATEGORIES = (
+    "most_cards",
+    "most_spades",
+    "card_points",
+    "sweeps",
+    "leftovers",
+    "primiera",
+    "most_sevens",
+)
 """Pickled games hold their sheets in this order, so a new line goes last."""
 SUIT_NAMES = dict(zip(SUITS, ("spade", "heart", "diamond", "club"), strict=True))
 PRIMIERA_VALUES = {"7": 21, "6": 18, "A": 16, "5": 15, "4": 14, "3": 13, "2": 12}
@@ -40,6 +48,7 @@ MAJORITIES = (
     Majority("most_cards", "cards", "most cards", is_always_listed=True),
     Majority("most_spades", "spades", "most {suit}s", counts="{suit}", is_always_listed=True),
     Majority("primiera", "primiera", "primiera"),
+    Majority("most_sevens", "sevens", "most sevens", counts="7"),
 )
 MAJORITY_COUNT = len(MAJORITIES)
 

@@ -35,6 +35,7 @@ _SCALES = {
     **dict.fromkeys(("hand_sizes", "move_lacking"), 4),
     "primiera": 16,
     "primiera_carried": 2,
+    "sevens_carried": 2,
 }
 
 

@@ -84,6 +84,8 @@ PRIMIERA = (
     Slot("primiera_carried", 1, MAX_COUNT, "Points carried over for primiera."),
 )
 
+SEVENS = (Slot("sevens_carried", 1, MAX_COUNT, "Points carried over for most sevens."),)
+
 BUILDS = (
     Slot("build_value", 52, TOP_VALUE, "For each card in a build, the build's value."),
     Slot(
@@ -293,7 +295,7 @@ IN_PAST_MOVE = starts_of({slot.name: slot.size for slot in PAST_MOVE})
 REWARDS = ("win", "points", "margin")
 WIN, POINTS, MARGIN = range(len(REWARDS))
 
-_SLOTS = POSITION + PRIMIERA + BUILDS + DRAFT + HIDDEN
+_SLOTS = POSITION + PRIMIERA + SEVENS + BUILDS + DRAFT + HIDDEN
 PLACED = (*(slot.name for slot in _SLOTS), "history", "summary", "rows")
 
 

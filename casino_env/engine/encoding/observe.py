@@ -20,6 +20,7 @@ from casino_env.engine.game.rule_table import RuleTable
 from casino_env.engine.game.scoring import (
     MOST_CARDS,
     MOST_OF_SUIT,
+    MOST_SEVENS,
     PRIMIERA,
     SUIT_COUNT,
     best_in_suit,
@@ -90,6 +91,8 @@ def write_family(out: Array, state: State, rules: RuleTable, spec: Spec, seat: i
                 out[spec.primiera + SUIT_COUNT * place + suit] = best_in_suit(rules, pile, suit)
             seat = next_seat(rules, seat)
         out[spec.primiera_carried] = clipped(state.carried[PRIMIERA])
+    if rules.majority_points[MOST_SEVENS] and rules.carry_ties:
+        out[spec.sevens_carried] = clipped(state.carried[MOST_SEVENS])
 
 
 @kernel

@@ -14,7 +14,7 @@ from casino_env.engine.game.state import NOBODY, SHEET_ROWS, State, card_of, car
 from casino_env.rules.fields import MAX_SEATS
 from casino_env.rules.scoring import CATEGORIES, MAJORITIES, MAJORITY_COUNT
 
-MOST_CARDS, MOST_OF_SUIT, PRIMIERA = range(3)  # places in MAJORITIES
+MOST_CARDS, MOST_OF_SUIT, PRIMIERA, MOST_SEVENS = range(4)  # places in MAJORITIES
 SUIT_COUNT = len(SUITS)
 # Rows of the sheet.
 _MAJORITY_ROWS = tuple(CATEGORIES.index(each.category) for each in MAJORITIES)
