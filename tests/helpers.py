@@ -70,7 +70,8 @@ def family_switches(seed):
         choices = {
             "players": [2, 3, 4], "hand_size": [1, 2, 3, 5, 6], "table_size": [0, 1, 3, 6],
             "deck": [rng.sample(cards, rng.randint(12, 30)), cards[:20] + cards[-8:]],
-            "capture": ["any", "full", "one", "match_first", "fewest"], "must_capture": [True, False],
+            "capture": ["any", "full", "one", "match_first", "fewest"],
+            "must_capture": [True, False],
             "second_values": [
                 {"A": 11}, {"A": 2, "3": 6, "2": 1},
                 {card: rng.randint(1, 10) for card in rng.sample(low, 12)},

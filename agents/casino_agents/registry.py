@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from casino_agents.extras import imported
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
+from casino_env.rules.rules import check_rules
 from casino_env.support.checks import cause, flag, listed, seed_bits, shown, unknown
 from casino_env.support.files import PathLike, sha256_of
 from casino_env.support.reading import parse_json
@@ -26,8 +27,8 @@ _MOST_AGENTS = 1024
 
 # Agents and loaders are imported only when asked for, so that the commands' help is quick.
 AGENTS = {
-    "random": "casino_agents.baselines:RandomAgent",
-    "greedy": "casino_agents.baselines:GreedyAgent",
+    "random": "casino_env.players.agents:RandomAgent",
+    "greedy": "casino_env.players.agents:GreedyAgent",
     "counter": "casino_agents.baselines:CounterAgent",
     "net": "casino_agents.networks:ShippedAgent",
     "pro": "casino_agents.networks:ProAgent",
@@ -136,10 +137,8 @@ def trained_rules(agent: Any) -> Rules | None:
 
 
 def _switched(rules: Rules | str, switches: dict[str, Any]) -> Rules:
-    if isinstance(rules, str):
-        return Rules.preset(rules, **switches)
     if not isinstance(rules, Rules):
-        raise CasinoError(f"rules must be a preset's name or a Rules, not {shown(rules)}")
+        return check_rules(rules, **switches)
     players = switches.get("players", rules.players)
     if players != rules.players:  # the preset decides whether so many form teams
         teams = Rules.preset(rules.to_dict()["preset"], players=players).teams

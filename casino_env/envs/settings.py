@@ -55,10 +55,7 @@ class Settings:
         known = [field.name for field in dataclasses.fields(Rules)]
         for name in sorted(switches.keys() - known):
             raise unknown("argument or switch", name, [*cls.of.__kwdefaults__, *known])  # type: ignore[misc]
-        if isinstance(rules, str):
-            rules = Rules.preset(rules, **switches)
-        else:
-            rules = check_rules(rules).replace(**switches) if switches else check_rules(rules)
+        rules = check_rules(rules, **switches)
         if one_of("episode", episode, ("match", "round")) == "round":
             if switches.get("rounds", 1) != 1:
                 raise CasinoError('episode="round" plays one round: for more rounds, leave it out')

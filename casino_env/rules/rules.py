@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypeGuard
 
 from casino_env.cards import DECK, Card
 from casino_env.errors import CasinoError
@@ -27,8 +28,10 @@ from casino_env.rules.fields import (
 from casino_env.rules.mixes import check_mix
 from casino_env.rules.scoring import CATEGORIES, MAJORITIES, SUIT_NAMES, Majority
 from casino_env.support.checks import integer, one_of, shown, unknown
+from casino_env.support.reading import read_toml
 
 PRESETS = tuple(presets.PRESETS)
+_FILE_VERSION = 1
 
 Points: TypeAlias = Annotated[int, Between(0, 1000)]
 Values: TypeAlias = Annotated[tuple[int, ...], ByCard(MAX_VALUE)]
@@ -203,13 +206,40 @@ def _fields_of(preset: str) -> dict[str, Any]:
     return vars(Rules(**presets.PRESETS[preset].fields))
 
 
-def check_rules(rules: object) -> Rules:
-    """``rules``, or the preset that it names."""
+def check_rules(rules: object, /, **switches: Any) -> Rules:
+    """``rules``, or those of the preset or the TOML file that it names, with any switches."""
+    if isinstance(rules, Rules):
+        return rules.replace(**switches) if switches else rules
+    if names_file(rules):
+        return Rules.from_dict(read_rules_file(rules, switches))
     if isinstance(rules, str):
-        return Rules.preset(rules)
-    if not isinstance(rules, Rules):
-        raise CasinoError(f"rules must be a Rules or a preset's name, not {shown(rules)}")
-    return rules
+        return Rules.preset(rules, **switches)
+    raise CasinoError(f"rules must be a Rules, a preset's name or a TOML file, not {shown(rules)}")
+
+
+def names_file(rules: object) -> TypeGuard[str | os.PathLike[str]]:
+    """Whether an argument for rules is a path, rather than a preset's name."""
+    if isinstance(rules, str):
+        return rules.lower().endswith(".toml")
+    return isinstance(rules, os.PathLike)
+
+
+def read_rules_file(path: str | os.PathLike[str], switches: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset and the switches in a file, with further ``switches``, for ``Rules.from_dict``."""
+    fields = read_toml(path, "rules", _FILE_VERSION)
+    for name, value in fields.items():
+        if isinstance(value, str) and value.lower() in ("none", *PRESETS):
+            fields[name] = None if value.lower() == "none" else value.lower()  # TOML has no null
+    try:
+        Rules.from_dict(fields)
+    except CasinoError as error:
+        raise CasinoError(f"cannot read the rules {path}: {error}") from error
+    for name, value in switches.items():
+        adds_changes = isinstance(value, Mapping) and isinstance(_FIELDS.get(name), ByCard)
+        if adds_changes and isinstance(fields.get(name), dict):
+            value = fields[name] | dict(value)
+        fields[name] = value
+    return fields
 
 
 def round_points(rules: Rules) -> int:

@@ -8,11 +8,21 @@ import random
 import numpy as np
 import pytest
 
-from casino_env import PRESETS, CasinoError, Encoding, Game, IllegalMove, Record, Rules, States
+from casino_env import (
+    PRESETS,
+    CasinoError,
+    Encoding,
+    Game,
+    IllegalMove,
+    Move,
+    Record,
+    Rules,
+    States,
+)
 from casino_env.rules.mixes import ways_to_fill
 from casino_env.rules.rules import round_points
 from tests import reference
-from tests.helpers import FAMILY, ROOT, crowded_game, env_at
+from tests.helpers import FAMILY, ROOT, crowded_game, env_at, fork, legal_actions
 
 
 def uniform_rounds(preset, count):
@@ -220,3 +230,69 @@ def test_forty_table_cards_can_be_played_under_any_capture(switches):
         for action in steps.actions_for(move):
             steps.step(action)
         assert steps.game.history == (move,)
+
+
+def test_under_fewest_a_card_takes_only_the_smallest_sets():
+    rules = Rules.preset("scopa", capture="fewest")
+    game = Game.from_position(rules, ["7D", "KS"], "AH 2H 4H 3S")
+    assert [str(move) for move in game.legal_moves()] == ["7D takes 3S 4H"]
+    with pytest.raises(IllegalMove, match="as few cards as it can, and a smaller set adds up to 7"):
+        game.play("7D takes AH 2H 4H")
+
+
+@pytest.mark.parametrize("preset", ["scopa", "escoba", "finnish"])
+def test_under_fewest_the_reference_the_steps_and_the_lookahead_agree(preset):
+    switches = {"preset": preset, "capture": "fewest"}
+    rules = Rules.from_dict(switches)
+    encoding = Encoding(rules, "menu", menu_size=128)
+    worst_loss = encoding.layout.parts("rows")["worst_loss"].start
+    for seed in range(12):
+        rng = random.Random(seed)
+        table = rng.sample(reference.CARDS[:20], 7)
+        own, other = rng.sample([str(c) for c in rules.deck if str(c) not in table], 2)
+        game = Game.from_position(rules.replace(must_capture=False), [own, other], table)
+        match = reference.Match([reference.CARDS], **switches, must_capture=False)
+        match.hands, match.loose, match.deck = [[own], [other]], table, []
+        expected = sorted(map(reference.write, match.legal_moves()))
+        assert sorted(map(str, game.legal_moves())) == expected
+        assert sorted(moves_by_steps(env_at(game))) == expected
+
+        # After a trail, the other hand is the one unseen card, and its best capture is the loss.
+        view = game.view(0)
+        seen, _ = encoding.with_rules(game.rules).observe(view)
+        row = encoding.with_rules(game.rules).menu(view).index(Move.parse(f"{own} trails"))
+        match.play((own, None, ()))
+        takes = [match.worth([card, *cards]) for card, _, cards in match.legal_moves() if cards]
+        assert encoding.layout.read(seen, "rows")[row, worst_loss] == max(takes, default=0) // 5
+
+
+def moves_by_steps(env):
+    """The move at the end of every path of legal actions."""
+    for action in legal_actions(env):
+        branch = fork(env)
+        branch.step(action)
+        history = branch.unwrapped.game.history
+        yield from [str(history[0])] if history else moves_by_steps(branch)
+
+
+@pytest.mark.parametrize(
+    ("piles", "points", "carried"),
+    [(["7S 7H 7D", "7C"], (3, 0), 0), (["7S 7H", "7D 7C"], (0, 0), 3)],
+)
+def test_most_sevens_is_a_majority_whose_ties_are_carried(piles, points, carried):
+    rules = Rules.preset("finnish", most_sevens_points=2)
+    game = Game.from_position(rules, ["KS", "QS"], piles=piles, carried={"sevens": 1})
+    game.play("KS trails")
+    game.play("QS trails")
+    assert game.rounds[0].breakdown["most_sevens"] == points
+    assert "primiera" not in game.rounds[0].breakdown
+    assert game.carried[-1] == carried
+    encoding = Encoding(rules)
+    assert encoding.layout.read(encoding.observe(game.view(0))[0], "sevens_carried") == carried
+
+
+def test_a_batchs_sheets_have_the_line_for_sevens():
+    states = States.from_seeds(range(8), "finnish", most_sevens_points=5, episode="round")
+    states.play_out("greedy")
+    assert set(states.sheets[:, -1].ravel()) == {0, 5}
+    assert np.array_equal(states.sheets.sum(axis=1), states.scores)

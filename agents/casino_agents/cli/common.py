@@ -17,7 +17,7 @@ from casino_agents.reports.text import printable
 from casino_env.rules import PRESETS, Rules
 
 SPEC_HELP = f"One of {', '.join(AGENTS)}; a run's folder; a policy file; or package.module:factory."
-RULES_HELP = f"One of {', '.join(PRESETS)}."
+RULES_HELP = f"One of {', '.join(PRESETS)}; or a TOML file of rules."
 
 
 def rules_option(default: str) -> Any:

@@ -25,6 +25,7 @@ from casino_env import CasinoError, Encoding, Rules
 from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
+from casino_env.rules.rules import names_file, read_rules_file
 from casino_env.support.checks import one_of, shown, unknown
 from casino_env.support.reading import read_toml
 
@@ -46,7 +47,7 @@ class TrainConfig:
 
     def __init__(self, /, **settings: Any) -> None:
         algo = settings.get("algo", SharedSettings.defaults()["algo"])
-        vars(self).update(_complete(algo, settings))
+        vars(self).update(_complete(algo, _with_rules_read(settings)))
         one_of("rules", self.rules, PRESETS)
         if not _DEVICE.fullmatch(self.device):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
@@ -205,6 +206,17 @@ def _learners_defaults(algo: str) -> dict[str, Any]:
         if not is_free or name in ("version", "algo"):
             raise CasinoError(f"{algo} cannot have a setting named {shown(name)}")
     return {name: plain(value) for name, value in defaults.items()}
+
+
+def _with_rules_read(settings: dict[str, Any]) -> dict[str, Any]:
+    """With a file of rules replaced by its preset and switches, so that a run does not need it."""
+    path = settings.get("rules")
+    switches = settings.get("switches", {})
+    if not names_file(path) or not isinstance(switches, Mapping):
+        return settings
+    fields = read_rules_file(path, switches)
+    seats = {"players": fields.pop("players")} if "players" in fields else {}
+    return seats | settings | {"rules": fields.pop("preset"), "switches": fields}
 
 
 def _complete(algo: str, settings: Mapping[str, Any]) -> dict[str, Any]:

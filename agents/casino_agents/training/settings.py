@@ -92,7 +92,7 @@ class SharedSettings(BaseModel):
     agent_settings: ClassVar[tuple[str, ...]] = ()
     """The settings beside ``opponent`` that may name an agent."""
 
-    rules: str = setting("finnish", "The preset that is played.")
+    rules: str = setting("finnish", "The preset that is played, or a TOML file of rules.")
     players: int = setting(2, "The number of seats. By default, the preset's.")
     switches: dict[str, Any] = setting({}, "Changes to the preset's rules.")
     algo: str = setting("ppo", "An algorithm's name, or package.module:name.")
