@@ -304,7 +304,7 @@ class _Cluster:
     retries = 0  # Ray does them
 
     def __init__(self, address: str, gpus: float | Literal["auto"]) -> None:
-        self._is_borrowed = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self._is_borrowed = bool(sys.modules.get("ray")) and sys.modules["ray"].is_initialized()
         if not self._is_borrowed:
             _join(address)
         elif address != "auto":

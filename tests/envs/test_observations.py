@@ -53,6 +53,8 @@ def test_an_observation_holds_the_position_relative_to_its_seat(seed):
             assert list(read["sweeps"]) == [view.sweeps[side] for side in sides]
             assert list(read["totals"]) == [view.scores[side] for side in sides]
             carried = (*read["carried"], *read.get("primiera_carried", ()))
+            if view.rules.most_sevens_points:
+                carried += tuple(read.get("sevens_carried", [0]))
             assert (carried, read["deck_size"]) == (view.carried, view.deck_size)
             for side, bests in zip(sides, read.get("primiera", ()), strict=False):
                 assert sum(bests) * all(bests) == reference.primiera(

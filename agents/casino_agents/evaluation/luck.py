@@ -3,12 +3,11 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from casino_agents.networks import ShippedAgent
+from casino_agents.networks import ShippedAgent, shipped
 from casino_agents.networks.storage import DAMAGE, read_file, with_header
 from casino_agents.search.kernels.on_states import deal_lucks, describe_moves, value_network_weights
 from casino_env import CasinoError, Moves, Record, Rules, States
@@ -17,7 +16,7 @@ from casino_env.support.files import PathLike, write_file
 
 FORMAT = "casino-luck"
 FORMAT_VERSION = 1
-WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS = shipped.WEIGHTS / "luck"
 # Other switches only make the function less apt. With these changed, it would add noise.
 _ESSENTIAL = (
     *("players", "deck", "hand_size", "table_size", "building"),

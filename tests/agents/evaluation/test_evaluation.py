@@ -65,7 +65,7 @@ def test_the_figures_are_those_of_the_recorded_games(seats, unit, tmp_path):
 
 def test_duplicate_deals_cancel_luck_exactly_between_equal_agents():
     result = evaluate("greedy", "greedy", Rules(players=3), rounds=50)
-    assert result.margin == pytest.approx((0, 0, 0), abs=1e-9)
+    assert result.margins.sum(axis=1) == pytest.approx(0, abs=1e-9)
     assert (result.win_rate.mean, result.stronger) == (pytest.approx(1 / 3), None)
     assert "not significant" in str(result)
 
@@ -147,7 +147,7 @@ def test_a_match_that_never_ends_is_cut_off():
 
 def test_a_plain_function_gives_an_action_or_probabilities():
     first = from_function(lambda observation, mask: 0, "menu")
-    assert evaluate(first, "greedy", rounds=20).margin == (0, 0, 0)
+    assert not evaluate(first, "greedy", rounds=20).margins.sum(axis=1).any()
     uniform = from_function(lambda observation, mask: mask / mask.sum(), "steps")
     assert evaluate(uniform, "random", "classic", rounds=60).stronger is None
     with pytest.raises(CasinoError, match="from_function"):
@@ -217,7 +217,9 @@ def test_a_bad_spec_is_refused(spec, cause):
 def test_the_protocol_gives_the_stored_result():
     stored = json.loads((ROOT / "tests/samples/evaluation-v1.json").read_text())
     found = evaluate("greedy", "random", Rules.from_dict(stored["rules"]), rounds=stored["deals"])
-    assert found.margin._asdict() == pytest.approx(stored["margin"])
+    assert found.margin.mean == pytest.approx(stored["margin"]["mean"])
+    # The stored interval is Student's, which does not allow for deals unlike those seen.
+    assert found.margin.low < stored["margin"]["low"] < stored["margin"]["high"] < found.margin.high
     # The stored interval is Student's, which runs too narrow at such a rate.
     assert found.win_rate._asdict() == pytest.approx(stored["win_rate"], abs=0.015)
     assert found.win_rate.mean == stored["win_rate"]["mean"]

@@ -321,7 +321,7 @@ def test_the_command_prints_a_table_and_then_resumes_as_json(tmp_path, monkeypat
 
 
 def test_a_factory_whose_module_was_edited_is_refused(tmp_path, monkeypatch):
-    source = "from casino_agents.baselines import GreedyAgent as make\n"
+    source = "from casino_env.players.agents import GreedyAgent as make\n"
     (module := tmp_path / "entered_agent.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     arguments = {"agents": ["entered_agent:make", "random"], "rounds": 2, "out": tmp_path / "out"}

@@ -13,7 +13,7 @@ from casino_agents.networks.storage import read_file, with_header
 from casino_agents.training import TrainConfig, read_config, resume, train
 from casino_agents.training.registry import ALGORITHMS
 from casino_env import CasinoError
-from tests.agents import test_algorithms
+from tests.agents.training import test_algorithms
 from tests.agents.training.test_networks import PLAIN, games, no_pictures, tiny  # noqa: F401 - fixtures
 from tests.agents.training.test_training import SAMPLE, TINY, contents
 from tests.helpers import ROOT
