@@ -62,8 +62,7 @@ def test_the_correction_narrows_the_interval_and_changes_nothing_else(rules):
 
 def test_matches_of_different_lengths_are_corrected_in_every_round():
     result = evaluate("counter", "greedy", matches=40, correct_luck=True)
-    (_, low, high), (_, narrow_low, narrow_high) = result.margin, result.corrected_margin
-    assert narrow_high - narrow_low < 0.8 * (high - low)
+    assert result.corrected_margins.sum(axis=1).std() < 0.8 * result.margins.sum(axis=1).std()
 
 
 @pytest.mark.parametrize("rules", ["mini", Rules(players=3), Rules(hand_size=3)])
