@@ -80,11 +80,13 @@ def train_command(
                 raise CasinoError("a resumed run keeps its settings, but for --steps and --device")
             run = training.resume(resume, **given, progress=True)
         else:
-            stored = training.read_config(config) if config else {}
-            switches = given.get("switches", stored.get("switches", {}))
+            if config is not None:
+                is_trusted = given.get("allow_pickle", False)
+                given = training.read_config(config, overrides=given, allow_pickle=is_trusted)
+            switches = given.get("switches", {})
             if switch and isinstance(switches, dict):
                 given["switches"] = switches | read_pairs(switch)
-            chosen = training.TrainConfig.from_dict(stored | given)
+            chosen = training.TrainConfig.from_dict(given)
             run = training.train(chosen, out, overwrite=overwrite, progress=True)
     if json:
         common.print_json(run.to_dict())
@@ -106,7 +108,8 @@ def _print_summary(run: "RunSummary", allow_pickle: bool) -> None:
         print(f"  matches won against {name:<8} {mean:.1%} ({low:.1%} to {high:.1%})")
     print(f"Saved in {folder}")
     if run.interrupted:
-        needs_trust = allow_pickle or code_named(read_config(run.folder / "config.toml"))
+        settings = read_config(run.folder / "config.toml", allow_pickle=True)
+        needs_trust = allow_pickle or code_named(settings)
         trust = " --allow-pickle" if needs_trust else ""
         print(f"Go on with: casino train --resume {folder}{trust}")
 
@@ -115,10 +118,13 @@ def _nested(pairs: dict[str, Any]) -> dict[str, Any]:
     """Settings, with each ``table.key`` put into its table."""
     from casino_env import CasinoError
 
-    found = {name: value for name, value in pairs.items() if "." not in name}
-    for name in (name for name in pairs if "." in name):
-        table, _, key = name.partition(".")
+    found: dict[str, Any] = {}
+    for name, value in pairs.items():
+        table, dot, key = name.partition(".")
+        if not dot:
+            found[name] = value
+            continue
         if table in pairs:
             raise CasinoError(f"{table} is given twice: whole, and as {name}")
-        found.setdefault(table, {})[key] = pairs[name]
+        found.setdefault(table, {})[key] = value
     return found

@@ -3,14 +3,14 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tomli_w
 
-from casino_agents.registry import FACTORY, import_named, names_code
+from casino_agents.registry import FACTORY, import_named, names_code, split_options
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import (
     NONE,
@@ -26,7 +26,7 @@ from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.rules import PRESETS
 from casino_env.rules.rules import names_file, read_rules_file
-from casino_env.support.checks import one_of, shown, unknown
+from casino_env.support.checks import flag, one_of, shown, unknown
 from casino_env.support.reading import read_toml
 
 __all__ = ["NONE", "TrainConfig", "read_config"]
@@ -148,28 +148,59 @@ class TrainConfig:
         return tomli_w.dumps(settings)
 
 
-def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The settings in a TOML file, for :meth:`TrainConfig.from_dict`.
+def read_config(
+    path: str | os.PathLike[str],
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    allow_pickle: bool = False,
+) -> dict[str, Any]:
+    """The settings in a TOML file, with any ``overrides``, for :meth:`TrainConfig.from_dict`.
 
-    A file cannot vouch for itself, so any ``allow_pickle`` in it is left out.
+    A file cannot vouch for itself, so any ``allow_pickle`` in it is left out. Without the argument,
+    it is refused if it names a ``package.module:name`` in a setting that is not overridden.
     """
-    return _without_trust(read_toml(path, "config", FORMAT_VERSION))
+    allow_pickle = flag("allow_pickle", allow_pickle)
+    overrides = dict(overrides or {})
+    settings = _without_trust(read_toml(path, "config", FORMAT_VERSION)) | overrides
+    if not allow_pickle and (code := code_named(settings, trusted=overrides)):
+        raise untrusted(path, code)
+    return settings
 
 
 def _without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "allow_pickle"}
 
 
-def code_named(settings: Mapping[str, Any]) -> str | None:
-    """A ``package.module:name`` that unchecked settings would import. This imports no such code."""
-    algo = settings.get("algo", SharedSettings.defaults()["algo"])
-    for name in (algo, settings.get("network")):
+def code_named(settings: Mapping[str, Any], trusted: Collection[str] = ()) -> str | None:
+    """A ``package.module:name`` that unchecked settings would import. This imports no such code.
+
+    The settings named in ``trusted`` are the user's own choice, and are passed over.
+    """
+    suspects = {name: value for name, value in settings.items() if name not in trusted}
+    for name in (suspects.get("algo"), suspects.get("network")):
         if isinstance(name, str) and FACTORY.fullmatch(name):
             return name
-    opponent = settings.get("opponent")
-    specs = list(opponent) if isinstance(opponent, Mapping) else [opponent]
-    specs += [settings.get(name) for name in settings_model(algo).agent_settings]
-    return next((spec for spec in specs if isinstance(spec, str) and names_code(spec)), None)
+    algo = settings.get("algo", SharedSettings.defaults()["algo"])
+    if isinstance(algo, str) and algo in ALGORITHMS:  # a user's own might load any of its settings
+        loaded = ("opponent", "network_options", *settings_model(algo).agent_settings)
+        suspects = {name: suspects.get(name) for name in loaded}
+    return next(_factories_in(list(suspects.values())), None)
+
+
+def _factories_in(value: Any) -> Iterator[str]:
+    """The specs that name code, anywhere in a value: in lists, tables and the options of specs."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Mapping):
+            waiting += [*item.keys(), *item.values()]
+        elif isinstance(item, list | tuple):
+            waiting += item
+        elif isinstance(item, str):
+            with contextlib.suppress(CasinoError):  # text that is no spec loads nothing
+                if names_code(item):
+                    yield item
+                waiting += split_options(item)[1].values()
 
 
 def untrusted(path: object, code: object) -> CasinoError:

@@ -149,7 +149,7 @@ def test_a_stored_run_that_has_the_key_for_trust_still_resumes(run):
         ("opponent", "{ self = 1, 'theirs:Thing' = 1 }"),
     ],
 )
-def test_resuming_imports_what_a_folder_names_only_on_trust(name, text, run, monkeypatch):
+def test_what_a_config_or_a_folder_names_is_imported_only_on_trust(name, text, run, monkeypatch):
     (run / "theirs.py").write_text("open('imported', 'w').close()\nraise ValueError('it ran')")
     monkeypatch.chdir(run)
     monkeypatch.setattr(sys, "path", [str(run), *sys.path])
@@ -160,6 +160,44 @@ def test_resuming_imports_what_a_folder_names_only_on_trust(name, text, run, mon
     config.write_text(config.read_text().replace("    8,", "96, 48"))
     with pytest.raises(CasinoError, match=r"code that it names, 'theirs:Thing.*--allow-pickle"):
         resume(run)
+    with pytest.raises(CasinoError, match=r"code that it names, 'theirs:Thing.*--allow-pickle"):
+        read_config(config)
+    assert name in read_config(config, allow_pickle=True)
     assert not (run / "imported").exists()
     with pytest.raises(CasinoError, match="it ran"):
         resume(run, allow_pickle=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "overrides"),
+    [
+        ("opponent = 'search:policy=theirs:Thing'", {}),
+        ("""partner = 'search:worlds=2,policy=["theirs:Thing"]'""", {}),
+        ("network_options = { body = 'theirs:Thing' }", {"network": "mine:Network"}),
+        ("mentor = 'theirs:Thing'", {"algo": "mine:Learner"}),
+    ],
+)
+def test_a_config_cannot_name_code_through_options_or_a_users_settings(line, overrides, tmp_path):
+    (tmp_path / "config.toml").write_text(line)
+    with pytest.raises(CasinoError, match="code that it names, 'theirs:Thing'"):
+        read_config(tmp_path / "config.toml", overrides=overrides)
+
+
+def test_a_name_that_is_only_compared_needs_no_trust(tmp_path):
+    (tmp_path / "config.toml").write_text("algo = 'clone'\nplayer = 'theirs:Thing'")
+    assert read_config(tmp_path / "config.toml")["player"] == "theirs:Thing"
+
+
+def test_code_that_is_typed_needs_no_flag_and_replaces_the_files(run, casino):
+    config = edit_config(run, opponent="'theirs:Thing'", steps="0")
+    command = f"train --config {config} --out new"
+    status, _, errors = casino(command)
+    assert status == 2
+    assert "pass --allow-pickle" in errors[-1]
+    assert casino(f"{command} --opponent casino_env.players.agents:GreedyAgent")[0] == 0
+
+
+@pytest.mark.parametrize(("name", "value"), [("menu_size", 16), ("lookahead", False)])
+def test_nfsp_refuses_the_settings_of_a_menu(name, value):
+    with pytest.raises(CasinoError, match=f"takes no {name}"):
+        TrainConfig(algo="nfsp", **{name: value})

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from casino_agents.search.exact_response import MAX_WHOLE_DECK
-from casino_agents.training.config import TrainConfig, check_within
+from casino_agents.training.config import TrainConfig, check_within, is_default
 from casino_agents.training.settings import SELF_PLAY, SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
@@ -73,6 +73,9 @@ class NFSPLearner:
         for name, value in needed.items():
             if (given := getattr(config, name)) != value:
                 raise CasinoError(f"for nfsp, {name} must be {value}, not {shown(given)}")
+        for name in ("menu_size", "lookahead"):
+            if not is_default(config, name):
+                raise CasinoError(f"nfsp reads no menu, so it takes no {name}: leave that out")
         if len(config.game_rules().deck) > MAX_WHOLE_DECK:
             raise CasinoError("for nfsp, switches must leave the deck small enough to solve")
         if config.device not in ("cpu", "auto"):

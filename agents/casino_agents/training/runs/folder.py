@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from casino_agents.registry import POLICY_FILE
-from casino_agents.training.config import TrainConfig, code_named, read_config, untrusted
+from casino_agents.training.config import TrainConfig, read_config
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
 from casino_agents.training.runs.metrics import (
@@ -140,10 +140,9 @@ class RunFolder:
         """The run's settings. Without ``allow_pickle``, it refuses any that name code."""
         if not self.holds_run():
             raise CasinoError(f"{self.path} is not a run's folder: it has no config.toml")
-        if "switches" not in (settings := read_config(self._config)):  # it is written last
+        settings = read_config(self._config, allow_pickle=allow_pickle)
+        if "switches" not in settings:  # it is written last
             raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
-        if not allow_pickle and (code := code_named(settings)):
-            raise untrusted(self.path, code)
         return TrainConfig(**settings, allow_pickle=allow_pickle)
 
     def save(self, learner: Trainee, metrics: Metrics) -> None:
