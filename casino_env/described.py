@@ -17,6 +17,8 @@ from casino_env.rules.fields import MAX_TOTAL
 from casino_env.rules.mixes import rank_over_limit
 from casino_env.support.checks import Array, integer, listed, listed_exactly, shown
 
+_MOST_PAIRS = 26  # in a deck. A build takes two cards at least, and so does a sweep
+
 
 def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
     """A stacked deck, which must hold exactly the rules' cards."""
@@ -28,7 +30,8 @@ def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
         raise CasinoError(f"deck {number}: {strangers[0]} is not a card of these rules")
     if missing := sorted(set(rules.deck) - set(cards)):
         raise CasinoError(f"deck {number} lacks {format_cards(missing)}")
-    if rank := rank_over_limit(rules.table_limits, table := cards[first_table_places(rules)]):
+    table = cards[_first_table_places(rules)]
+    if rank := rank_over_limit(rules.table_limits, table):
         raise CasinoError(
             f"deck {number} needs a redeal: its first table, {format_cards(table)}, shows more"
             f" than {dict(rules.table_limits)[rank]} of the rank {rank}"
@@ -36,7 +39,7 @@ def check_deck(rules: Rules, deck: CardsLike, number: int) -> tuple[Card, ...]:
     return cards
 
 
-def first_table_places(rules: Rules) -> slice:
+def _first_table_places(rules: Rules) -> slice:
     """Where the cards of the first table lie in a round's deck."""
     hand_size = min(rules.hand_size, (len(rules.deck) - rules.table_size) // rules.players)
     return slice(hand_size * rules.players, hand_size * rules.players + rules.table_size)
@@ -56,16 +59,17 @@ def position_state(
 ) -> Array:
     """The state of a position, once everything about it is checked."""
     held = [parse_cards(hand) for hand in listed_exactly("hands", hands, rules.players)]
-    taken = (
-        [] if piles is None else list(map(parse_cards, listed_exactly("piles", piles, rules.sides)))
-    )
-    piled = [_read_build(rules, build) for build in listed("builds", builds)]
+    taken = []
+    if piles is not None:
+        taken = [parse_cards(pile) for pile in listed_exactly("piles", piles, rules.sides)]
+    piled = [_read_build(rules, build) for build in listed("builds", builds, _MOST_PAIRS)]
     loose = parse_cards(table)
     stock = parse_cards(deck)
     groups = [*held, *taken, *(cards for cards, _, _ in piled), loose, stock]
     if strangers := set(parse_cards(card for group in groups for card in group)) - set(rules.deck):
         raise CasinoError(f"{min(strangers)} is not a card of these rules")
-    if len(stock) % rules.players not in (0, (len(rules.deck) - rules.table_size) % rules.players):
+    never_dealt = (len(rules.deck) - rules.table_size) % rules.players
+    if len(stock) % rules.players not in (0, never_dealt):
         raise CasinoError(f"a deck of {len(stock)} cannot be shared among {rules.players} players")
 
     states = np.zeros(1, STATE)
@@ -83,7 +87,7 @@ def position_state(
     )
     sides = list(range(rules.sides))
     for name, field, places, high in (
-        ("sweeps", "sweeps", sides, 26),
+        ("sweeps", "sweeps", sides, _MOST_PAIRS),
         ("scores", "totals", sides, MAX_TOTAL),
         ("carried", "carried", majority_places(rules), MAX_TOTAL),
     ):
@@ -127,6 +131,7 @@ def _leader(rules: Rules, sizes: list[int], to_move: int) -> int:
         raise CasinoError(f"a hand holds at most {rules.hand_size} cards, not {max(sizes)}")
     in_turn = sizes[to_move:] + sizes[:to_move]
     waiting = in_turn.count(most)
-    if most == 0 or in_turn != [most] * waiting + [most - 1] * (rules.players - waiting):
+    have_played = rules.players - waiting
+    if most == 0 or in_turn != [most] * waiting + [most - 1] * have_played:
         raise CasinoError(f"no leader could produce hand sizes {sizes} with seat {to_move} to move")
     return (to_move + waiting) % rules.players

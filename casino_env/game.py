@@ -121,7 +121,8 @@ class Game(Visible):
         """The whole deck of each round begun, top card first."""
         if not self._dealt_from_start:
             raise CasinoError("this game began from a position, so its first deck is not known")
-        decks = list(self._stacked[: (begun := self._number("finished") + (not self.is_over))])
+        begun = self._rounds_begun
+        decks = list(self._stacked[:begun])
         order = np.empty(len(self._rules.deck), np.int8)
         for index in range(len(decks), begun):
             game_calls.shuffled_deck(self._rule_tables, self._number("seed"), index, order)
@@ -135,14 +136,15 @@ class Game(Visible):
         self._note(code, mover, game_calls.play_move(self._states, self._rule_tables, code))
 
     def _note(self, code: int, mover: int, round_ended: bool) -> None:
-        """Keep the books for a move that a kernel has made."""
+        """Add a move that a kernel has made to the past, and stack any round that it began."""
         self._past.note(code, mover, self._states if round_ended else None)
         if round_ended:
             self._stack_deck()
 
     def _stack_deck(self) -> None:
         """Deal the round just begun again, if its deck is stacked."""
-        if (index := len(self._past.rounds)) < len(self._stacked) and not self.is_over:
+        index = len(self._past.rounds)
+        if index < len(self._stacked) and not self.is_over:
             self._states["deck"][0, : len(self._rules.deck)] = self._stacked[index]
             game_calls.deal_stacked(self._states, self._rule_tables)
 
@@ -200,7 +202,8 @@ class View(Visible):
     def unseen(self) -> tuple[Card, ...]:
         """The cards in other hands and in the deck, by index."""
         hands = self._numbers("hands", self._rules.players)
-        return from_bits(self._number("stock") | sum(hands) - hands[self._seat])
+        other_hands = sum(hands) - hands[self._seat]
+        return from_bits(self._number("stock") | other_hands)
 
     def _may_move(self) -> bool:
         return self._seat == self.to_move and not self.is_over

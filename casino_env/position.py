@@ -34,7 +34,8 @@ from casino_env.rules.fields import MAX_SEATS
 from casino_env.rules.refusals import Turn, Verdict, refusal
 from casino_env.support.checks import Array
 
-_FIRST_LISTING = 64
+_FIRST_LISTING = 64  # moves, for which room is made at first
+_UNPACKED_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,11 @@ class Position:
         return tuple(map(from_bits, self._numbers(field, length)))
 
     @property
+    def _rounds_begun(self) -> int:
+        finished = self._number("finished")
+        return finished if self.is_over else finished + 1
+
+    @property
     def rules(self) -> Rules:
         """The rules played."""
         return self._rules
@@ -124,7 +130,8 @@ class Position:
     @property
     def winner(self) -> int | None:
         """The side that won; ``None`` before the end, and if the best total is shared."""
-        best = (min if self._rules.lowest_wins else max)(scores := self.scores)
+        scores = self.scores
+        best = min(scores) if self._rules.lowest_wins else max(scores)
         return scores.index(best) if self.is_over and scores.count(best) == 1 else None
 
     @property
@@ -267,8 +274,8 @@ def _list_lazily(states: Array, rule_tables: Array) -> Iterator[Move]:
     while True:
         codes = np.empty(room, np.int64)
         size = game_calls.legal_moves(states, rule_tables, codes, np.zeros(2 * room, np.int64))
-        for start in range(given, size, 4096):
-            yield from map(unpack, codes[start : min(start + 4096, size)].tolist())
+        for start in range(given, size, _UNPACKED_AT_ONCE):
+            yield from map(unpack, codes[start : min(start + _UNPACKED_AT_ONCE, size)].tolist())
         if size < room:
             return
         given = size
@@ -276,11 +283,12 @@ def _list_lazily(states: Array, rule_tables: Array) -> Iterator[Move]:
 
 
 def empty_logs(count: int) -> Array:
+    """Games × ``LOG_SIZE``. A log has a round's packed moves, and then ``NO_MOVE``."""
     return np.full((count, LOG_SIZE), NO_MOVE)
 
 
 def logs_of(positions: Sequence[Position]) -> Array:
-    """For each position, those moves of its round that its past holds."""
+    """Positions × ``LOG_SIZE``: for each, those moves of its round that its past holds."""
     logs = empty_logs(len(positions))
     for log, position in zip(logs, positions, strict=True):
         rules = position.rules

@@ -23,10 +23,16 @@ from casino_env.position import logs_of
 from casino_env.rules import Rules
 from casino_env.rules.fields import CAPTURES
 from casino_env.rules.rules import check_rules
-from casino_env.support.checks import Array, flag, integer, one_of, shown
+from casino_env.support.checks import Array, as_array, flag, integer, one_of, shown
 
 ENCODING_VERSION = 0
 """The newest version of the observations, actions, rewards and seeding."""
+
+
+class ActionRefused(IllegalMove):
+    """An action of a batch that its game's mask or range rules out."""
+
+    game = 0
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,8 @@ class Encoding:
         if self.history is not None:
             one_of("history", self.history, ("deal", "round"))
         # A cut menu keeps a trail, a capture and a build for each card.
-        least = rules.hand_size * (3 if rules.building else 2) if self.actions == "menu" else 1
+        verbs = 3 if rules.building else 2
+        least = rules.hand_size * verbs if self.actions == "menu" else 1
         object.__setattr__(self, "rules", rules)
         object.__setattr__(self, "menu_size", integer("menu_size", self.menu_size, least, MAX_MENU))
         object.__setattr__(self, "lookahead", flag("lookahead", self.lookahead))
@@ -126,16 +133,12 @@ class Encoding:
         """A new space of flat observations."""
         return spaces.Box(0, self.layout.high, dtype=np.int8)
 
-    def state_space(self) -> spaces.Box:
-        """A new space of states."""
-        return spaces.Box(0, self.state_layout.high, dtype=np.int8)
-
     def action_space(self) -> "spaces.Discrete[Any]":
         """A new space of actions."""
         return spaces.Discrete(self.action_count)
 
     def observe(self, view: View) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-        """A seat's observation and action mask, before any action of the turn."""
+        """A seat's observation (``layout.size``) and mask (``action_count``) before it acts."""
         self._check_rules_of(view.rules)
         turns = self._new_turns(1)
         if view._may_move():
@@ -197,7 +200,7 @@ class Encoding:
     ) -> tuple[Array, Array]:
         """New observations and masks, of the movers unless ``seats`` says otherwise.
 
-        Only ``history`` needs the ``logs``.
+        They are games × values and games × actions. Only ``history`` needs the ``logs``.
         """
         layout = self.state_layout if hidden else self.layout
         observations = np.empty((len(states), layout.size), np.int8)
@@ -233,7 +236,7 @@ class Encoding:
             raise self._refusal(actions, game)
         return checked
 
-    def _refusal(self, actions: Any, game: int) -> "ActionRefused":
+    def _refusal(self, actions: Any, game: int) -> ActionRefused:
         action = np.asarray(actions)[game]
         in_range = 0 <= action < self.action_count
         bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
@@ -244,7 +247,8 @@ class Encoding:
     def _actions_to(self, rule_tables: Array, turns: Array, states: Array, code: int) -> list[int]:
         """The actions that take one turn on to a legal move."""
         if self.actions == "menu":
-            if unpack(code) not in (menu := menu_moves(turns)):
+            menu = menu_moves(turns)
+            if unpack(code) not in menu:
                 raise CasinoError(f"{unpack(code)} is legal, but did not fit on the menu")
             return [menu.index(unpack(code))]
         actions = np.empty(draft.ADD, np.int64)
@@ -255,26 +259,19 @@ class Encoding:
 
 
 def _game_field(rules: Rules) -> list[int]:
+    """The values of an observation's field ``game``."""
     coded = {
         "capture": slots.FIRST_CAPTURE_CODE + CAPTURES.index(rules.capture),
         "majority_suit": SUITS.index(rules.majority_suit),
     }
-    return [min(coded.get(s.name, getattr(rules, s.name)), slots.MAX_COUNT) for s in slots.GAME]
-
-
-class ActionRefused(IllegalMove):
-    """An action of a batch that its game's mask or range rules out."""
-
-    game = 0
+    values = (coded.get(slot.name, getattr(rules, slot.name)) for slot in slots.GAME)
+    return [min(value, slots.MAX_COUNT) for value in values]
 
 
 def as_actions(actions: Any, count: int) -> Array:
-    """A user's actions for so many games, as an array that kernels take."""
-    try:
-        given = np.asarray(actions)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise CasinoError(f"actions must be an array of integers: {error}") from None
-    if given.dtype.kind not in "iu" and given.size + count:
+    """A user's actions for so many games, as the contiguous int64 array that kernels take."""
+    given = actions if type(actions) is np.ndarray else as_array("actions", actions)
+    if given.dtype.kind not in "iu" and (given.size or count):  # an empty list becomes floats
         raise CasinoError(f"actions must be integers, not {given.dtype}: {shown(actions)}")
     if given.shape != (count,):
         raise CasinoError(f"actions must have shape {(count,)}, not {given.shape}")

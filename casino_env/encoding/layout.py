@@ -47,15 +47,15 @@ class Layout(Mapping[str, slice]):
         repeats = {"seat": rules.players, "other seat": rules.players - 1, "side": rules.sides}
         layout = self
         for slot in slots:
-            size, high = (rules.top_value if n == TOP_VALUE else n for n in (slot.size, slot.high))
-            shape = (size,)
+            size = rules.top_value if slot.size == TOP_VALUE else slot.size
+            high = rules.top_value if slot.high == TOP_VALUE else slot.high
+            shape: tuple[int, ...] = (size,)
             meaning = slot.meaning
             if slot.per:
+                count = repeats[slot.per]
+                shape = (count,) if size == 1 else (count, size)
                 meaning = f"By {slot.per}: {meaning[0].lower()}{meaning[1:]}"
-            per = (repeats[slot.per],) if slot.per else ()
-            layout = layout._with(
-                slot.name, per if per and shape == (1,) else per + shape, high, meaning
-            )
+            layout = layout._with(slot.name, shape, high, meaning)
         return layout
 
     def _with(

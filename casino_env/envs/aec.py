@@ -41,7 +41,7 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         self._settings = Settings.of(rules, **arguments)
         self._episode = Episode(self._settings)
         self.render_mode = check_mode(render_mode)
-        self._shows_all = shows_all(render_hands)
+        self._shows_all = shows_all(render_hands, render_mode, default="all")
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         encoding = self.encoding
@@ -113,12 +113,12 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
     def _agents_in_turn(self, limit: int) -> Iterator[str]:
         while self.agents and limit > 0:
             if self._idle_turns:
-                self._mind_the_missing_step()
+                self._warn_of_missing_step()
             limit -= 1
             self._idle_turns += 1
             yield self.agent_selection
 
-    def _mind_the_missing_step(self) -> None:
+    def _warn_of_missing_step(self) -> None:
         """A loop may go round again to ask for another action, but not for ever."""
         message = "a loop over agent_iter() must call step(), or the same agent comes again"
         if self._idle_turns >= _MOST_IDLE_TURNS:

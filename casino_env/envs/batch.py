@@ -95,7 +95,9 @@ class BatchEnv(PlaysGames):
             raise CasinoError("a reset begins from games or from states, not from both")
         games.take_over(self._admitted(options["states"]), seeds)
         games.dealt = True
-        step = self._step = self._new_step() if self._copy else self._step
+        if self._copy:
+            self._step = self._new_step()
+        step = self._step
         step.seat[:] = games.states["to_move"]
         for outcome in (step.rewards, step.terminated, step.truncated, self._moved):
             outcome.fill(0)
@@ -115,10 +117,8 @@ class BatchEnv(PlaysGames):
             )
         self._settings.check_start(states.game(0))
         source = states._games
-        if (
-            states.encoding.actions == "steps" != self.encoding.actions
-            and source.turns["verb"].any()
-        ):
+        steps_to_menu = states.encoding.actions == "steps" and self.encoding.actions == "menu"
+        if steps_to_menu and source.turns["verb"].any():
             raise CasinoError(
                 "some states are in the middle of a move, which a menu cannot go on with"
             )
@@ -149,7 +149,9 @@ class BatchEnv(PlaysGames):
 
     def _stepped(self, actions: Array) -> BatchStep:
         games = self._games
-        step = self._step = self._new_step() if self._copy else self._step
+        if self._copy:
+            self._step = self._new_step()
+        step = self._step
         forfeits = games.run(
             batch_calls.step_games,
             (games.rule_tables, games.specs),

@@ -14,7 +14,7 @@ from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError
 from casino_env.players.views import Odds
 from casino_env.rules import Rules
-from casino_env.support.checks import Array, integer, listed, shown
+from casino_env.support.checks import Array, as_array, integer, listed, shown
 
 _USUAL_MOVES = 8  # of a game, for which room is made at first
 
@@ -22,7 +22,7 @@ _USUAL_MOVES = 8  # of a game, for which room is made at first
 def legal_moves(games: Games, indexes: Array) -> Odds:
     """Every legal move in some games, each as likely."""
     sizes = np.empty(len(indexes), np.int64)
-    listed = []
+    parts = []
     done = 0
     while done < len(indexes):
         room = np.empty(MOST_MOVES + _USUAL_MOVES * len(indexes), np.int64)
@@ -31,14 +31,14 @@ def legal_moves(games: Games, indexes: Array) -> Odds:
         if left[:more].max() == MOST_MOVES:
             crowded = indexes[done + left[:more].argmax()]
             raise CasinoError(f"game {crowded} has {MOST_MOVES:,} moves or more, too many to list")
-        listed.append(room[: left[:more].sum()])
+        parts.append(room[: left[:more].sum()])
         done += more
     places = np.arange(len(indexes)).repeat(sizes)
-    return Odds(places, np.concatenate(listed), 1 / sizes[places])
+    return Odds(places, np.concatenate(parts), 1 / sizes[places])
 
 
 def every_deal(games: Games, keep_mover: bool) -> tuple[Array, Array]:
-    """The games' indexes, and hands by seat, for each way to deal the cards off the table."""
+    """For each way to deal the cards off the table: its game's index, and ways × seats of hands."""
     rules = games.settings.rules
     origins = np.arange(games.count)
     hands = np.array(games.states["hands"][:, : rules.players])
@@ -48,9 +48,12 @@ def every_deal(games: Games, keep_mover: bool) -> tuple[Array, Array]:
         pools &= ~hands[origins, movers]
     most_cards = int(np.bitwise_or.reduce(pools, initial=0)).bit_count()
     most_hands = math.comb(most_cards, min(rules.hand_size, most_cards // 2))
-    for place in range(keep_mover, rules.players):
+    first_place = 1 if keep_mover else 0
+    for place in range(first_place, rules.players):
         seats = (movers[origins] + place) % rules.players
-        found, parents = np.empty((2, min(most_hands * len(origins), MAX_GAMES) + 1), np.int64)
+        room = min(most_hands * len(origins), MAX_GAMES) + 1
+        found = np.empty(room, np.int64)
+        parents = np.empty(room, np.int64)
         size = state_calls.list_hands(
             games.rule_tables, games.states, origins, pools, seats, found, parents
         )
@@ -100,13 +103,11 @@ def listed_as(given: Any, kind: type) -> list[Any]:
 
 def copy_counts(copies: Any, count: int) -> Any:
     """A number of copies for all of ``count`` games, or an array of one for each."""
-    if isinstance(copies, range):
-        copies = listed("copies", copies)
-    if np.ndim(copies) == 0:
+    each = as_array("copies", copies)
+    if each.ndim == 0:
         copies = integer("copies", copies, 0)
         game_count(copies * count, 0)
         return copies
-    each = np.asarray(copies)
     if each.dtype.kind not in "iu" or each.shape != (count,) or (each < 0).any():
         raise CasinoError(f"copies must be one count, or {count} counts, not {shown(copies)}")
     game_count(int(each.sum(dtype=np.float64)), 0)
@@ -121,6 +122,7 @@ def new_games(count: int, rules: Rules | str, arguments: dict[str, Any]) -> Game
 
 
 def begun_from(positions: list[Any], seeds: Array, arguments: dict[str, Any]) -> Games:
+    """Episodes that begin from games or views, under an environment's ``arguments``."""
     rules = positions[0].rules
     for index, position in enumerate(positions):
         if position.rules is not rules and position.rules != rules:
@@ -137,6 +139,7 @@ def begun_from(positions: list[Any], seeds: Array, arguments: dict[str, Any]) ->
 
 
 def redeal(games: Games, seats: Array, seed: int | None) -> None:
+    """Draw again, in each game, all that its seat of ``seats`` cannot see."""
     seeds = seed_series(seed, RESAMPLE, games.count)
     games.run(
         state_calls.resample, (games.rule_tables,), games.states, games.episodes, seats, seeds

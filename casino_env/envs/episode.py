@@ -35,9 +35,10 @@ class Episode:
         self._guard = MaskGuard(settings.illegal, 1)
         self._turns = settings.encoding._new_turns(1)
         self._episodes = np.zeros(1, EPISODE)
-        self._look_up()
+        self._derive_from_settings()
 
-    def _look_up(self) -> None:
+    def _derive_from_settings(self) -> None:
+        """Set what the step path reads often, and what a pickle leaves out."""
         encoding = self.settings.encoding
         self._rule_tables = rule_table(encoding.rules)
         self._specs = self.settings.specs()
@@ -49,17 +50,14 @@ class Episode:
 
     def __getstate__(self) -> dict[str, Any]:
         structs = {"_turns": self._turns.tobytes(), "_episodes": self._episodes.tobytes()}
-        return (
-            vars(self)
-            | structs
-            | dict.fromkeys(("_rule_tables", "_specs", "_advancing", "_observing"))
-        )
+        left_out = dict.fromkeys(("_rule_tables", "_specs", "_advancing", "_observing"))
+        return vars(self) | structs | left_out
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
         self._turns = structs_from(fields["_turns"], self.settings.encoding._turn_type)
         self._episodes = structs_from(fields["_episodes"], EPISODE)
-        self._look_up()
+        self._derive_from_settings()
 
     @property
     def game(self) -> Game:
@@ -78,7 +76,7 @@ class Episode:
         return self._episodes["opponent"]
 
     def _current_game(self) -> Game:
-        game = self._game or self.game
+        game = self._game or self.game  # the property raises before the first reset
         if len(game._past.moves) != self._moves_made:
             raise ResetNeeded(
                 "the game was played on outside the environment:"
@@ -177,7 +175,8 @@ class Episode:
         )
         if self._is_plain:
             return observation, mask
-        if (encoding := self.settings.encoding).history:
+        encoding = self.settings.encoding
+        if encoding.history:
             seats = np.array([seat], np.int64)
             states = self.game._states
             encoding._add_history(

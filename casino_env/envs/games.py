@@ -31,7 +31,8 @@ def game_count(count: object, least: int = 1) -> int:
 def stacks_later_rounds(game: Game) -> bool:
     """Whether a game has a stacked deck for a round that it may still come to."""
     begun = game._number("finished") + 1
-    return len(game._stacked) > begun and (game.rules.rounds or begun + 1) > begun
+    may_go_on = game.rules.rounds is None or game.rules.rounds > begun
+    return may_go_on and len(game._stacked) > begun
 
 
 def refuse_stacked_rounds(games: Iterable[Game]) -> None:
@@ -78,9 +79,9 @@ class Games:
     def selected(self, indexes: Array) -> "Games":
         """Copies of some games."""
         other = copy.copy(self)
-        other.states, other.episodes, other.turns = (
-            select(part, indexes) for part in (self.states, self.episodes, self.turns)
-        )
+        other.states = select(self.states, indexes)
+        other.episodes = select(self.episodes, indexes)
+        other.turns = select(self.turns, indexes)
         other.logs = self.logs[indexes]
         kept = enumerate(indexes.tolist() if self.followed else ())
         other.followed = {
@@ -92,12 +93,12 @@ class Games:
     def joined(parts: Sequence["Games"]) -> "Games":
         """Copies of all the games of some that share their settings."""
         whole = copy.copy(parts[0])
-        first = 0
         whole.states = joined([part.states for part in parts])
         whole.episodes = joined([part.episodes for part in parts])
         whole.turns = joined([part.turns for part in parts])
         whole.logs = np.concatenate([part.logs for part in parts])
         whole.followed = {}
+        first = 0
         for part in parts:
             whole.followed |= {first + index: game.copy() for index, game in part.followed.items()}
             first += part.count
@@ -129,8 +130,9 @@ class Games:
             self.rule_tables, self.specs, self.states, self.episodes, indexes, seeds
         )
         self.logs[indexes, 0] = NO_MOVE
-        for index in indexes.tolist() if self.followed else ():
-            self.followed.pop(index, None)
+        if self.followed:
+            for index in indexes.tolist():
+                self.followed.pop(index, None)
 
     def admitted(self, given: object) -> dict[int, Game]:
         """By index, copies of a user's game for all, or of a list with one or ``None`` for each."""
@@ -182,8 +184,9 @@ class Games:
     def follow(self, indexes: Array) -> None:
         """Keep the whole past of some games that have just been dealt."""
         for index in indexes.tolist():
-            game = self.followed[index] = self.game(index)
+            game = self.game(index)
             game._dealt_from_start = True
+            self.followed[index] = game
 
     def note(self, indexes: Array, movers: Array, moves: Array) -> None:
         """Tell the followed among some games of the move just made in each."""
@@ -206,7 +209,9 @@ class Games:
     def check(self, actions: Any, running: Array | None = None) -> Array:
         """Actions that are safe for a kernel. Masks bind only the games that are ``running``."""
         self.require_dealt()
-        bound = self.settings.illegal == "raise" and (True if running is None else running)
+        bound: bool | Array = self.settings.illegal == "raise"
+        if bound and running is not None:
+            bound = running
         return self.settings.encoding._check_actions(actions, self.turns, bound)
 
     def observe(self, seats: Array, observations: Array, masks: Array) -> None:
@@ -267,6 +272,8 @@ class Games:
 
 
 class PlaysGames(Configured):
+    """What the environments of many games, and ``States``, all offer."""
+
     _games: Games
 
     def sample_actions(self) -> NDArray[np.int64]:
@@ -278,7 +285,7 @@ class PlaysGames(Configured):
         return actions
 
     def state(self) -> Array:
-        """For a centralised critic: each mover's observation, then all that it cannot see."""
+        """For a centralised critic: games × ``state_layout.size``, hidden cards included."""
         self._games.require_dealt()
         return self._games.observations(hidden=True)
 

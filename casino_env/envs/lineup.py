@@ -11,7 +11,7 @@ from casino_env.errors import CasinoError
 from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import as_opponent, plays_batches
 from casino_env.players.recurrent import Player
-from casino_env.support.checks import Array, shown
+from casino_env.support.checks import Array, check_size, shown
 
 _PARTNER = -1  # its number among the players
 
@@ -26,6 +26,8 @@ def _weighed(opponent: Any) -> tuple[list[Any], Array]:
 
 
 def check_weights(opponent: Mapping[Any, Any]) -> None:
+    """Refuse a pool that no opponent can be drawn from in proportion to its weight."""
+    check_size("a pool", opponent)
     for member, weight in opponent.items():
         is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
         if not (is_number and 0 <= weight < 1e300):
@@ -85,8 +87,10 @@ class Lineup:
 
     def _reseed(self, player: Player, *key: int) -> None:
         if self._seed is not None and hasattr(player.agent, "reseed"):
-            stream = np.random.SeedSequence(self._seed, spawn_key=key) if any(key) else None
-            player.agent.reseed(int(stream.generate_state(1)[0]) if stream else self._seed)
+            seed = self._seed  # which the first opponent of the first pool takes as it is
+            if any(key):
+                seed = int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1)[0])
+            player.agent.reseed(seed)
 
     def begin(self, games: Array, seeds: Array) -> None:
         """Draw the opponents of some games from their episodes' seeds, and renew any memories."""
@@ -127,5 +131,6 @@ class Lineup:
         if _PARTNER in self._players:
             movers[is_partner] = _PARTNER
         for number, player in self._players.items():
-            if len(own := games[movers == number]):
+            own = games[movers == number]
+            if len(own):
                 yield player, own

@@ -1,6 +1,5 @@
 """Records as arrays, for offline reinforcement learning and imitation."""
 
-import numbers
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -18,9 +17,20 @@ from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records import Record, read_records
 from casino_env.rules.fields import MAX_TOTAL
-from casino_env.support.checks import Array, one_of, shown
+from casino_env.support.checks import Array, fraction, one_of, shown
 
 Source = str | os.PathLike[str] | Record | Game | Iterable[Record | Game]
+
+_COLUMNS: dict[str, Any] = {
+    "observations": np.int8,
+    "masks": np.int8,
+    "actions": np.int64,
+    "rewards": np.float32,
+    "returns": np.float32,
+    "seats": np.int8,
+    "episodes": np.int64,
+    "finished": np.bool_,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +38,9 @@ class OfflineData:
     """Arrays with a row for each action, in the order of play. Each speaks for the acting seat."""
 
     observations: NDArray[np.int8]
+    """Rows × values."""
     masks: NDArray[np.int8]
+    """Rows × actions."""
     actions: NDArray[np.int64]
     rewards: NDArray[np.float32]
     """All that the seat is paid until its next row, on whoever's turn.
@@ -51,18 +63,6 @@ class OfflineData:
 
     def __repr__(self) -> str:
         return f"<OfflineData: {len(self):,} {self.encoding.actions} actions>"
-
-
-_COLUMNS: dict[str, Any] = {
-    "observations": np.int8,
-    "masks": np.int8,
-    "actions": np.int64,
-    "rewards": np.float32,
-    "returns": np.float32,
-    "seats": np.int8,
-    "episodes": np.int64,
-    "finished": np.bool_,
-}
 
 
 @dataclass(slots=True)
@@ -96,8 +96,7 @@ def records_to_arrays(
     Unfinished games are kept as truncated episodes, and ``finished`` marks their rows.
     """
     one_of("way to handle a move off the menu", off_menu, ("skip", "raise"))
-    if isinstance(gamma, bool) or not isinstance(gamma, numbers.Real) or not 0 <= float(gamma) <= 1:
-        raise CasinoError(f"gamma must be from 0 to 1, not {shown(gamma)}")
+    gamma = fraction("gamma", gamma)
     if agent is not None and not isinstance(agent, str):
         raise CasinoError(f"agent must be a name from the records, not {shown(agent)}")
     # Growing buffers become the arrays themselves, so the data is never held twice.
@@ -134,7 +133,7 @@ def records_to_arrays(
         except CasinoError as error:
             raise CasinoError(f"record {index + 1}, {error}") from None
         skipped += sum(step.action is None and step.seat in seats for step in steps)
-        columns = _columns(steps, record, float(gamma))
+        columns = _columns(steps, record, gamma)
         columns["episodes"] = [index] * len(columns["actions"])
         for name, kind in _COLUMNS.items():
             buffers[name] += np.array(columns[name], kind).tobytes()

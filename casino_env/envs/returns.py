@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from casino_env.errors import CasinoError
+from casino_env.support.checks import as_array, fraction
 
 
 class SeatReturns(NamedTuple):
@@ -30,22 +31,26 @@ def seat_returns(
 ) -> SeatReturns:
     """Generalised advantage estimation over a ``BatchEnv`` rollout, seat by seat.
 
+    The method is from Schulman et al. (2016), "High-Dimensional Continuous Control Using
+    Generalized Advantage Estimation", arXiv:1506.02438.
+
     An action earns all that its seat is paid until it acts again, on whoever's turn, and ``gamma``
     discounts once for each of the seat's own actions.
 
-    ``seats`` acted, and ``values`` are their estimates before acting (0 if left out); ``rewards``
-    (steps × games × seats) and ``dones`` are what each step gave. ``last_seats`` and
-    ``last_values`` are the movers after the rollout, and their estimates. To bootstrap a truncated
-    game, add the value of each seat's final observation to that step's rewards.
+    ``seats`` acted, and ``values`` are their estimates before acting (0 if left out). ``rewards``
+    and ``dones`` are what each step gave. ``rewards`` is steps × games × seats, and the other three
+    are steps × games. ``last_seats`` and ``last_values`` have an entry for each game: the mover
+    after the rollout, and its estimate. To bootstrap a truncated game, add the value of each seat's
+    final observation to that step's rewards.
 
     An estimate may be NaN, as for a forced action that no network was asked about. The return then
     passes through that step undiscounted, and its own return, advantage and ``known`` are 0.
     """
-    paid = np.asarray(rewards, np.float64)
+    paid = as_array("rewards", rewards).astype(np.float64, copy=False)
     if paid.ndim != 3:
         raise CasinoError(f"rewards must be steps × games × seats, not of shape {paid.shape}")
-    if not (0 <= gamma <= 1 and 0 <= gae_lambda <= 1):
-        raise CasinoError(f"gamma and gae_lambda must be from 0 to 1, not {gamma} and {gae_lambda}")
+    gamma = fraction("gamma", gamma)
+    gae_lambda = fraction("gae_lambda", gae_lambda)
     if (last_seats is None) != (last_values is None):
         raise CasinoError("last_seats and last_values go together")
     steps, count, players = paid.shape
@@ -75,14 +80,15 @@ def seat_returns(
         acted = (asked, movers[step, asked])
         estimate = estimates[step, asked]
         known[step, asked] = reached[acted]
-        returns[step, asked] = target = np.where(reached[acted], ahead[acted], estimate)
+        target = np.where(reached[acted], ahead[acted], estimate)
+        returns[step, asked] = target
         ahead[acted] = gamma * (gae_lambda * target + (1 - gae_lambda) * estimate)
         reached[acted] = True
     return SeatReturns(returns, returns - estimates.astype(np.float32), known)
 
 
 def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
-    array = np.asarray(values)
+    array = as_array(name, values)
     if array.shape != shape:
         raise CasinoError(f"{name} must have shape {shape} to match rewards, not {array.shape}")
     return array

@@ -53,8 +53,9 @@ class Settings:
         **switches: Any,
     ) -> "Settings":
         known = [field.name for field in dataclasses.fields(Rules)]
-        for name in sorted(switches.keys() - known):
-            raise unknown("argument or switch", name, [*cls.of.__kwdefaults__, *known])  # type: ignore[misc]
+        if strangers := switches.keys() - known:
+            arguments = cls.of.__kwdefaults__ or {}
+            raise unknown("argument or switch", min(strangers), [*arguments, *known])
         rules = check_rules(rules, **switches)
         if one_of("episode", episode, ("match", "round")) == "round":
             if switches.get("rounds", 1) != 1:
@@ -146,7 +147,7 @@ class Settings:
         specs["max_rounds"] = self.max_rounds
         specs["random_leader"] = self.episode == "round"
         specs["learner"] = self.seat
-        most_sweeps = len(rules.deck) // 2 + most_dealer_sweeps(rules)  # a move's takes two cards
+        most_sweeps = len(rules.deck) // 2 + most_dealer_sweeps(rules)  # each takes two cards
         specs["round_bound"] = round_points(rules) + rules.sweep_points * most_sweeps
         return specs
 

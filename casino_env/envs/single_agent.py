@@ -49,7 +49,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
         self._seat = 0
         self._mask: NDArray[np.int8] | None = None
         self.render_mode = check_mode(render_mode)
-        self._shows_all = shows_all(render_hands)
+        self._shows_all = shows_all(render_hands, render_mode, default="own")
         self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
         self.state_space = self._settings.state_space()

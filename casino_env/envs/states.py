@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from casino_env.encoding.encoding import as_actions
+from casino_env.encoding.encoding import as_actions, menu_moves
 from casino_env.engine.entries import state_calls
 from casino_env.engine.game.chance import BATCH
 from casino_env.engine.game.state import NO_MOVE
-from casino_env.engine.packing import seed_series, unpack
+from casino_env.engine.packing import seed_series, sheet_rows, unpack
 from casino_env.envs import branching
 from casino_env.envs.branching import (
     begun_from,
@@ -21,11 +21,11 @@ from casino_env.envs.branching import (
     redeal,
     unstack,
 )
-from casino_env.envs.games import Games, game_count, stacks_later_rounds
+from casino_env.envs.games import Games, PlaysGames, game_count, stacks_later_rounds
 from casino_env.envs.move_arrays import LastMoves, Moves, Options
-from casino_env.envs.state_facts import StateFacts
 from casino_env.errors import CasinoError, IllegalMove
 from casino_env.game import Game, View
+from casino_env.moves import MoveLike
 from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import ChoiceFailed, as_opponent
 from casino_env.players.recurrent import Player
@@ -33,7 +33,7 @@ from casino_env.rules import Rules
 from casino_env.support.checks import Array, flag, indexes_among, listed, one_of
 
 
-class States(StateFacts):
+class States(PlaysGames):
     """Games of one set of rules, each with its unfinished move. None restarts when it ends.
 
     They come from ``batch.states()`` or a ``from_`` method, which takes ``threads`` and the
@@ -47,7 +47,7 @@ class States(StateFacts):
             )
         self._games = games
         self._settings = games.settings
-        self._last = None
+        self._last: LastMoves | None = None
         self._recurrent: list[Player] = []
         self._loaded: dict[Any, Any] = {}  # agents by their specs
 
@@ -67,9 +67,10 @@ class States(StateFacts):
         """
         given = seeds if isinstance(seeds, np.ndarray) and seeds.ndim else listed("seeds", seeds)
         games = new_games(len(given), rules, arguments)
-        games.deal(games.seeds_from(given), everyone := np.arange(games.count))
+        indexes = np.arange(games.count)
+        games.deal(games.seeds_from(given), indexes)
         if flag("whole_history", whole_history):
-            games.follow(everyone)
+            games.follow(indexes)
         return cls._opened(games)
 
     @classmethod
@@ -79,9 +80,8 @@ class States(StateFacts):
         """Copies of games that go on, hidden cards and all. ``whole_history`` is as above."""
         given = listed_as(games, Game)
         whole_history = flag("whole_history", whole_history)
-        made = begun_from(
-            given, np.concatenate([game._states["seed"] for game in given]), arguments
-        )
+        seeds = np.concatenate([game._states["seed"] for game in given])
+        made = begun_from(given, seeds, arguments)
         for index, game in enumerate(given):
             if whole_history or (game._stacked and stacks_later_rounds(game)):
                 made.followed[index] = made.settings.adopted(game)
@@ -130,6 +130,92 @@ class States(StateFacts):
                 memories = [part._memories_of(player.agent) for part in given]
                 whole._recurrent.append(player.with_memories(memories))
         return whole
+
+    # Looking at them.
+
+    def __len__(self) -> int:
+        return self._games.count
+
+    @property
+    def seat(self) -> Array:
+        """Each game's mover."""
+        return self._games.states["to_move"].astype(np.int64)
+
+    @property
+    def done(self) -> Array:
+        """Whether each game is over, or has been truncated by ``max_rounds``."""
+        return ~self._games.running
+
+    @property
+    def between_deals(self) -> Array:
+        """Whether each game's last move ended a deal. Any next hands have then just been dealt."""
+        states = self._games.states
+        has_moved = (states["finished"] > 0) | (self._games.episodes["logged"] > 0)
+        return np.asarray((states["over"] != 0) | (has_moved & ~states["played"].any(axis=1)))
+
+    @property
+    def scores(self) -> Array:
+        """The totals from finished rounds: games × sides."""
+        return self._games.states["totals"][:, : self.rules.sides].astype(np.int64)
+
+    @property
+    def rounds_finished(self) -> Array:
+        """How many rounds each game has finished."""
+        return self._games.states["finished"].astype(np.int64)
+
+    @property
+    def sheets(self) -> Array:
+        """The last finished round's points: games × ``rules.categories`` × sides."""
+        sheets = self._games.states["sheet"]
+        return sheets[:, sheet_rows(self.rules), : self.rules.sides].astype(np.int64)
+
+    @property
+    def is_over(self) -> Array:
+        """Whether each match has ended by its rules, which a truncated one has not."""
+        return np.asarray(self._games.states["over"] != 0)
+
+    @property
+    def last_moves(self) -> LastMoves:
+        """The moves that the last ``step``, ``play`` or ``play_out`` finished."""
+        no_moves = LastMoves(np.full(len(self), NO_MOVE), self.seat)
+        return no_moves if self._last is None else self._last
+
+    def view(self, index: int) -> View:
+        """What a game's mover knows. An unfinished move is no part of it."""
+        game = self.game(index)
+        if self._games.episodes["ended"][index]:
+            raise CasinoError(
+                f"game {index} is finished, so has no mover: use game({index}).view(seat)"
+            )
+        return game.view(game.to_move)
+
+    def observe(self) -> tuple[Array, Array]:
+        """The movers' observations (games × values) and masks (games × actions), as new arrays.
+
+        A finished game's mask is empty.
+        """
+        observations = np.empty((len(self), self.layout.size), np.int8)
+        masks = np.empty((len(self), self.encoding.action_count), np.int8)
+        self._games.observe(self.seat, observations, masks)
+        return self._settings.cast(observations), masks
+
+    def actions_for(self, index: int, move: MoveLike) -> list[int]:
+        """The actions that make a legal move in a game. None do, if the menu has no room for it."""
+        code = self.view(index)._checked(move)
+        games = self._games.selected(np.array([index]))
+        if self.encoding.actions == "menu" and unpack(code) not in menu_moves(games.turns):
+            return []
+        return self.encoding._actions_to(games.rule_tables, games.turns, games.states, code)
+
+    def position_keys(self, *, hands: bool = True) -> Array:
+        """A row of integers for each game, equal where positions are. They are not for storing.
+
+        A position leaves out the deck's order, the moves' order and any unfinished move. Without
+        ``hands``, it is only what all seats know.
+        """
+        return branching.position_keys(self._games, flag("hands", hands))
+
+    # Copying them.
 
     def __getitem__(self, indexes: Any) -> "States":
         """Copies of some games, by an index, a list of them, a slice or a mask."""
@@ -205,6 +291,8 @@ class States(StateFacts):
         if (done := self.done).any():
             raise CasinoError(f"game {done.argmax()} is finished, so cannot be {done_to_it}")
 
+    # Playing in them.
+
     def step(self, actions: Any) -> Array:
         """Take one action in each game, and give the rewards: games × seats.
 
@@ -245,7 +333,8 @@ class States(StateFacts):
         An agent without ``policy`` is asked for one move. No game changes, nor does a memory.
         """
         player = None if agent is None else self._player(agent)
-        if not len(indexes := np.flatnonzero(self._games.running)):
+        indexes = np.flatnonzero(self._games.running)
+        if not len(indexes):
             return Options(indexes, Moves(indexes.copy()), np.zeros(0))
         if player is None:
             odds = branching.legal_moves(self._games, indexes)
@@ -275,13 +364,17 @@ class States(StateFacts):
         """
         games = self._games
         packed = self._packed(moves)
-        for game in np.flatnonzero(~self.allows(Moves(packed)) & (packed != NO_MOVE))[:1].tolist():
+        has_move = packed != NO_MOVE
+        is_illegal = has_move & ~self.allows(Moves(packed))
+        if is_illegal.any():
+            game = int(is_illegal.argmax())
             try:
                 self.game(game).play(unpack(int(packed[game])))
             except IllegalMove as error:
                 raise IllegalMove(f"in game {game}: {error}") from None
         player = None if shown_to is None else self._player(shown_to)
-        if player in self._recurrent and len(indexes := np.flatnonzero(packed != NO_MOVE)):
+        if player in self._recurrent and has_move.any():
+            indexes = np.flatnonzero(has_move)
             with _asking(indexes):
                 player.choose(games.views(indexes), indexes)
         return self._advance(state_calls.make_moves, (), packed)
@@ -307,8 +400,10 @@ class States(StateFacts):
             last._flagged[going] = self.last_moves._flagged[going]
             last._movers[going] = self.last_moves._movers[going]
             going &= self._games.running
-            if until != "end":
-                going &= self.rounds_finished == rounds if until == "round" else ~self.between_deals
+            if until == "round":
+                going &= self.rounds_finished == rounds
+            elif until == "deal":
+                going &= ~self.between_deals
         self._last = last
         return total
 
@@ -329,7 +424,8 @@ class States(StateFacts):
             made,
             movers,
         )
-        last = self._last = LastMoves(made, movers)
+        last = LastMoves(made, movers)
+        self._last = last
         if games.followed:
             moved = np.flatnonzero(last.made)
             games.note(moved, movers[moved], last._packed[moved])
@@ -343,7 +439,8 @@ class States(StateFacts):
             if agent not in self._loaded:
                 self._loaded[agent] = as_opponent(agent)
             agent = self._loaded[agent]
-        if (player := self._remembering(agent)) is None:
+        player = self._remembering(agent)
+        if player is None:
             player = Player(as_opponent(agent), len(self), self.rules.players, self.encoding)
             if player.memories is not None:
                 self._recurrent.append(player)

@@ -40,7 +40,8 @@ def run_shared(
     threads: int, call: Callable[..., Result], shared: tuple[Any, ...], arrays: Sequence[Array]
 ) -> list[Result]:
     """Call an entry with ``shared`` and each share of the ``arrays``, in any order."""
-    if (threads := min(threads, len(arrays[0]))) <= 1:
+    threads = min(threads, len(arrays[0]))
+    if threads <= 1:
         return [call(*shared, *arrays)]
     shares = _shares(len(arrays[0]), threads)
     waiting = collections.deque([array[share] for array in arrays] for share in shares)

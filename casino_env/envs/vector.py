@@ -19,7 +19,7 @@ from casino_env.game import Game
 from casino_env.players.agents import GreedyAgent
 from casino_env.render.modes import RENDER_MODES, check_mode, render, shows_all
 from casino_env.rules import Rules
-from casino_env.support.checks import Array, flag, integer, one_of, shown
+from casino_env.support.checks import Array, as_array, flag, integer, one_of, shown
 
 _MODES = tuple(mode.value for mode in AutoresetMode)
 _ONE_BY_ONE = 'for separate environments, use make_vec(..., vectorization_mode="sync")'
@@ -60,8 +60,9 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
             "render_fps": 2,
         }
         self.render_mode = check_mode(render_mode)
-        self._shows_all = shows_all(render_hands)
-        self.num_envs = count = self._games.count
+        self._shows_all = shows_all(render_hands, render_mode, default="own")
+        count = self._games.count
+        self.num_envs = count
         self.single_observation_space = self._settings.observation_space()
         self.single_action_space = self.encoding.action_space()
         self.observation_space = batch_space(self.single_observation_space, count)
@@ -104,7 +105,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
     def _games_to_reset(self, mask: Any) -> Array:
         if mask is None:
             return np.arange(self.num_envs)
-        if (marks := np.asarray(mask)).dtype != np.bool_ or marks.shape != (self.num_envs,):
+        marks = as_array("reset_mask", mask)
+        if marks.dtype != np.bool_ or marks.shape != (self.num_envs,):
             raise CasinoError(f"reset_mask must be {self.num_envs} booleans, not {shown(mask)}")
         if not (marks.all() or self._games.dealt):
             raise ResetNeeded(
@@ -210,7 +212,8 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         games.dealt = False  # should the opponent fail, only a reset may follow
         while True:
             waits = (episodes["ended"] == RUNNING) & (states["to_move"] != episodes["learner"])
-            if not len(indexes := np.flatnonzero(waits)):
+            indexes = np.flatnonzero(waits)
+            if not len(indexes):
                 break
             is_partner = (states["to_move"] - episodes["learner"])[indexes] % self.rules.sides == 0
             for player, own in self._lineup.players(indexes, is_partner):

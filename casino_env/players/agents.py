@@ -62,11 +62,11 @@ class ActingAgent(MixingAgent):
 
     @abstractmethod
     def act_batch(self, observations: Any, masks: Any) -> Array:
-        """An action for each observation and mask of a batch."""
+        """An action for each game, from games × values and games × actions."""
 
     @abstractmethod
     def _odds(self, observations: Array, masks: Array) -> Array:
-        """The probability that ``act_batch`` takes each action."""
+        """Games × actions: the probability that ``act_batch`` takes each."""
 
     def _choose_all(self, views: Views) -> Array:
         encoding = self._encoding_for(views.rules)

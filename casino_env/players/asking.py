@@ -18,6 +18,9 @@ from casino_env.players.agents import BatchAgent, GreedyAgent, MixingAgent, Rand
 from casino_env.players.views import Odds, Views, moves_by_actions
 from casino_env.support.checks import Array, cause, shown
 
+TOLERANCE = 1e-4  # of probabilities, which may have been single precision
+_VIEWS_A_CALL = 1024  # with more, a network's layers no longer fit the processor's cache
+
 
 class ChoiceFailed(AgentError):
     """An agent's failure, and the view among the batch that it failed on."""
@@ -91,7 +94,7 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
     except Exception as error:
         index = 0 if len(views) == 1 else getattr(error, "game", None)
         if index is None:
-            index = first_to_fail(agent, views, encoding)
+            index = _first_to_fail(agent, views, encoding)
         raise ChoiceFailed(cause(error), int(index)) from error
 
 
@@ -105,7 +108,7 @@ def failure_cause(error: Exception) -> str:
     return str(error) if isinstance(error, ChoiceFailed) else cause(error)
 
 
-def first_to_fail(agent: Any, views: Views, encoding: Encoding | None) -> int:
+def _first_to_fail(agent: Any, views: Views, encoding: Encoding | None) -> int:
     """Which view a batch failed on, found by asking about each alone."""
     for index, view in enumerate(views):
         try:
@@ -135,11 +138,6 @@ def _choose_each(agent: Any, views: Views) -> Array:
     return moves
 
 
-TOLERANCE = 1e-4
-"""Of probabilities, which may have been single precision."""
-_VIEWS_A_CALL = 1024  # with more, a network's layers no longer fit the processor's cache
-
-
 def _policy_of(agent: Any) -> Any:
     policy = getattr(agent, "policy", None)
     return getattr(policy, "__func__", policy)
@@ -162,27 +160,32 @@ def odds_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Odds
     if _policy_of(agent) is not MixingAgent.policy:
         return _ask_each(agent, views)
     try:
-        return Odds.joined([(at, agent._odds_all(part)) for at, part in views.split(_VIEWS_A_CALL)])
+        parts = views.split(_VIEWS_A_CALL)
+        return Odds.joined([(first, agent._odds_all(part)) for first, part in parts])
     except Exception as error:
-        raise ChoiceFailed(cause(error), first_to_fail(agent, views, encoding)) from error
+        raise ChoiceFailed(cause(error), _first_to_fail(agent, views, encoding)) from error
 
 
 def _ask_each(agent: Any, views: Views) -> Odds:
-    rows = []
+    games: list[int] = []
+    moves: list[int] = []
+    chances: list[float] = []
     for index, view in enumerate(views):
         try:
-            rows += [(index, *each) for each in _checked(view, agent.policy(view)).items()]
+            odds = _checked_policy(view, agent.policy(view))
         except Exception as error:
             raise ChoiceFailed(cause(error), index) from error
-    return Odds(*map(np.array, zip(*rows, strict=True)))
+        games += [index] * len(odds)
+        moves += odds.keys()
+        chances += odds.values()
+    return Odds(np.array(games), np.array(moves), np.array(chances))
 
 
-def _checked(view: View, given: Any) -> dict[int, float]:
-    if not (
-        isinstance(given, Mapping)
-        and all(chance >= 0 for chance in given.values())
-        and abs((total := math.fsum(given.values())) - 1) < TOLERANCE
-    ):
+def _checked_policy(view: View, given: Any) -> dict[int, float]:
+    """What an agent's ``policy`` gave, by packed move, and scaled to add up to exactly 1."""
+    has_chances = isinstance(given, Mapping) and all(chance >= 0 for chance in given.values())
+    total = math.fsum(given.values()) if has_chances else 0.0
+    if abs(total - 1) >= TOLERANCE:
         raise CasinoError(
             f"policy() must map moves to probabilities that add up to 1, not {shown(given)}"
         )

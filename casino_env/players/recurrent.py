@@ -90,15 +90,15 @@ class Player:
         path = iter(forced)
 
         def act(observations: Array, masks: Array, indexes: Array) -> Any:
-            answer = self.agent.act_with_state(observations, masks, before := memories[indexes])
+            before = memories[indexes]
+            answer = self.agent.act_with_state(observations, masks, before)
             if not (isinstance(answer, tuple | list) and len(answer) == 2):
                 raise CasinoError(
                     f"act_with_state must give (actions, states), not {shown(answer)}"
                 )
             after = np.asarray(answer[1])
-            if after.shape != before.shape or not np.can_cast(
-                after.dtype, before.dtype, "same_kind"
-            ):
+            is_same_kind = np.can_cast(after.dtype, before.dtype, "same_kind")
+            if after.shape != before.shape or not is_same_kind:
                 raise CasinoError(
                     f"act_with_state must give states like those that it got, {before.dtype} of"
                     f" shape {before.shape}, not {after.dtype} of shape {after.shape}"

@@ -17,6 +17,8 @@ from casino_env.position import Past, logs_of
 from casino_env.rules import Rules
 from casino_env.support.checks import Array
 
+_MAX_PATHS = 200_000  # sequences of actions that are followed at once
+
 
 @dataclass(slots=True)
 class Views:
@@ -69,13 +71,11 @@ class Views:
         return ((first, part(first)) for first in range(0, len(self), size))
 
 
-_MAX_PATHS = 200_000
-
-
 class Odds(NamedTuple):
     """The packed moves that an agent may make in some views, view by view, and their chances."""
 
     games: Array
+    """The index of each move's view. All three arrays have an entry for each move."""
     moves: Array
     chances: Array
 
@@ -87,8 +87,11 @@ class Odds(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[tuple[int, "Odds"]]) -> "Odds":
         """From parts, each with the index of its first view."""
-        shifted = [(odds.games + first, *odds[1:]) for first, odds in parts]
-        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
+        return cls(
+            np.concatenate([odds.games + first for first, odds in parts]),
+            np.concatenate([odds.moves for _, odds in parts]),
+            np.concatenate([odds.chances for _, odds in parts]),
+        )
 
 
 Act: TypeAlias = Callable[[Array, Array, Array], Any]
@@ -144,15 +147,16 @@ def move_odds(encoding: Encoding, views: Views, odds: Callable[[Array, Array], A
             if len(views) == 1:
                 raise CasinoError("this table has too many moves to give each one's probability")
             halves = views.split((len(views) + 1) // 2)
-            return Odds.joined([(at, move_odds(encoding, half, odds)) for at, half in halves])
+            return Odds.joined([(first, move_odds(encoding, half, odds)) for first, half in halves])
         turns = select(turns, parents)
         states = select(states, parents)
         made = actions.copy()
         games = games[parents]
         reach = reach[parents] * chances[parents, actions]
         batch_calls.take_actions(rule_tables, turns, states, actions, made)
-        found.append(Odds(*(column[made != NO_MOVE] for column in (games, made, reach))))
-        going = np.flatnonzero(made == NO_MOVE)
+        is_made = made != NO_MOVE
+        found.append(Odds(games[is_made], made[is_made], reach[is_made]))
+        going = np.flatnonzero(~is_made)
         turns = select(turns, going)
         states = select(states, going)
         games = games[going]
@@ -163,6 +167,8 @@ def move_odds(encoding: Encoding, views: Views, odds: Callable[[Array, Array], A
 def _merged(odds: Odds) -> Odds:
     """Sorted by game, with each move once, though several paths of actions may lead to it."""
     order = np.lexsort((odds.moves, odds.games))
-    games, moves, chances = (column[order] for column in odds)
+    games = odds.games[order]
+    moves = odds.moves[order]
+    chances = odds.chances[order]
     firsts = np.flatnonzero(np.diff(games, prepend=-1) | np.diff(moves, prepend=NO_MOVE))
     return Odds(games[firsts], moves[firsts], np.add.reduceat(chances, firsts))

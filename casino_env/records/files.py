@@ -3,16 +3,13 @@
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
 
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.records.record import MAX_LINE, Record, check_length
 from casino_env.support.checks import shown
 from casino_env.support.files import replacing
-
-_Value = TypeVar("_Value")
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
@@ -22,11 +19,16 @@ def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
     """
     found = False
     for number, line in _lines(_checked_path(path)):
-        if not (text := line.removesuffix("\n").lstrip("\ufeff")).strip():
-            _at_line(path, number, check_length, text)
-            continue
-        yield _at_line(path, number, Record.from_json, text)
+        text = line.removesuffix("\n").lstrip("\ufeff")  # joined files may each begin with a mark
+        try:
+            check_length(text)
+            if not text.strip():
+                continue
+            record = Record.from_json(text)
+        except CasinoError as error:
+            raise CasinoError(f"{path}, line {number}: {error}") from None
         found = True
+        yield record
     if not found:
         raise CasinoError(f"{path} is empty: it holds no record")
 
@@ -66,10 +68,3 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
         raise CasinoError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise CasinoError(f"{path} begins as UTF-16 text, but is damaged or cut off") from None
-
-
-def _at_line(path: object, number: int, read: Callable[[str], _Value], text: str) -> _Value:
-    try:
-        return read(text)
-    except CasinoError as error:
-        raise CasinoError(f"{path}, line {number}: {error}") from None

@@ -11,10 +11,17 @@ from casino_env.engine.packing import unpack
 from casino_env.errors import CasinoError, NeedsUpgrade
 from casino_env.game import Game
 from casino_env.moves import Move
-from casino_env.records.replaying import dealt, replayed, rounds_begun
+from casino_env.records.replaying import dealt, replayed
 from casino_env.rules import Rules
 from casino_env.support.checks import flag, integer, listed, listed_exactly, shown
 from casino_env.support.reading import parse_shallow
+
+_FORMAT = "casino-record"
+RECORD_VERSION = 1
+"""The version of the format that is written, and the newest that is read."""
+MAX_LINE = 2**24
+"""The most characters in a line. A round takes about a thousand."""
+_UNCLOSED_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+')
 
 
 class Assistance(NamedTuple):
@@ -39,7 +46,7 @@ class Record:
             raise CasinoError(f"a record is made from a Game, not from {shown(game)}")
         if not game._dealt_from_start:
             raise CasinoError("this game began from a position, but a record begins at the deal")
-        if game.rules.rounds is not None and rounds_begun(game) > game.rules.rounds:
+        if game.rules.rounds is not None and game._rounds_begun > game.rules.rounds:
             raise CasinoError("this game's rules were changed during it, so it cannot be recorded")
         self._game = game.copy()
         self._agents = None if agents is None else _names(agents, game.rules.players)
@@ -53,21 +60,22 @@ class Record:
     @classmethod
     def from_json(cls, line: str) -> "Record":
         """Read one line, and check every move and the result by playing the match again."""
-        fields = parse_line(line)
-        rules, leader, decks, moves, result = required(
+        fields = _parse_line(line)
+        rules, leader, decks, moves, result = _required(
             "the record", fields, "rules", "leader", "decks", "moves", "result"
         )
         game = replayed(rules, leader, decks, moves)
         _check_result(game, result)
-        if (assistance := fields.get("assistance")) is not None:
-            assistance = Assistance(*required("assistance", assistance, *Assistance._fields))
+        assistance = fields.get("assistance")
+        if assistance is not None:
+            assistance = Assistance(*_required("assistance", assistance, *Assistance._fields))
         return cls(game, fields.get("agents"), assistance)
 
     def to_json(self) -> str:
         """The record as one line of ASCII, without its line end."""
         game = self._game
         fields = {
-            "format": FORMAT,
+            "format": _FORMAT,
             "version": RECORD_VERSION,
             "rules": _rules_fields(game.rules),
             "agents": self._agents,
@@ -143,8 +151,9 @@ class Record:
         return hash(self.to_json())
 
     def __repr__(self) -> str:
-        moves = f"{len(self._game._past.moves)} moves{'' if self.finished else ', unfinished'}"
-        return f"<Record of {self.rules}: {moves}, scores {self.scores}>"
+        moves = len(self._game._past.moves)
+        unfinished = "" if self.finished else ", unfinished"
+        return f"<Record of {self.rules}: {moves} moves{unfinished}, scores {self.scores}>"
 
 
 def _names(agents: object, players: int) -> tuple[str, ...]:
@@ -164,7 +173,7 @@ def _result(game: Game) -> dict[str, Any]:
 
 
 def _check_result(game: Game, result: object) -> None:
-    finished, scores, winner = required("the result", result, "finished", "scores", "winner")
+    finished, scores, winner = _required("the result", result, "finished", "scores", "winner")
     stated = {
         "finished": flag("finished", finished),
         "scores": [integer("a score", score, 0) for score in listed("scores", scores)],
@@ -186,20 +195,12 @@ def _notation(code: int) -> str:
     return str(unpack(code))
 
 
-FORMAT = "casino-record"
-RECORD_VERSION = 1
-"""The version of the format that is written, and the newest that is read."""
-MAX_LINE = 2**24
-"""The most characters in a line. A round takes about a thousand."""
-_UNCLOSED_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+')
-
-
 def check_length(line: str) -> None:
     if len(line) > MAX_LINE:
         raise CasinoError(f"a record is at most {MAX_LINE:,} characters long, and this is longer")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
@@ -208,10 +209,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def parse_line(line: str) -> dict[str, Any]:
+def _parse_line(line: str) -> dict[str, Any]:
     """The fields of a line that is a record of a version that we read."""
     if not isinstance(line, str):
         raise CasinoError(f"a record is a line of text, not {shown(line)}")
@@ -222,7 +223,8 @@ def parse_line(line: str) -> dict[str, Any]:
         is_text = False
     if not is_text:
         raise CasinoError("this is not UTF-8 text, as a record file is")
-    if not (line := line.rstrip()).lstrip().startswith("{"):
+    line = line.rstrip()
+    if not line.lstrip().startswith("{"):
         raise CasinoError(f"a record is a JSON object on one line, not {shown(line[:80])}")
     try:
         fields = dict(parse_shallow(_DECODER.decode, line))
@@ -239,7 +241,8 @@ def parse_line(line: str) -> dict[str, Any]:
     return fields
 
 
-def required(owner: str, fields: object, *names: str) -> list[Any]:
+def _required(owner: str, fields: object, *names: str) -> list[Any]:
+    """The values of some fields of a JSON object, which errors call ``owner``."""
     if not isinstance(fields, dict):
         raise CasinoError(f"{owner} must be a JSON object, not {shown(fields)}")
     for name in names:
@@ -249,10 +252,10 @@ def required(owner: str, fields: object, *names: str) -> list[Any]:
 
 
 def _check_format(fields: dict[str, Any]) -> None:
-    if fields.get("format") != FORMAT:
+    if fields.get("format") != _FORMAT:
         found = f"its format is {shown(fields['format'])}" if "format" in fields else "no format"
-        raise CasinoError(f"this is not a game record ({found}; a record's is {FORMAT!r})")
-    version = integer("version", required("the record", fields, "version")[0], 1)
+        raise CasinoError(f"this is not a game record ({found}; a record's is {_FORMAT!r})")
+    version = integer("version", _required("the record", fields, "version")[0], 1)
     if version > RECORD_VERSION:
         raise NeedsUpgrade(
             f"the record has format version {shown(version)}, but this release reads up to"

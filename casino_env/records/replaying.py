@@ -21,46 +21,18 @@ _CARDS = {str(card): card for card in DECK}
 _Value = TypeVar("_Value")
 
 
-def rounds_begun(game: Game) -> int:
-    return len(game._past.rounds) + (not game.is_over)
-
-
-def _deck(rules: Rules, text: Any, number: int) -> tuple[Card, ...]:
-    if isinstance(text, str) and not rules.table_limits:
-        cards = tuple(_CARDS[name] for name in text.split(" ", len(DECK)) if name in _CARDS)
-        if len(text) == 3 * len(cards) - 1 and tuple(sorted(cards)) == rules.deck:
-            return cards
-    return check_deck(rules, text, number)  # reads any spelling, and explains a mistake
-
-
-def dealt(rules: Rules, leader: int, decks: tuple[tuple[Card, ...], ...]) -> Game:
-    """A new game from decks that are already checked."""
-    game = Game(rules, 0, leader)
-    game._stacked = decks
-    game._stack_deck()
-    return game
-
-
-def _codes(moves: list[Any]) -> list[int]:
-    codes: list[int] = []
-    try:
-        for text in moves:
-            codes.append(_CODES[text] if type(text) is str else _code(text))
-    except CasinoError as error:
-        raise CasinoError(f"move {len(codes) + 1}: {error}") from None
-    return codes
-
-
 def replayed(rules_fields: Any, leader: Any, decks: Any, moves: Any) -> Game:
     """The game after the moves. Every argument is as the JSON had it, and is checked."""
     rules = _RULES[json.dumps(rules_fields)]
-    stacked = tuple(_deck(rules, deck, n) for n, deck in enumerate(listed("decks", decks), 1))
+    numbered = enumerate(listed("decks", decks), 1)
+    stacked = tuple(_deck(rules, deck, number) for number, deck in numbered)
     game = dealt(rules, leader, stacked)
     codes = _codes(listed("moves", moves))
     packed = np.array(codes, np.int64)
     past = game._past
     players = rules.players
-    while (done := len(past.moves)) < len(codes) and len(past.rounds) < len(stacked):
+    while len(past.moves) < len(codes) and len(past.rounds) < len(stacked):
+        done = len(past.moves)
         first = game.to_move
         made, round_ended = game_calls.replay_round(game._states, game._rule_tables, packed[done:])
         # Every deal gives each seat as many cards, so within a round the turn goes round and round.
@@ -76,11 +48,39 @@ def replayed(rules_fields: Any, leader: Any, decks: Any, moves: Any) -> Game:
                 raise CasinoError(f"{where}: {error}") from None
     if game.is_over and len(past.moves) < len(codes):
         raise CasinoError(f"move {len(past.moves) + 1}: the match is already over")
-    if (begun := rounds_begun(game)) > len(stacked):
+    begun = game._rounds_begun
+    if begun > len(stacked):
         raise CasinoError(f"round {begun} has no deck")
     if begun < len(stacked):
         raise CasinoError(f"there are {len(stacked)} decks, but the moves end in round {begun}")
     return game
+
+
+def dealt(rules: Rules, leader: int, decks: tuple[tuple[Card, ...], ...]) -> Game:
+    """A new game from decks that are already checked."""
+    game = Game(rules, 0, leader)
+    game._stacked = decks
+    game._stack_deck()
+    return game
+
+
+def _deck(rules: Rules, text: Any, number: int) -> tuple[Card, ...]:
+    """A checked deck. One that is spelled as we write it takes a short cut."""
+    if isinstance(text, str) and not rules.table_limits:
+        cards = tuple(_CARDS[name] for name in text.split(" ", len(DECK)) if name in _CARDS)
+        if len(text) == 3 * len(cards) - 1 and tuple(sorted(cards)) == rules.deck:
+            return cards
+    return check_deck(rules, text, number)  # reads any spelling, and explains a mistake
+
+
+def _codes(moves: list[Any]) -> list[int]:
+    codes: list[int] = []
+    try:
+        for text in moves:
+            codes.append(_CODES[text] if type(text) is str else _code(text))
+    except CasinoError as error:
+        raise CasinoError(f"move {len(codes) + 1}: {error}") from None
+    return codes
 
 
 class _Memo(dict[str, _Value]):

@@ -10,8 +10,15 @@ CARD_WIDTH = 100
 CARD_HEIGHT = 140
 CORNER = 8
 
-_PAPER, _EDGE, _BLACK, _RED = "#fffdf7", "#8d897d", "#1b1d24", "#c8202f"
-_GOLD, _BLUE, _SKIN, _TINT, _SILVER = "#e0a92e", "#27488c", "#f6d9b8", "#f8efd4", "#aeb2ba"
+_PAPER = "#fffdf7"
+_EDGE = "#8d897d"
+_BLACK = "#1b1d24"
+_RED = "#c8202f"
+_GOLD = "#e0a92e"
+_BLUE = "#27488c"
+_SKIN = "#f6d9b8"
+_TINT = "#f8efd4"
+_SILVER = "#aeb2ba"
 
 # The right half of each suit in a square of 100: a start, then three points for each curve.
 _HALVES: dict[str, tuple[Point, ...]] = {
@@ -80,6 +87,7 @@ _PIPS: dict[str, tuple[tuple[float, ...], tuple[float, ...]]] = {
     "9": ((0, 1 / 3, 2 / 3, 1), (1 / 2,)),
     "T": ((0, 1 / 3, 2 / 3, 1), (1 / 6, 5 / 6)),
 }
+_PIP_SIZES = {0: 24, 2: 20, 3: 20, 4: 17}  # by the number of pairs
 
 _BLANK = Box(0, 0, CARD_WIDTH, CARD_HEIGHT, CORNER, _PAPER, _EDGE, 1.2)
 
@@ -126,7 +134,10 @@ def _traced(path: tuple[Point, ...]) -> Iterator[Point]:
         for t in (step / 10 for step in range(1, 11)):
             weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
             pulls = list(zip(weights, path[start : start + 4], strict=True))
-            yield sum(w * x for w, (x, _) in pulls), sum(w * y for w, (_, y) in pulls)
+            yield (
+                sum(weight * x for weight, (x, _) in pulls),
+                sum(weight * y for weight, (_, y) in pulls),
+            )
 
 
 def _mirrored(half: tuple[Point, ...], width: float, fill: str) -> Polygon:
@@ -156,7 +167,7 @@ def _index(card: Card) -> Drawing:
 
 def _pips(card: Card) -> Iterator[Stamp]:
     pairs, singles = _PIPS[card.rank]
-    size = 24 if not pairs else 20 if len(pairs) < 4 else 17
+    size = _PIP_SIZES[len(pairs)]
     for x, heights in ((35, pairs), (65, pairs), (50, singles)):
         for height in heights:
             yield _pip(card.suit, x, 27 + 86 * height, size, height > 1 / 2)

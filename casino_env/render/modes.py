@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from casino_env.cards import format_cards
+from casino_env.errors import CasinoError
 from casino_env.position import Position
 from casino_env.render.scene import Scene, scene_of
 from casino_env.support.checks import one_of
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+_WIDTH = 72  # of plain text
 
 
 class Visible(Position):
@@ -49,9 +51,12 @@ def check_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def shows_all(hands: str) -> bool:
-    """Whether an environment's ``render_hands`` asks for every hand."""
-    return one_of("render_hands", hands, ("all", "own")) == "all"
+def shows_all(hands: str, mode: str | None = "human", default: str = "all") -> bool:
+    """Whether an environment's ``render_hands`` asks for every hand, under its ``render_mode``."""
+    one_of("render_hands", hands, ("all", "own"))
+    if mode is None and hands != default:
+        raise CasinoError("render_hands needs a render_mode: add one, or leave it out")
+    return hands == "all"
 
 
 def render(position: Visible, mode: str | None) -> Any:
@@ -79,9 +84,6 @@ def _print(position: Position) -> None:
         screen.show(screen.sheet(scene.sheet))
     screen.show(screen.scene(scene))
     screen.say()
-
-
-_WIDTH = 72
 
 
 def describe(scene: Scene) -> str:

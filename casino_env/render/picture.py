@@ -1,5 +1,6 @@
 """A scene laid out as a picture: the felt with hands and table, and a panel with the standing."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,21 @@ from casino_env.render.scene import Play, Scene, Seat, Stack, verb_of
 from casino_env.render.shapes import Box, Drawing, Label, Shape, Stamp, disc, fitted, text_width
 from casino_env.rules.words import counted
 
-WIDTH, HEIGHT = 960, 640  # video encoders want multiples of 16
+# Video encoders want multiples of 16.
+WIDTH = 960
+HEIGHT = 640
 SIDE_COLOURS = ("#7cc4ff", "#ffa26b", "#d6a8ff", "#9fe08a")
 
-_NIGHT, _RAIL, _FELT, _INLAY, _SHADE = "#161c22", "#5a3a22", "#17643f", "#1a6e46", "#0f4a2e"
-_WHITE, _GREY, _MINT, _GOLD, _RULE = "#f4f6f8", "#a6b1bc", "#b5dcc6", "#ffd23f", "#303a44"
+_NIGHT = "#161c22"
+_RAIL = "#5a3a22"
+_FELT = "#17643f"
+_INLAY = "#1a6e46"
+_SHADE = "#0f4a2e"
+_WHITE = "#f4f6f8"
+_GREY = "#a6b1bc"
+_MINT = "#b5dcc6"
+_GOLD = "#ffd23f"
+_RULE = "#303a44"
 
 _FELT_WIDTH = 712
 _CENTRE = 356
@@ -49,7 +60,7 @@ def _halo(x: float, y: float, width: float, height: float) -> Box:
     return Box(x - 3.5, y - 3.5, width + 7, height + 7, 8, _GOLD)
 
 
-def _tag(text: str, centre: float, y: float, fill: str, ink: str = _NIGHT) -> Iterator[Shape]:
+def _tag(text: str, centre: float, y: float, fill: str, ink: str) -> Iterator[Shape]:
     width = text_width(text, 14, bold=True) + 20
     yield Box(centre - width / 2, y, width, 22, 11, fill)
     yield Label(centre, y + 16, text, 14, ink, "middle", bold=True)
@@ -70,7 +81,10 @@ def _name(seat: Seat, centre: float, y: float, room: float) -> Iterator[Shape]:
     colour = SIDE_COLOURS[seat.side]
     turn = " to move" if seat.is_to_move else ""
     label = fitted(seat.label, 14, room - 20 - text_width(turn, 14, bold=True), bold=True)
-    yield from _tag(label + turn, centre, y, *((colour, _NIGHT) if turn else (_SHADE, colour)))
+    if seat.is_to_move:
+        yield from _tag(label + turn, centre, y, fill=colour, ink=_NIGHT)
+    else:
+        yield from _tag(label, centre, y, fill=_SHADE, ink=colour)
 
 
 def _hand(
@@ -91,7 +105,7 @@ def _hand(
 def _deck(scene: Scene) -> Iterator[Shape]:
     if not scene.deck_size:
         yield Box(44, 490, 60, 84, 5, None, _SHADE, 2)
-    for layer in range(-(-scene.deck_size // 12)):
+    for layer in range(math.ceil(scene.deck_size / 12)):
         yield _card(None, 44 + 2 * layer, 490 - 2 * layer, 60)
     yield Label(76, 596, f"Deck: {scene.deck_size}", 14, _MINT, "middle")
 
@@ -143,7 +157,9 @@ def _row_width(row: Sequence[_Item]) -> float:
 def _table(scene: Scene) -> Iterator[Shape]:
     if not (scene.table or scene.builds):
         swept = scene.last is not None and scene.last.is_sweep
-        words = scene.outcome if scene.is_over else "Sweep!" if swept else "The table is empty"
+        words = "Sweep!" if swept else "The table is empty"
+        if scene.is_over:
+            words = scene.outcome
         ink = _GOLD if swept or scene.is_over else _MINT
         y = _TABLE_TOP + _TABLE_HEIGHT / 2 + 9
         yield Label(_CENTRE, y, fitted(words, 26, _TABLE_WIDTH, True), 26, ink, "middle", True)
@@ -213,7 +229,7 @@ def _pile(scene: Scene, number: int, y: float) -> Iterator[Shape]:
     right = _PANEL + _PANEL_WIDTH
     if not side.cards:
         yield Box(_PANEL, y, 24, 34, 3, None, _RULE, 1.5)
-    for layer in range(-(-side.cards // 13)):
+    for layer in range(math.ceil(side.cards / 13)):
         yield _card(None, _PANEL + 2 * layer, y, 24)
     pile = f"{counted(side.cards, 'card')}, {counted(side.of_suit, scene.suit)}"
     points = counted(side.card_points, "point")

@@ -30,8 +30,9 @@ def _sprite(drawing: Drawing, scale: float, turned: bool) -> Image.Image:
 
 
 def _painted(drawing: Drawing, scale: float, mode: str) -> Image.Image:
-    size = (max(round(length * scale), 1) for length in (drawing.width, drawing.height))
-    canvas = Image.new(mode, (next(size), next(size)))
+    columns = max(round(drawing.width * scale), 1)
+    rows = max(round(drawing.height * scale), 1)
+    canvas = Image.new(mode, (columns, rows))
     pen = ImageDraw.Draw(canvas)
     for shape in drawing.shapes:
         match shape:

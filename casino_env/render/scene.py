@@ -129,7 +129,7 @@ def scene_of(
     sides = _sides(position, labels)
     sheet = _sheet(position, sides) if _round_just_ended(position) else None
     return Scene(
-        round=position._number("finished") + (not position.is_over),
+        round=position._rounds_begun,
         target=rules.target,
         suit=SUIT_NAMES[rules.majority_suit],
         deck_size=position.deck_size,
@@ -180,8 +180,13 @@ def verb_of(move: Move) -> str:
 def _stacks(position: Position) -> tuple[Stack, ...]:
     values = position.rules.table_values
     return tuple(
-        Stack(b.cards, b.value, b.owner, sum(values[card] for card in b.cards) // b.value)
-        for b in position.builds
+        Stack(
+            build.cards,
+            build.value,
+            build.owner,
+            groups=sum(values[card] for card in build.cards) // build.value,
+        )
+        for build in position.builds
     )
 
 
@@ -258,21 +263,19 @@ def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
     result = position._round_result(position._past.rounds[-1])
     rules = position.rules
     points = result.breakdown
-    standings = zip(*map(position._standings, result.piles), strict=True)
-    rows: dict[str, Sequence[object]] = {
-        rules.title_of(majority).capitalize(): [
-            f"({count}) {won}" for count, won in zip(counts, points[majority.category], strict=True)
-        ]
-        for majority, counts in zip(rules.majorities, standings, strict=True)
-        if getattr(rules, majority.points_field) or any(points[majority.category])
-    }
-    rows |= {
-        "Card points": points["card_points"],
-        "Sweeps": points["sweeps"],
-        **({"Leftovers": points["leftovers"]} if position.rules.leftover_points else {}),
-        "This round": result.points,
-        "Total": position.scores,
-    }
+    standings = [position._standings(pile) for pile in result.piles]  # sides × majorities
+    rows: dict[str, Sequence[object]] = {}
+    for place, majority in enumerate(rules.majorities):
+        won = points[majority.category]
+        if getattr(rules, majority.points_field) or any(won):
+            cells = [f"({standing[place]}) {won[side]}" for side, standing in enumerate(standings)]
+            rows[rules.title_of(majority).capitalize()] = cells
+    rows["Card points"] = points["card_points"]
+    rows["Sweeps"] = points["sweeps"]
+    if rules.leftover_points:
+        rows["Leftovers"] = points["leftovers"]
+    rows["This round"] = result.points
+    rows["Total"] = position.scores
     return Sheet(
         f"Round {position._number('finished')}",
         tuple(side.label for side in sides),

@@ -49,7 +49,8 @@ class Screen:
 
     def wrapped(self, text: Text, indent: int = 0) -> list[Text]:
         """Lines that fit, of which all but the first are indented."""
-        if (shown := self.label(text.plain)) != text.plain:
+        shown = self.label(text.plain)
+        if shown != text.plain:
             text = Text(shown, style=text.style)
         indent = min(indent, self.width // 3)
         lines = text[indent:].wrap(self.console, self.width - indent, overflow="fold")
@@ -143,7 +144,9 @@ class Screen:
         for side, style in zip(scene.sides, _SIDE_STYLES, strict=False):
             name = Text(self.label(side.label), style)
             pile = side.cards, side.of_suit, side.card_points, side.sweeps
-            rows.append([name, Text(str(side.total), "bold"), *(Text(str(n)) for n in pile)])
+            rows.append(
+                [name, Text(str(side.total), "bold"), *(Text(str(count)) for count in pile)]
+            )
             words = ", ".join(map(counted, pile, ("card", scene.suit, "point", "sweep")))
             sentences += self.wrapped(Text.assemble(name, f": total {side.total}; {words}"), 2)
         return sentences if self.width < _NARROW else self._table(header, rows)

@@ -2,10 +2,11 @@
 
 import difflib
 import itertools
+import numbers
 import operator
 import reprlib
 import secrets
-from collections.abc import Collection, Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,8 @@ MAX_ITEMS = 2**22
 """The most items in any list that a user gives, such as one with a seed for each game."""
 
 _SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 80
+_SHORT.maxstring = 80
+_SHORT.maxother = 80
 
 
 def shown(value: object) -> str:
@@ -47,6 +49,13 @@ def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     return number
 
 
+def fraction(name: str, value: object) -> float:
+    """``value`` as a float from 0 to 1."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise CasinoError(f"{name} must be from 0 to 1, not {shown(value)}")
+    return float(value)
+
+
 def flag(name: str, value: object) -> bool:
     """``value`` as a bool. Truthy things, such as the text "false", are refused."""
     if not isinstance(value, bool | np.bool_):
@@ -69,28 +78,52 @@ def unknown(kind: str, value: object, known: Iterable[str]) -> CasinoError:
     return CasinoError(f"unknown {kind} {shown(value)}: {hint} {', '.join(names)}")
 
 
+def check_size(name: str, items: object, most: int = MAX_ITEMS) -> None:
+    """Refuse a collection of more than ``most`` items, without looking at any of them."""
+    try:
+        size = len(items) if isinstance(items, Sized) else 0
+    except OverflowError:  # a range may be longer than len() can say
+        raise CasinoError(f"{name} may have at most {most:,} entries") from None
+    if size > most:
+        raise CasinoError(f"{name} may have at most {most:,} entries, not {size:,}")
+
+
+def _check_is_list(name: str, items: Any) -> None:
+    if isinstance(items, str | bytes | Mapping) or not np.iterable(items):
+        raise CasinoError(f"{name} must be a list, not {shown(items)}")
+
+
 def listed(name: str, items: Any, most: int = MAX_ITEMS) -> list[Any]:
     """The items of an iterable. More than ``most`` are refused without listing them all."""
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise CasinoError(f"{name} must be a list, not {shown(items)}")
-    too_many = f"{name} may have at most {most:,} entries"
-    try:
-        if isinstance(items, Sized) and len(items) > most:
-            raise CasinoError(f"{too_many}, not {len(items):,}")
-    except OverflowError:  # of a range
-        raise CasinoError(too_many) from None
+    _check_is_list(name, items)
+    check_size(name, items, most)
     found = list(itertools.islice(items, most + 1))
     if len(found) > most:
-        raise CasinoError(too_many)
+        raise CasinoError(f"{name} may have at most {most:,} entries")
     return found
 
 
 def listed_exactly(name: str, items: Any, length: int) -> list[Any]:
-    """The items of an iterable, which must have ``length`` of them."""
-    found = listed(name, items)
-    if len(found) != length:
+    """The items of an iterable, which must have ``length`` of them. At most one more is read."""
+    _check_is_list(name, items)
+    check_size(name, items)
+    found = list(itertools.islice(items, length + 1))
+    if len(found) > length:
+        count = len(items) if isinstance(items, Sized) else "more"
+        raise CasinoError(f"{name} must have {length} entries, not {count}")
+    if len(found) < length:
         raise CasinoError(f"{name} must have {length} entries, not {len(found)}")
     return found
+
+
+def as_array(name: str, values: Any) -> Array:
+    """``values`` as an array. A sequence beyond the limit is refused before numpy lists it."""
+    if isinstance(values, Sequence):
+        check_size(name, values)
+    try:
+        return np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise CasinoError(f"{name} must be an array: {error}") from None
 
 
 def seed_bits(seed: object) -> int:
@@ -101,12 +134,12 @@ def seed_bits(seed: object) -> int:
 
 def indexes_among(count: int, chosen: Any) -> Array:
     """The indexes that an index, a list of them, a slice or a mask picks among so many games."""
-    if isinstance(chosen, range):
-        chosen = listed("a list of games", chosen)
+    if isinstance(chosen, Sequence):
+        check_size("a list of games", chosen)
     try:
         given = np.arange(count)[chosen] if isinstance(chosen, slice) else np.atleast_1d(chosen)
     except (TypeError, ValueError):
-        given = np.array([None])
+        raise _not_indexes(chosen) from None
     if given.dtype == np.bool_ and np.ndim(chosen) == 1:
         if len(given) != count:
             raise CasinoError(
@@ -114,9 +147,14 @@ def indexes_among(count: int, chosen: Any) -> Array:
             )
         return np.flatnonzero(given)
     if given.ndim != 1 or (given.dtype.kind not in "iu" and len(given)):
-        raise CasinoError(
-            f"games are picked by an index, a list of them, a slice or a mask, not {shown(chosen)}"
-        )
-    if (outside := (given < -count) | (given >= count)).any():
+        raise _not_indexes(chosen)
+    outside = (given < -count) | (given >= count)
+    if outside.any():
         raise NoSuchGame(f"there is no game {given[outside][0]} among {count}")
     return given.astype(np.int64) % max(count, 1)
+
+
+def _not_indexes(chosen: object) -> CasinoError:
+    return CasinoError(
+        f"games are picked by an index, a list of them, a slice or a mask, not {shown(chosen)}"
+    )

@@ -19,13 +19,13 @@ from casino_env.support.kinds import RECORDS, SAVED_MATCH, kind_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+FOREVER = -1.0
+"""A ``wait`` for a lock that has no end."""
+
 _WAIT_FOR_WRITER = 5.0  # seconds
 _PAUSES_FOR_READER = (0.01, 0.05, 0.25)  # seconds
 _NAME_KEPT = 40  # characters, so that a partial's name fits wherever its target's does
 _TAG = "[0-9a-f]" * 8  # as a glob pattern
-
-
-FOREVER = -1.0
 
 
 class Locked(CasinoError):

@@ -21,10 +21,10 @@ def read_text(path: str | os.PathLike[str], kind: str, most_bytes: int) -> str:
     """A whole file of UTF-8 or UTF-16, without any byte-order mark. ``kind`` names it in errors."""
     try:
         with open(path, "rb") as file:
-            # A pipe or a device has no size until it is read.
-            too_large = os.fstat(file.fileno()).st_size > most_bytes
-            if too_large or len(raw := file.read(most_bytes + 1)) > most_bytes:
-                raise CasinoError(f"it is larger than {most_bytes:,} bytes")
+            size = os.fstat(file.fileno()).st_size
+            raw = file.read(most_bytes + 1) if size <= most_bytes else b""
+        if max(size, len(raw)) > most_bytes:  # a pipe or a device has no size until it is read
+            raise CasinoError(f"it is larger than {most_bytes:,} bytes")
         return raw.decode(json.detect_encoding(raw))
     except UnicodeError as error:
         raise CasinoError(f"cannot read the {kind} {path}: save it as UTF-8 text") from error

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections.abc import Mapping, Sequence
 
 import gymnasium
 import numpy as np
@@ -18,6 +19,8 @@ from casino_env import (
     Game,
     IllegalMove,
     ResetNeeded,
+    States,
+    seat_returns,
 )
 
 ROUND = {"episode": "round", "reward": "margin", "illegal": "raise"}
@@ -202,6 +205,77 @@ def test_an_argument_that_would_do_nothing_is_refused(make):
             make(**arguments)
     with pytest.raises(CasinoError, match="unknown dtype 'float64'"):
         make(dtype=float)
+
+
+@pytest.mark.parametrize(
+    ("make", "hands"), [(casino_env.env, "own"), (CasinoEnv, "all"), (CasinoVectorEnv, "all")]
+)
+def test_hands_to_render_are_refused_without_a_render_mode(make, hands):
+    with pytest.raises(CasinoError, match="render_hands needs a render_mode"):
+        make(render_hands=hands)
+
+
+class TooLong:
+    """One entry past the limit. Reading any entry fails the test."""
+
+    def __len__(self):
+        return 2**22 + 1
+
+    def __iter__(self):
+        return map(self.__getitem__, itertools.count())
+
+    def __getitem__(self, index):
+        pytest.fail("an entry was read")
+
+
+class LongList(TooLong, Sequence):
+    pass
+
+
+class LongPool(TooLong, Mapping):
+    pass
+
+
+def test_a_list_past_the_limit_is_refused_before_an_entry_is_read():
+    batch = BatchEnv(2)
+    vector = CasinoVectorEnv(2)
+    batch.reset(seed=0)
+    vector.reset(seed=0)
+    states = batch.states()
+    for take in (
+        batch.step,
+        batch.reset,
+        batch.states,
+        vector.step,
+        states.step,
+        states.repeat,
+        states.make,
+        States.from_seeds,
+        lambda mask: vector.reset(options={"reset_mask": mask}),
+        lambda games: states.play("greedy", where=games),
+        lambda decks: Game(decks=decks),
+        lambda hands: Game.from_position("finnish", hands),
+        lambda rewards: seat_returns([], rewards, []),
+        lambda seats: seat_returns(seats, np.zeros((1, 1, 2)), [[True]]),
+    ):
+        with pytest.raises(CasinoError, match="at most 4,194,304 entries"):
+            take(LongList())
+    with pytest.raises(CasinoError, match="a pool may have at most 4,194,304 entries"):
+        vector.set_opponents(LongPool())
+
+
+def test_an_endless_list_of_seeds_is_read_only_one_past_the_number_of_games():
+    seeds = itertools.count()
+    with pytest.raises(CasinoError, match="must have 2 entries, not more"):
+        BatchEnv(2).reset(seeds)
+    assert next(seeds) == 3
+
+
+def test_an_array_of_the_wrong_form_is_refused_by_name():
+    with pytest.raises(CasinoError, match="copies must be an array"):
+        States.from_seeds([0, 1]).repeat([1, [2, 3]])
+    with pytest.raises(CasinoError, match="seeds must be a list"):
+        States.from_seeds(np.array(5))
 
 
 def observed(env):

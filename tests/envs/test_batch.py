@@ -99,7 +99,7 @@ def test_arrays_are_reused_unless_copies_are_asked_for(copies):
     [
         (lambda a: a[:-1], r"shape \(4,\)"),
         (lambda a: a.astype(float), "must be integers"),
-        (lambda a: [[1], 2, 3, 4], "array of integers"),
+        (lambda a: [[1], 2, 3, 4], "must be an array"),
         (lambda a: [*a[:3], 157], "157 is outside the range 0 to 156, in game 3"),
         (lambda a: [*a[:3], -1], "outside the range"),
         (lambda a: np.full(4, 2**63, np.uint64), "outside the range"),

@@ -401,3 +401,11 @@ def test_a_copy_of_an_agent_policy_plays_by_its_own_agent():
     picker.place = -1
     assert original.action_probabilities(state) != first
     assert [each.action_probabilities(state) for each in copies] == [first, first]
+
+
+def test_a_parameter_that_would_do_nothing_is_refused():
+    game = load_game("mini")
+    with pytest.raises(CasinoError, match="unknown parameter 'player'"):
+        type(game)({"player": 3})
+    with pytest.raises(CasinoError, match="observers take no parameters"):
+        game.make_observer({"hands": "all"})

@@ -13,9 +13,9 @@ from casino_env.encoding import Encoding
 from casino_env.engine.packing import unpack
 from casino_env.envs.open_spiel.nodes import Moved, Node, stack_stock, step_text
 from casino_env.envs.open_spiel.observers import (
+    InformationStateObserver,
     PartObserver,
     PresentObserver,
-    RecallObserver,
     most_moves,
 )
 from casino_env.envs.open_spiel.resampling import resample
@@ -25,48 +25,13 @@ from casino_env.moves import Move, MoveLike
 from casino_env.position import Past
 from casino_env.rules import Rules
 from casino_env.rules.rules import check_rules, most_dealer_sweeps, round_points
-from casino_env.support.checks import integer, shown
+from casino_env.support.checks import integer, one_of, shown
 
 # 0 players stands for as many as the preset has.
 DEFAULTS: dict[str, Any] = {"preset": "finnish", "players": 0, "rounds": 1, "switches": "none"}
 MAX_ROUNDS = 100
 
 _WORDS = {"true": True, "false": False, "none": None}
-
-
-def rules_from(parameters: Mapping[str, Any]) -> Rules:
-    """Read the parameters. ``switches`` is like ``free_trail:false;card_points.TD:3``."""
-    switches: dict[str, Any] = {
-        "players": parameters["players"] or Rules.preset(parameters["preset"]).players,
-        "rounds": integer("rounds", parameters["rounds"], 1, MAX_ROUNDS),
-    }
-    written = str(parameters["switches"])
-    for pair in () if written in ("", "none") else written.split(";"):
-        key, colon, text = (part.strip() for part in pair.partition(":"))
-        if not key or not colon:
-            raise CasinoError(f"cannot read the switch {shown(pair)}: write name:value;name:value")
-        name, dot, card = key.partition(".")
-        among, entry = (switches.setdefault(name, {}), card) if dot else (switches, name)
-        if not isinstance(among, dict) or entry in among:
-            apart = ": it is a parameter of its own" if name in DEFAULTS else ""
-            raise CasinoError(f"{key} is given twice{apart}")
-        among[entry] = int(text) if text.isdecimal() else _WORDS.get(text.lower(), text)
-    return Rules.preset(parameters["preset"], **switches)
-
-
-def parameters_of(rules: Rules) -> dict[str, Any]:
-    """The parameters that give these rules, for one round if they set no limit."""
-    fields = rules.to_dict() | {"players": rules.players, "rounds": rules.rounds or 1}
-    pairs = []
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            pairs += [f"{name}.{card}:{number}" for card, number in value.items()]
-        elif name not in DEFAULTS:
-            pairs.append(f"{name}:{value if isinstance(value, str) else str(value).lower()}")
-    own = {name: fields[name] for name in DEFAULTS.keys() & fields.keys()}
-    return own | {"switches": ";".join(pairs) or "none"}
-
-
 _TYPE = pyspiel.GameType(
     short_name="python_casino",
     long_name="Python Casino",
@@ -92,6 +57,41 @@ _HANDS_SHOWN = {
 }
 
 
+def rules_from(parameters: Mapping[str, Any]) -> Rules:
+    """Read the parameters. ``switches`` is like ``free_trail:false;card_points.TD:3``."""
+    switches: dict[str, Any] = {
+        "players": parameters["players"] or Rules.preset(parameters["preset"]).players,
+        "rounds": integer("rounds", parameters["rounds"], 1, MAX_ROUNDS),
+    }
+    written = str(parameters["switches"])
+    pairs = [] if written in ("", "none") else written.split(";")
+    for pair in pairs:
+        key, colon, text = (part.strip() for part in pair.partition(":"))
+        if not key or not colon:
+            raise CasinoError(f"cannot read the switch {shown(pair)}: write name:value;name:value")
+        name, dot, card = key.partition(".")
+        among = switches.setdefault(name, {}) if dot else switches
+        entry = card if dot else name
+        if not isinstance(among, dict) or entry in among:
+            apart = ": it is a parameter of its own" if name in DEFAULTS else ""
+            raise CasinoError(f"{key} is given twice{apart}")
+        among[entry] = int(text) if text.isdecimal() else _WORDS.get(text.lower(), text)
+    return Rules.preset(parameters["preset"], **switches)
+
+
+def parameters_of(rules: Rules) -> dict[str, Any]:
+    """The parameters that give these rules, for one round if they set no limit."""
+    fields = rules.to_dict() | {"players": rules.players, "rounds": rules.rounds or 1}
+    pairs = []
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            pairs += [f"{name}.{card}:{number}" for card, number in value.items()]
+        elif name not in DEFAULTS:
+            pairs.append(f"{name}:{value if isinstance(value, str) else str(value).lower()}")
+    own = {name: fields[name] for name in DEFAULTS.keys() & fields.keys()}
+    return own | {"switches": ";".join(pairs) or "none"}
+
+
 def _most_points(rules: Rules) -> float:
     """No side scores more in a game."""
     a_round = round_points(rules) + rules.sweep_points * most_dealer_sweeps(rules)
@@ -103,6 +103,8 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
+        for name in params:
+            one_of("parameter", name, DEFAULTS)
         rules = rules_from(params)
         params["players"] = rules.players
         encoding = Encoding(rules)
@@ -134,8 +136,10 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
 
     def make_py_observer(
         self, iig_obs_type: Any = None, params: Any = None
-    ) -> PresentObserver | RecallObserver | PartObserver:
+    ) -> PresentObserver | InformationStateObserver | PartObserver:
         """What one seat sees, with perfect recall or without. Other kinds give only strings."""
+        if isinstance(iig_obs_type, Mapping):  # without a type, OpenSpiel passes the params first
+            params = params or iig_obs_type
         if params:
             raise CasinoError(f"observers take no parameters, not {shown(params)}")
         if not isinstance(iig_obs_type, pyspiel.IIGObservationType):
@@ -143,7 +147,9 @@ class CasinoGame(pyspiel.Game):  # type: ignore[misc]
         hands = _HANDS_SHOWN[iig_obs_type.private_info]
         if hands != "own" or not iig_obs_type.public_info:
             return PartObserver(iig_obs_type.public_info, hands, iig_obs_type.perfect_recall)
-        return (RecallObserver if iig_obs_type.perfect_recall else PresentObserver)(self.rules)
+        if iig_obs_type.perfect_recall:
+            return InformationStateObserver(self.rules)
+        return PresentObserver(self.rules)
 
 
 class CasinoState(pyspiel.State):  # type: ignore[misc]
@@ -155,7 +161,9 @@ class CasinoState(pyspiel.State):  # type: ignore[misc]
 
     def current_player(self) -> int:
         node = self._node
-        return node.seat if node.seat is not None else _CHANCE if node.due else _TERMINAL
+        if node.seat is not None:
+            return node.seat
+        return _CHANCE if node.due else _TERMINAL
 
     def is_terminal(self) -> bool:
         return self._node.seat is None and not self._node.due
@@ -273,6 +281,7 @@ def state_from_game(game: Game) -> CasinoState:
     spiel_game = load_game(game.rules.replace(rounds=1))
     past = Past([], [], []) if game._past.rounds else game._past.copy()
     origin = Game._of(spiel_game.rules, game.copy()._states, past)
-    origin._states["finished"] = origin._states["seed"] = origin._states["deck"] = 0
+    for field in ("finished", "seed", "deck"):
+        origin._states[field] = 0
     stack_stock(origin, from_bits(origin._number("stock")))
     return CasinoState(spiel_game, Node.at(origin))

@@ -61,7 +61,7 @@ class Node:
     """The mover: nobody in a deal, or at the end."""
     children: dict[int, "Node"] | None = None
     """Those met so far, in a small game: solvers walk its tree many times."""
-    recalled: dict[int, str] = field(default_factory=dict)
+    information_states: dict[int, str] = field(default_factory=dict)
     """The information states asked for so far, by seat."""
     tensors: dict[int, Array] = field(default_factory=dict)
     """Likewise as tensors, in a small game."""
@@ -114,7 +114,7 @@ class Node:
         """The same for a first table, among those that need no redeal."""
         limits = self.game.rules.table_limits
         table = self.game.table
-        pool = [DECK[c] for c in cards]
+        pool = [DECK[card] for card in cards]
         ways = [
             ways_to_fill(limits, (*table, card), pool[place + 1 :], lacking - 1)
             for place, card in enumerate(pool)
@@ -133,7 +133,7 @@ class Node:
         sides = ended.rules.sides
         for side, before in enumerate(self.origin.scores if self.origin else ()):
             points[side] -= before
-        return [
+        return [  # adding 0.0 turns a negative zero into a plain one
             ended.rules.aim * margin(points, seat % sides) + 0.0
             for seat in range(ended.rules.players)
         ]
@@ -179,7 +179,8 @@ class Node:
 
     def _is_table_dealt_first(self, events: tuple[Dealt | Moved, ...]) -> bool:
         """Whether the hands just dealt came after a first table."""
-        return any(event.seat == TABLE for event in events[-1 - self.game.rules.players :][:1])
+        this_deal = events[-1 - self.game.rules.players :]
+        return this_deal[0].seat == TABLE
 
     def _after_move(self, moved: Moved) -> "Node":
         game = self.game.copy()
@@ -200,9 +201,10 @@ class Node:
 
 
 def _offered(draft: bytes) -> list[int]:
+    """The legal actions of an unfinished move, in rising order."""
     trails, captures, adds, builds, values, finish, *_ = np.frombuffer(draft, DRAFT).item()
     bits = trails << TRAIL | captures << CAPTURE | adds << ADD | finish << FINISH
-    bits |= builds << BUILD | values << ANNOUNCE - 1
+    bits |= builds << BUILD | values << (ANNOUNCE - 1)
     found = []
     while bits:
         found.append((bits & -bits).bit_length() - 1)
@@ -230,7 +232,8 @@ def _take_deal_back(game: Game, *, new_round: bool) -> tuple[int, ...]:
         table = [TABLE] * game.rules.table_size
         due = table + due if game.rules.table_limits else due + table
         states["stock"] |= states["loose"] | states["piles"].sum()
-        states["loose"] = states["piles"] = states["sweeps"] = 0
+        for name in ("loose", "piles", "sweeps"):
+            states[name] = 0
         states["last_capturer"] = NOBODY
     return tuple(due)
 
@@ -239,9 +242,15 @@ def read_step(action: int) -> tuple[str, int]:
     """An action's word in the notation, and the card or the value that it names."""
     if action >= ANNOUNCE:
         return "announce", action - ANNOUNCE + 1
-    kinds = ((BUILD, Verb.BUILD), (FINISH, "finish"), (ADD, "add"), (CAPTURE, Verb.CAPTURE))
-    first, word = next((kind for kind in kinds if action >= kind[0]), (TRAIL, Verb.TRAIL))
-    return word, action - first
+    if action >= BUILD:
+        return Verb.BUILD, action - BUILD
+    if action == FINISH:
+        return "finish", 0
+    if action >= ADD:
+        return "add", action - ADD
+    if action >= CAPTURE:
+        return Verb.CAPTURE, action - CAPTURE
+    return Verb.TRAIL, action - TRAIL
 
 
 def step_text(action: int) -> str:

@@ -51,8 +51,8 @@ def _unfinished(node: Node, seat: int) -> list[str]:
 @functools.lru_cache(maxsize=4096)
 def _event_text(event: Dealt | Moved, seat: int | None) -> str:
     if isinstance(event, Moved):
-        recalled = event.seat == seat and len(event.steps) > 1
-        steps = f" ({_steps_text(event.steps)})" if recalled else ""
+        knows_steps = event.seat == seat and len(event.steps) > 1
+        steps = f" ({_steps_text(event.steps)})" if knows_steps else ""
         return f"{event.seat}: {unpack(event.move)}{steps}"
     seen = event.seat in (seat, TABLE)
     cards = format_cards(event.cards) if seen else " ".join("?" * len(event.cards))
@@ -81,7 +81,7 @@ class PresentObserver:
         return "\n".join([position, *_unfinished(node, player)])
 
 
-class RecallObserver:
+class InformationStateObserver:
     """All that a seat has seen and done. A plane has an entry for each card of the rules' deck."""
 
     def __init__(self, rules: Rules) -> None:
@@ -99,9 +99,9 @@ class RecallObserver:
             "verb": (moves, len(Verb)),
             "table_cards": (moves, cards),
             "own_order": (moves, cards),
-        } | (
-            {"value": (moves, rules.top_value)} if rules.building or rules.has_second_values else {}
-        )
+        }
+        if rules.building or rules.has_second_values:
+            shapes["value"] = (moves, rules.top_value)
         sizes = list(map(math.prod, shapes.values()))
         self.tensor = np.zeros(sum(sizes), np.float32)
         parts = np.split(self.tensor, np.cumsum(sizes)[:-1])
@@ -164,12 +164,12 @@ class RecallObserver:
 
     def string_from(self, state: Any, player: int) -> str:
         node: Node = state._node_for(player)
-        if player not in node.recalled:
+        if player not in node.information_states:
             origin = f" from {_position_text(node.origin, player)}" if node.origin else ""
             events = (_event_text(event, player) for event in node.events)
             lines = [f"seat {player}{origin}", *events, *_unfinished(node, player)]
-            node.recalled[player] = "\n".join(lines)
-        return node.recalled[player]
+            node.information_states[player] = "\n".join(lines)
+        return node.information_states[player]
 
 
 class PartObserver:
@@ -177,10 +177,10 @@ class PartObserver:
 
     tensor = None
 
-    def __init__(self, public: bool, hands: str, recalls: bool) -> None:
+    def __init__(self, public: bool, hands: str, perfect_recall: bool) -> None:
         self._public = public
         self._hands = hands
-        self._recalls = recalls
+        self._perfect_recall = perfect_recall
         self.dict: dict[str, Any] = {}
 
     def set_from(self, state: Any, player: int) -> None:
@@ -198,13 +198,13 @@ class PartObserver:
         return "\n".join(lines)
 
     def _public_lines(self, node: Node) -> list[str]:
-        if not self._recalls:
+        if not self._perfect_recall:
             return [_public_text(node.game)]
         origin = [f"from {_public_text(node.origin)}"] if node.origin else []
         return origin + [_event_text(event, None) for event in node.events]
 
     def _private_lines(self, node: Node, seat: int) -> list[str]:
-        if not self._recalls:
+        if not self._perfect_recall:
             return [
                 f"{seat} holds [{format_cards(node.game.hands[seat])}]",
                 *_unfinished(node, seat),

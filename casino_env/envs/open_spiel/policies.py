@@ -111,8 +111,8 @@ class PolicyAgent:
         """The move to make, in a view of the seat to move."""
         state = self._state_of(view)
         while len(state.moves) == len(view.history):
-            actions, chances = zip(*self._odds(state).items(), strict=True)
-            state.apply_action(actions[self._rng.choice(len(actions), p=chances)])
+            odds = self._odds(state)
+            state.apply_action(int(self._rng.choice(list(odds), p=list(odds.values()))))
         return state.moves[-1]
 
     def policy(self, view: View) -> dict[Move, float]:
@@ -124,13 +124,15 @@ class PolicyAgent:
             if len(state.moves) > len(view.history):
                 odds[state.moves[-1]] += reach
             else:
-                paths += [(state.child(act), reach * p) for act, p in self._odds(state).items()]
+                for action, chance in self._odds(state).items():
+                    paths.append((state.child(action), reach * chance))
         return dict(odds)
 
     def _odds(self, state: CasinoState) -> dict[int, float]:
         given = self._policy.action_probabilities(state)
         odds = {action: float(given.get(action, 0)) for action in state.legal_actions()}
-        if not abs((total := sum(odds.values())) - 1) < 1e-3:
+        total = sum(odds.values())
+        if not abs(total - 1) < 1e-3:
             raise CasinoError(f"the policy gives the legal actions a probability of {total}, not 1")
         return {action: chance / total for action, chance in odds.items() if chance > 0}
 
@@ -176,5 +178,7 @@ def _cards_as_dealt(view: View) -> dict[int, Iterator[Card]]:
     for seat, hand in enumerate(hands):
         turns = zip(view.history, view.movers, strict=True)
         held = [*(move.card for move, mover in turns if mover == seat), *hand]
-        dealt[seat] = [c for at in range(0, len(held), size) for c in sorted(held[at : at + size])]
+        dealt[seat] = []
+        for first in range(0, len(held), size):
+            dealt[seat] += sorted(held[first : first + size])
     return {seat: iter(cards) for seat, cards in dealt.items()}

@@ -43,7 +43,7 @@ class _Deals:
         card = self._cards[index]
         places: list[tuple[int | None, tuple[_Need, ...]]] = [(None, needs)]
         for seat, (size, promised, barred) in enumerate(needs):
-            if size and not barred >> card & 1:
+            if size and not (barred >> card) & 1:
                 less = _Need(size - 1, promised & ~(1 << self._values[card]), barred)
                 places.append((seat, (*needs[:seat], less, *needs[seat + 1 :])))
         return [(seat, left, self._count(index + 1, left)) for seat, left in places]
