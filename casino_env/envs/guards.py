@@ -140,6 +140,28 @@ def meet_stable_baselines() -> None:
         model.casino_normalised = getattr(model.get_vec_normalize_env(), "norm_obs", False)
 
 
+class RulesStamp:
+    """Shows whether the ``casino_rules`` of a saved model's space are those it trained on last.
+
+    A loaded model keeps its old space, and in a ``SubprocVecEnv`` no environment can replace that.
+    So the stamp is saved as a number: the ``start_time`` of the model's last training if the model
+    has its environment's own space, and else -1. Further training changes ``start_time`` alone.
+    """
+
+    def __deepcopy__(self, memo: object) -> "RulesStamp":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        for caller in callers("save"):
+            model = getattr(caller, "__dict__", {})
+            if "start_time" in model and model.get("env") is not None:
+                is_current = model["observation_space"] is model["env"].observation_space
+                return int, (model["start_time"] if is_current else -1,)
+        if any(running_calls({"_worker"})):  # a SubprocVecEnv is sending the space to its model
+            return RulesStamp, ()
+        return int, (-1,)
+
+
 def _refuse_integers(normaliser: Any) -> None:
     """``VecNormalize`` keeps the space that it wraps, and buffers take their dtype from that."""
     space = normaliser.observation_space

@@ -131,8 +131,11 @@ class Settings:
 
     def observation_space(self) -> spaces.Box:
         """A new space. Its ``casino_rules`` tell which game a model saved with it has learned."""
+        from casino_env.envs.guards import RulesStamp  # here, since that module imports this one
+
         space = spaces.Box(0, self.cast(self.encoding.layout.high), dtype=np.dtype(self.dtype).type)
         vars(space)["casino_rules"] = self.rules.to_dict()
+        vars(space)["casino_stamp"] = RulesStamp()
         return space
 
     def state_space(self) -> spaces.Box:
