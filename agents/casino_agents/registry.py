@@ -24,6 +24,7 @@ POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
 _MOST_AGENTS = 1024
+_WORDS = {"true": True, "false": False, "none": None}
 
 # Agents and loaders are imported only when asked for, so that the commands' help is quick.
 AGENTS = {
@@ -70,6 +71,8 @@ def load(
     if os.path.exists(target):
         return _from_path(text, Path(target), options, seed, allow_pickle)
     if names_code(text):
+        if options.get("allow_pickle"):
+            _require_trust(allow_pickle, f"{text} asks for allow_pickle, which a spec cannot grant")
         return check_agent(_call(text, import_named(target), options, seed))
     if ":" in target and target.partition(":")[0] in AGENTS:
         raise CasinoError(
@@ -182,11 +185,12 @@ def named_files(spec: str | os.PathLike[str]) -> dict[str, Path]:
     """The files that a spec or its options name, each by the text that names it."""
     target, options = split_options(os.fspath(spec))
     names = (target if options else spec, *options.values())
-    return {
-        os.fspath(name): file
-        for name in names
-        if isinstance(name, str | os.PathLike) and (file := policy_file(name))
-    }
+    files = {}
+    for name in names:
+        file = policy_file(name) if isinstance(name, str | os.PathLike) else None
+        if file is not None:
+            files[os.fspath(name)] = file
+    return files
 
 
 def names_code(spec: str) -> bool:
@@ -198,9 +202,13 @@ def names_code(spec: str) -> bool:
 
 def files_read(spec: str | os.PathLike[str]) -> list[Path]:
     """The files that an agent is made from. For a factory, this imports its module."""
-    if names_code(text := os.fspath(spec)):
+    text = os.fspath(spec)
+    if names_code(text):
         import_named(split_options(text)[0])
-    return [*named_files(spec).values(), *filter(None, [_source_file(text)])]
+    files = list(named_files(spec).values())
+    if source := _source_file(text):
+        files.append(source)
+    return files
 
 
 def _source_file(spec: str) -> Path | None:
@@ -224,9 +232,8 @@ def read_pairs(pairs: list[str]) -> dict[str, Any]:
             raise CasinoError(f"cannot read {shown(pair)}: write key=value")
         if key in found:
             raise CasinoError(f"{key} is given twice")
-        words = {"true": True, "false": False, "none": None}
         try:
-            found[key] = words[text.lower()] if text.lower() in words else parse_json(text)
+            found[key] = _WORDS[text.lower()] if text.lower() in _WORDS else parse_json(text)
         except ValueError:
             found[key] = text
     return found
@@ -305,8 +312,10 @@ def _call(spec: str, factory: Any, options: dict[str, Any], seed: int | None, *g
     for name in options:
         if name not in names and not takes_any:
             raise unknown(f"option of {spec}", name, names or ["(it has none)"])
+    if "seed" in names:
+        options = {"seed": seed} | options
     try:
-        return factory(*given, **({"seed": seed} if "seed" in names else {}) | options)
+        return factory(*given, **options)
     except CasinoError:
         raise
     except Exception as error:

@@ -1,8 +1,13 @@
 import json
+import os
+import shutil
+import subprocess
 import sys
 
 import pytest
 
+from casino_agents.cli import main
+from casino_agents.reports.text import shell_word
 from tests.helpers import ROOT, run_python
 
 USERS = "tests.agents.users_agents"
@@ -102,6 +107,37 @@ def test_without_ray_a_cluster_says_what_to_install(casino, monkeypatch):
     status, out, said = casino("eval", "greedy", "random", "--ray", "127.0.0.1:6379")
     assert (status, out, len(said)) == (2, "", 1)
     assert "its ray extra" in said[0]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs escape codes in a file's name")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval {run} greedy --rounds 2 --workers 1",
+        "eval pro:sample=true\x1c greedy --rules scopa --rounds 2 --workers 1",
+        "play {run} --adviser {run} --save {run}.jsonl",
+        pytest.param(
+            "train --config tests/samples/run-v1/config.toml --out {run}2", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_no_control_code_in_a_name_reaches_the_terminal(command, monkeypatch, capsys, tmp_path):
+    run = shutil.copytree(ROOT / "tests/samples/run-v1", tmp_path / "[red]\x1b[2J\u202e")
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="0"):
+        main([word.format(run=run) for word in command.split(" ")])
+    assert "".join(capsys.readouterr()).replace("\n", "").isprintable()
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("name", ["-m", "=m", "it's $HOME", "\x1b[2J'\\ \u202e\xe4\n", "\udcff"])
+def test_a_printed_path_names_the_same_file_when_pasted(name):
+    word = shell_word(name)
+    pasted = subprocess.check_output(["bash", "-c", f"printf %s {word}"])
+    assert word.isprintable()
+    assert not pasted.startswith((b"-", b"="))
+    assert pasted.removeprefix(b"./") == os.fsencode(name)
 
 
 def run_main(prelude, *arguments):

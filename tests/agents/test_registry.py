@@ -144,3 +144,12 @@ def test_weights_with_nan_are_neither_saved_nor_loaded(tmp_path):
 def test_help_lists_every_preset_and_agent(casino):
     words = casino(["eval", "--help"])[1].replace(",", " ").replace(".", " ").replace(";", " ")
     assert {*PRESETS, *AGENTS} <= set(words.split())
+
+
+def test_a_spec_cannot_grant_itself_trust(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.zip").touch()
+    with pytest.raises(CasinoError, match="a spec cannot grant"):
+        load("casino_agents:load:spec=model.zip,allow_pickle=true")
+    trusted = load("casino_agents:load:spec=greedy,allow_pickle=true", allow_pickle=True)
+    assert type(trusted) is type(load("greedy"))

@@ -51,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     except Exception as error:
-        if (lines := _users_mistake(error)) is None:
+        lines = _users_mistake(error)
+        if lines is None:
             raise
         _say("error", lines)
         status = 2

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column, Table
 
-from casino_agents.cli import common
 from casino_agents.registry import AGENTS, playing_spec, read_pairs, rules_for
 from casino_agents.reports.text import printable
 from casino_env.rules import PRESETS, Rules
@@ -82,8 +81,10 @@ def chosen_rules(
 def note_stand_ins(specs: Iterable[str], rules: Rules) -> None:
     """Say why the result will name another agent than the one that was typed."""
     for spec in dict.fromkeys(specs):
-        if (playing := playing_spec(spec, rules)) != spec:
-            print(f"{spec} has no network for {rules}, so {playing} plays.", file=sys.stderr)
+        playing = playing_spec(spec, rules)
+        if playing != spec:
+            note = f"{spec} has no network for {rules}, so {playing} plays."
+            print(printable(note), file=sys.stderr)
 
 
 def console() -> Console:
@@ -120,4 +121,4 @@ def print_table(
         table.add_column(name, justify="left" if place in texts else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    common.console().print(table, "")
+    console().print(table, "")

@@ -37,7 +37,7 @@ def play_command(
     from casino_agents.extras import imported
     from casino_agents.search.master import strongest
     from casino_agents.ui.advice import Adviser
-    from casino_agents.ui.play.dialogue import Dialogue
+    from casino_agents.ui.dialogue import Dialogue
     from casino_agents.ui.play.match import Match
     from casino_agents.ui.play.open_match import exiting_on_signals, opened_match
     from casino_env import CasinoError
@@ -67,8 +67,8 @@ def play_command(
     opening = opened_match(get_match, advice, save, resume)
     with exiting_on_signals():
         if server is None:
-            with opening as sitting:
-                Dialogue(sitting, Screen(common.console())).run()
+            with opening as open_match:
+                Dialogue(open_match, Screen(common.console())).run()
         else:
             names_a_match = names_a_game or opponents or save or resume
             first = opening if names_a_match else None

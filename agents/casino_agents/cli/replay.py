@@ -9,7 +9,7 @@ import typer
 from casino_agents.cli import common
 
 if TYPE_CHECKING:
-    from casino_agents.ui.replay.turns import Replay
+    from casino_agents.ui.replay import Replay
 
 
 def replay_command(
@@ -29,18 +29,27 @@ def replay_command(
     png: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the picture at --move.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="Fixes the agent's chance.")] = 0,
+    seed: Annotated[int | None, typer.Option(help="Fixes --agent's chance.  [default: 0]")] = None,
     allow_pickle: common.PickleOption = False,
 ) -> None:
     """Step through a recorded game, or write it as a page."""
-    from casino_agents.reports import printable
+    from casino_agents.reports.text import printable
+    from casino_agents.ui import replay_terminal
     from casino_agents.ui.advice import Adviser
-    from casino_agents.ui.replay import terminal
-    from casino_agents.ui.replay.turns import Replay, read_first_game, read_game
+    from casino_agents.ui.replay import Replay, read_first_game, read_game
+    from casino_env import CasinoError
     from casino_env.render.terminal import Screen
     from casino_env.support.checks import integer
 
-    record, remark = read_first_game(file) if game is None else (read_game(file, game), "")
+    if seed is not None and agent is None:
+        raise CasinoError("--seed fixes the chance of --agent, so it needs that too")
+    if move is not None and csv and not (html or png):
+        raise CasinoError("--csv writes every move, so leave out --move")
+    if game is None:
+        record, remark = read_first_game(file)
+    else:
+        record = read_game(file, game)
+        remark = ""
     replay = Replay(record, seat)
     screen = Screen(common.console())
     start = 1 if move is None else integer("--move", move, 1, len(replay.turns))
@@ -50,20 +59,22 @@ def replay_command(
     steps = is_live and not screen.console.is_dumb_terminal
     one_turn = move is not None and not outputs and not steps
     if agent is not None:
-        adviser = Adviser(agent, seed=seed, allow_pickle=allow_pickle)
+        adviser = Adviser(agent, seed=seed or 0, allow_pickle=allow_pickle)
         with common.working("Reviewing") as progress:
             replay.review(adviser, progress, start if one_turn else None)
     if outputs:
         _write(replay, start, html, csv, png)
         screen.say(printable(f"Wrote {', '.join(map(str, outputs))}"))
     elif steps:
-        terminal.step_through(replay, screen, start)
+        replay_terminal.step_through(replay, screen, start)
     elif one_turn:
-        screen.show(terminal.turn_lines(replay, replay.turns[start - 1], screen, sys.maxsize))
+        screen.show(
+            replay_terminal.turn_lines(replay, replay.turns[start - 1], screen, sys.maxsize)
+        )
     else:
-        terminal.list_moves(replay, screen)
+        replay_terminal.list_moves(replay, screen)
     if not one_turn:
-        terminal.print_findings(replay, screen)
+        replay_terminal.print_findings(replay, screen)
     if remark:
         screen.say(remark)
 
@@ -72,7 +83,7 @@ def _check_outputs(
     file: Path, agent: str | None, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
     from casino_agents.registry import files_read
-    from casino_agents.ui.replay.exports import CSV_COLUMNS, PAGE_FORMAT
+    from casino_agents.ui.replay_files import CSV_COLUMNS, PAGE_FORMAT
     from casino_env import CasinoError
     from casino_env.support.files import check_outputs, same_file
     from casino_env.support.kinds import PICTURE, csv_kind, format_kind
@@ -90,7 +101,7 @@ def _check_outputs(
 def _write(
     replay: "Replay", start: int, html: Path | None, csv: Path | None, png: Path | None
 ) -> None:
-    from casino_agents.ui.replay.exports import replay_csv, replay_page
+    from casino_agents.ui.replay_files import replay_csv, replay_page
     from casino_env.render import picture, raster
     from casino_env.support.files import write_file
 

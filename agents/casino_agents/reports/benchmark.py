@@ -31,7 +31,7 @@ _MARKDOWN_FORMS = {"heading": "## {}", "warning": "**{}**", "paragraph": "{}"}
 
 
 class Table(NamedTuple):
-    """Plain texts."""
+    """A table whose cells are plain text, which each kind of report escapes for itself."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -80,10 +80,12 @@ def write_reports(results: Results, scores: str, folder: Path) -> None:
 
 def describe(task: Results) -> str:
     """What was learned and what is scored, in two sentences."""
-    if not isinstance(opponent := task["opponent"], str):
+    opponent = task["opponent"]
+    if not isinstance(opponent, str):
         opponent = ", ".join(f"{spec} ({weight:g})" for spec, weight in opponent.items())
     rival = "by self-play" if opponent == "self" else f"against {opponent}"
-    rival += f", beside {task['partner']}" if "partner" in task else ""
+    if "partner" in task:
+        rival += f", beside {task['partner']}"
     better = "lower" if _is_exact(task) else "higher"
     return (
         f"Trained for {task['steps']:,} moves of {Rules.from_dict(task['rules'])}, {rival}."
@@ -110,7 +112,8 @@ def task_table(task: Results) -> Table:
         for column, name in enumerate(header)
         if name not in (_BOUND, EXCEPTIONS) or any(row[column] for row in rows)
     ]
-    return Table([header[column] for column in kept], [[row[c] for c in kept] for row in rows])
+    kept_rows = [[row[column] for column in kept] for row in rows]
+    return Table([header[column] for column in kept], kept_rows)
 
 
 def overall_table(results: Results) -> Table:
@@ -124,11 +127,15 @@ def overall_table(results: Results) -> Table:
     return Table(["Algorithm", "Runs", "IQM (95% interval)"], rows)
 
 
+def _algorithms(results: Results) -> list[str]:
+    """The names of all that ran, in the order in which they first appear."""
+    names = (row["algorithm"] for task in results["tasks"] for row in task["algorithms"])
+    return list(dict.fromkeys(names))
+
+
 def _overview(results: Results) -> Iterator[_Part]:
     """Tasks by algorithms."""
-    names = [
-        *dict.fromkeys(r["algorithm"] for task in results["tasks"] for r in task["algorithms"])
-    ]
+    names = _algorithms(results)
     rows = []
     for task in results["tasks"]:
         cells = {
@@ -137,8 +144,8 @@ def _overview(results: Results) -> Iterator[_Part]:
         if len(cells) > 1:
             leader = next(iter(cells))
             cells[leader] = f"{'★' if _leads_clearly(task) else '☆'} {cells[leader]}"
-        name = f"{task['name']} (lower is better)" if _is_exact(task) else task["name"]
-        rows.append([name, *(cells.get(name, "") for name in names)])
+        title = f"{task['name']} (lower is better)" if _is_exact(task) else task["name"]
+        rows.append([title, *(cells.get(name, "") for name in names)])
     if names:
         yield Table(["Task", *names], rows)
         yield _Text(
@@ -201,7 +208,7 @@ def _parts(results: Results) -> Iterator[_Part]:
             "Interquartile means with their intervals. The dashed line is counter.",
         )
         yield from _comparisons(overall)
-    everyone = sorted({row["algorithm"] for task in results["tasks"] for row in task["algorithms"]})
+    everyone = sorted(_algorithms(results))
     for number, task in enumerate(results["tasks"], 1):
         yield from _task_parts(task, f"figures/{number}-{slug(task['name'])}.svg", everyone)
     if failures := results["failures"]:
@@ -216,7 +223,8 @@ def _parts(results: Results) -> Iterator[_Part]:
         f" the same {results['evaluation_rounds']:,} duplicate rounds for all runs (protocol"
         f" {results['protocol']}, seed {results['evaluation_seed']}), and exploitability is exact."
         " The IQM is the mean of the middle half of the runs. Its interval is Yuen's t interval"
-        " over the seeds, widened for runs that so few could have missed, and needs five seeds."
+        " over the seeds, widened for runs that so few could have missed. With too few seeds it"
+        " is left out, and a note at the top says how many it needs."
         " A probability's is Clopper and Pearson's, with a trial for each seed. Both are for these"
         " deals, and none is adjusted for the number of comparisons. CPU seconds are a run's mean,"
         " for playing and learning alone. What a response wins is the IQM of a searched response's"

@@ -81,14 +81,17 @@ def interval_chart(
         axes.grid()
 
     count = len(labels)
-    return Chart(_svg(draw, False, 0.9 + 0.32 * count), _svg(draw, True, 0.7 + 0.45 * count))
+    return Chart(
+        wide=_svg(draw, is_narrow=False, height=0.9 + 0.32 * count),
+        narrow=_svg(draw, is_narrow=True, height=0.7 + 0.45 * count),
+    )
 
 
 def curve_chart(
     curves: Mapping[str, Mapping[str, Any]],
     levels: Mapping[str, float],
-    across: str,
-    up: str,
+    x_label: str,
+    y_label: str,
     everyone: Sequence[str],
 ) -> Chart:
     """Each curve's ``mean`` over its ``steps``, in a band from any ``low`` to ``high``.
@@ -116,12 +119,15 @@ def curve_chart(
         legend = axes.figure.legend(lines, ["x"] * len(lines), loc=where, frameon=False)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
-        axes.set(xlabel=across, ylabel=short_names([up], 40)[0])
+        axes.set(xlabel=x_label, ylabel=short_names([y_label], 40)[0])
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid()
 
-    listed = 0.23 * (len(curves) + len(levels))
-    return Chart(_svg(draw, False, max(3.6, 0.9 + listed)), _svg(draw, True, 3.6 + listed))
+    legend_height = 0.23 * (len(curves) + len(levels))
+    return Chart(
+        wide=_svg(draw, is_narrow=False, height=max(3.6, 0.9 + legend_height)),
+        narrow=_svg(draw, is_narrow=True, height=3.6 + legend_height),
+    )
 
 
 def _frame_learned(
@@ -132,5 +138,6 @@ def _frame_learned(
     for curve in curves:
         for values in filter(None, map(curve.get, ("mean", "low", "high"))):
             shown += [value for value, steps in zip(values, curve["steps"], strict=True) if steps]
-    if shown and (room := 0.15 * (max(shown) - min(shown))):
+    if len(set(shown)) > 1:
+        room = 0.15 * (max(shown) - min(shown))
         axes.set_ylim(min(shown) - room, max(shown) + room)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import shlex
 import sys
@@ -25,10 +26,18 @@ def sentence(message: str) -> str:
 
 
 def shell_word(text: str) -> str:
-    """The text as one argument of a command that a person may paste into their shell."""
-    if sys.platform != "win32":
+    """A path or an agent spec as one printable argument of a command that a user may paste."""
+    if text.startswith(("-", "=")):  # or it would be read as an option, or expanded by zsh
+        text = os.path.join(os.curdir, text)
+    if sys.platform == "win32":
+        if re.fullmatch(r"[\w.:\\/-]+", text):
+            return text
+        return '"' + printable(text).replace('"', '""') + '"'
+    if text.isprintable():
         return shlex.quote(text)
-    return text if re.fullmatch(r"[\w.:\\/-]+", text) else '"' + text.replace('"', '""') + '"'
+    # Within $'...', a shell reads the same escapes as Python does in bytes.
+    escaped = os.fsencode(text).decode("latin-1").encode("unicode_escape").decode()
+    return "$'" + escaped.replace("'", r"\'") + "'"
 
 
 def _cell(value: object) -> object:
@@ -80,8 +89,8 @@ def short_names(names: Sequence[str], longest: int, gap: str = "…") -> list[st
     for name, text in whole.items():
         alike = [whole[other] for other in whole if other != name and ends[other] == ends[name]]
         if alike and len(text) > longest:
-            parting = max(_parting(text, other) for other in alike)
-            short[name] = _around(text, parting, longest, gap)
+            place = max(_first_difference(text, other) for other in alike)
+            short[name] = _around(text, place, longest, gap)
         else:
             short[name] = ends[name]
     if len(set(short.values())) < len(short):
@@ -99,13 +108,16 @@ def labels(names: Sequence[str], *, numbered: bool = False) -> list[str]:
     return [f"{name} ({seat})" for seat, name in enumerate(short)] if numbered else short
 
 
-def _parting(text: str, other: str) -> int:
+def _first_difference(text: str, other: str) -> int:
     """The first place at which two texts differ."""
-    pairs = enumerate(zip(text, other, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(text), len(other)))
+    for place, (own, others) in enumerate(zip(text, other, strict=False)):
+        if own != others:
+            return place
+    return min(len(text), len(other))
 
 
 def _ends(text: str, longest: int, gap: str) -> str:
+    """A text's beginning and end, with ``gap`` in place of a middle that does not fit."""
     if len(text) <= longest:
         return text
     head = (longest - len(gap)) // 2

@@ -1,1 +1,1 @@
-"""What lies behind the commands for people: ``casino play``, ``replay`` and ``stats``."""
+"""The user interface behind ``casino play``, ``casino replay`` and ``casino stats``."""

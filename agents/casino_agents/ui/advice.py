@@ -19,15 +19,17 @@ from casino_env.players.recurrent import Player
 from casino_env.players.views import Views
 from casino_env.support.checks import one_of, shown
 
+_HINTED = 5
 
-def restart(agent: Any, seed: int, view: View) -> None:
+
+def _reseed_for_turn(agent: Any, seed: int, view: View) -> None:
     """Give an agent a random stream for this turn, whatever it was asked before."""
     if hasattr(agent, "reseed"):
         agent.reseed(((seed << 20) + len(view._past.moves)) % 2**63)
 
 
-class Recall:
-    """An agent whose move follows from the game alone.
+class RepeatableAgent:
+    """An agent whose move follows from the game alone, so that undo and resume repeat it.
 
     A recurrent one is first shown its seat's earlier turns, so its state is what play would have
     made it.
@@ -43,7 +45,7 @@ class Recall:
         """The agent's move for the seat to move, or ``ChoiceFailed``."""
         view = game.view(game.to_move)
         player = self._caught_up(game) if is_recurrent(self._agent) else None
-        restart(self._agent, self._seed, view)
+        _reseed_for_turn(self._agent, self._seed, view)
         if player is None:
             return choose_one(self._agent, view)
         trial = player.with_memories([np.asarray(player.memories)])  # its move may not be made
@@ -60,7 +62,7 @@ class Recall:
         for number, move in enumerate(moves):
             if number >= len(shown) and earlier.to_move == seat:
                 view = earlier.view(seat)
-                restart(self._agent, self._seed, view)
+                _reseed_for_turn(self._agent, self._seed, view)
                 player.follow(view, move)
             earlier.play(move)
         self._shown[seat] = moves, player
@@ -94,7 +96,6 @@ PROBABILITY = Unit(
     mark="disagreement",
     worst="largest disagreements",
 )
-_HINTED = 5
 _VALUE_UNITS = {unit.name: unit for unit in (POINTS, WIN_CHANCE)}
 
 
@@ -122,7 +123,9 @@ class Ranking:
         """``None`` for a move that the agent gave no value."""
         if self.unit is None:
             return None
-        return self.values.get(move, 0.0 if self.unit is PROBABILITY else None)
+        if self.unit is PROBABILITY:
+            return self.values.get(move, 0.0)
+        return self.values.get(move)
 
     def gap(self, move: Move) -> float | None:
         """How far a move falls short of the best."""
@@ -136,7 +139,7 @@ class Ranking:
         return 1 + sum(value > self.values[move] for value in self.values.values())
 
     def written(self, move: Move) -> str:
-        """A move's value for people."""
+        """A move's value as text, in the form of its unit."""
         value = self.value(move)
         return "" if self.unit is None or value is None else self.unit.value_form.format(value)
 
@@ -147,9 +150,10 @@ class Adviser:
     def __init__(self, spec: str, *, seed: int = 0, allow_pickle: bool = False) -> None:
         self.spec = spec
         self.label = labels([spec])[0]
+        self.allow_pickle = allow_pickle
         self._seed = seed
         self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
-        self._recall = Recall(self._agent, seed)
+        self._repeatable = RepeatableAgent(self._agent, seed)
 
     def under(self, rules: Rules) -> "Adviser":
         """The adviser that really ranks the moves of some rules: itself, or its stand-in."""
@@ -160,20 +164,20 @@ class Adviser:
         """The ranking in the mover's view. The same game always gives the same one."""
         view = game.view(game.to_move)
         try:
-            restart(self._agent, self._seed, view)
-            ranking = self._valued(view) or self._weighed(view)
-            return ranking or Ranking(None, {self._recall.choose(game): 1.0})
+            _reseed_for_turn(self._agent, self._seed, view)
+            ranking = self._by_move_values(view) or self._by_policy(view)
+            return ranking or Ranking(None, {self._repeatable.choose(game): 1.0})
         except Exception as error:
-            raise failure(self.spec, view, error) from error
+            raise agent_error(self.spec, view, error) from error
 
-    def _valued(self, view: View) -> Ranking | None:
+    def _by_move_values(self, view: View) -> Ranking | None:
         if not hasattr(self._agent, "move_values"):
             return None
         unit = one_of("value_unit", getattr(self._agent, "value_unit", POINTS.name), _VALUE_UNITS)
         values = _checked(view, self._agent.move_values(view))
         return Ranking(_VALUE_UNITS[unit], values) if values else None
 
-    def _weighed(self, view: View) -> Ranking | None:
+    def _by_policy(self, view: View) -> Ranking | None:
         if not hasattr(self._agent, "policy"):
             return None
         try:
@@ -181,10 +185,13 @@ class Adviser:
         except CasinoError:  # a crowded table has too many moves to weigh each
             return None
         values = _checked(view, odds)
-        return Ranking(PROBABILITY if len(values) > 1 else None, values) if values else None
+        if not values:
+            return None
+        return Ranking(PROBABILITY if len(values) > 1 else None, values)
 
 
-def failure(spec: str, view: View, error: Exception) -> AgentError:
+def agent_error(spec: str, view: View, error: Exception) -> AgentError:
+    """The error that says which agent failed, on which turn, and why."""
     where = f"move {len(view._past.moves) + 1}, for seat {view.seat}"
     return AgentError(f"agent {shown(spec)} failed at {where}: {failure_cause(error)}")
 
@@ -199,6 +206,7 @@ def _sampling(agent: Any) -> Any:
 
 
 def _checked(view: View, values: Mapping[Move | str, float]) -> dict[Move, float]:
+    """An agent's values, best first. An illegal move, or a value that is not finite, is refused."""
     found = {unpack(view._checked(move)): float(value) for move, value in values.items()}
     for move, value in found.items():
         if not math.isfinite(value):

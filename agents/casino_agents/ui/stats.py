@@ -64,7 +64,7 @@ def stats(
     for file in files:
         games_by_file.append([])
         for record in read_records(file):
-            games_by_file[-1].append(_kept(record))
+            games_by_file[-1].append(_summary_of(record))
             records += 1
             progress(records)
     by_rules: dict[Rules, list[_Game]] = {}
@@ -92,7 +92,7 @@ def stats(
     }
 
 
-def _kept(record: Record) -> _Game:
+def _summary_of(record: Record) -> _Game:
     game = record.game
     agents = record.agents or [""] * record.rules.players
     return _Game(
@@ -167,15 +167,17 @@ def _players(rules: Rules, games: Iterable[_Game], with_undo: bool) -> list[dict
         }
         for name, groups in sorted(seatings.items())
     ]
-    return sorted(
-        rows, key=lambda row: -rules.aim * row["margin"]["mean"] if row["margin"] else np.inf
-    )
+
+    def best_first(row: dict[str, Any]) -> float:
+        return -rules.aim * row["margin"]["mean"] if row["margin"] else np.inf
+
+    return sorted(rows, key=best_first)
 
 
 def _figures(rules: Rules, seatings: list[_Seating], with_undo: bool) -> dict[str, Any]:
     # A player may sit on several sides of one game, and two games may be equal.
     games = list({id(seating.game): seating.game for seating in seatings}.values())
-    helps = [game.assistance for game in games if game.assistance is not None]
+    assistances = [game.assistance for game in games if game.assistance is not None]
 
     def is_in_margin(game: _Game) -> bool:
         return game.rounds > 0 and (with_undo or not game.had_undo)
@@ -197,9 +199,9 @@ def _figures(rules: Rules, seatings: list[_Seating], with_undo: bool) -> dict[st
         "deals": len(deals),
         "margin": _interval(rules, margins, rounds),
         "corrected_margin": _interval(rules, corrected, rounds) if has_luck else None,
-        "with_hints": sum(each.hints > 0 for each in helps),
-        "with_undo": sum(each.undos > 0 for each in helps),
-        "help_unknown": len(games) - len(helps),
+        "with_hints": sum(each.hints > 0 for each in assistances),
+        "with_undo": sum(each.undos > 0 for each in assistances),
+        "help_unknown": len(games) - len(assistances),
     }
 
 

@@ -138,6 +138,21 @@ def test_the_command_that_resumes_names_the_code_that_a_file_may_not(casino):
     assert casino([*command[1:], "--adviser", "greedy"], [1])[0] == 0
 
 
+def test_the_command_that_reviews_works_for_a_file_that_looks_like_an_option(casino):
+    _, out, _ = casino(f"{PLAY} --rules mini --save=-m.jsonl --allow-pickle", itertools.repeat(1))
+    command = out.splitlines()[-1].split()
+    assert "--allow-pickle" in command
+    assert casino(command[1:])[0] == 0
+
+
+def test_rules_from_a_file_are_told_in_words_and_scored(casino):
+    shutil.copy(ROOT / "tests/samples/rules-v1.toml", "house.toml")
+    typed = itertools.chain(["rules"], itertools.repeat(1))
+    _, out, _ = casino(f"{PLAY} --rules house.toml --switch rounds=1", typed)
+    assert "as few cards as it can" in " ".join(out.split())
+    assert re.search(r"^Most sevens +\(\d\) \d +\(\d\) \d$", out, re.MULTILINE)
+
+
 def test_the_rules_are_those_that_a_run_learned(casino):
     run = ROOT / "tests/samples/run-nfsp-v1"
     assert casino(["play", run, "--adviser", "greedy", "--save", "m.jsonl"])[0] == 0
@@ -153,7 +168,7 @@ def test_the_record_hints_and_reviews_name_the_agent_that_really_plays(casino):
     assert not re.search(r"\bpro\b", out + review)
 
 
-def test_a_failing_opponent_ends_the_sitting_and_keeps_the_match(casino):
+def test_a_failing_opponent_stops_play_and_keeps_the_match(casino):
     command = PLAY.replace("greedy", "tests.agents.users_agents:Breaks", 1)
     status, out, said = casino(command, itertools.repeat(1))
     assert (status, len(said), len(saved().moves), "--resume" in out) == (2, 1, 17, True)

@@ -6,8 +6,7 @@ import pytest
 from PIL import Image
 
 from casino_agents.ui.advice import Adviser
-from casino_agents.ui.replay import turns
-from casino_agents.ui.replay.turns import Replay
+from casino_agents.ui.replay import Replay
 from casino_env import Game, Record, read_records, write_records
 from tests.helpers import ROOT
 
@@ -98,7 +97,7 @@ def test_games_before_a_damaged_line_still_open(casino, games):
 
 
 def test_a_game_beyond_the_limit_is_refused(casino, games, monkeypatch):
-    monkeypatch.setattr(turns, "MAX_MOVES", 40)
+    monkeypatch.setattr("casino_agents.ui.replay.MAX_MOVES", 40)
     status, _, said = casino("replay games.jsonl")
     assert (status, "at most 40 moves" in said[0]) == (2, True)
 
@@ -122,6 +121,8 @@ def test_a_game_beyond_the_limit_is_refused(casino, games, monkeypatch):
         ("games --html ./games", "the record itself"),
         ("games --html other.jsonl", "is for records"),
         ("games --html m --csv m", "two outputs"),
+        ("games --seed 3", "chance of --agent"),
+        ("games --move 2 --csv m.csv", "leave out --move"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_no_file(casino, tmp_path, arguments, cause):

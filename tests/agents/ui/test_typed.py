@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casino_agents.ui.play.typed_moves import moves_meant, moves_on_offer
+from casino_agents.ui.typed_moves import moves_meant, moves_on_offer
 from casino_env import CasinoError, Game
 from tests.helpers import FAMILY_SEEDS, crowded_game, positions_in_play
 
@@ -27,7 +27,7 @@ VIEW = Game.from_position("classic", ["TD 8S 3C KH", "8D 2C 9C QC"], "4S 6H 5D",
         "10d takes",
     ],
 )
-def test_a_capture_is_read_as_people_type_it(line):
+def test_a_capture_is_read_as_players_type_it(line):
     assert list(map(str, moves_meant(line, VIEW))) == ["TD takes 4S 6H"]
 
 

@@ -39,7 +39,7 @@ class Client:
         return self.http.post(f"{HOME}/{deed}", json={"stamp": self.room.stamp, **fields})
 
     def step(self):
-        match = self.room.sitting.match
+        match = self.room.open_match.match
         if match.game.to_move != match.seat:
             return self.ask("advance")
         return self.ask("move", move=str(next(match.view.legal_moves())))
@@ -214,7 +214,7 @@ def test_a_request_that_is_sent_twice_takes_effect_once(connect):
             200,
             409,
         ]
-    (record,) = read_records(client.room.sitting.path)
+    (record,) = read_records(client.room.open_match.path)
     assert (len(record.moves), record.assistance) == (1, (0, 1))
 
 
@@ -223,13 +223,13 @@ def test_a_failing_agent_gives_none_of_its_cards_away(connect, capsys):
     client.step()
     answer = client.step()
     assert (answer.status_code, any(client.leaks)) == (500, False)
-    assert cards_named(capsys.readouterr().err) == set(client.room.sitting.match.game.hands[1])
+    assert cards_named(capsys.readouterr().err) == set(client.room.open_match.match.game.hands[1])
 
 
 def test_a_table_with_too_many_moves_to_list_can_be_played(connect):
     client = connect(dealt(table_size=40))
     assert client.http.get(f"{HOME}/state").json["state"]["moves"] is None
-    card = client.room.sitting.match.view.hand[0]
+    card = client.room.open_match.match.view.hand[0]
     assert "name the table cards" in client.ask("move", move=f"{card} takes").json["error"]
     assert "data-move" in client.ask("hint").json["choices"]
     assert client.step().status_code == 200
@@ -247,7 +247,7 @@ def test_a_verb_alone_offers_the_moves_that_it_could_mean(connect):
 def test_a_finished_match_stays_and_the_next_gets_a_file_of_its_own(connect):
     client = connect(dealt("mini"), Path("m.jsonl"))
     while client.step().json["state"]["turn"] != "over":
-        assert not client.room.sitting.unsaved
+        assert not client.room.open_match.unsaved
     assert client.ask("undo").json["error"] == "The match is over."
     assert client.ask("again").json["state"]["turn"] == "yours"
     (first,), (second,) = map(read_records, ("m.jsonl", *Path("runs").glob("play-*.jsonl")))
@@ -257,7 +257,7 @@ def test_a_finished_match_stays_and_the_next_gets_a_file_of_its_own(connect):
 def test_a_disk_that_fails_is_reported_and_the_match_is_not_left(connect):
     client = connect()
     client.ask("start", rules="finnish", players=2, opponents=["greedy"])
-    (path := client.room.sitting.path).unlink()
+    (path := client.room.open_match.path).unlink()
     path.mkdir()
     assert "not saved" in client.step().json["state"]["unsaved"]
     assert client.ask("leave").status_code == 422

@@ -51,13 +51,13 @@ def watched_app(room):
     @app.after_request
     def watch(response):
         text = response.get_data(as_text=True)
-        if room.sitting and text != play_page():
+        if room.open_match and text != play_page():
             text = flask.json.dumps(response.json, ensure_ascii=False) if response.is_json else text
             for _, paragraph in rulebook(
-                room.sitting.match.game.rules
+                room.open_match.match.game.rules
             ):  # it names cards that score
                 text = text.replace(escape(paragraph), "")
-            leaks.append(cards_named(text) & hidden_cards(room.sitting.match))
+            leaks.append(cards_named(text) & hidden_cards(room.open_match.match))
         return response
 
     app.wsgi_app = in_turn

@@ -1,1 +1,1 @@
-"""A person's match against agents, and its dialogue in the terminal."""
+"""A person's match against agents, and the file that keeps it."""

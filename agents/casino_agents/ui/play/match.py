@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from casino_agents.registry import load, names_code, playing_spec
 from casino_agents.reports.text import labels
-from casino_agents.ui.advice import Adviser, Ranking, Recall, failure
+from casino_agents.ui.advice import Adviser, Ranking, RepeatableAgent, agent_error
 from casino_env import CasinoError, Game, Move, Record, Rules, View, read_records, write_records
 from casino_env.players.asking import ChoiceFailed
 from casino_env.records import Assistance
@@ -27,7 +27,9 @@ class Match:
         self._seed = int.from_bytes(hashlib.sha256(bytes(record.decks[0])).digest()[:8])
         self._start = Game(record.rules, self._seed, record.leader, record.decks)
         self._agents = {
-            seat: Recall(load(name, self._seed + seat, allow_pickle=allow_pickle), self._seed)
+            seat: RepeatableAgent(
+                load(name, self._seed + seat, allow_pickle=allow_pickle), self._seed
+            )
             for seat, name in enumerate(self.names)
             if seat != self.seat
         }
@@ -81,9 +83,9 @@ class Match:
     @property
     def labels(self) -> list[str]:
         """The seats' names as the person sees them."""
-        found = labels(self.names, numbered=len(self.names) > 2)
-        found[self.seat] = "You"
-        return found
+        names = labels(self.names, numbered=len(self.names) > 2)
+        names[self.seat] = "You"
+        return names
 
     @property
     def view(self) -> View:
@@ -104,7 +106,7 @@ class Match:
         try:
             return self._agents[view.seat].choose(self.game)
         except ChoiceFailed as error:
-            raise failure(self.names[view.seat], view, error) from error
+            raise agent_error(self.names[view.seat], view, error) from error
 
     def play(self, move: Move) -> None:
         game = self.game.copy()  # so that Ctrl-C never leaves a move half made
@@ -140,11 +142,12 @@ class Match:
 
 
 def _seated(rules: Rules, seat: int, opponents: Sequence[str]) -> list[str]:
+    """A name for every seat: ``HUMAN`` at ``seat``, and the opponents in the others."""
     others = rules.players - 1
     if len(opponents) not in (1, others):
         expected = "one opponent" if others == 1 else f"one opponent for all seats, or {others}"
         raise CasinoError(f"with {rules.players} players, name {expected}, not {len(opponents)}")
     if HUMAN in opponents:
         raise CasinoError("an opponent is an agent: only one person plays")
-    names = list(opponents) * (others // len(opponents))
+    names = [opponents[0]] * others if len(opponents) == 1 else opponents
     return [*names[:seat], HUMAN, *names[seat:]]

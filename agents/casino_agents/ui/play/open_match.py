@@ -1,4 +1,4 @@
-"""One sitting at a match, in a terminal or a browser: every change is saved as it is made."""
+"""A match that is open in a terminal or a browser: every change is saved as it is made."""
 
 import contextlib
 import itertools
@@ -57,15 +57,21 @@ class OpenMatch:
 
     def resuming(self, command: str) -> str:
         """The line that goes on with this match, by a command such as ``casino play``."""
-        words = ["--resume", str(self.path)]
-        # A file is not trusted to name these.
+        words = [command, "--resume", shell_word(str(self.path))]
+        # A file is not trusted to name opponents that run code.
+        if self.match.allow_pickle or any(map(names_code, self.match.opponents)):
+            words += map(shell_word, self.match.opponents)
         if self.match.allow_pickle:
-            words += [*self.match.opponents, "--allow-pickle"]
-        elif any(map(names_code, self.match.opponents)):
-            words += self.match.opponents
-        return printable(" ".join([command, *map(shell_word, words)]))
+            words.append("--allow-pickle")
+        return " ".join(words)
 
-    def take_leave(self, command: str) -> tuple[str, str]:
+    def reviewing(self) -> str:
+        """The line that has the adviser review this match."""
+        file = shell_word(str(self.path))
+        trust = " --allow-pickle" if self.adviser.allow_pickle else ""
+        return f"casino replay {file} --agent {shell_word(self.adviser.spec)}{trust}"
+
+    def save_and_describe(self, command: str) -> tuple[str, str]:
         """Save once more. Give a sentence, and the command that it introduces."""
         self._save()
         if self.unsaved:
@@ -74,10 +80,7 @@ class OpenMatch:
             raise CasinoError(f"cannot write {self.path}: the line above is the match{copy}")
         if not self.match.game.is_over:
             return "The match is saved. To go on:", self.resuming(command)
-        review = (
-            f"casino replay {shell_word(str(self.path))} --agent {shell_word(self.adviser.spec)}"
-        )
-        return "The match is saved. To review it:", printable(review)
+        return "The match is saved. To review it:", self.reviewing()
 
     def _save(self) -> None:
         try:
@@ -130,7 +133,7 @@ def opened_match(
     save: Path | None = None,
     resume: Path | None = None,
 ) -> Iterator[OpenMatch]:
-    """A match is got under its file's lock, so that no other sitting's move is lost."""
+    """Lock a match's file and only then get the match, so that no other command's move is lost."""
     with file_for_match(save, resume) as path:
         match = get_match()
         try:
@@ -142,9 +145,10 @@ def opened_match(
 
 @contextlib.contextmanager
 def file_for_match(save: Path | None, resume: Path | None) -> Iterator[Path]:
-    """Where to keep a match, locked against other sittings. Only a resumed file is replaced."""
+    """Where to keep a match, locked against other commands. Only a resumed file is replaced."""
     with contextlib.ExitStack() as stack:
-        if path := save or resume:
+        path = save or resume
+        if path is not None:
             stack.enter_context(_holding(path))
             if path.is_file() and not (resume and same_file(path, resume)):
                 raise CasinoError(

@@ -21,7 +21,7 @@ def new_secret() -> str:
 class Address(NamedTuple):
     """Where a page finds its server. A resumed match gets the same, so an open page goes on.
 
-    People share saved matches and their folders, so it is remembered among the user's own settings.
+    Users share saved matches and their folders, so it is remembered among the user's own settings.
     """
 
     port: int

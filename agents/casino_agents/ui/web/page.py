@@ -72,19 +72,25 @@ def title_of(rules: Rules) -> str:
 
 def state_of(room: Room) -> dict[str, Any]:
     """What the page needs to draw itself. Its texts are HTML."""
-    sitting = room.sitting
-    if sitting is None:
+    open_match = room.open_match
+    if open_match is None:
         matches = [_saved_match(file, record) for file, record in room.unfinished.items()]
         return {"stamp": room.stamp, "saved": _parts.saved_matches(matches)}
-    match = sitting.match
+    match = open_match.match
     view = match.view
     scene = scene_of(view, match.labels)
-    is_yours = not view.is_over and view.to_move == match.seat
+    if view.is_over:
+        turn = "over"
+    elif view.to_move == match.seat:
+        turn = "yours"
+    else:
+        turn = "theirs"
+    is_yours = turn == "yours"
     return {
         "stamp": room.stamp,
         "game": _parts.text(title_of(view.rules)),
         "rules": _parts.rulebook(rulebook(view.rules)),
-        "turn": "over" if view.is_over else "yours" if is_yours else "theirs",
+        "turn": turn,
         "mover": _parts.text(match.labels[view.to_move]),
         "table": _felt.felt(scene, to_pick=is_yours),
         "last": _felt.told(scene, scene.last) if scene.last and not scene.sheet else "",
@@ -94,14 +100,14 @@ def state_of(room: Room) -> dict[str, Any]:
         "canBuild": view.rules.building,
         "canUndo": is_yours and match.seat in view.movers,
         "canLeave": room.has_lobby,
-        "unsaved": _parts.text(sitting.unsaved),
-        "resume": _parts.text(sitting.resuming(COMMAND)),
+        "unsaved": _parts.text(open_match.unsaved),
+        "resume": _parts.text(open_match.resuming(COMMAND)),
     }
 
 
-def coming(sitting: OpenMatch, move: Move) -> dict[str, str]:
+def coming(open_match: OpenMatch, move: Move) -> dict[str, str]:
     """The table as an agent shows the card that it is about to play."""
-    scene = scene_of(sitting.match.view, sitting.match.labels, move)
+    scene = scene_of(open_match.match.view, open_match.match.labels, move)
     return {"table": _felt.felt(scene), "last": _felt.told(scene, scene.coming)}
 
 

@@ -1,4 +1,4 @@
-"""What the server holds: one sitting at a time, or none while a game is being chosen."""
+"""What the server holds: one match at a time, or none while a game is being chosen."""
 
 import contextlib
 import hashlib
@@ -26,7 +26,7 @@ class Room:
         self.adviser = adviser
         self.address = address
         self.has_lobby = has_lobby
-        self.sitting: OpenMatch | None = None
+        self.open_match: OpenMatch | None = None
         self.unfinished = _unfinished() if has_lobby else {}
         self._lock_on_file = contextlib.ExitStack()
 
@@ -36,26 +36,26 @@ class Room:
 
         A request says which stamp it was made for, so that none takes effect twice.
         """
-        if self.sitting is None:
+        if self.open_match is None:
             return "lobby"
-        match = self.sitting.match
+        match = self.open_match.match
         undos = match.assistance.undos if match.assistance else 0
-        facts = ascii([self.sitting.path.name, undos, *map(str, match.game.history)])
+        facts = ascii([self.open_match.path.name, undos, *map(str, match.game.history)])
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     def begin(self, opening: AbstractContextManager[OpenMatch]) -> None:
-        """Change to another sitting. If it cannot be opened, the present one stays."""
+        """Change to another match. If it cannot be opened, the present one stays."""
         self._check_saved()
         with contextlib.ExitStack() as stack:
-            sitting = stack.enter_context(opening)
+            open_match = stack.enter_context(opening)
             self.close()
-            self.sitting = sitting
+            self.open_match = open_match
             self._lock_on_file = stack.pop_all()
-        self.address.remember_for(sitting.path)
+        self.address.remember_for(open_match.path)
 
     def close(self) -> None:
         self._lock_on_file.close()
-        self.sitting = None
+        self.open_match = None
 
     def start(self, rules: object, players: object, opponents: object) -> None:
         """Begin a match that was chosen in the lobby."""
@@ -74,7 +74,7 @@ class Room:
 
     def play_again(self) -> None:
         """Follow a finished match with one like it."""
-        match = self.seated().match
+        match = self.current().match
         if not match.game.is_over:
             raise CasinoError("this match is not over yet")
         rules = match.game.rules
@@ -87,10 +87,11 @@ class Room:
         self.close()
         self.unfinished = _unfinished()
 
-    def seated(self) -> OpenMatch:
-        if self.sitting is None:
+    def current(self) -> OpenMatch:
+        """The open match, for a request that needs one."""
+        if self.open_match is None:
             raise CasinoError("no match has begun")
-        return self.sitting
+        return self.open_match
 
     def _open(self, match: Match) -> None:
         self.begin(opened_match(lambda: match, self.adviser))
@@ -100,7 +101,7 @@ class Room:
             raise CasinoError("the command has chosen the game: run casino play --web for a choice")
 
     def _check_saved(self) -> None:
-        if self.sitting and self.sitting.unsaved:
+        if self.open_match and self.open_match.unsaved:
             raise CasinoError("this match is not saved: stop the command, which then prints it")
 
 

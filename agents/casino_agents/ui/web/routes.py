@@ -13,9 +13,9 @@ from werkzeug.exceptions import HTTPException
 
 from casino_agents.reports.text import printable, sentence
 from casino_agents.ui.play.open_match import OpenMatch
-from casino_agents.ui.play.typed_moves import moves_meant
-from casino_agents.ui.replay.exports import replay_page
-from casino_agents.ui.replay.turns import Replay
+from casino_agents.ui.replay import Replay
+from casino_agents.ui.replay_files import replay_page
+from casino_agents.ui.typed_moves import moves_meant
 from casino_agents.ui.web.page import choices, coming, play_page, state_of
 from casino_agents.ui.web.room import Room
 from casino_env import AgentError, CasinoError
@@ -36,42 +36,43 @@ Answer = dict[str, Any]
 
 
 def _on_turn(room: Room, *, persons: bool) -> OpenMatch:
-    sitting = room.seated()
-    match = sitting.match
+    """The open match, if it is the person's turn or, with ``persons`` false, an agent's."""
+    open_match = room.current()
+    match = open_match.match
     if match.game.is_over:
         raise CasinoError("the match is over")
     if (match.game.to_move == match.seat) != persons:
         raise CasinoError("it is not your turn" if persons else "it is your turn")
-    return sitting
+    return open_match
 
 
 def _move(room: Room, move: object) -> Answer | None:
-    sitting = _on_turn(room, persons=True)
+    open_match = _on_turn(room, persons=True)
     if not isinstance(move, str):
         raise CasinoError(f"a move is text, not {shown(move)}")
-    meant = moves_meant(move, sitting.match.view)
+    meant = moves_meant(move, open_match.match.view)
     if len(meant) > 1:
         question = "Which of these?"
         if len(meant) > _MOST_CHOICES:
             question += " For others, choose table cards too."
         return {"choices": choices(question, dict.fromkeys(meant[:_MOST_CHOICES], ""))}
-    sitting.play(meant[0])
+    open_match.play(meant[0])
     return None
 
 
 def _advance(room: Room) -> Answer:
-    sitting = _on_turn(room, persons=False)
-    move = sitting.match.agents_move()
-    shown_first = coming(sitting, move)
-    sitting.play(move)
+    open_match = _on_turn(room, persons=False)
+    move = open_match.match.agents_move()
+    shown_first = coming(open_match, move)
+    open_match.play(move)
     return {"coming": shown_first}
 
 
 def _hint(room: Room) -> Answer:
-    sitting = _on_turn(room, persons=True)
-    ranking = sitting.hint()
+    open_match = _on_turn(room, persons=True)
+    ranking = open_match.hint()
     values = {move: ranking.written(move) for move in ranking.hinted}
-    return {"choices": choices(ranking.heading(sitting.adviser.label), values)}
+    return {"choices": choices(ranking.heading(open_match.adviser.label), values)}
 
 
 def _undo(room: Room) -> None:
@@ -178,12 +179,12 @@ def _table(room: Room, turn_taking: threading.Lock) -> Blueprint:
     @table.get("/review")
     def review() -> str:
         with turn_taking:
-            sitting = room.seated()
-            if not sitting.match.game.is_over:
+            open_match = room.current()
+            if not open_match.match.game.is_over:
                 raise CasinoError("the review shows all hands, so it waits for the match's end")
             if room.stamp not in latest_review:
-                replay = Replay(sitting.match.record, names=sitting.match.labels)
-                replay.review(sitting.adviser, lambda *_: None)
+                replay = Replay(open_match.match.record, names=open_match.match.labels)
+                replay.review(open_match.adviser, lambda *_: None)
                 latest_review.clear()
                 latest_review[room.stamp] = replay_page(replay, home="./")
             return latest_review[room.stamp]

@@ -29,7 +29,7 @@ def serve(
     port: int | None,
     browse: bool,
 ) -> None:
-    """Begin with the ``first`` sitting, or without one offer the choice of a game.
+    """Begin with the ``first`` match, or without one offer the choice of a game.
 
     If it goes on from a ``resumed`` file, the table keeps the address that it had.
     """
@@ -47,7 +47,7 @@ def serve(
             room.begin(first)
 
         turn_taking = threading.Lock()
-        stack.callback(_take_leave, room, turn_taking)
+        stack.callback(_say_where_saved, room, turn_taking)
         # Other users can read a browser's command line, so it gets a ticket instead of the secret.
         ticket = new_secret() if browse else None
         app = make_app(room, turn_taking, ticket)
@@ -60,10 +60,10 @@ def serve(
         server.serve_forever()
 
 
-def _take_leave(room: Room, turn_taking: threading.Lock) -> None:
+def _say_where_saved(room: Room, turn_taking: threading.Lock) -> None:
     turn_taking.acquire()  # for good, so that no request changes the match after this
-    if room.sitting is not None:
-        words, command = room.sitting.take_leave(COMMAND)
+    if room.open_match is not None:
+        words, command = room.open_match.save_and_describe(COMMAND)
         print(f"\n{words}\n  {command}")
 
 

@@ -157,7 +157,7 @@ def test_a_whole_match_is_played_and_reviewed(serve, browser, rules, screen, by_
     set_screen(browser, screen)
     is_short = by_keys == (screen == DESK)  # each width and each way of playing has a full match
     table, room = serve(dealt(rules.replace(rounds=1) if is_short else rules))
-    match, person, made, sheets = room.sitting.match, load("counter"), [], 0
+    match, person, made, sheets = room.open_match.match, load("counter"), [], 0
     while True:
         made.append(person.choose(match.view))
         if table.make(made[-1], by_keys) == "ending":
@@ -172,7 +172,7 @@ def test_a_whole_match_is_played_and_reviewed(serve, browser, rules, screen, by_
             table.settled()
         elif len(made) % 5 == 1:
             check_fits_a_phone(browser)
-    record = saved(room.sitting.path)
+    record = saved(room.open_match.path)
     own = [move for move, seat in zip(record.moves, match.game.movers, strict=True) if seat == 0]
     assert (record.finished, own, sheets) == (True, made, len(match.game.rounds))
     table.press(Keys.ENTER) if by_keys else table.click("#review")
@@ -198,7 +198,7 @@ def test_it_shows_what_can_join_and_answers_a_wrong_move_with_its_rule(serve, br
     assert table.text("#verbs .main") == "Build 8"
     table.click("#takes")
     table.until(lambda: "groups of 3" in table.text("#status"))
-    assert room.sitting.match.game.history == ()
+    assert room.open_match.match.game.history == ()
     table.press(Keys.ESCAPE)
     assert marked(table, "[aria-pressed=true]") == set()
     for button in browser.find_elements(
@@ -219,11 +219,11 @@ def test_hints_undo_and_rules_are_a_click_away_and_a_double_click_counts_once(se
         table.until(lambda: "counter" in table.text("#choices"))
         ActionChains(browser, duration=0).double_click(find(browser, "#choices button")).perform()
         table.settled(stamp)
-    assert len(saved(room.sitting.path).moves) == 4
+    assert len(saved(room.open_match.path).moves) == 4
     stamp, undo = table.stamp, find(browser, "#undo")
     ActionChains(browser, duration=0).click(undo).pause(0.15).click().perform()
     table.settled(stamp)
-    record = saved(room.sitting.path)
+    record = saved(room.open_match.path)
     assert (len(record.moves), record.assistance) == (2, (2, 1))
 
 
@@ -235,7 +235,7 @@ def test_an_opponents_card_is_shown_before_its_move_takes_effect(serve, browser)
     script = "return [...document.querySelectorAll('.marked')].map((card) => card.ariaLabel)"
     table.until(lambda: browser.execute_script(script)[:1] == ["7 of spades"])
     table.settled()
-    assert str(room.sitting.match.game.history[-1]) == "7S takes 2C 5D"
+    assert str(room.open_match.match.game.history[-1]) == "7S takes 2C 5D"
     assert "7♠ takes 2♣ 5♦" in table.text("#status")
 
 
@@ -251,7 +251,7 @@ def test_the_lobby_offers_games_players_opponents_and_saved_matches(serve, brows
         Select(menu).select_by_value(name)
     table.click("form button")
     assert table.settled("lobby") == "yours"
-    match, path = room.sitting.match, room.sitting.path
+    match, path = room.open_match.match, room.open_match.path
     assert (str(match.game.rules), match.names[1:]) == ("scopone", ("greedy", "counter", "random"))
     table.make(next(match.view.legal_moves()))
     check_fits_a_phone(browser)
@@ -260,12 +260,12 @@ def test_the_lobby_offers_games_players_opponents_and_saved_matches(serve, brows
     table.until(lambda: "4 moves" in table.text("#saved"))
     table.click("#saved button")
     table.settled("lobby")
-    assert (table.stamp, room.sitting.path) == (stamp, path)
+    assert (table.stamp, room.open_match.path) == (stamp, path)
 
 
 def test_a_reload_and_a_second_tab_neither_lose_a_move_nor_repeat_one(serve, browser):
     table, room = serve(stacked())
-    match, first = room.sitting.match, browser.current_window_handle
+    match, first = room.open_match.match, browser.current_window_handle
     browser.execute_script("Object.defineProperty(document, 'hidden', {value: true})")
     table.click("[data-cards='KD']")
     browser.switch_to.new_window("tab")
@@ -281,7 +281,7 @@ def test_a_reload_and_a_second_tab_neither_lose_a_move_nor_repeat_one(serve, bro
     browser.refresh()
     table.settled()
     assert (table.text(".felt"), marked(table, "button")) == shown
-    assert (len(moves), saved(room.sitting.path).moves) == (2, moves)
+    assert (len(moves), saved(room.open_match.path).moves) == (2, moves)
 
 
 def test_an_open_page_goes_on_after_its_server_was_killed(browser, tmp_path):

@@ -6,8 +6,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from casino_agents.ui.advice import Adviser
-from casino_agents.ui.replay.exports import replay_page
-from casino_agents.ui.replay.turns import Replay
+from casino_agents.ui.replay import Replay
+from casino_agents.ui.replay_files import replay_page
 from casino_env import Record, read_records
 from tests.agents.ui.browser.driving import (
     PHONE,

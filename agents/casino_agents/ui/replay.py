@@ -147,10 +147,15 @@ class Replay:
             progress(turn.number, len(self.moves))
         if only is None:
             self.luck = list(self._luck())
-        if only is None and (unit := self.unit):
-            for seat in range(len(self.labels)):
-                for turn in self._costliest_first(self._reviewed(seat))[:_MISTAKES_A_SEAT]:
-                    turn.is_mistake = (turn.gap or 0) >= unit.least_mistake
+            self._mark_mistakes()
+
+    def _mark_mistakes(self) -> None:
+        unit = self.unit
+        if unit is None:
+            return
+        for seat in range(len(self.labels)):
+            for turn in self._costliest_first(self._reviewed(seat))[:_MISTAKES_A_SEAT]:
+                turn.is_mistake = (turn.gap or 0) >= unit.least_mistake
 
     def _luck(self) -> Iterator[str]:
         if model_for(self.record.rules) is None:
@@ -163,7 +168,10 @@ class Replay:
     @property
     def unit(self) -> Unit | None:
         """The unit of the review's values, if it has any."""
-        return next((t.ranking.unit for t in self.turns if t.ranking and t.ranking.unit), None)
+        for turn in self.turns:
+            if turn.ranking and turn.ranking.unit:
+                return turn.ranking.unit
+        return None
 
     @property
     def mark(self) -> str:
@@ -178,11 +186,13 @@ class Replay:
     def findings(self) -> Iterator[str]:
         """A sentence for each seat that was reviewed."""
         for seat, name in enumerate(self.labels):
-            if not (turns := self._reviewed(seat)):
+            turns = self._reviewed(seat)
+            if not turns:
                 continue
             agreed = sum(turn.agrees for turn in turns)
             text = f"{name}: {self.adviser} agrees with {agreed} of {counted(len(turns), 'move')}."
-            if (unit := self.unit) and unit is not PROBABILITY:
+            unit = self.unit
+            if unit is not None and unit is not PROBABILITY:
                 total = unit.gap_form.format(sum(turn.gap or 0 for turn in turns))
                 text += f" The gaps add up to {total}"
                 unvalued = sum(turn.is_ruled_out for turn in turns)
@@ -215,5 +225,7 @@ def read_first_game(path: Path) -> tuple[Record, str]:
         count = 1 + sum(1 for _ in itertools.islice(records, _GAMES_COUNTED))
     except CasinoError as error:
         raise CasinoError(f"{error} (--game opens any game before that line)") from None
+    if count == 1:
+        return first, ""
     held = f"over {_GAMES_COUNTED:,}" if count > _GAMES_COUNTED else f"{count:,}"
-    return first, f"This is the first of {held} games: --game picks another." if count > 1 else ""
+    return first, f"This is the first of {held} games: --game picks another."

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from casino_agents.reports.text import printable, sentence
 from casino_agents.ui.play.open_match import OpenMatch
-from casino_agents.ui.play.typed_moves import moves_meant, moves_on_offer
+from casino_agents.ui.typed_moves import moves_meant, moves_on_offer
 from casino_env import CasinoError, Move
 from casino_env.render.scene import Scene, leftovers_of, play_in, scene_of
 from casino_env.render.terminal import Screen
@@ -59,11 +59,11 @@ class Keyboard:
 
 
 class Dialogue:
-    """A sitting in the terminal."""
+    """Playing a match in the terminal."""
 
-    def __init__(self, sitting: OpenMatch, screen: Screen) -> None:
-        self._sitting = sitting
-        self._match = sitting.match
+    def __init__(self, open_match: OpenMatch, screen: Screen) -> None:
+        self._open_match = open_match
+        self._match = open_match.match
         self._screen = screen
         self._keyboard = Keyboard(screen)
         self._numbers: dict[Move, int] = {}  # a move keeps its number for the whole turn
@@ -96,7 +96,7 @@ class Dialogue:
         except EOFError:
             pass
         finally:
-            self._take_leave()
+            self._say_where_saved()
 
     def _scene(self) -> Scene:
         return scene_of(self._match.view, self._match.labels)
@@ -121,11 +121,12 @@ class Dialogue:
         """Carry out ``quit`` or ``undo``, if the line is one."""
         if line.lower() in _QUITS:
             raise EOFError
-        if line.lower() in _UNDOS:
-            move = self._sitting.undo()
-            self._warn_if_unsaved()
-            self._screen.say("Taken back: ", self._screen.move(move), indent=2)
-        return line.lower() in _UNDOS
+        if line.lower() not in _UNDOS:
+            return False
+        move = self._open_match.undo()
+        self._warn_if_unsaved()
+        self._screen.say("Taken back: ", self._screen.move(move), indent=2)
+        return True
 
     def _answer(self, line: str) -> Move | None:
         """The move that a line settles on, or else ``None`` after answering it."""
@@ -133,7 +134,8 @@ class Dialogue:
             if line.lower() in names:
                 command()
                 return None
-        if (digits := line.rstrip(".)")).isdecimal() and len(digits) < 9:
+        digits = line.rstrip(".)")
+        if digits.isdecimal() and len(digits) < 9:
             if not 1 <= int(digits) <= len(self._numbers):
                 raise CasinoError(f"the moves listed are 1 to {len(self._numbers)}")
             return list(self._numbers)[int(digits) - 1]
@@ -149,7 +151,7 @@ class Dialogue:
     def _play(self, move: Move) -> None:
         before = self._match.game
         screen = self._screen
-        self._sitting.play(move)
+        self._open_match.play(move)
         self._warn_if_unsaved()
         scene = self._scene()
         screen.say(screen.play(scene, play_in(before, move)), indent=2)
@@ -171,14 +173,18 @@ class Dialogue:
         screen.show([Text(), *screen.scene(self._scene(), height), *offer])
 
     def _offer(self, most: int | None) -> list[Text]:
+        """A listing of at ``most`` so many moves, with one for each card and verb if they fit."""
         moves, are_all = moves_on_offer(self._match.view)
         if most is not None and len(moves) > most:
             firsts = {(move.card, move.verb): move for move in reversed(moves)}.values()
             kept = sorted(moves, key=lambda move: move not in firsts)[:most]
             moves = [move for move in moves if move in kept]
             are_all = False
-        more = "There are more: type a card to see its moves, or type any move in full."
-        return self._listing(moves) + ([] if are_all else self._screen.wrapped(Text(more)))
+        lines = self._listing(moves)
+        if not are_all:
+            more = "There are more: type a card to see its moves, or type any move in full."
+            lines += self._screen.wrapped(Text(more))
+        return lines
 
     def _entry(self, move: Move) -> Text:
         number = self._numbers.setdefault(move, len(self._numbers) + 1)
@@ -197,9 +203,9 @@ class Dialogue:
         return lines
 
     def _hint(self) -> None:
-        adviser = self._sitting.adviser.label
+        adviser = self._open_match.adviser.label
         with self._thinking(adviser):
-            ranking = self._sitting.hint()
+            ranking = self._open_match.hint()
         self._screen.say(ranking.heading(adviser))
         for move in ranking.hinted:
             value = f"{ranking.written(move):>7}" if ranking.unit else ""
@@ -221,11 +227,11 @@ class Dialogue:
         return self._screen.console.status(words, spinner="line")
 
     def _warn_if_unsaved(self) -> None:
-        if self._sitting.unsaved and self._was_saved:
-            self._screen.say(self._sitting.unsaved, style="yellow")
-        self._was_saved = not self._sitting.unsaved
+        if self._open_match.unsaved and self._was_saved:
+            self._screen.say(self._open_match.unsaved, style="yellow")
+        self._was_saved = not self._open_match.unsaved
 
-    def _take_leave(self) -> None:
-        words, command = self._sitting.take_leave("casino play")
+    def _say_where_saved(self) -> None:
+        words, command = self._open_match.save_and_describe("casino play")
         self._screen.say("\n", words)
         self._screen.show([Text(self._screen.label(f"  {command}"))])

@@ -1,4 +1,4 @@
-"""Moves as people type them, which is more loosely than the notation allows."""
+"""Reading the moves that a player types, in looser forms than the notation allows."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ _VERBS = {
     **dict.fromkeys(("take", "takes", "capture", "captures", "x"), Verb.CAPTURE),
     **dict.fromkeys(("build", "builds", "raise", "raises"), Verb.BUILD),
 }
-_FILLERS = ("on", "and", "to", "play", "with")
+_FILLERS = ("on", "and", "to", "play")
 # A card needs no space before the next, and may have one before a suit's sign.
 _CARD = r"(?:10|[2-9atjqk])(?:[shdc]| ?[♠♥♦♣♤♡♢♧][\ufe0e\ufe0f]?)"
 _WORD = re.compile(rf"(?:{_CARD})+(?![^\s,;+&.])|[^\s,;+&.]+")
@@ -34,7 +34,8 @@ class _Words:
 def moves_on_offer(view: View) -> tuple[list[Move], bool]:
     """Legal moves, the richest captures first, and whether they are all that there are."""
     moves = Encoding(view.rules, "menu", menu_size=_MENU_SIZE, lookahead=False).menu(view)
-    return list(moves), not any(itertools.islice(view.legal_moves(), len(moves), len(moves) + 1))
+    one_more = next(itertools.islice(view.legal_moves(), len(moves), None), None)
+    return list(moves), one_more is None
 
 
 def moves_meant(line: str, view: View) -> list[Move]:
@@ -60,12 +61,15 @@ def moves_meant(line: str, view: View) -> list[Move]:
         raise CasinoError(
             f"there are too many moves to list: name the table cards, as in {found[0]}"
         )
-    if found or words.verb is None:
-        return found or _legal(view, [Move(words.card, Verb.TRAIL)])
-    if words.verb is Verb.BUILD and not view.rules.building:
+    if found:
+        return found
+    if words.verb is None:
+        return _legal(view, [Move(words.card, Verb.TRAIL)])
+    if words.verb is Verb.CAPTURE:
+        raise IllegalMove(f"{words.card} cannot take anything now")
+    if not view.rules.building:
         raise IllegalMove("these rules have no building")
-    deed = "take" if words.verb is Verb.CAPTURE else f"build {words.value or 'on'}"
-    raise IllegalMove(f"{words.card} cannot {deed}{'' if words.value else ' anything'} now")
+    raise IllegalMove(f"{words.card} cannot build {words.value or 'on anything'} now")
 
 
 def _read(line: str) -> _Words:
@@ -74,12 +78,14 @@ def _read(line: str) -> _Words:
     names: list[str] = []
     verbs = set()
     values = set()
-    played = 0
+    played = 0  # which of the names is the hand's card: the first, or the one after "with"
     for word in _WORD.findall(unicodedata.normalize("NFKC", line).lower()):
         if word in _VERBS:
             verbs.add(_VERBS[word])
+        elif word == "with":
+            played = len(names)
         elif word in _FILLERS:
-            played = len(names) if word == "with" else played
+            continue
         elif re.fullmatch(r"[0-9]{1,2}", word):
             values.add(int(word))
         elif re.fullmatch(f"(?:{_CARD})+", word):
@@ -113,6 +119,7 @@ def _readings(words: _Words, view: View) -> list[Move]:
 
 
 def _legal(view: View, readings: list[Move]) -> list[Move]:
-    if not (legal := list(filter(view.is_legal, readings))):
+    legal = [move for move in readings if view.is_legal(move)]
+    if not legal:
         view._checked(readings[0])  # raises, with the rule that it breaks
     return legal

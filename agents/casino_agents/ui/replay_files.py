@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from casino_agents.reports.rendering import render
 from casino_agents.reports.text import csv_text
-from casino_agents.ui.replay.turns import Replay, Turn
+from casino_agents.ui.replay import Replay, Turn
 
 PAGE_FORMAT = "casino-replay"
 _PAGE_VERSION = 1

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import typer
 from rich.text import Text
 
-from casino_agents.ui.replay.turns import Replay, Turn
+from casino_agents.ui.replay import Replay, Turn
 from casino_env.render.terminal import Screen
 
 _RANKED = 4
@@ -23,7 +23,7 @@ _KEYS = {
     "mistake back": ("M",),
     "quit": ("q", "Q", "\x1b"),
 }
-_DEEDS = {key: deed for deed, keys in _KEYS.items() for key in keys}
+_ACTION_OF_KEY = {key: action for action, keys in _KEYS.items() for key in keys}
 
 
 def step_through(replay: Replay, screen: Screen, start: int) -> None:
@@ -31,39 +31,41 @@ def step_through(replay: Replay, screen: Screen, start: int) -> None:
     mistakes = f"m/M: {replay.mark}s, " if replay.mistakes else ""
     keys = Text(f"Left/Right: moves, Up/Down: rounds, {mistakes}Home/End, q: quit", "dim")
     index = start - 1
-    deeds = _deeds()
+    actions = _actions_typed()
     with screen.console.screen() as window:
         while True:
             footer = screen.wrapped(keys)
             height = screen.console.height - len(footer)
             lines = turn_lines(replay, replay.turns[index], screen, height)[:height]
-            window.update(Text("\n").join(lines + [Text()] * (height - len(lines)) + footer))
-            if (deed := next(deeds, "quit")) == "quit":
+            padding = [Text()] * (height - len(lines))
+            window.update(Text("\n").join([*lines, *padding, *footer]))
+            action = next(actions, "quit")
+            if action == "quit":
                 return
-            index = _index_after(replay, index, deed)
+            index = _index_after(replay, index, action)
 
 
-def _deeds() -> Iterator[str]:
+def _actions_typed() -> Iterator[str]:
     try:
         while keys := typer.getchar():
-            yield from (_DEEDS.get(key, "") for key in _KEY.findall(keys))
+            yield from (_ACTION_OF_KEY.get(key, "") for key in _KEY.findall(keys))
     except EOFError:
         return
 
 
-def _index_after(replay: Replay, index: int, deed: str) -> int:
+def _index_after(replay: Replay, index: int, action: str) -> int:
     last = len(replay.turns) - 1
-    if "round" in deed:
+    if "round" in action:
         stops = [0, *(turn.number - 1 for turn in replay.turns if turn.scene.sheet), last]
-    elif "mistake" in deed:
+    elif "mistake" in action:
         stops = [turn.number - 1 for turn in replay.mistakes]
     else:
         stops = list(range(last + 1))
-    if deed.startswith("next"):
+    if action.startswith("next"):
         return min((stop for stop in stops if stop > index), default=index)
-    if deed.endswith("back"):
+    if action.endswith("back"):
         return max((stop for stop in stops if stop < index), default=index)
-    return {"start": 0, "end": last}.get(deed, index)
+    return {"start": 0, "end": last}.get(action, index)
 
 
 def turn_lines(replay: Replay, turn: Turn, screen: Screen, height: int) -> list[Text]:
@@ -85,7 +87,8 @@ def turn_lines(replay: Replay, turn: Turn, screen: Screen, height: int) -> list[
 
 
 def _ranking(replay: Replay, turn: Turn, screen: Screen) -> Iterator[Text]:
-    if (ranking := turn.ranking) is None:
+    ranking = turn.ranking
+    if ranking is None:
         return
     yield from screen.wrapped(_verdict(replay, turn))
     if ranking.unit:
