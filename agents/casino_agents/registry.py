@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from casino_agents.extras import imported
 from casino_env.errors import CasinoError
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
+UNKNOWN_RULES: Any = "unknown"
+"""The ``trained_rules`` of an agent that learned some game, but cannot tell which."""
 _MOST_AGENTS = 1024
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -114,6 +116,11 @@ def rules_for(
         else:
             name = str(getattr(agent, "name", type(agent).__name__))
             learned = trained_rules(agent)
+        if learned == UNKNOWN_RULES:
+            raise CasinoError(
+                f"{name} does not know which game it last trained on: say which to play with"
+                " --rules (in Python, rules=...)"
+            )
         if learned is not None:
             learners.setdefault(_switched(learned, switches), name)
     if len(learners) > 1:
@@ -131,8 +138,8 @@ def trained_rules(agent: Any) -> Rules | None:
         # An encoding must have some rules, so the default ones say nothing.
         if not isinstance(rules, Rules) or rules == Rules():
             return None
-    if rules is None:
-        return None
+    if rules is None or rules == UNKNOWN_RULES:
+        return cast("Rules | None", rules)
     written = _switched(rules, {}).to_dict()
     if written.get("rounds") == 1:  # an episode of one round is not another game
         del written["rounds"]

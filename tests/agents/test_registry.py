@@ -4,6 +4,7 @@ import builtins
 import dataclasses
 import hashlib
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from casino_agents import evaluate, exploitability, from_function, load
 from casino_agents.networks import Network, shipped
 from casino_agents.networks.storage import read_file, with_header
-from casino_agents.registry import AGENTS, playing_spec, rules_for
+from casino_agents.registry import AGENTS, UNKNOWN_RULES, playing_spec, rules_for
 from casino_env import PRESETS, CasinoError, Encoding, Rules, read_records
 
 pytestmark = pytest.mark.filterwarnings("ignore:this network")
@@ -153,3 +154,10 @@ def test_a_spec_cannot_grant_itself_trust(tmp_path, monkeypatch):
         load("casino_agents:load:spec=model.zip,allow_pickle=true")
     trusted = load("casino_agents:load:spec=greedy,allow_pickle=true", allow_pickle=True)
     assert type(trusted) is type(load("greedy"))
+
+
+def test_an_agent_that_cannot_tell_its_game_needs_rules():
+    agent = SimpleNamespace(trained_rules=UNKNOWN_RULES)
+    with pytest.raises(CasinoError, match="does not know which game"):
+        rules_for([agent])
+    assert rules_for([agent], "mini") == Rules.preset("mini")
