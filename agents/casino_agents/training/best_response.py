@@ -1,4 +1,4 @@
-"""A lower bound on exploitability, from a response trained against the agent."""
+"""A lower bound on exploitability, from a best response that is trained against the agent."""
 
 import os
 import tempfile
@@ -59,8 +59,12 @@ def exploitability_bound(
         init=init,
         allow_pickle=allow_pickle,
     )
+
+    def tell(done: int, _: dict[str, float]) -> None:
+        if callable(progress):
+            progress(min(done, steps), steps)
+
     with tempfile.TemporaryDirectory(prefix="casino-response-") as spare:
-        tell = (lambda done, _: progress(min(done, steps), steps)) if callable(progress) else None
         folder = Path(spare, "run") if out is None else out
         run = train(config, folder, progress=progress is True, callback=tell)
         if run.interrupted:

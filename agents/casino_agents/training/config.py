@@ -29,8 +29,6 @@ from casino_env.rules.rules import names_file, read_rules_file
 from casino_env.support.checks import flag, one_of, shown, unknown
 from casino_env.support.reading import read_toml
 
-__all__ = ["NONE", "TrainConfig", "read_config"]
-
 FORMAT_VERSION = 1
 _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
 
@@ -53,6 +51,9 @@ class TrainConfig:
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
         check_weights(self.opponent_weights())
         self.game_encoding()  # which checks the environment's arguments
+        for name in settings_model(algo).unused:
+            if not is_default(self, name):
+                raise CasinoError(f"{algo} takes no {name}, since it would have no effect")
         if check := getattr(learner_class(algo), "check", None):
             try:
                 check(self)
@@ -165,6 +166,12 @@ def read_config(
     if not allow_pickle and (code := code_named(settings, trusted=overrides)):
         raise untrusted(path, code)
     return settings
+
+
+def stored_config(settings: Mapping[str, Any]) -> TrainConfig:
+    """The config of a stored run, which may hold values that never had an effect."""
+    unused = settings_model(settings.get("algo", SharedSettings.defaults()["algo"])).unused
+    return TrainConfig(**{name: value for name, value in settings.items() if name not in unused})
 
 
 def _without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:

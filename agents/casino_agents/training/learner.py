@@ -23,6 +23,7 @@ from casino_env import CasinoError
 from casino_env.players.asking import check_agent
 from casino_env.support.checks import Array, cause, integer, shown
 
+# A name that fits a CSV header and TensorBoard, and is none of those that the trainer writes.
 _METRIC = re.compile(r"(?!steps$|seconds$|margin_|win_rate_(random|greedy|counter))[^\W\d][\w/.-]*")
 
 
@@ -179,11 +180,13 @@ class Trainee:
 
     def player(self) -> Any:
         """The agent that its files will give: most networks play their likeliest move."""
-        return agent_of(network, seed=0) if (network := self.network()) else self.agent()
+        network = self.network()
+        return agent_of(network, seed=0) if network else self.agent()
 
     def state(self) -> dict[str, Array]:
+        """A copy of the learner's arrays."""
         with self._blamed("state"):
-            state = {name: np.array(a) for name, a in self._learner.state().items()}
+            state = {name: np.array(array) for name, array in self._learner.state().items()}
             for name, array in state.items():
                 if not isinstance(name, str) or array.dtype.kind not in "biuf":
                     raise CasinoError(f"{shown(name)} must be the name of an array of numbers")

@@ -32,6 +32,7 @@ from casino_env.support.checks import integer, shown, unknown
 SELF_PLAY = "self"
 PAST = "past"
 NONE = "none"
+_OWN = "own_"  # before the name of a user's field, which may be that of a model's method
 
 # By pydantic's name for an error: what the value should have been.
 _EXPECTED = {
@@ -66,7 +67,6 @@ def _storable(value: Any, info: ValidationInfo) -> Any:
         ) from None
 
 
-_OWN = "own_"  # before the name of a user's field, which may be that of a model's method
 Table = Annotated[dict[str, Any], AfterValidator(_storable)]
 _AnyList = Annotated[tuple[Any, ...], AfterValidator(_storable)]
 _TomlInteger = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
@@ -91,6 +91,8 @@ class SharedSettings(BaseModel):
     """Whether its policy file holds its learner's state, since its agent is no network of ours."""
     agent_settings: ClassVar[tuple[str, ...]] = ()
     """The settings beside ``opponent`` that may name an agent."""
+    unused: ClassVar[tuple[str, ...]] = ()
+    """The shared settings that mean nothing to it, and so must keep their defaults."""
 
     rules: str = setting("finnish", "The preset that is played, or a TOML file of rules.")
     players: int = setting(2, "The number of seats. By default, the preset's.")

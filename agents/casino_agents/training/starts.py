@@ -16,7 +16,8 @@ def network_of(source: Any, rules: Rules, *, allow_pickle: bool = False) -> Stor
     agent = load(source, allow_pickle=allow_pickle) if is_spec else source
     if isinstance(agent, ShippedAgent | ProAgent):
         return agent.network_for(rules)
-    if not isinstance(network := getattr(agent, "network", agent), StoredNetwork):
+    network = getattr(agent, "network", agent)
+    if not isinstance(network, StoredNetwork):
         raise CasinoError(
             f"{shown(source)} has no network to start from, as net, a run or a policy file has"
         )

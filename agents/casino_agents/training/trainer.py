@@ -19,8 +19,7 @@ from rich.table import Column
 from casino_agents.evaluation import Interval, evaluate
 from casino_agents.registry import POLICY_FILE, files_read, load
 from casino_agents.training.config import TrainConfig, settings_model
-from casino_agents.training.games import try_out_players
-from casino_agents.training.league import LeagueSettings
+from casino_agents.training.games import LeagueSettings, try_out_players
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.checks import Diverged
 from casino_agents.training.runs.checkpoint import save_learner
@@ -97,14 +96,14 @@ def train(
     if out is not None:  # now, since making the learner may take long
         folder = RunFolder(Path(out))
         folder.check_free(overwrite=overwrite)
-        folder.check_spares(_files_read(config))
+        folder.check_keeps_inputs(_files_read(config))
         replaces_a_run = folder.holds_run()
     metrics: Metrics = [{"steps": 0, "seconds": 0.0}]
     with _naming_divergence(lambda: "Nothing was saved or replaced"):
         if issubclass(settings_model(config.algo), LeagueSettings):
             try_out_players(config)
         if replaces_a_run:
-            _rehearse(config)
+            _trial_update(config)
         learner = Trainee(config)
         strength = _evaluate(learner, metrics)
     if out is None:
@@ -159,7 +158,7 @@ def _files_read(config: TrainConfig) -> list[Path]:
     return config.input_files() + agents_files
 
 
-def _rehearse(config: TrainConfig) -> None:
+def _trial_update(config: TrainConfig) -> None:
     """Update and save a learner that is then thrown away, to find what only training shows."""
     learner = Trainee(config)
     if config.steps:
@@ -239,7 +238,12 @@ def _save(folder: RunFolder, learner: Trainee, metrics: Metrics, strength: _Stre
     folder.save(learner, metrics)
     seconds = metrics[-1]["seconds"]
     return RunSummary(
-        folder.path, learner.steps, seconds, strength.margins, False, strength.win_rates
+        folder.path,
+        learner.steps,
+        seconds,
+        strength.margins,
+        interrupted=False,
+        win_rates=strength.win_rates,
     )
 
 

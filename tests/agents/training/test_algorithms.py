@@ -16,7 +16,7 @@ from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import settings_model
 from casino_agents.training.learner import Trainee, find_device
-from casino_agents.training.networks.scorers import explore
+from casino_agents.training.networks.choice import explore
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
@@ -30,12 +30,6 @@ TINY = {
     "dmc": {"games": 4},
     "nfsp": {"rollout": 128, "learning_starts": 16, "learn_every": 8, "buffer_size": 64},
 }
-
-
-@pytest.fixture(autouse=True)
-def no_pictures(monkeypatch):
-    """Drawing a run's curve takes longer than these runs do."""
-    monkeypatch.setattr("casino_agents.training.runs.folder.draw_curve", lambda *_: b"")
 
 
 def tiny(algo, **settings):
@@ -71,9 +65,11 @@ def test_a_short_run_beats_its_untrained_self_and_the_menus_first_move(algo, ste
 @pytest.mark.parametrize(
     ("algo", "settings"),
     [
-        ("dqn", {"rules": "classic", "players": 4, "episode": "match"}),
+        pytest.param(
+            "dqn", {"rules": "classic", "players": 4, "episode": "match"}, marks=pytest.mark.slow
+        ),
         ("dmc", {"players": 3, "opponent": "counter", "lookahead": False}),
-        ("nfsp", {"steps": 256}),
+        pytest.param("nfsp", {"steps": 256}, marks=pytest.mark.slow),
     ],
 )
 def test_a_seed_fixes_the_metrics_and_the_weights(algo, settings, tmp_path):
@@ -90,7 +86,9 @@ def test_a_seed_fixes_the_metrics_and_the_weights(algo, settings, tmp_path):
 
 
 def test_a_run_resumes_from_whatever_a_kill_between_two_writes_leaves(tmp_path, monkeypatch):
-    out, left, replace = tmp_path / "run", [], Path.replace
+    out = tmp_path / "run"
+    left = []
+    replace = Path.replace
 
     def copy_then_replace(draft, target):
         left.append(shutil.copytree(out, tmp_path / str(len(left))))
@@ -173,6 +171,8 @@ def test_nfsp_grows_less_exploitable():
 
 def test_a_stored_run_of_nfsp_plays_and_resumes(tmp_path):
     run = shutil.copytree(ROOT / "tests/samples/run-nfsp-v1", tmp_path / "run")
+    config = run / "config.toml"  # with a value that was accepted then, and had no effect
+    config.write_text(config.read_text().replace("menu_size = 32", "menu_size = 16"))
     state = torch.get_rng_state()
     result = evaluate(run, "greedy", "mini", rounds=2, seed=1_000_003)
     assert result.margin.mean == pytest.approx(float(metrics(run)[-1]["margin_greedy"]))
@@ -180,6 +180,7 @@ def test_a_stored_run_of_nfsp_plays_and_resumes(tmp_path):
     assert resume(run, steps=256).steps == 258
 
 
+@pytest.mark.slow
 def test_the_manuals_algorithm_plugs_in_and_learns(tmp_path, monkeypatch):
     page = (ROOT / "docs/algorithms.md").read_text(encoding="utf-8")
     (tmp_path / "manual.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])

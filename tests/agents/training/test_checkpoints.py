@@ -11,17 +11,11 @@ from safetensors.numpy import load_file
 from casino_agents import evaluate, load
 from casino_agents.networks import Network
 from casino_agents.training import TrainConfig, resume, train, trainer
-from casino_agents.training.runs import folder as run_folder
 from casino_env import CasinoError
 from casino_env.support.files import beside
 from tests.agents.training.test_training import SAMPLE, TINY, contents
 
 LAST = "checkpoints/step-000000000256.safetensors"
-
-
-@pytest.fixture(autouse=True)
-def no_chart(monkeypatch):
-    monkeypatch.setattr(run_folder, "draw_curve", lambda *_: b"")  # it takes most of the time
 
 
 @pytest.fixture(params=["with a checksum", "without one"])
@@ -46,7 +40,10 @@ DAMAGES = {
 
 
 @pytest.mark.filterwarnings("ignore:.*has made more steps")
-@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize(
+    "damage",
+    [name if name == "zeros" else pytest.param(name, marks=pytest.mark.slow) for name in DAMAGES],
+)
 def test_a_damaged_checkpoint_is_passed_over_and_the_policy_kept_until_overtaken(run, damage):
     sound = load(run).sha256
     DAMAGES[damage](run)

@@ -9,7 +9,7 @@ from casino_agents.networks.deals import PUBLIC, reader_of
 from casino_agents.networks.kernels.deal_inputs import IN_MOVE, IN_POSITION, VALUES
 from casino_agents.search import ending_values
 from casino_agents.training import TrainConfig
-from casino_agents.training.algorithms.expert_targets import Lessons, Search
+from casino_agents.training.algorithms.expert_targets import Targets, TargetSearch
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.deals import Deals
 from casino_env import CasinoError, Game, Rules, States
@@ -64,7 +64,7 @@ def test_endings_that_cannot_be_solved_are_refused_or_marked():
     assert np.isnan(ending_values(States.from_games(crowded_game("finnish"), **TASK))).all()
 
 
-def test_a_lesson_is_the_playout_of_its_move_and_the_judgement_after_it():
+def test_a_target_is_the_playout_of_its_move_and_the_judgement_after_it():
     """With a policy that always takes the menu's first move, and a judge that counts the table."""
 
     def points(_, masks):
@@ -75,15 +75,15 @@ def test_a_lesson_is_the_playout_of_its_move_and_the_judgement_after_it():
 
     start = after_deals("classic", 6, games=3)  # a second round, which seat 1 leads
     config = TrainConfig(algo="expert", temperature=0.001, doubt=100.0, breadth=3)
-    search = Search(points, judge, config, np.random.default_rng(0))
+    search = TargetSearch(points, judge, config, np.random.default_rng(0))
     assert (search.play_round(start.copy()).rounds_finished == 2).all()
-    lessons = search.deals[0]
-    assert (lessons.observations == start.observe()[0]).all()
-    assert (np.isfinite(lessons.margins).sum(axis=1) == 3).all()
-    for game, action in np.argwhere(np.isfinite(lessons.margins)):
+    targets = search.deals[0]
+    assert (targets.observations == start.observe()[0]).all()
+    assert (np.isfinite(targets.margins).sum(axis=1) == 3).all()
+    for game, action in np.argwhere(np.isfinite(targets.margins)):
         line = start[int(game)]
         margin = line.step([action])[0, 1] + sum(line.step([0])[0, 1] for _ in range(7))
-        assert lessons.margins[game, action] == margin + judge(*line.observe())[0]
+        assert targets.margins[game, action] == margin + judge(*line.observe())[0]
     assert [len(each.margins) for each in search.values] == [6] * 5
 
 
@@ -114,9 +114,9 @@ def test_a_value_between_deals_knows_no_hand_and_luck_averages_out(rules):
     deals, _ = after_deals(rules, 5, games=1).every_deal()
     positions = inputs_of(deals).positions
     assert len(np.unique(positions[:, :PUBLIC], axis=0)) == 1 < len(np.unique(positions, axis=0))
-    network, lessons = Deals(deals.encoding), Lessons.of(deals)
+    network, targets = Deals(deals.encoding), Targets.of(deals)
     torch.nn.init.normal_(network["value_out"].weight, std=0.1)
-    plain, lucky = (network.deal_values(*lessons[:size]).detach().numpy() for size in (2, 3))
+    plain, lucky = (network.deal_values(*targets[:size]).detach().numpy() for size in (2, 3))
     assert lucky.std() > 0.1
     assert lucky.mean() == pytest.approx(plain.mean(), abs=1e-3)
 

@@ -12,7 +12,7 @@ from casino_env import CasinoError
 SMALL = {"games": 32, "rollout": 8, "minibatch": 128, "layers": [16]}
 
 
-def practice(hidden):
+def mixed_games(hidden):
     game = {"rules": "classic", "players": 3, "actions": "menu", "episode": "round"}
     env = TrainingGames(3, 2, "greedy", hidden=hidden, reward="points", **game)
     env.seed(0)
@@ -20,7 +20,7 @@ def practice(hidden):
 
 
 def test_each_seat_is_paid_its_own_points_in_both_kinds_of_game():
-    env, paid, steps, scored = practice(False), np.zeros((5, 3)), np.zeros(5, int), {}
+    env, paid, steps, scored = mixed_games(False), np.zeros((5, 3)), np.zeros(5, int), {}
     env.reset()
     games = [part.game(index) for part in env._parts for index in range(part._games.count)]
     learners = env.seats.copy()
@@ -41,7 +41,7 @@ def test_each_seat_is_paid_its_own_points_in_both_kinds_of_game():
 
 
 def test_the_critic_is_shown_the_next_hand_and_all_other_hands():
-    env, plain = practice(True), practice(False)
+    env, plain = mixed_games(True), mixed_games(False)
     observations = env.reset()
     assert np.array_equal(observations[:, HIDDEN_SIZE:], plain.reset())
     games = [part.game(index) for part in env._parts for index in range(part._games.count)]
@@ -65,7 +65,7 @@ def test_hidden_cards_reach_the_critic_and_never_the_actor():
     assert (values != others).all()
 
 
-def test_the_pool_holds_networks_from_across_the_run_and_survives_a_checkpoint():
+def test_past_selves_come_from_across_the_run_and_survive_a_checkpoint():
     config = TrainConfig(**SMALL, steps=6 * 256, pool_share=0.5, pool_size=3)
     learner, weights = PPOLearner(config), []
     for _ in range(6):
@@ -78,6 +78,7 @@ def test_the_pool_holds_networks_from_across_the_run_and_survives_a_checkpoint()
     assert "pool.3.summary.weight" not in state
 
 
+@pytest.mark.slow
 def test_the_teacher_alone_teaches_a_network_to_play():
     learner = PPOLearner(TrainConfig(**SMALL, teacher_share=1, learning_rate=0.01))
     learner.model.train = lambda: learner.model.logger.name_to_value.clear()  # no PPO

@@ -48,11 +48,6 @@ NETWORKS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def no_pictures(monkeypatch):
-    monkeypatch.setattr("casino_agents.training.runs.folder.draw_curve", lambda *_: b"")
-
-
 @pytest.fixture(scope="module")
 def games(tmp_path_factory):
     """A file of `counter` against `greedy`, in `classic`."""
@@ -73,11 +68,11 @@ def moves_of(agent, rules):
 
 
 def combinations():
-    """All of them, of which two are quick."""
+    """All of them, of which one is quick."""
     for algo, (column, network) in itertools.product(TINY, enumerate(NETWORKS)):
         if algo == "expert" and (network.get("actions") == "steps" or network["network"] == "rows"):
             continue
-        marks = () if (algo, column) in (("ppo", 1), ("dqn", 3)) else pytest.mark.slow
+        marks = () if (algo, column) == ("ppo", 1) else pytest.mark.slow
         yield pytest.param(algo, network, marks=marks, id=f"{algo}-{column}")
 
 

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 
 from casino_agents import evaluate, load
 from casino_agents.training import TrainConfig, read_config, resume, train
+from casino_agents.training.runs.metrics import draw_curve
 from casino_env import CasinoError, Game
 from tests.agents.users_agents import first_on_menu
 from tests.helpers import ROOT
@@ -54,11 +55,16 @@ def test_a_short_training_beats_its_untrained_self_and_the_menus_first_move(rule
     "settings",
     [
         {"rules": "classic", "players": 4, "episode": "match", "reward": "win"},
-        {"rules": "finnish", "players": 3, "opponent": "counter", "lookahead": False},
+        pytest.param(
+            {"rules": "finnish", "players": 3, "opponent": "counter", "lookahead": False},
+            marks=pytest.mark.slow,
+        ),
         {"rules": "standard", "opponent": "greedy", "switches": {"rounds": None, "target": 5}},
         {"rules": "mini", "menu_size": 8},
         {"rules": "classic", "hidden_critic": True, "pool_share": 0.5, "teacher_share": 0.2},
-        {"players": 3, "hidden_critic": True, "pool_share": 1},
+        pytest.param(
+            {"players": 3, "hidden_critic": True, "pool_share": 1}, marks=pytest.mark.slow
+        ),
     ],
     ids=str,
 )
@@ -70,12 +76,17 @@ def test_any_preset_trains_the_same_from_the_same_seed(settings, tmp_path):
     ).read_bytes()
     assert [row["loss"] for row in metrics(first)] == [row["loss"] for row in metrics(second)]
     assert TrainConfig.from_dict(read_config(first / "config.toml")) == config
-    assert (first / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert (
         json.loads((first / "versions.json").read_text())["from step 0"]["torch"]
         == torch.__version__
     )
     assert b"evaluation/margin_greedy" in next((first / "tensorboard").iterdir()).read_bytes()
+
+
+def test_a_run_draws_its_learning_curve(tmp_path, monkeypatch):
+    monkeypatch.setattr("casino_agents.training.runs.folder.draw_curve", draw_curve)
+    train(TrainConfig(**TINY | {"steps": 0}), tmp_path)
+    assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_run_is_never_overwritten_unasked(tmp_path):

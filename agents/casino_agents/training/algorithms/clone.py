@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from casino_agents.training.config import TrainConfig, check_within, is_default
-from casino_agents.training.networks.choice import NetworkSettings, check_network
-from casino_agents.training.networks.scorers import new_scorer
+from casino_agents.training.networks.choice import NetworkSettings, check_network, new_scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, Encoding, Record, States, read_records
@@ -53,7 +52,7 @@ def _examples(record: Record, encoding: Encoding, player: str) -> Iterator[tuple
 
 
 def read_examples(config: TrainConfig, encoding: Encoding) -> list[Array]:
-    """The columns of ``_examples``, for all of a config's records."""
+    """The four columns of ``_examples``, each with a row for every action in a config's records."""
     found: list[tuple[Array, ...]] = []
     names: set[str] = set()
     for number, record in enumerate(read_records(config.records), 1):
@@ -63,17 +62,18 @@ def read_examples(config: TrainConfig, encoding: Encoding) -> list[Array]:
                 f" {config.game_rules()}: set rules, players and switches to match"
             )
         names |= set(record.agents or ())
-        found += _examples(record, encoding, config.player) if record.moves else ()
+        if record.moves:
+            found += _examples(record, encoding, config.player)
         if len(found) * encoding.layout.size > MAX_BYTES:
             raise CasinoError(
                 f"{config.records} is too large to hold: give only its first {number - 1:,} games"
             )
     if not found:
-        whose = (
-            f" by {shown(config.player)}, only by {shown(sorted(names))}" if config.player else ""
-        )
+        whose = ""
+        if config.player:
+            whose = f" by {shown(config.player)}, only by {shown(sorted(names))}"
         raise CasinoError(f"{config.records} has no moves{whose}")
-    return list(map(np.stack, zip(*found, strict=True)))
+    return [np.stack(column) for column in zip(*found, strict=True)]
 
 
 def _fingerprint(columns: list[Array]) -> Array:
@@ -126,7 +126,8 @@ class CloneLearner:
             self._optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             self._optimiser.step()
-            found.append((loss.item(), (scores.argmax(dim=1) == wanted).float().mean().item()))
+            agrees = scores.argmax(dim=1) == wanted
+            found.append((loss.item(), agrees.float().mean().item()))
             moves += int(ends_move.sum())
         self.steps += max(moves, 1)
         loss, agreement = np.mean(found, axis=0)

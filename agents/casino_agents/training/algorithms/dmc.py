@@ -11,9 +11,8 @@ import numpy as np
 import torch
 
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.games import training_games
-from casino_agents.training.league import League, LeagueSettings, check_league
-from casino_agents.training.networks.scorers import explore, new_scorer
+from casino_agents.training.games import League, LeagueSettings, check_league, training_games
+from casino_agents.training.networks.choice import explore, new_scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
@@ -45,19 +44,20 @@ class Episodes:
 
     def add(self, seen: Array, moves: Array, seats: Array, paid: Array, dones: Array) -> None:
         """Note each game's move, as a scorer keeps it, and what the step paid to every seat."""
-        self._steps.append((seen, moves, seats, paid, dones, np.ones_like(dones)))
+        held = np.ones_like(dones)  # whether the move is still to be learned from
+        self._steps.append((seen, moves, seats, paid, dones, held))
 
     def take_finished(self) -> tuple[Array, Array, Array]:
         """Each move whose return is known now, as it was kept, and that return. Each comes once."""
-        *columns, held = map(np.stack, zip(*self._steps, strict=True))
-        seen, moves, seats, paid, dones = columns
+        columns = [np.stack(column) for column in zip(*self._steps, strict=True)]
+        seen, moves, seats, paid, dones, held = columns  # each begins with steps × games
         returns = seat_returns(seats, paid, dones, gamma=self._gamma).returns
         unfinished = ~np.logical_or.accumulate(dones[::-1])[::-1]
         if len(dones) > self._longest:
             estimates = np.stack(list(map(self._score, seen, moves)))
             returns, _, known = seat_returns(seats, paid, dones, estimates, gamma=self._gamma)
             unfinished &= ~(known & unfinished[0])
-        steps = zip(*columns, unfinished, strict=True)
+        steps = zip(seen, moves, seats, paid, dones, unfinished, strict=True)
         first_held = unfinished.any(axis=1).argmax() if unfinished.any() else len(dones)
         self._steps = list(steps)[first_held:]
         taken = held & ~unfinished

@@ -1,4 +1,7 @@
-"""DQN: Stable-Baselines3's, over legal moves only, on transitions that are right for self-play."""
+"""Deep Q-learning (Mnih and others, arXiv 1312.5602), by Stable-Baselines3's ``DQN``.
+
+It chooses among legal moves only, and its transitions are right for self-play.
+"""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -10,10 +13,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from casino_agents.training.config import TrainConfig, check_within
-from casino_agents.training.games import training_games
-from casino_agents.training.league import League, LeagueSettings, check_league
-from casino_agents.training.networks.choice import scores_rows
-from casino_agents.training.networks.scorers import Scorer, explore, new_scorer
+from casino_agents.training.games import League, LeagueSettings, check_league, training_games
+from casino_agents.training.networks.choice import Scorer, explore, new_scorer, scores_rows
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
@@ -61,10 +62,14 @@ class SeatTransitions:
         self._open[movers] = True
 
     def end(self, seats: Array, observations: Array, paid: Array, dones: Array) -> list[Array]:
-        """After the step: the transitions that it completes, in the replay buffer's columns."""
+        """After the step: the transitions that it completes, in the replay buffer's columns.
+
+        ``observations`` is games × values, ``paid`` is games × seats, and the others are by game.
+        """
         self._paid += paid
         to_move = np.arange(paid.shape[1]) == seats[:, None]
-        games, _ = ended = np.nonzero(self._open & (to_move | dones[:, None]))
+        ended = np.nonzero(self._open & (to_move | dones[:, None]))
+        games = ended[0]
         self._open[ended] = False
         before = self._seen[ended]
         actions = self._actions[ended]
@@ -96,7 +101,8 @@ class DQNLearner:
         self.steps = steps
         self._first_steps = steps
         self._league = League(config, config.seed_at(steps), sample=False)
-        self._env = env = training_games(config, self._league)
+        env = training_games(config, self._league)
+        self._env = env
         self._rng = np.random.default_rng(config.seed_at(steps))
         # The buffer has no place for masks. Rows show which are legal, and others get theirs added.
         self._mask_size = 0 if scores_rows(config) else env.encoding.action_count
@@ -162,7 +168,7 @@ class DQNLearner:
         """The buffer takes as many transitions at a time as there are games. The rest wait."""
         games = self._config.games
         if self._waiting:
-            columns = list(map(np.concatenate, zip(self._waiting, columns, strict=True)))
+            columns = [np.concatenate(pair) for pair in zip(self._waiting, columns, strict=True)]
         while len(columns[0]) >= games:
             self.model.replay_buffer.add(*(column[:games] for column in columns), [])
             columns = [column[games:] for column in columns]

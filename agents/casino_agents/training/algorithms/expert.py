@@ -1,7 +1,9 @@
 """Expert iteration: a search tries the policy's moves out, and the network learns what it found.
 
+The method is Anthony, Tian and Barber's (arXiv 1705.08439).
+
 The network's scores are fitted to the margins that the search found, over ``temperature``. So the
-next policy is the softmax of the last one's action values. ``lessons.py`` has the search.
+next policy is the softmax of the last one's action values. ``expert_targets.py`` has the search.
 """
 
 import math
@@ -11,11 +13,15 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from casino_agents.training.algorithms.expert_targets import Lessons, Search
+from casino_agents.training.algorithms.expert_targets import Targets, TargetSearch
 from casino_agents.training.config import TrainConfig, is_default
-from casino_agents.training.networks.choice import NetworkSettings, check_network, scores_rows
+from casino_agents.training.networks.choice import (
+    NetworkSettings,
+    check_network,
+    new_scorer,
+    scores_rows,
+)
 from casino_agents.training.networks.deals import Deals
-from casino_agents.training.networks.scorers import new_scorer
 from casino_agents.training.settings import SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, States
@@ -94,25 +100,27 @@ class ExpertLearner:
         )
         self._rng = np.random.default_rng(config.seed_at(steps))
         self._matches: list[States] = []
-        self._endings: deque[Lessons] = deque(maxlen=config.memory)
+        self._endings: deque[Targets] = deque(maxlen=config.memory)
 
     def update(self) -> dict[str, float]:
         """Play a round in each game, and learn from it."""
         config = self._config
         rules = config.game_rules()
         moves = config.games * (len(rules.deck) - rules.table_size)
-        share = min(1 - self.steps / max(config.steps, 1), (self.steps / moves + 1) / _WARMING_UP)
-        rate = self._optimiser.param_groups[0]["lr"] = config.learning_rate * share
+        falling = 1 - self.steps / max(config.steps, 1)
+        rising = (self.steps / moves + 1) / _WARMING_UP
+        rate = config.learning_rate * min(falling, rising)
+        self._optimiser.param_groups[0]["lr"] = rate
         self.steps += moves
         return {"learning_rate": rate} | self._learn(self._play())
 
-    def _play(self) -> Search:
+    def _play(self) -> TargetSearch:
         config = self._config
         new = config.games - sum(map(len, self._matches))
         if new:
             seeds = self._rng.integers(2**63, size=new, dtype=np.uint64)
             self._matches.append(States.from_seeds(seeds, **config.env_arguments()))
-        search = Search(self._points, self._values, config, self._rng)
+        search = TargetSearch(self._points, self._values, config, self._rng)
         self._scorer.eval()
         with torch.no_grad():
             states = search.play_round(States.concatenate(self._matches))
@@ -121,6 +129,7 @@ class ExpertLearner:
         return search
 
     def _points(self, observations: Array, masks: Array) -> Array:
+        """Positions × actions: the scores in points, with −inf for a masked action."""
         parts = (slice(first, first + _AT_ONCE) for first in range(0, len(masks), _AT_ONCE))
         scores = torch.cat(
             [self._network.move_scores(observations[at], masks[at])[0] for at in parts]
@@ -130,29 +139,30 @@ class ExpertLearner:
     def _values(self, observations: Array, masks: Array) -> Array:
         return np.asarray(self._network.deal_values(observations, masks).cpu())
 
-    def _learn(self, search: Search) -> dict[str, float]:
-        """Each noisy lesson is learned once. Endings are exact, so old ones serve again."""
-        deals, endings, values = map(Lessons.joined, (search.deals, search.endings, search.values))
+    def _learn(self, search: TargetSearch) -> dict[str, float]:
+        """Each noisy target is learned once. Endings are exact, so old ones serve again."""
+        deals = Targets.joined(search.deals)
+        endings = Targets.joined(search.endings)
+        values = Targets.joined(search.values)
         metrics: dict[str, list[float]] = {}
         if len(endings.margins):
             self._endings.append(endings)
             metrics["ending_regret"] = [self._regret(endings)]
-        parts = max(
-            round(max(len(deals.margins), len(endings.margins)) / self._config.minibatch), 1
-        )
+        positions = max(len(deals.margins), len(endings.margins))
+        parts = max(round(positions / self._config.minibatch), 1)
+        deal_batches = deals.split(parts, self._rng)
+        value_batches = values.split(parts, self._rng)
         self._scorer.train()
-        for deal, value in zip(
-            *(each.split(parts, self._rng) for each in (deals, values)), strict=True
-        ):
-            losses = {
-                name: loss(lessons)
-                for name, loss, lessons in (
-                    ("deal_loss", self._deal_loss, deal),
-                    ("ending_loss", self._ending_loss, self._recalled(endings, parts)),
-                    ("value_loss", self._value_loss, value),
-                )
-                if len(lessons.margins) > 1  # as a batch norm needs
-            }
+        for deal, value in zip(deal_batches, value_batches, strict=True):
+            ending = self._replayed(endings, parts)
+            losses = {}
+            # A batch norm needs two positions.
+            if len(deal.margins) > 1:
+                losses["deal_loss"] = self._deal_loss(deal)
+            if len(ending.margins) > 1:
+                losses["ending_loss"] = self._ending_loss(ending)
+            if len(value.margins) > 1:
+                losses["value_loss"] = self._value_loss(value)
             if losses:
                 self._optimiser.zero_grad()
                 torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
@@ -161,48 +171,53 @@ class ExpertLearner:
                 metrics.setdefault(name, []).append(loss.item())
         return {name: float(np.mean(found)) for name, found in metrics.items()}
 
-    def _recalled(self, new: Lessons, parts: int) -> Lessons:
+    def _replayed(self, new: Targets, parts: int) -> Targets:
         """Remembered endings: ``reviews`` times as many as a part of the ``new`` ones."""
         if not len(new.margins):
             return new
         size = math.ceil(len(new.margins) / parts)
         chosen = self._rng.integers(len(self._endings), size=self._config.reviews)
         batches = (self._endings[index] for index in chosen)
-        return Lessons.joined(
+        return Targets.joined(
             [old.picked(self._rng.integers(len(old.margins), size=size)) for old in batches]
         )
 
-    def _regret(self, endings: Lessons) -> float:
+    def _regret(self, endings: Targets) -> float:
         """The points that the network's favourite move loses, in the mean."""
         with torch.no_grad():
             chosen = self._points(endings.observations, endings.masks).argmax(axis=1)
         made = endings.margins[np.arange(len(chosen)), chosen]
         return float(np.mean(np.nanmax(endings.margins, axis=1) - made))
 
-    def _deal_loss(self, lessons: Lessons) -> torch.Tensor:
+    def _deal_loss(self, targets: Targets) -> torch.Tensor:
         scores, side_loss = self._network.move_scores(
-            lessons.observations, lessons.masks, lessons.hidden
+            targets.observations, targets.masks, targets.hidden
         )
-        return self._misfit(scores, lessons.margins, ~np.isnan(lessons.margins)) + side_loss
+        return self._margin_loss(scores, targets.margins, ~np.isnan(targets.margins)) + side_loss
 
-    def _ending_loss(self, lessons: Lessons) -> torch.Tensor:
-        """All moves were solved, but those count less that are bad and are known to be."""
-        scores, _ = self._network.move_scores(lessons.observations, lessons.masks)
+    def _ending_loss(self, targets: Targets) -> torch.Tensor:
+        """All moves were solved. A bad move counts less if the network already finds it bad."""
+        scores, _ = self._network.move_scores(targets.observations, targets.masks)
         points = self._config.temperature * scores.detach().cpu().numpy()
-        gaps = [each - np.nanmax(each, axis=1, keepdims=True) for each in (points, lessons.margins)]
-        weights = np.nan_to_num(np.exp(np.maximum(*gaps) / self._config.doubt))
-        return self._misfit(scores, lessons.margins, weights)
+        believed_gaps = points - np.nanmax(points, axis=1, keepdims=True)
+        true_gaps = targets.margins - np.nanmax(targets.margins, axis=1, keepdims=True)
+        weights = np.nan_to_num(np.exp(np.maximum(believed_gaps, true_gaps) / self._config.doubt))
+        return self._margin_loss(scores, targets.margins, weights)
 
-    def _misfit(self, scores: torch.Tensor, margins: Array, weighed: Array) -> torch.Tensor:
-        """The squared errors, less what all moves of a position share, since that changes none."""
-        wanted, weights = (torch.as_tensor(a).to(scores) for a in (np.nan_to_num(margins), weighed))
+    def _margin_loss(self, scores: torch.Tensor, margins: Array, weighed: Array) -> torch.Tensor:
+        """The squared errors, less what all moves of a position share, which changes no choice.
+
+        All arguments are positions × actions.
+        """
+        wanted = torch.as_tensor(np.nan_to_num(margins)).to(scores)
+        weights = torch.as_tensor(weighed).to(scores)
         errors = (self._config.temperature * scores - wanted).masked_fill(weights == 0, 0)
         shared = (weights * errors).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
         return (weights * (errors - shared).square()).sum(dim=1).mean()  # type: ignore[no-any-return]
 
-    def _value_loss(self, lessons: Lessons) -> torch.Tensor:
-        values = self._network.deal_values(lessons.observations, lessons.masks, lessons.hidden)
-        return torch.nn.functional.mse_loss(values, torch.as_tensor(lessons.margins).to(values))
+    def _value_loss(self, targets: Targets) -> torch.Tensor:
+        values = self._network.deal_values(targets.observations, targets.masks, targets.hidden)
+        return torch.nn.functional.mse_loss(values, torch.as_tensor(targets.margins).to(values))
 
     def agent(self) -> Any:
         return self._scorer.agent(sample=True)

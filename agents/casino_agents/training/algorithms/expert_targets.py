@@ -19,34 +19,36 @@ from casino_env.support.checks import Array
 _ENDING_TEMPERATURE = 0.4  # in points: endings are played loosely, to meet more positions
 
 
-class Lessons(NamedTuple):
-    """Positions, and what the search found there."""
+class Targets(NamedTuple):
+    """Training targets: positions, and what the search found there."""
 
     observations: Array
+    """Positions × values."""
     masks: Array
+    """Positions × actions."""
     hidden: Array
     """The other seat's hand, which only side tasks may use."""
     margins: Array
-    """For the mover. Of moves: by action, with NaN for those not tried. Of values: one each."""
+    """The mover's: positions × actions with NaN for those not tried, or one value a position."""
 
     @classmethod
-    def of(cls, states: States) -> "Lessons":
-        """With nothing found yet."""
+    def of(cls, states: States) -> "Targets":
+        """The games' positions, with nothing found yet."""
         hidden = states.hands()[np.arange(len(states)), 1 - states.seat]
         return cls(*states.observe(), hidden, np.zeros(len(states)))
 
     @classmethod
-    def joined(cls, parts: list["Lessons"]) -> "Lessons":
+    def joined(cls, parts: list["Targets"]) -> "Targets":
         if not parts:
             return cls(*(np.empty(0) for _ in cls._fields))
         columns = zip(*parts, strict=True)
         return cls(*(np.concatenate(column) for column in columns))
 
-    def picked(self, indexes: Array) -> "Lessons":
-        return Lessons(*(column[indexes] for column in self))
+    def picked(self, indexes: Array) -> "Targets":
+        return Targets(*(column[indexes] for column in self))
 
-    def split(self, parts: int, rng: np.random.Generator) -> list["Lessons"]:
-        """All of them, shuffled."""
+    def split(self, parts: int, rng: np.random.Generator) -> list["Targets"]:
+        """All of them, shuffled into so many minibatches."""
         return list(map(self.picked, np.array_split(rng.permutation(len(self.margins)), parts)))
 
 
@@ -55,8 +57,8 @@ def _signs(states: States) -> Array:
     return np.asarray(1 - 2 * states.seat)
 
 
-class Search:
-    """Plays rounds, and keeps the lessons of their ``deals``, ``endings`` and ``values``.
+class TargetSearch:
+    """Plays rounds, and keeps the targets of their ``deals``, ``endings`` and ``values``.
 
     Of observations and masks, ``points`` gives a policy's scores in points, with −inf for a masked
     action, and ``judge`` gives the margin still to come at the start of a deal.
@@ -73,9 +75,9 @@ class Search:
         self._judge = judge
         self._config = config
         self._rng = rng
-        self.deals: list[Lessons] = []
-        self.endings: list[Lessons] = []
-        self.values: list[Lessons] = []
+        self.deals: list[Targets] = []
+        self.endings: list[Targets] = []
+        self.values: list[Targets] = []
 
     def play_round(self, states: States) -> States:
         """The games after one round. They must all stand at the start of one."""
@@ -95,12 +97,12 @@ class Search:
         The result has the real games and new side lines: playouts that go on for one more deal.
         They teach the values of positions that the policy would not have come to.
         """
-        start = Lessons.of(lines)
+        start = Targets.of(lines)
         signs = _signs(lines)
         before = earned
-        turns: list[tuple[Lessons, Array, Array]] = []
+        turns: list[tuple[Targets, Array, Array]] = []
         while not (turns and lines.between_deals[0]):
-            now = Lessons.of(lines) if turns else start
+            now = Targets.of(lines) if turns else start
             points = self._points(now.observations, now.masks)
             actions = self._draw(points, self._config.temperature)
             tried_in, tried = self._others(points[:games], actions[:games])
@@ -108,15 +110,15 @@ class Search:
             followed = np.full((games, points.shape[1]), -1)
             followed[np.arange(games), actions[:games]] = np.arange(games)
             followed[tried_in, tried] = len(lines) + np.arange(len(tried))
-            taught = np.unique(tried_in)
-            turns.append((now.picked(taught), followed[taught], _signs(lines)[taught]))
+            searched = np.unique(tried_in)
+            turns.append((now.picked(searched), followed[searched], _signs(lines)[searched]))
             parents = np.concatenate([np.arange(len(lines)), tried_in])
             lines = lines[parents]
             earned = earned[parents] + lines.step(np.concatenate([actions, tried]))[:, 0]
         margins = earned + _signs(lines) * self._judge(*lines.observe())
-        for lessons, followed, sign in turns:
+        for targets, followed, sign in turns:
             found = np.where(followed < 0, np.nan, sign[:, None] * margins[followed])
-            self.deals.append(lessons._replace(margins=found))
+            self.deals.append(targets._replace(margins=found))
         if not is_first:  # no playout ever stops at the first deal
             self.values.append(start._replace(margins=signs * (margins[: len(signs)] - before)))
         others = len(signs) + self._rng.permutation(len(lines) - len(signs))
@@ -126,7 +128,7 @@ class Search:
     def _play_ending(self, lines: States, earned: Array) -> States:
         """Solve every turn of the final deal. Those too large to solve are played at random."""
         for ply in range(sum(lines.view(0).hand_sizes)):
-            now = Lessons.of(lines)._replace(margins=ending_values(lines))
+            now = Targets.of(lines)._replace(margins=ending_values(lines))
             best = np.fmax.reduce(now.margins, axis=1)
             worst = np.fmin.reduce(now.margins, axis=1)
             if not ply:
@@ -149,9 +151,9 @@ class Search:
 
         One that seems ``doubt`` points worse than the best is e times less likely to be.
         """
-        luck = self._config.doubt * self._rng.standard_exponential(points.shape)
-        hopes = points + luck - points.max(axis=1, keepdims=True)
-        hopes[np.arange(len(made)), made] = -np.inf
-        likeliest = np.argsort(-hopes, axis=1)[:, : self._config.breadth - 1]
-        games, places = np.nonzero(np.take_along_axis(hopes, likeliest, axis=1) > 0)
+        noise = self._config.doubt * self._rng.standard_exponential(points.shape)
+        leads = points + noise - points.max(axis=1, keepdims=True)
+        leads[np.arange(len(made)), made] = -np.inf
+        likeliest = np.argsort(-leads, axis=1)[:, : self._config.breadth - 1]
+        games, places = np.nonzero(np.take_along_axis(leads, likeliest, axis=1) > 0)
         return games, likeliest[games, places]

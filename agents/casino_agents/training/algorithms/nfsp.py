@@ -1,7 +1,7 @@
 """Neural fictitious self-play: OpenSpiel's, on the OpenSpiel game. It has a learner for each seat.
 
 The method is Heinrich and Silver's (arXiv 1603.01121).
-Its networks read the information state and give ``steps`` actions, so they are not our family.
+Its networks read the information state and give ``steps`` actions, so no policy file holds them.
 """
 
 import copy
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from casino_agents.search.exact_response import MAX_WHOLE_DECK
-from casino_agents.training.config import TrainConfig, check_within, is_default
+from casino_agents.training.config import TrainConfig, check_within
 from casino_agents.training.settings import SELF_PLAY, SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
@@ -30,6 +30,7 @@ _MAX_KEPT = 1 << 22
 class NFSPSettings(SharedSettings):
     needs_cpu = True
     is_stored_as_state = True
+    unused = ("menu_size", "lookahead")
 
     rollout: int = setting(1024, "The moves between rows of metrics.", (1, 1 << 21))
     minibatch: int = setting(128, "The size of a gradient step.", (1, 65_536))
@@ -71,11 +72,9 @@ class NFSPLearner:
     def check(config: TrainConfig) -> None:
         needed = {"rules": "mini", "opponent": SELF_PLAY, "episode": "round", "reward": "margin"}
         for name, value in needed.items():
-            if (given := getattr(config, name)) != value:
+            given = getattr(config, name)
+            if given != value:
                 raise CasinoError(f"for nfsp, {name} must be {value}, not {shown(given)}")
-        for name in ("menu_size", "lookahead"):
-            if not is_default(config, name):
-                raise CasinoError(f"nfsp reads no menu, so it takes no {name}: leave that out")
         if len(config.game_rules().deck) > MAX_WHOLE_DECK:
             raise CasinoError("for nfsp, switches must leave the deck small enough to solve")
         if config.device not in ("cpu", "auto"):
@@ -132,12 +131,11 @@ class NFSPLearner:
             for seat in self._seats:
                 seat.step(step)
             self.steps += len(self._env.get_state.moves)  # a move may take several actions
-        losses = zip(*(seat.loss for seat in self._seats), strict=True)
-        return {
-            name: float(np.mean(found))
-            for name, found in zip(("average_loss", "loss"), losses, strict=True)
-            if None not in found
+        losses = {
+            "average_loss": [seat.loss[0] for seat in self._seats],
+            "loss": [seat.loss[1] for seat in self._seats],
         }
+        return {name: float(np.mean(found)) for name, found in losses.items() if None not in found}
 
     def agent(self) -> PolicyAgent:
         return PolicyAgent(_AveragePolicy(self._game, [seat._avg_network for seat in self._seats]))
@@ -168,7 +166,11 @@ class NFSPLearner:
 
     def restore(self, state: dict[str, Array]) -> None:
         for prefix, (network, optimiser) in self._networks().items():
-            own = {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+            own = {
+                name.removeprefix(prefix): array
+                for name, array in state.items()
+                if name.startswith(prefix)
+            }
             restore_into(network, optimiser, own)
         config = self._config
         for number, seat in enumerate(self._seats):

@@ -11,11 +11,15 @@ from stable_baselines3.common.logger import Logger
 from casino_agents.networks.agents import agent_of
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.games import HIDDEN_SIZE, training_games
-from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.games import (
+    HIDDEN_SIZE,
+    League,
+    LeagueSettings,
+    check_league,
+    training_games,
+)
 from casino_agents.training.networks.choice import scores_rows, start
-from casino_agents.training.sb3.base_policy import ModulePolicy
-from casino_agents.training.sb3.policy import MoveScoringPolicy
+from casino_agents.training.sb3.policy import ModulePolicy, MoveScoringPolicy
 from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
@@ -37,12 +41,17 @@ class LeanBuffer(MaskableRolloutBuffer):
         size = batch_size or len(order)
         for first in range(0, len(order), size):
             games, steps = np.divmod(order[first : first + size], self.buffer_size)
-            parts = (
-                *(self.observations, self.actions, self.values, self.log_probs),
-                *(self.advantages, self.returns, self.action_masks),
+            columns = (
+                self.observations,
+                self.actions,
+                self.values,
+                self.log_probs,
+                self.advantages,
+                self.returns,
+                self.action_masks,
             )
             yield MaskableRolloutBufferSamples(
-                *(torch.from_numpy(part[steps, games]).to(self.device) for part in parts)
+                *(torch.from_numpy(column[steps, games]).to(self.device) for column in columns)
             )
 
 
@@ -53,6 +62,7 @@ class OnPolicySettings(LeagueSettings):
 
 
 def check_on_policy(config: TrainConfig) -> None:
+    """Refuse a last minibatch of one step, whose advantage cannot be normalised."""
     size = config.games * config.rollout
     if size % config.minibatch == 1:
         raise CasinoError(f"a minibatch of {config.minibatch} leaves one step of {size} alone")

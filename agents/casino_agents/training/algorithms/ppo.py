@@ -1,19 +1,28 @@
 """Proximal policy optimisation (Schulman and others, arXiv 1707.06347), by ``SelfPlayPPO``."""
 
+import math
 from typing import Any, ClassVar
 
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
+from casino_agents.registry import load
+from casino_agents.search.kernels.values import POINTS_A_WIN
 from casino_agents.training.algorithms.on_policy import (
     OnPolicyLearner,
     OnPolicySettings,
     check_on_policy,
 )
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.league import POOL_SIZE
+from casino_agents.training.games import PAST_SELVES, TrainingGames
 from casino_agents.training.networks.choice import scores_rows
 from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.settings import SELF_PLAY, setting
-from casino_agents.training.teacher import Teacher
 from casino_env import CasinoError
+from casino_env.support.checks import Array
+
+_TEACHING_MINIBATCH = 128
 
 
 class PPOSettings(OnPolicySettings):
@@ -28,7 +37,7 @@ class PPOSettings(OnPolicySettings):
     entropy: float = setting(0.02, "The weight of the entropy bonus.", (0, 100))
     hidden_critic: bool = setting(False, "Whether the critic sees the other hands.")
     pool_share: float = setting(0.0, "The share of the games against past selves.", (0, 1))
-    pool_size: int = setting(POOL_SIZE, "How many past selves are kept.", (1, 64))
+    pool_size: int = setting(PAST_SELVES, "How many past selves are kept.", (1, 64))
     teacher: str = setting("search:worlds=16", "An agent that values moves, to learn from.")
     teacher_share: float = setting(0.0, "The share of positions that it is asked about.", (0, 1))
     teacher_weight: float = setting(1.0, "The weight of what it teaches.", (0, 100))
@@ -46,6 +55,61 @@ class PPOSettings(OnPolicySettings):
         if config.teacher_share:
             found.append("it also learns from a teacher's search")
         return found
+
+
+class Teacher(BaseCallback):
+    """Asks a search for its ``move_values`` in a share of a rollout's steps, to learn from."""
+
+    def __init__(self, config: TrainConfig, env: TrainingGames, seed: int) -> None:
+        super().__init__()
+        self._env = env
+        self._share = config.teacher_share
+        spec = config.teacher
+        self._agent = load(spec, seed, allow_pickle=config.allow_pickle)
+        if not hasattr(self._agent, "move_values"):
+            raise CasinoError(f"a teacher must value its moves, as search does and {spec} does not")
+        self._rng = np.random.default_rng(seed)
+        self._targets: list[tuple[Array, Array, Array]] = []
+
+    def _on_step(self) -> bool:
+        masks = self._env.action_masks()
+        has_choice = masks[:, 1]
+        games = np.flatnonzero((self._rng.random(len(masks)) < self._share) & has_choice)
+        scale = 1.0 if getattr(self._agent, "value_unit", "points") == "points" else POINTS_A_WIN
+        for game, view in zip(games, self._env.views(games), strict=True):
+            found = self._agent.move_values(view)
+            least = min(found.values())
+            menu = self._env.encoding.menu(view)
+            values = np.zeros(masks.shape[1], np.float32)
+            values[: len(menu)] = [scale * (found.get(move, least) - least) for move in menu]
+            self._targets.append((self.locals["new_obs"][game].copy(), masks[game].copy(), values))
+        return True
+
+    def teach(self, policy: Any, weight: float, entropy: float) -> float:
+        """Raise the policy's expected value in the positions asked about. Give its mean regret.
+
+        That is linear in the values, so the search's noise averages out.
+        """
+        targets = self._targets
+        self._targets = []
+        if not targets:
+            return 0.0
+        observations, masks, values = (
+            torch.as_tensor(np.stack(column), device=policy.device)
+            for column in zip(*targets, strict=True)
+        )
+        regrets = values.amax(dim=1, keepdim=True) - values
+        total = 0.0
+        minibatches = math.ceil(len(targets) / _TEACHING_MINIBATCH)
+        for batch in torch.randperm(len(targets)).tensor_split(minibatches):
+            log_odds = policy._judge(observations[batch], masks[batch])[0].clamp(min=-30)
+            regret = (log_odds.exp() * regrets[batch]).sum(dim=1)
+            loss = regret + entropy * (log_odds.exp() * log_odds).sum(dim=1)
+            policy.optimizer.zero_grad()
+            (weight * loss.mean()).backward()
+            policy.optimizer.step()
+            total += float(regret.detach().sum())
+        return total / len(targets)
 
 
 class PPOLearner(OnPolicyLearner):

@@ -29,6 +29,7 @@ _TORCH = Operations(
     lambda rows, indexes: rows.index_select(0, indexes),
 )
 _VALUES = np.arange(1, VALUES + 1, dtype=np.int32)
+_SUM_BITS = 2 ** (VALUES + 1) - 1  # a bit for each sum from 0 to VALUES
 _SIDE_ROWS = 1024  # of a batch, which the side task learns from
 
 
@@ -57,6 +58,7 @@ class Cards(nn.ModuleDict, ReadsBatches):
             self["scorer_out"].get_parameter("weight")[0].mul_(0.01)
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """Scores (games × actions) and a value for each game."""
         self._check_batch(observations, masks)
         arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
         inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
@@ -77,10 +79,8 @@ class Cards(nn.ModuleDict, ReadsBatches):
         reach = reaching_values(counts * ~taken, self._adds_up)
 
         def loss(logits: torch.Tensor, labels: Array, counted: Any = 1.0) -> torch.Tensor:
-            targets, weights = (
-                torch.as_tensor(each, dtype=logits.dtype, device=logits.device)
-                for each in (labels, counted)
-            )
+            targets = torch.as_tensor(labels, dtype=logits.dtype, device=logits.device)
+            weights = torch.as_tensor(counted, dtype=logits.dtype, device=logits.device)
             return nn.functional.binary_cross_entropy_with_logits(
                 logits[:_SIDE_ROWS], targets, weights, reduction="sum"
             )
@@ -107,21 +107,23 @@ def _sums(counts: Array) -> Array:
     sums = np.ones(counts.shape[:-1], np.int32)
     for value, copies in zip(_VALUES.tolist(), np.moveaxis(counts, -1, 0), strict=True):
         for copy in range(min(copies.max(initial=0), VALUES // value)):
-            sums |= (sums << value) * (copies > copy) & 2 ** (VALUES + 1) - 1
+            with_card = np.where(copies > copy, sums << value, 0)
+            sums |= with_card & _SUM_BITS
     return sums
 
 
 def picked_values(counts: Array, wanted: Array, adds_up: Array) -> Array:
     """Tables × values: whether a card of that value lies in a group that makes ``wanted``.
 
-    ``adds_up`` is false for the values that stand for face cards, which only match their own rank.
+    ``counts`` is tables × values, and ``wanted`` has a value for each table. ``adds_up`` is false
+    for the values that stand for face cards, which only match their own rank.
     """
     taken: Array = (counts > 0) & (wanted[:, None] == _VALUES)
-    tables, places = np.nonzero(
-        counts * adds_up * (wanted * adds_up[wanted - 1] > _VALUES[:, None]).T
-    )
+    is_part_of_sum = adds_up[wanted - 1][:, None] & (wanted[:, None] > _VALUES)
+    tables, places = np.nonzero((counts > 0) & adds_up & is_part_of_sum)
     others = counts[tables] * adds_up - (places[:, None] + 1 == _VALUES)
-    taken[tables, places] = _sums(others) >> wanted[tables] - _VALUES[places] & 1
+    missing = wanted[tables] - _VALUES[places]
+    taken[tables, places] = (_sums(others) >> missing) & 1
     return taken
 
 
@@ -130,9 +132,10 @@ def reaching_values(counts: Array, adds_up: Array) -> Array:
 
     The second is right for up to two groups, which is all but a few sweeps.
     """
-    captures = (_sums(counts * adds_up)[:, None] >> _VALUES & adds_up | counts) > 0
+    is_sum = ((_sums(counts * adds_up)[:, None] >> _VALUES) & 1) > 0
+    captures = (is_sum & adds_up) | (counts > 0)
     total = (counts @ _VALUES)[:, None]
-    clears = (
-        adds_up & (counts @ ~adds_up == 0)[:, None] & ((total == _VALUES) | (total == 2 * _VALUES))
-    )
-    return np.stack([captures, captures & (clears | (total == counts * _VALUES))], axis=1)
+    has_no_faces = ((counts @ ~adds_up) == 0)[:, None]
+    clears_by_sums = adds_up & has_no_faces & ((total == _VALUES) | (total == 2 * _VALUES))
+    clears_by_rank = total == counts * _VALUES
+    return np.stack([captures, captures & (clears_by_sums | clears_by_rank)], axis=1)

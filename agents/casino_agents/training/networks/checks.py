@@ -25,7 +25,9 @@ class ReadsBatches:
     _checks_batches = True
 
     def _check_batch(self, observations: Any, masks: Any) -> None:
-        if self._checks_batches and (reason := _fault(self.encoding, observations, masks)):
+        if not self._checks_batches:
+            return
+        if reason := _fault(self.encoding, observations, masks):
             raise CasinoError(
                 f"a network made for {self.encoding.rules} cannot read these observations:"
                 f" {reason}. Make it with the encoding of the environment that it is to play"

@@ -1,16 +1,22 @@
-"""The settings that choose a run's network and its start, and which of them go together."""
+"""A run's network: the settings that choose it and its start, their checks, and making it."""
 
 from typing import Any, ClassVar
 
+import numpy as np
+import torch
+from torch import nn
+
+from casino_agents.networks.agents import agent_of
 from casino_agents.registry import FACTORY
 from casino_agents.training.config import TrainConfig, is_default
 from casino_agents.training.networks.checks import trust_batches
 from casino_agents.training.networks.modules import NETWORKS, CheckedModule
+from casino_agents.training.networks.rows import MoveScorer
 from casino_agents.training.settings import NONE, SharedSettings, Table, setting
 from casino_agents.training.starts import check_fit, network_of, settings_of
 from casino_agents.training.torch_state import aside
-from casino_env import CasinoError, Rules
-from casino_env.support.checks import one_of, unknown
+from casino_env import CasinoError, Encoding, Rules
+from casino_env.support.checks import Array, one_of, unknown
 
 
 class NetworkSettings(SharedSettings):
@@ -37,7 +43,9 @@ class NetworkSettings(SharedSettings):
         if "network" not in given:
             network = start.get("network", network)
         defaults = network_defaults(network) | cls.defaults_by_network.get(network, {})
-        return defaults | start if start.get("network") == network else defaults
+        if start.get("network") == network:
+            defaults |= start
+        return defaults
 
     @classmethod
     def advantages(cls, config: TrainConfig) -> list[str]:
@@ -95,3 +103,56 @@ def start(module: Any, config: TrainConfig) -> None:
         network = network_of(config.init, config.game_rules(), allow_pickle=config.allow_pickle)
         check_fit(network, network=config.network, actions=config.actions, history=config.history)
         module._take_up(network)
+
+
+class ModuleScorer(nn.Module):
+    """Any network but ``rows``, with the methods of ``MoveScorer``."""
+
+    def __init__(self, module: CheckedModule) -> None:
+        super().__init__()
+        self.module = module
+        self._size = module.encoding.layout.size
+
+    def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
+        """Games × actions. Without ``masks``, each observation must be followed by its own."""
+        if masks is None:
+            observations, masks = observations[:, : self._size], observations[:, self._size :]
+        return self.module(observations, masks)[0]  # type: ignore[no-any-return]
+
+    def agent(self, *, sample: bool = False) -> Any:
+        return agent_of(self.module.to_network(self.module.encoding), sample=sample)
+
+    def _take_up(self, network: Any) -> None:
+        self.module.take_up(network)
+
+    def _keep_moves(self, observations: Array, masks: Array, actions: Array) -> tuple[Array, Array]:
+        return np.concatenate([observations, masks], axis=1, dtype=np.int8), actions
+
+    def _score_moves(self, seen: Array, actions: Array) -> torch.Tensor:
+        scores = self(seen)
+        return scores.gather(1, torch.as_tensor(actions, device=scores.device)[:, None])[:, 0]  # type: ignore[no-any-return]
+
+
+Scorer = MoveScorer | ModuleScorer
+
+
+def new_scorer(config: TrainConfig, encoding: Encoding) -> Scorer:
+    """A config's network, as a score for each action."""
+    scorer: Scorer
+    if scores_rows(config):
+        scorer = MoveScorer(encoding, config.layers)
+    else:
+        scorer = ModuleScorer(CheckedModule(config.network, encoding, config.network_options))
+    start(scorer, config)
+    return scorer
+
+
+def explore(
+    scorer: Scorer, observations: Array, masks: Array, epsilon: float, rng: np.random.Generator
+) -> Array:
+    """The best action in each game, or with the chance ``epsilon`` any legal one."""
+    with torch.no_grad():
+        best = scorer.eval()(observations, masks).argmax(dim=1).cpu().numpy()
+    place_among_legal = rng.integers(masks.sum(axis=1))
+    drawn = (masks.cumsum(axis=1) > place_among_legal[:, None]).argmax(axis=1)
+    return np.asarray(np.where(rng.random(len(best)) < epsilon, drawn, best))

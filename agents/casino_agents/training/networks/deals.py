@@ -62,11 +62,10 @@ _TORCH = Operations(
 def _typical_inputs(encoding: Encoding) -> DealInputs:
     """From random play, to standardise the inputs by."""
     batch = BatchEnv(32, copy=True, **encoding.__getstate__())
-    found = []
     batch.reset(seed=0)
-    for _ in range(150):
-        found.append(batch.step(batch.sample_actions())[:2])
-    observations, masks = map(np.concatenate, zip(*found, strict=True))
+    steps = [batch.step(batch.sample_actions()) for _ in range(150)]
+    observations = np.concatenate([step.observation for step in steps])
+    masks = np.concatenate([step.action_mask for step in steps])
     return reader_of(encoding).read(observations, masks, np.arange(len(masks)))[0]
 
 
@@ -140,7 +139,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
     def move_scores(
         self, observations: Array, masks: Array, hidden: Array | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The scores alone; and given the ``hidden`` hands, the loss of its guesses at them.
+        """Scores (games × actions); and given the ``hidden`` hands, the loss of guessing them.
 
         A move that is forced is not looked at, and scores 0.
         """
@@ -173,7 +172,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
     def deal_values(
         self, observations: Array, masks: Array, hidden: Array | None = None
     ) -> torch.Tensor:
-        """The values alone. They depend on no hand, unless the ``hidden`` one is given.
+        """A value for each game. It depends on no hand, unless the ``hidden`` one is given.
 
         The luck of both hands is then added. Over all deals it is 0, so values that are fitted
         with it come out the same, and with less noise.
@@ -185,10 +184,9 @@ class Deals(nn.ModuleDict, ReadsBatches):
         check_finite("deals", found)
         if hidden is None:
             return found[:, 0]  # type: ignore[no-any-return]
-        own, unplayed = (
-            positions[:, start : start + TALLIES].astype(np.float32)
-            for start in (IN_POSITION.hand, IN_POSITION.unplayed)
-        )
-        usual = unplayed * (own[:, :VALUES].sum(axis=1) / unplayed[:, :VALUES].sum(axis=1))[:, None]
+        own = positions[:, IN_POSITION.hand :][:, :TALLIES].astype(np.float32)
+        unplayed = positions[:, IN_POSITION.unplayed :][:, :TALLIES].astype(np.float32)
+        share_held = own[:, :VALUES].sum(axis=1) / unplayed[:, :VALUES].sum(axis=1)
+        usual = unplayed * share_held[:, None]
         lucks = np.hstack([own - usual, self._reader.tallies(hidden) - usual])
         return found[:, 0] + (found[:, 1:] * torch.as_tensor(lucks).to(found)).sum(dim=1)  # type: ignore[no-any-return]

@@ -126,8 +126,9 @@ class CheckedModule(nn.Module, ReadsBatches):
 
     def take_up(self, network: StoredNetwork) -> None:
         """Become what ``to_network`` gave."""
+        tensors = {name: torch.tensor(array) for name, array in network.weights.items()}
         try:
-            self.network.load_state_dict({k: torch.tensor(v) for k, v in network.weights.items()})
+            self.network.load_state_dict(tensors)
         except RuntimeError as error:
             reason = " ".join(str(error).split())
             raise CasinoError(f"the weights do not fit network {self._name}: {reason}") from error

@@ -17,8 +17,6 @@ from casino_agents.training.starts import check_fit, network_of
 from casino_env import BatchEnv, CasinoError, Encoding
 from casino_env.support.checks import Array
 
-__all__ = ["MASKED", "MoveScorer", "RowLayers"]
-
 _LEAST_SPREAD = 0.5
 _STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "standard_row"}
 
@@ -75,7 +73,7 @@ class RowLayers(nn.Module):
         )
 
     def _split(self, observations: Any) -> tuple[Any, Any]:
-        """The summaries and the rows that end some observations, in numpy or in torch."""
+        """The summaries (games × values) and rows (games × actions × values) of observations."""
         start = observations.shape[1] - self._menu_size * self._row_size
         rows = observations[:, start:].reshape(len(observations), self._menu_size, self._row_size)
         return observations[:, start - self._summary_size : start], rows
@@ -87,9 +85,13 @@ class RowLayers(nn.Module):
         return legal.to(rows.device).reshape(rows.shape[:2]).nonzero(as_tuple=True)
 
     def _through(self, context: torch.Tensor, rows: torch.Tensor) -> tuple[Any, Any]:
-        """The first layer's units and the outputs. ``context`` is from ``summary``, by row."""
+        """The first layer's units (rows × units) and the outputs (rows × outputs).
+
+        ``context`` (rows × units) is what the layer ``summary`` gave for each row's game.
+        """
         first, *others = self.layers
-        hidden = features = context.addmm_(self.standard_row(rows), first.get_parameter("weight").T)
+        features = context.addmm_(self.standard_row(rows), first.get_parameter("weight").T)
+        hidden = features
         for layer in others:
             hidden = layer(hidden.relu_())
         return features, hidden

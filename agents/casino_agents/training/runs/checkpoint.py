@@ -19,7 +19,13 @@ from casino_agents.networks.storage import (
 )
 from casino_agents.registry import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
-from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
+from casino_agents.training.config import (
+    TrainConfig,
+    code_named,
+    settings_model,
+    stored_config,
+    untrusted,
+)
 from casino_agents.training.learner import Trainee
 from casino_agents.training.networks.checks import Diverged
 from casino_agents.training.networks.modules import ModuleNetwork
@@ -55,8 +61,9 @@ def save_learner(trainee: Trainee, policy: Path | None, checkpoint: Path | None 
     }
     state = {STATE + name: array for name, array in trainee.state().items()}
     content = with_header(state, header)
-    for path in filter(None, (checkpoint, policy)):
-        write_file(path, content)
+    for path in (checkpoint, policy):
+        if path is not None:
+            write_file(path, content)
 
 
 class Stored(NamedTuple):
@@ -161,7 +168,7 @@ def load_learner(path: PathLike, trusted: bool, *, seed: int | None = None) -> A
             raise untrusted(file, settings["algo"])
     here = {"device": "cpu", "threads": min(torch.get_num_threads(), 256), "allow_pickle": trusted}
     with aside():
-        config = TrainConfig(**settings | here)
+        config = stored_config(settings | here)
         agent = restored(file, config).agent()
     if hasattr(agent, "reseed"):
         agent.reseed(seed)

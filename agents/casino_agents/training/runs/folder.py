@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from casino_agents.registry import POLICY_FILE
-from casino_agents.training.config import TrainConfig, read_config
+from casino_agents.training.config import TrainConfig, read_config, stored_config
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
 from casino_agents.training.runs.metrics import (
@@ -55,7 +55,7 @@ def versions() -> dict[str, str]:
 
 
 class RunFolder:
-    """The version in ``config.toml`` is that of the whole folder."""
+    """A run's files. The version in ``config.toml`` is that of the whole folder."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -82,9 +82,8 @@ class RunFolder:
         """Refuse a folder that holds anything, unless it is a run and may be overwritten."""
         if self.path.exists() and not self.path.is_dir():
             raise CasinoError(f"{self.path} is a file, not a folder")
-        if not self.path.exists() or all(
-            _BEGINNINGS.fullmatch(f.name) for f in self.path.iterdir()
-        ):
+        files = self.path.iterdir() if self.path.exists() else ()
+        if all(_BEGINNINGS.fullmatch(file.name) for file in files):
             return
         if not (self._config.exists() and (self.path / "versions.json").exists()):
             raise CasinoError(f"{self.path} holds other files: choose a new or empty folder")
@@ -97,7 +96,7 @@ class RunFolder:
     def holds_run(self) -> bool:
         return self._config.is_file()
 
-    def check_spares(self, inputs: Iterable[Path]) -> None:
+    def check_keeps_inputs(self, inputs: Iterable[Path]) -> None:
         """Refuse to clear the folder of a file that the new run reads."""
         made = [os.path.realpath(self.path / name) for name in _MADE]
         for file in inputs:
@@ -110,7 +109,8 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Keep a second trainer out, and remove what a killed one left half written."""
         with contextlib.ExitStack() as stack:
-            with writing_to(lock := self.path / ".lock"):
+            lock = self.path / ".lock"
+            with writing_to(lock):
                 self.path.mkdir(parents=True, exist_ok=True)
                 refusal = f"another process is training in {self.path}"
                 stack.enter_context(locked(lock, refusal))
@@ -132,7 +132,8 @@ class RunFolder:
         if steps:
             with contextlib.suppress(TypeError, ValueError):
                 stored = dict(parse_json(read_text(path, "versions", MAX_STORED)))
-        if (now := versions()) not in stored.values():
+        now = versions()
+        if now not in stored.values():
             stored[f"from step {steps}"] = now
         write_file(path, json.dumps(stored, indent=2) + "\n")
 
@@ -143,7 +144,7 @@ class RunFolder:
         settings = read_config(self._config, allow_pickle=allow_pickle)
         if "switches" not in settings:  # it is written last
             raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
-        return TrainConfig(**settings, allow_pickle=allow_pickle)
+        return stored_config(settings | {"allow_pickle": allow_pickle})
 
     def save(self, learner: Trainee, metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""

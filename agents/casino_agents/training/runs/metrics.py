@@ -17,12 +17,14 @@ from casino_env.support.reading import MAX_STORED, parse_json, read_text
 
 Metrics = list[dict[str, float]]
 
+BASELINES = ("random", "greedy", "counter")
 METRICS_FILE = "metrics.csv"
 SPARE_METRICS_FILE = "metrics-newer.csv"
 """It takes the rows while the other cannot be replaced, as when Excel has it open on Windows."""
 
 
 def write_metrics(folder: Path, metrics: Metrics) -> None:
+    """Store all rows, with a column for each name that any of them has."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list({name: None for row in metrics for name in row}))
     writer.writeheader()
@@ -61,9 +63,8 @@ def tensorboard(folder: Path, steps: int) -> Iterator[Callable[[dict[str, float]
     def log(row: dict[str, float]) -> None:
         with writing_to(folder):
             for name in row.keys() - {"steps"}:
-                group = (
-                    "evaluation" if name.startswith(("margin", "win_rate", "score")) else "training"
-                )
+                is_evaluation = name.startswith(("margin", "win_rate", "score"))
+                group = "evaluation" if is_evaluation else "training"
                 board.add_scalar(f"{group}/{name}", row[name], row["steps"])
 
     with writing_to(folder):
@@ -73,9 +74,6 @@ def tensorboard(folder: Path, steps: int) -> Iterator[Callable[[dict[str, float]
     finally:
         with writing_to(folder):
             board.close()
-
-
-BASELINES = ("random", "greedy", "counter")
 
 
 def interval_columns(measure: str, baseline: str) -> list[str]:

@@ -1,20 +1,23 @@
-"""A Stable-Baselines3 policy that scores each row of the menu with the same weights."""
+"""Stable-Baselines3 policies: one that scores each row of the menu, and one for any network."""
 
 import itertools
+import math
 from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor, create_mlp
 from torch import nn
 
 from casino_agents.agent import menu_layout
 from casino_agents.networks import Network
+from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.networks.checks import MASKED
+from casino_agents.training.networks.modules import CheckedModule
 from casino_agents.training.networks.rows import RowLayers
-from casino_agents.training.sb3.base_policy import JudgingPolicy
 from casino_agents.training.sb3.spaces import (
     RESHAPED,
     action_count,
@@ -44,6 +47,83 @@ _FIXED: dict[str, Any] = {
     "normalize_images": True,
 }
 _SETTINGS = ("net_arch", "hidden_size", "optimizer_class", "optimizer_kwargs")
+
+
+class JudgingPolicy(MaskableActorCriticPolicy):
+    """A policy that gives Stable-Baselines3 all it asks for from one method, ``_judge``."""
+
+    exploration = 0.0
+    """The chance that it takes any legal action, in place of its own, while it trains."""
+
+    def _judge(self, observations: Any, masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
+        """The actions' log-probabilities (games × actions), and the values (games × 1)."""
+        raise NotImplementedError
+
+    def _exploring(self, log_odds: torch.Tensor, masks: Any) -> torch.Tensor:
+        if not self.exploration:
+            return log_odds
+        legal = torch.as_tensor(masks, device=log_odds.device).float()
+        even = legal / legal.sum(dim=1, keepdim=True)
+        mixed = torch.lerp(log_odds.clamp(min=-30).exp(), even, self.exploration)
+        return mixed.log() + (1 - legal) * MASKED
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        log_odds, values = self._judge(obs, action_masks)
+        log_odds = self._exploring(log_odds, action_masks)
+        noise: Any = 0.0
+        if not deterministic:
+            noise = torch.rand_like(log_odds).clamp_(min=1e-20).log_().neg_().log_()
+        actions = (log_odds - noise).argmax(dim=1)  # the Gumbel-max trick
+        return actions, values, log_odds.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(self, obs: Any, actions: Any, action_masks: Any = None) -> Any:
+        log_odds, values = self._judge(obs, action_masks)
+        entropy = -(log_odds.clamp(min=-30).exp() * log_odds.clamp(min=-30)).sum(dim=1)
+        log_odds = self._exploring(log_odds, action_masks)
+        return values, log_odds.gather(1, actions.long()[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        return self.action_dist.proba_distribution(self._judge(obs, action_masks)[0])
+
+    def predict_values(self, obs: Any, action_masks: Any = None) -> torch.Tensor:
+        return self._judge(obs, action_masks)[1]
+
+
+class ModulePolicy(JudgingPolicy):
+    """Any network but ``rows``, for ``SelfPlayPPO``. ``module`` has ``CheckedModule``'s arguments.
+
+    The network is not asked where only one action is legal, as at about half of all ``steps``.
+    While playing, the value there is NaN, which ``seat_returns`` passes over.
+    """
+
+    def __init__(self, *arguments: Any, module: tuple[Any, ...], **options: Any) -> None:
+        self._module_arguments = module
+        super().__init__(*arguments, **options)
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.module = CheckedModule(*self._module_arguments)
+        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _judge(self, observations: Any, masks: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
+        values = torch.full((len(observations), 1), 0.0 if self.training else math.nan)
+        values = values.to(self.device)
+        if masks is None:  # as when Stable-Baselines3 works out the returns that are then replaced
+            return values, values
+        masks = torch.as_tensor(masks, device=self.device).to(torch.int8)
+        log_odds = (1.0 - masks) * MASKED
+        free = (masks.sum(dim=1) > 1).nonzero()[:, 0]
+        if len(free) < 2:  # a network may normalise over its batch
+            free = torch.arange(len(masks), device=self.device)
+        scores, found = self.module(observations[free], masks[free])
+        log_odds = log_odds.index_copy(0, free, scores.log_softmax(dim=1))
+        return log_odds, values.index_copy(0, free, found[:, None])
+
+    def to_network(self, encoding: Encoding) -> StoredNetwork:
+        return self.module.to_network(encoding)
+
+    def _take_up(self, network: StoredNetwork) -> None:
+        self.module.take_up(network)
 
 
 def _check_settings(settings: dict[str, Any]) -> None:
@@ -88,14 +168,17 @@ def _kind_of_rows(observation_space: Any, action_space: Any) -> tuple[bool, bool
         )
     count = action_count(action_space)
     for lookahead, primiera in itertools.product((True, False), repeat=2):
-        summary, row = map(menu_layout(lookahead, primiera).parts, ("summary", "rows"))
+        layout = menu_layout(lookahead, primiera)
+        summary = layout.parts("summary")
+        row = layout.parts("rows")
         for top_value in range(USUAL_BUILD_VALUE, MAX_VALUE + 1):
             high = row.high
             high[row["build_value"]] = top_value
             tail = np.concatenate([summary.high, np.tile(high, count)])
             if np.array_equal(observation_space.high[-len(tail) :], tail):
                 return lookahead, primiera
-    if not (alike := encodings_like(observation_space.shape, count)):
+    alike = encodings_like(observation_space.shape, count)
+    if not alike:
         raise CasinoError(
             f"MoveScoringPolicy finds no menu in observations of shape {observation_space.shape}:"
             f" {RESHAPED}"

@@ -8,7 +8,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from casino_agents.training.sb3.base_policy import JudgingPolicy
+from casino_agents.training.sb3.policy import JudgingPolicy
 from casino_agents.training.sb3.vec_env import SEAT_SAFE_WRAPPERS, SeatsVecEnv, SelfPlayVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env.support.checks import Array
@@ -34,8 +34,8 @@ class SelfPlayPPO(MaskablePPO):
     ) -> bool:
         if not isinstance(env.unwrapped, SeatsVecEnv):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
-        books: Any = _SeatBooks(self, env, rollout_buffer, callback)
-        return super().collect_rollouts(env, books, rollout_buffer, *args, **kwargs)
+        recorder: Any = _SeatRecorder(self, env, rollout_buffer, callback)
+        return super().collect_rollouts(env, recorder, rollout_buffer, *args, **kwargs)
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
         if any(infos):  # a run's own games report nothing
@@ -58,7 +58,7 @@ class SelfPlayPPO(MaskablePPO):
         return paid * self._reward_scale
 
 
-class _SeatBooks:
+class _SeatRecorder:
     """Stands in for the user's callback during a rollout, to note what each step paid to whom.
 
     At the rollout's end it puts the returns right, before the user's callback looks at them.

@@ -27,7 +27,7 @@ SEAT_SAFE_WRAPPERS = (VecNormalize, VecCheckNan, VecVideoRecorder)
 
 
 class _BatchVecEnv(VecEnv):
-    """What both share. All games are one object, so an attribute is the same for each."""
+    """Our ``VecEnv``s' base. All games are one object, so each has the same attributes."""
 
     render_mode: str | None = None
 
@@ -40,11 +40,10 @@ class _BatchVecEnv(VecEnv):
         self._lengths = np.zeros(count, np.int64)
         self._started = time.time()
         self._actions: Any = None
-        space = (
-            batch.observation_space
-            if isinstance(batch, BatchEnv)
-            else batch.single_observation_space
-        )
+        if isinstance(batch, BatchEnv):
+            space = batch.observation_space
+        else:
+            space = batch.single_observation_space
         super().__init__(count, space, self.encoding.action_space())
 
     def _begin_reset(self) -> tuple[int | None, list[dict[str, Any]]]:
@@ -59,7 +58,8 @@ class _BatchVecEnv(VecEnv):
         if len(options) != self.num_envs:
             raise CasinoError(f"set_options needs {self.num_envs} dicts, not {len(options)}")
         meet_stable_baselines()
-        self._returns[:] = self._lengths[:] = 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         return seed, options
 
     def _note_start(self, masks: Array, seats: Array) -> None:
@@ -84,14 +84,15 @@ class _BatchVecEnv(VecEnv):
                 "terminal_observation": finals(game),
                 "TimeLimit.truncated": bool(truncated[game]),
             }
-            self._returns[game] = self._lengths[game] = 0
+            self._returns[game] = 0
+            self._lengths[game] = 0
         return infos
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
 
     def action_masks(self) -> Array:
-        """Which actions are legal in each game."""
+        """Games × actions: which are legal."""
         return self._masks
 
     def _render(self, game: int) -> Any:
