@@ -9,7 +9,7 @@ import numpy as np
 from casino_env.cards import DECK, from_bits, to_bits
 from casino_env.engine.compiler.bits import ALL_CARDS
 from casino_env.engine.entries.batch_calls import derive_seeds
-from casino_env.engine.game.state import CARD_SHIFT, STATE, VALUE_SHIFT
+from casino_env.engine.game.state import CARD_SHIFT, STATE, VALUE_MASK, VALUE_SHIFT
 from casino_env.errors import IllegalMove
 from casino_env.moves import Move, Verb
 from casino_env.rules import Rules
@@ -39,8 +39,13 @@ def pack(move: Move) -> int:
 def unpack(code: int) -> Move:
     """The move that a kernel gave."""
     cards = code & ALL_CARDS
-    value = (code >> VALUE_SHIFT) & 15
-    verb = Verb.BUILD if value else Verb.CAPTURE if cards else Verb.TRAIL
+    value = (code >> VALUE_SHIFT) & VALUE_MASK
+    if value:
+        verb = Verb.BUILD
+    elif cards:
+        verb = Verb.CAPTURE
+    else:
+        verb = Verb.TRAIL
     move = object.__new__(Move)
     move._fill(DECK[code >> CARD_SHIFT], verb, value or None, from_bits(cards))
     return move
@@ -59,7 +64,8 @@ def state_from(raw: bytes) -> Array:
     stored = structs_from(raw, next(each for each in earlier_types if each.itemsize == len(raw)))
     states = np.zeros(1, STATE)
     for name in STATE.names or ():
-        states[name][tuple(map(slice, stored[name].shape))] = stored[name]
+        stored_part = tuple(slice(size) for size in stored[name].shape)
+        states[name][stored_part] = stored[name]
     return states
 
 
@@ -83,6 +89,7 @@ def sheet_rows(rules: Rules) -> list[int]:
 
 
 def _rows(structs: Array) -> Array:
+    """The structs' bytes, as structs × bytes, which numpy copies far more quickly."""
     return structs.view(np.uint8).reshape(len(structs), structs.itemsize)
 
 

@@ -11,6 +11,8 @@ from casino_env.rules.fields import MAX_BUILD_VALUE, MAX_VALUE
 
 _MOST_REDEALS = 1_000_000  # on average, for one round
 
+Limits = Sequence[tuple[str, int]]  # ranks, each with the most cards of it on a first table
+
 
 def check_mix(rules: Any) -> None:
     """Refuse ``Rules`` whose fields, each good by itself, do not go together."""
@@ -59,17 +61,14 @@ def _check_card(rules: Any, card: Card) -> None:
 
 
 def _check_table_limits(rules: Any) -> None:
-    standing = ways_to_fill(rules.table_limits, (), rules.deck, rules.table_size)
-    if not standing:
+    allowed_tables = ways_to_fill(rules.table_limits, (), rules.deck, rules.table_size)
+    if not allowed_tables:
         raise CasinoError(f"no table of {rules.table_size} cards can meet these table_limits")
-    if math.comb(len(rules.deck), rules.table_size) > _MOST_REDEALS * standing:
+    if math.comb(len(rules.deck), rules.table_size) > _MOST_REDEALS * allowed_tables:
         raise CasinoError(
             f"fewer than one table in {_MOST_REDEALS:,} meets these table_limits, so redealing"
             " would take too long"
         )
-
-
-Limits = Sequence[tuple[str, int]]
 
 
 def rank_over_limit(limits: Limits, table: Iterable[Card]) -> str | None:
@@ -79,7 +78,7 @@ def rank_over_limit(limits: Limits, table: Iterable[Card]) -> str | None:
 
 
 def ways_to_fill(limits: Limits, table: Sequence[Card], pool: Iterable[Card], more: int) -> int:
-    """In how many ways so many more cards of a pool can join a table, and it still stand."""
+    """In how many ways so many more cards of a pool can join a table, within the limits."""
     if rank_over_limit(limits, table):
         return 0
     shown = Counter(card.rank for card in table)

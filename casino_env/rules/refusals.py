@@ -93,7 +93,9 @@ def _reason(turn: Turn, move: Move, verdict: Verdict) -> str:
             broken = next(build for build in touched if not named >= set(build.cards))
             return f"a build is only used whole, and this one is {format_cards(broken.cards)}"
         case Verdict.OTHER_RANK | Verdict.SWEEPER_STOPS if move.card in rules.sweepers:
-            swept = (c for c in turn.table if rules.table_values[c] or c in rules.sweepers)
+            swept = (
+                card for card in turn.table if rules.table_values[card] or card in rules.sweepers
+            )
             return (
                 "it takes every card with a value and every card of its own kind, and no other:"
                 f" here {format_cards(swept) or 'none'}"
@@ -148,15 +150,16 @@ def _why_no_split(turn: Turn, move: Move, value: int) -> str:
     rules = turn.rules
     is_capture = move.verb is Verb.CAPTURE
     takes_one_group = rules.capture not in TAKING_SEVERAL_GROUPS
-    if is_capture and (total := capture_total(rules)) and takes_one_group:
+    total = capture_total(rules)
+    if is_capture and total and takes_one_group:
         made = sum(rules.table_values[card] for card in (move.card, *move.table_cards))
         return f"together they make {made}, not {total}"
     if is_capture and (takes_one_group or rules.second_values[move.card]):
         what = "one card or set" if takes_one_group else "each group"
         return f"it takes {what} only if that {_group_rule(rules, move.card)}"
-    if move.verb is Verb.CAPTURE and [card.rank for card in move.table_cards] == [move.card.rank]:
+    if is_capture and [card.rank for card in move.table_cards] == [move.card.rank]:
         name = "an ace" if move.card.rank == "A" else str(move.card)
-        laid = turn.rules.table_values[move.table_cards[0]]
+        laid = rules.table_values[move.table_cards[0]]
         return f"{name} is {value} in the hand but {laid} on the table"
     if move.verb is Verb.BUILD:
         return f"the card played and the loose cards do not split into groups of {value}"

@@ -187,14 +187,14 @@ class Rules:
         return min([self.to_dict(), *alike], key=len).items()
 
     def __repr__(self) -> str:
-        preset, *switches = self._as_items_for_people()
+        (_, preset), *switches = self._as_items_for_people()
         written = "".join(f", {name}={value!r}" for name, value in switches)
-        return f"Rules.preset({preset[1]!r}{written})"
+        return f"Rules.preset({preset!r}{written})"
 
     def __str__(self) -> str:
-        preset, *switches = self._as_items_for_people()
+        (_, preset), *switches = self._as_items_for_people()
         written = ", ".join(f"{name}={value}" for name, value in switches)
-        return f"{preset[1]} ({written})" if written else str(preset[1])
+        return f"{preset} ({written})" if written else str(preset)
 
 
 _FIELDS = {field.name: kind_of_field(field.type) for field in dataclasses.fields(Rules)}
@@ -250,14 +250,14 @@ def round_points(rules: Rules) -> int:
 
 
 def most_dealer_sweeps(rules: Rules) -> int:
-    """No first table gives the dealer more."""
+    """The most sweeps that any first table can give the dealer."""
     highest = sorted((rules.table_values[card] for card in rules.deck), reverse=True)
     return sum(highest[: rules.table_size]) // rules.dealer_sweep if rules.dealer_sweep else 0
 
 
 def capture_total(rules: Rules) -> int | None:
-    """What a card and a group make together, in a game that is told that way, as Escoba's 15."""
+    """The total that every card makes with a group that it takes, such as Escoba's 15, if any."""
     valued = [card for card in rules.deck if rules.table_values[card]]
     totals = {rules.hand_values[card] + rules.table_values[card] for card in valued}
-    is_told_so = len(totals) == 1 and len({rules.table_values[card] for card in valued}) > 1
-    return totals.pop() if is_told_so and not rules.has_second_values else None
+    has_one_total = len(totals) == 1 and len({rules.table_values[card] for card in valued}) > 1
+    return totals.pop() if has_one_total and not rules.has_second_values else None

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from casino_env.cards import DECK, RANKS, SUITS, format_cards
 from casino_env.rules import Rules
-from casino_env.rules.fields import TAKING_SEVERAL_GROUPS
+from casino_env.rules.fields import NO_NUMBERS, TAKING_SEVERAL_GROUPS
 from casino_env.rules.rules import capture_total
 from casino_env.rules.scoring import OTHER_PRIMIERA_VALUE, PRIMIERA_VALUES
 
 _RANK_NAMES = {"A": "ace", "T": "10", "J": "jack", "Q": "queen", "K": "king"}
+# -1 is no card's value, so the values of aces and face cards are always spelled out.
 _PIPS = tuple(card // 4 + 1 if card.rank in "23456789T" else -1 for card in DECK)
 
 
@@ -46,17 +47,18 @@ def _exceptions(rules: Rules, numbers: Sequence[int], usual: Sequence[int]) -> s
 
 
 def _turn(rules: Rules) -> Iterator[str]:
-    deeds = "capture or build" if rules.building else "capture"
-    yield f"Play one card: {deeds} with it, or trail it onto the table."
+    verbs = "capture or build" if rules.building else "capture"
+    yield f"Play one card: {verbs} with it, or trail it onto the table."
     if not rules.free_trail:
-        yield f"You must {deeds} if you can."
+        yield f"You must {verbs} if you can."
     elif rules.must_capture:
         yield "A card that can capture may not trail, but you may play another card."
     else:
         yield "You never have to capture."
     yield "Empty hands are dealt again until the deck runs out, which ends the round."
     lacking = [rank for rank in RANKS if all(card.rank != rank for card in rules.deck)]
-    if 0 < len(lacking) == (len(DECK) - len(rules.deck)) / len(SUITS):
+    lacks_only_whole_ranks = len(rules.deck) + len(lacking) * len(SUITS) == len(DECK)
+    if lacking and lacks_only_whole_ranks:
         yield f"The deck has no {', no '.join(_RANK_NAMES.get(rank, rank) for rank in lacking)}."
     elif rules.deck != DECK:
         yield f"The deck is {format_cards(rules.deck)}."
@@ -73,7 +75,7 @@ def _values(rules: Rules) -> Iterator[str]:
     held = _exceptions(rules, rules.hand_values, rules.table_values)
     if held and not capture_total(rules):
         yield f"Played from the hand: {held}."
-    if seconds := _exceptions(rules, rules.second_values, [0] * len(DECK)):
+    if seconds := _exceptions(rules, rules.second_values, NO_NUMBERS):
         yield f"To capture or to back a build, these may instead count: {seconds}."
 
 
@@ -132,20 +134,20 @@ def _sweeps(rules: Rules) -> Iterator[str]:
 
 
 def _points(rules: Rules) -> Iterator[str]:
-    points = [
-        *(
-            f"{rules.title_of(majority)} {stake}"
-            for majority in rules.majorities
-            if (stake := getattr(rules, majority.points_field))
-        ),
-        _exceptions(rules, rules.card_points, [0] * len(DECK)),
-        f"taking the leftovers {rules.leftover_points}" if rules.leftover_points else "",
-    ]
+    points = []
+    for majority in rules.majorities:
+        stake = getattr(rules, majority.points_field)
+        if stake:
+            points.append(f"{rules.title_of(majority)} {stake}")
+    points.append(_exceptions(rules, rules.card_points, NO_NUMBERS))
+    if rules.leftover_points:
+        points.append(f"taking the leftovers {rules.leftover_points}")
     listed = ", ".join(filter(None, points)) or "none for cards"
     yield f"{listed[0].upper()}{listed[1:]}."
     if rules.primiera_points:
         values = ", ".join(
-            f"{_RANK_NAMES.get(r, r)} counts {n}" for r, n in PRIMIERA_VALUES.items()
+            f"{_RANK_NAMES.get(rank, rank)} counts {value}"
+            for rank, value in PRIMIERA_VALUES.items()
         )
         yield (
             f"A primiera adds up your best card in each suit, and needs all four: {values},"

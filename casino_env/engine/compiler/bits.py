@@ -1,6 +1,12 @@
 """Machine operations on bitboards: int64 values with bit ``i`` set for card ``i``.
 
-Each is plain Python, for ``NUMBA_DISABLE_JIT=1``, beside the instructions that replace it.
+Sets of values and of kinds are held the same way. A loop over a set reads::
+
+    while cards:
+        card = lowest(cards)
+        cards = without_lowest(cards)
+
+Each operation is plain Python, for ``NUMBA_DISABLE_JIT=1``, beside its compiled instructions.
 """
 
 from collections.abc import Callable
@@ -14,8 +20,11 @@ from numba.extending import lower_builtin, type_callable
 from casino_env.engine.compiler.instructions import instructions
 from casino_env.engine.compiler.jit import Function
 
-ALL_CARDS = (1 << 52) - 1
+CARD_COUNT = 52
+ALL_CARDS = (1 << CARD_COUNT) - 1
 SPADES = int("1" * 13, 16)  # shifted left by a suit's index, it is that suit
+ACES = 0b1111  # shifted left by four times a rank's index, it is that rank
+NOT_ZERO = ~1  # as a set of values: all but 0
 
 _INT64 = ir.IntType(64)
 
@@ -58,6 +67,20 @@ def highest(cards: int) -> int:
     """The highest index in a set that is not empty."""
     assert cards
     return int(cards).bit_length() - 1
+
+
+@_on_integers(lambda builder, cards: builder.and_(cards, builder.neg(cards)))
+def only_lowest(cards: int) -> int:
+    """The set of just the lowest of some cards. It is empty if they are."""
+    return int(cards) & -int(cards)
+
+
+@_on_integers(
+    lambda builder, cards: builder.and_(cards, builder.sub(cards, _INT64(1), flags=["nsw"]))
+)
+def without_lowest(cards: int) -> int:
+    """All but the lowest of some cards."""
+    return int(cards) & (int(cards) - 1)
 
 
 @_on_integers(lambda builder, bits, index: builder.and_(builder.lshr(bits, index), _INT64(1)))

@@ -38,15 +38,15 @@ _LANES = _LanesType()
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _lanes(of: Arguments, place: int) -> Any:
-    if of.values[place].type == _VECTOR:
-        return of.values[place]
-    return of.repeated(of.number(place, types.int32), WIDTH)
+def _lanes(given: Arguments, place: int) -> Any:
+    if given.values[place].type == _VECTOR:
+        return given.values[place]
+    return given.repeated(given.number(place, types.int32), WIDTH)
 
 
-def _loaded(builder: Any, of: Arguments) -> Any:
+def _loaded(builder: Any, given: Arguments) -> Any:
     """The vector in the array that is the first argument, from the index that is the second."""
-    first = of.items(0, of.number(1), WIDTH)
+    first = given.items(0, given.number(1), WIDTH)
     whole = builder.bitcast(first, _vector_of(first.type.pointee).as_pointer())
     return builder.load(whole, align=1)
 
@@ -86,7 +86,12 @@ def _add_operator(name: str, emit: Callable[[Any, Any, Any], Any]) -> None:
     shapes = (_LanesType, _LanesType), (_LanesType, types.Integer), (types.Integer, _LanesType)
     for spelling in {name, "i" + name.rstrip("_")} & set(operator.__all__):
         function = getattr(operator, spelling)
-        compile_as(function, _LANES, lambda b, of: emit(b, _lanes(of, 0), _lanes(of, 1)), *shapes)
+        compile_as(
+            function,
+            _LANES,
+            lambda builder, given: emit(builder, _lanes(given, 0), _lanes(given, 1)),
+            *shapes,
+        )
 
 
 for _name, _emit in _OPERATORS.items():
@@ -95,29 +100,31 @@ for _name, _emit in _OPERATORS.items():
 compile_as(
     operator.getitem,
     types.int32,
-    lambda builder, of: builder.extract_element(_lanes(of, 0), of.number(1)),
+    lambda builder, given: builder.extract_element(_lanes(given, 0), given.number(1)),
     (_LanesType, types.Integer),
 )
 
 
-@instructions(_LANES, lambda builder, of: _lanes(of, 0))
+@instructions(_LANES, lambda builder, given: _lanes(given, 0))
 def all_lanes(number: int) -> Lanes:
+    """The same number in each lane."""
     return np.full(WIDTH, number)
 
 
-@instructions(_LANES, lambda builder, of: _VECTOR(list(range(WIDTH))))
+@instructions(_LANES, lambda builder, given: _VECTOR(list(range(WIDTH))))
 def lane_numbers() -> Lanes:
+    """Each lane's own number, from 0."""
     return np.arange(WIDTH)
 
 
-@instructions(_LANES, lambda builder, of: _resized(builder, _loaded(builder, of)))
+@instructions(_LANES, lambda builder, given: _resized(builder, _loaded(builder, given)))
 def lanes_from(array: Any, start: int) -> Lanes:
     """Some items of an array of signed integers."""
     return array[start : start + WIDTH].astype(np.int64)
 
 
-def _emit_counts(builder: Any, of: Arguments) -> Any:
-    shared = builder.and_(_loaded(builder, of), of.repeated(of.number(2), WIDTH))
+def _emit_counts(builder: Any, given: Arguments) -> Any:
+    shared = builder.and_(_loaded(builder, given), given.repeated(given.number(2), WIDTH))
     return _resized(builder, _intrinsic(builder, "ctpop", shared.type, shared))
 
 
@@ -127,9 +134,9 @@ def counts_in(sets: Any, start: int, cards: int) -> Lanes:
     return np.array([(int(each) & int(cards)).bit_count() for each in sets[start : start + WIDTH]])
 
 
-def _emit_store(builder: Any, of: Arguments) -> None:
-    first = of.items(0, of.number(1), WIDTH)
-    lanes = _lanes(of, 2)
+def _emit_store(builder: Any, given: Arguments) -> None:
+    first = given.items(0, given.number(1), WIDTH)
+    lanes = _lanes(given, 2)
     kind = _vector_of(first.type.pointee)
     items = lanes if kind == _VECTOR else builder.trunc(lanes, kind)
     builder.store(items, builder.bitcast(first, kind.as_pointer()), align=1)
@@ -146,15 +153,21 @@ def _is_set(builder: Any, lanes: Any) -> Any:
 
 
 @instructions(
-    _LANES, lambda b, of: b.select(_is_set(b, _lanes(of, 0)), _lanes(of, 1), _lanes(of, 2))
+    _LANES,
+    lambda builder, given: builder.select(
+        _is_set(builder, _lanes(given, 0)), _lanes(given, 1), _lanes(given, 2)
+    ),
 )
 def where(flags: Lanes, yes: Lanes, no: Lanes) -> Lanes:
+    """In each lane, ``yes`` if its flag is not 0, else ``no``."""
     return np.where(flags, yes, no)
 
 
 @instructions(
     types.int64,
-    lambda b, of: b.zext(b.bitcast(_is_set(b, _lanes(of, 0)), ir.IntType(WIDTH)), _INT64),
+    lambda builder, given: builder.zext(
+        builder.bitcast(_is_set(builder, _lanes(given, 0)), ir.IntType(WIDTH)), _INT64
+    ),
 )
 def bits_of(flags: Lanes) -> int:
     """A bit for each lane that is not 0."""
@@ -162,8 +175,8 @@ def bits_of(flags: Lanes) -> int:
 
 
 def _reduced(name: str) -> Callable[[Any, Arguments], Any]:
-    return lambda b, of: b.sext(
-        _intrinsic(b, f"vector.reduce.{name}", _INT32, _lanes(of, 0)), _INT64
+    return lambda builder, given: builder.sext(
+        _intrinsic(builder, f"vector.reduce.{name}", _INT32, _lanes(given, 0)), _INT64
     )
 
 
@@ -185,10 +198,12 @@ def _in_memory(builder: Any, lanes: Any) -> list[Any]:
     return [builder.sext(builder.load(place), _INT64) for place in places]
 
 
-def _emit_weighed(builder: Any, of: Arguments) -> Any:
+def _emit_weighed(builder: Any, given: Arguments) -> Any:
     total = _INT64(0)
-    for index, weight in zip(*(_in_memory(builder, _lanes(of, n)) for n in (1, 2)), strict=True):
-        total = builder.add(total, builder.mul(builder.load(of.items(0, index, 1)), weight))
+    indexes = _in_memory(builder, _lanes(given, 1))
+    weights = _in_memory(builder, _lanes(given, 2))
+    for index, weight in zip(indexes, weights, strict=True):
+        total = builder.add(total, builder.mul(builder.load(given.items(0, index, 1)), weight))
     return total
 
 

@@ -14,14 +14,14 @@ _FLOATS = ir.VectorType(ir.FloatType(), BLOCK)
 _INT64 = ir.IntType(64)
 
 
-def _block(builder: Any, of: Arguments, place: int, start: Any) -> Any:
-    return builder.bitcast(of.items(place, start, BLOCK), _FLOATS.as_pointer())
+def _block(builder: Any, given: Arguments, place: int, start: Any) -> Any:
+    return builder.bitcast(given.items(place, start, BLOCK), _FLOATS.as_pointer())
 
 
-def _emit_used(builder: Any, of: Arguments) -> Any:
-    inputs = builder.load(_block(builder, of, 0, of.number(1)), align=4)
+def _emit_used(builder: Any, given: Arguments) -> Any:
+    inputs = builder.load(_block(builder, given, 0, given.number(1)), align=4)
     above, other = (builder.fcmp_ordered(test, inputs, _FLOATS(None)) for test in (">", "!="))
-    return builder.bitcast(builder.select(of.number(2, types.boolean), above, other), _INT64)
+    return builder.bitcast(builder.select(given.number(2, types.boolean), above, other), _INT64)
 
 
 @instructions(types.int64, _emit_used)
@@ -32,10 +32,11 @@ def used_inputs(inputs: Any, start: int, only_positive: bool) -> int:
     return int(np.packbits(flags, bitorder="little").view("<i8")[0])
 
 
-def _emit_add(builder: Any, of: Arguments) -> None:
-    place = _block(builder, of, 0, of.number(1))
+def _emit_add(builder: Any, given: Arguments) -> None:
+    sums, sums_start, inputs, inputs_start, weights, weights_start, used = range(7)  # arguments
+    place = _block(builder, given, sums, given.number(sums_start))
     total = cgutils.alloca_once_value(builder, builder.load(place, align=4))
-    left = cgutils.alloca_once_value(builder, of.number(6))
+    left = cgutils.alloca_once_value(builder, given.number(used))
     test, body, end = (builder.append_basic_block() for _ in range(3))
     builder.branch(test)
     with builder.goto_block(test):
@@ -44,10 +45,12 @@ def _emit_add(builder: Any, of: Arguments) -> None:
         bits = builder.load(left)
         builder.store(builder.and_(bits, builder.sub(bits, _INT64(1))), left)
         index = builder.cttz(bits, cgutils.true_bit)
-        factor = builder.load(of.items(2, builder.add(of.number(3), index), 1))
-        row = builder.add(of.number(5), builder.mul(index, _INT64(BLOCK)))
-        weights = builder.load(_block(builder, of, 4, row), align=4)
-        product = builder.fmul(weights, of.repeated(factor, BLOCK), flags=["contract"])
+        factor = builder.load(
+            given.items(inputs, builder.add(given.number(inputs_start), index), 1)
+        )
+        row = builder.add(given.number(weights_start), builder.mul(index, _INT64(BLOCK)))
+        row_weights = builder.load(_block(builder, given, weights, row), align=4)
+        product = builder.fmul(row_weights, given.repeated(factor, BLOCK), flags=["contract"])
         builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         builder.branch(test)
     builder.position_at_end(end)

@@ -16,8 +16,8 @@ from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.compiler.structs import Int8, Int32, Int64, scratch, struct_type
 from casino_env.engine.game.captures import (
     addable_cards,
-    build_terms,
-    capture_terms,
+    build_parts,
+    capture_parts,
     capture_values,
     takes_as,
 )
@@ -44,7 +44,11 @@ FINISH = 156
 BUILD = 157
 ANNOUNCE = 209  # the value 1, up to the rules' top value
 NO_ACTION = -1
-NO_BOUND = 52
+NO_BOUND = 52  # above every card's index
+
+# A draft's verb.
+CAPTURING = 1
+BUILDING = 2
 
 
 class Draft(Protocol):
@@ -70,9 +74,6 @@ class Draft(Protocol):
 
 
 DRAFT = struct_type(Draft)
-CAPTURING = 1
-BUILDING = 2
-
 _spare_drafts = scratch(DRAFT, 1)
 
 
@@ -80,13 +81,21 @@ _spare_drafts = scratch(DRAFT, 1)
 def open_draft(draft: Draft, state: State, rules: RuleTable) -> None:
     """Offer the first actions of the mover's turn."""
     draft.trails, draft.captures, draft.builds = card_options(state, rules)
-    draft.adds = draft.values = draft.finish = draft.chosen = 0
-    draft.verb = draft.card = draft.value = draft.lacking = draft.is_due = 0
+    draft.adds = 0
+    draft.values = 0
+    draft.finish = 0
+    draft.chosen = 0
+    draft.verb = 0
+    draft.card = 0
+    draft.value = 0
+    draft.lacking = 0
+    draft.is_due = 0
     draft.card_bound = draft.group_bound = NO_BOUND
 
 
 @kernel
 def group_value(draft: Draft, rules: RuleTable) -> int:
+    """What each group of the move adds up to."""
     return int(draft.value) if draft.value else int(rules.hand_value[draft.card])
 
 
@@ -101,31 +110,32 @@ def offer(draft: Draft, state: State, rules: RuleTable) -> None:
         if not draft.value:
             draft.values = build_values(state, rules, card, subset_sums(rules, state.loose))
             return
-        terms = build_terms(state, rules, card, value)
+        parts = build_parts(state, rules, card, value)
     else:
         if not draft.value and count(rules.values[card]) > 1:
             draft.values = capture_values(state, rules, card)
             return
-        terms = capture_terms(state, rules, card, value)
-    due = terms.due & ~chosen
+        parts = capture_parts(state, rules, card, value)
+    due = parts.due & ~chosen
     draft.is_due = due != 0
-    if terms.leaves_none:
+    if parts.leaves_none:
         draft.group_bound = NO_BOUND
     if due:
         draft.adds = bit(highest(due))
     elif draft.lacking:
-        draft.adds = addable_cards(rules, terms, chosen, draft.card_bound, draft.lacking)
+        draft.adds = addable_cards(rules, parts, chosen, draft.card_bound, draft.lacking)
         if not chosen:  # the played card's group may be a raise
             draft.adds |= builds_named(state, draft.lacking, True)
     else:
-        if not (terms.only_one and chosen):
-            wholes = terms.wholes & below(draft.group_bound) & ~chosen
-            draft.adds = wholes | addable_cards(rules, terms, chosen, draft.group_bound, value)
-        draft.finish = chosen != 0 and not (terms.leaves_none and draft.adds != 0)
+        if not (parts.only_one and chosen):
+            wholes = parts.wholes & below(draft.group_bound) & ~chosen
+            draft.adds = wholes | addable_cards(rules, parts, chosen, draft.group_bound, value)
+        draft.finish = chosen != 0 and not (parts.leaves_none and draft.adds != 0)
 
 
 @kernel
 def add_card(draft: Draft, state: State, rules: RuleTable, card: int) -> None:
+    """Add a table card to the move, and with it the rest of any build that it lies in."""
     whole = draft.is_due != 0 or has(state.built | ~rules.valued, card) != 0
     if not draft.lacking and not draft.is_due:
         draft.group_bound = card
@@ -144,6 +154,7 @@ def count_actions(draft: Draft) -> int:
 @kernel
 def nth_action(draft: Draft, index: int) -> int:
     """The legal action at ``index``, in rising order."""
+    # Find the kind of action that `index` falls in, without a branch that could be mispredicted.
     first = TRAIL
     found = draft.trails
     before = 0
@@ -165,6 +176,7 @@ def nth_action(draft: Draft, index: int) -> int:
 
 @kernel
 def draft_allows(draft: Draft, action: int) -> bool:
+    """Whether an action that is in range is legal."""
     if action < CAPTURE:
         return has(draft.trails, action) != 0
     if action < ADD:
@@ -227,7 +239,9 @@ def action_towards(draft: Draft, state: State, rules: RuleTable, move: int) -> i
     value = value_of(move)
     left = cards_of(move) & ~draft.chosen
     if not draft.verb:
-        return card + (BUILD if value else CAPTURE if left else TRAIL)
+        if value:
+            return BUILD + card
+        return (CAPTURE if left else TRAIL) + card
     if draft.values:
         if draft.verb == CAPTURING:
             is_lower = takes_as(state, rules, card, lowest(draft.values), left)

@@ -8,10 +8,11 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from casino_env.engine.compiler.bits import count, prefetch, write_plane
+from casino_env.engine.compiler.bits import CARD_COUNT, count, prefetch, write_plane
 from casino_env.engine.compiler.jit import inlined, kernel, rare
 from casino_env.engine.compiler.structs import Int16, Int32, Int64, struct_type
 from casino_env.engine.encoding.fields import IN_PAST_MOVE, MARGIN, POINTS, WIN, Spec
+from casino_env.engine.encoding.observe import verb_flag
 from casino_env.engine.game.chance import (
     LEADER,
     LEARNER,
@@ -31,6 +32,8 @@ from casino_env.rules.scoring import MAJORITY_COUNT
 from casino_env.support.checks import Array
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
+LOG_SIZE = CARD_COUNT + 1
+_GAMES_AHEAD = 4
 
 
 class Episode(Protocol):
@@ -62,6 +65,7 @@ def points_held(state: State, rules: RuleTable, side: int) -> int:
 
 @kernel
 def seed_episode(episode: Episode, seed: int) -> None:
+    """Start an episode's random streams."""
     episode.sampler = derive(seed, SAMPLER)
     episode.opponent = derive(seed, OPPONENT)
     episode.next_seed = derive(seed, NEXT_EPISODE)
@@ -81,9 +85,9 @@ def begin_episode(episode: Episode, state: State, rules: RuleTable, spec: Spec, 
         episode.stake += state.carried[majority]
     # What the dealer took before the round's first move is paid with the first capture.
     unplayed = count(state.stock) + cards_in_hands(state)
-    is_owed = rules.dealer_sweep != 0 and unplayed + rules.table_size == count(rules.deck)
+    is_dealer_unpaid = rules.dealer_sweep != 0 and unplayed + rules.table_size == count(rules.deck)
     for side in range(rules.sides):
-        held = state.totals[side] if is_owed else points_held(state, rules, side)
+        held = state.totals[side] if is_dealer_unpaid else points_held(state, rules, side)
         episode.paid[side] = episode.opening[side] = held
         episode.stake += state.sweeps[side] * rules.sweep_points
 
@@ -127,7 +131,7 @@ def play_for_rewards(
 
 @rare
 def forfeit(episode: Episode, state: State, rules: RuleTable, spec: Spec, rewards: Array) -> None:
-    """End the episode for the mover's illegal action, on terms no better than playing on."""
+    """End the episode for the mover's illegal action, on parts no better than playing on."""
     offender = rules.side_of[state.to_move]
     episode.ended = TERMINATED
     penalty = 1.0
@@ -141,9 +145,6 @@ def forfeit(episode: Episode, state: State, rules: RuleTable, spec: Spec, reward
                 so_far -= gain / (rules.sides - 1)
         penalty = max(so_far, 0.0) + episode.stake
     credit(rewards, rules, offender, -penalty, spec.reward != POINTS)
-
-
-LOG_SIZE = 53
 
 
 @inlined
@@ -165,9 +166,9 @@ def play_logged(
 
 
 @inlined
-def expect_move(logs: Array, episodes: Array, game: int) -> None:
+def prefetch_log(logs: Array, episodes: Array, game: int) -> None:
     """Fetch the end of a log a few games ahead. Waiting for it would slow a large batch down."""
-    ahead = min(game + 4, len(logs) - 1)
+    ahead = min(game + _GAMES_AHEAD, len(logs) - 1)
     prefetch(logs[ahead].ctypes.data + logs.itemsize * episodes[ahead].logged)
 
 
@@ -189,7 +190,7 @@ def write_history(
         age = shown - index  # 1 for the last move
         move = log[length - age]
         row = out[spec.history + index * (IN_PAST_MOVE.seat + rules.players) :]
-        row[IN_PAST_MOVE.verb + (1 if value_of(move) else 0 if cards_of(move) else 2)] = 1
+        row[IN_PAST_MOVE.verb + verb_flag(move)] = 1
         row[IN_PAST_MOVE.card + card_of(move)] = 1
         row[IN_PAST_MOVE.value] = value_of(move)
         write_plane(row, IN_PAST_MOVE.table_cards, cards_of(move))

@@ -12,6 +12,10 @@ from casino_env.rules.fields import CAPTURES, MAX_HAND, MAX_VALUE
 from casino_env.rules.scoring import PRIMIERA_VALUES
 from casino_env.support.checks import Array
 
+REWARDS = ("win", "points", "margin")
+WIN, POINTS, MARGIN = range(len(REWARDS))
+CAPTURE_FLAG, BUILD_FLAG, TRAIL_FLAG = range(3)  # places in a field of verbs
+
 MAX_COUNT = 127
 WORTH_UNIT = 5
 """Worth is observed in twentieths of a point."""
@@ -290,10 +294,6 @@ IN_SUMMARY = starts_of({slot.name: slot.size for slot in SUMMARY + PRIMIERA_SUMM
 IN_PRIMIERA_MOVE = starts_of({slot.name: slot.size for slot in PRIMIERA_MOVE})
 IN_ROW = starts_of({slot.name: slot.size for slot in MOVE + LOOKAHEAD})
 IN_PAST_MOVE = starts_of({slot.name: slot.size for slot in PAST_MOVE})
-
-
-REWARDS = ("win", "points", "margin")
-WIN, POINTS, MARGIN = range(len(REWARDS))
 
 _SLOTS = POSITION + PRIMIERA + SEVENS + BUILDS + DRAFT + HIDDEN
 PLACED = (*(slot.name for slot in _SLOTS), "history", "summary", "rows")

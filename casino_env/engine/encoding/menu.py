@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from casino_env.engine.compiler.bits import count, lowest
+from casino_env.engine.compiler.bits import count, lowest, without_lowest
 from casino_env.engine.compiler.jit import kernel, rare
 from casino_env.engine.compiler.structs import Int16, Int32, scratch, struct_type
 from casino_env.engine.game.greedy import EXACT_UP_TO, best_capture, capture_worth, listed_first
@@ -20,8 +20,13 @@ MAX_MENU = 1024
 _ALL_BUILDS = 2**EXACT_UP_TO  # room for every build of one card and value, on an ordinary table
 _SOME_BUILDS = 256  # how many are looked at on a more crowded one
 
-_menu_buffer = scratch("i8", MAX_MENU + 1)
-_build_buffer = scratch("i8", 3 * _ALL_BUILDS)
+# The parts of a move's key, above the value announced.
+_CARD_SHIFT = 4
+_WORTH_SHIFT = 10
+_TRAILS_LAST = 1 << 40
+
+_menu_buffer = scratch("int64", MAX_MENU + 1)
+_build_buffer = scratch("int64", 3 * _ALL_BUILDS)  # a list, and a hash table twice as long
 
 
 class Menu(Protocol):
@@ -69,19 +74,19 @@ def list_best(state: State, rules: RuleTable, moves: Array) -> int:
     while trails | captures | builds:
         if trails:
             moves[size] = pack_move(lowest(trails), 0, 0)
-            trails &= trails - 1
+            trails = without_lowest(trails)
         elif captures:
             moves[size] = best_capture(state, rules, lowest(captures))
-            captures &= captures - 1
+            captures = without_lowest(captures)
         else:
             moves[size] = best_build(state, rules, lowest(builds))
-            builds &= builds - 1
+            builds = without_lowest(builds)
         size += 1
     return size
 
 
 @kernel
-def menu_rank(state: State, rules: RuleTable, move: int) -> int:
+def sort_key(state: State, rules: RuleTable, move: int) -> int:
     """A number to sort by: captures, richest first; then builds, then trails, cheapest first.
 
     From its high bits down, it holds the verb's place, a worth, the card, and the value announced.
@@ -89,36 +94,37 @@ def menu_rank(state: State, rules: RuleTable, move: int) -> int:
     card = card_of(move)
     value = value_of(move)
     if cards_of(move) and not value:
-        return (-capture_worth(state, rules, move) << 10) + (card << 4)
-    return int((0 if value else 1 << 40) + (rules.worth[card] << 10) + (card << 4) + value)
+        return (-capture_worth(state, rules, move) << _WORTH_SHIFT) + (card << _CARD_SHIFT)
+    verb = 0 if value else _TRAILS_LAST
+    return int(verb + (rules.worth[card] << _WORTH_SHIFT) + (card << _CARD_SHIFT) + value)
 
 
 @kernel
 def open_menu(menu: Menu, state: State, rules: RuleTable) -> None:
     """List the mover's moves in order, or the best of them if they do not fit."""
     found = _menu_buffer()[: menu.limit + 1]
-    ranks = _menu_buffer()
+    keys = _menu_buffer()
     size = list_moves(state, rules, found, found[:0])
     menu.cut = size > menu.limit
     if menu.cut:
         size = list_best(state, rules, found)
     menu.length = size
-    for index in range(size):
+    for index in range(size):  # an insertion sort
         move = found[index]
         place = index
-        rank = menu_rank(state, rules, move)
+        key = sort_key(state, rules, move)
         while place and (
-            rank < ranks[place - 1]
+            key < keys[place - 1]
             or (
-                rank == ranks[place - 1]
+                key == keys[place - 1]
                 and listed_first(cards_of(move), cards_of(menu.moves[place - 1]))
             )
         ):
             menu.moves[place] = menu.moves[place - 1]
-            ranks[place] = ranks[place - 1]
+            keys[place] = keys[place - 1]
             place -= 1
         menu.moves[place] = move
-        ranks[place] = rank
+        keys[place] = key
 
 
 @kernel

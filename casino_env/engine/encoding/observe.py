@@ -1,6 +1,16 @@
 """Writing what a seat knows into its observation. Seats and sides count on from the observer."""
 
-from casino_env.engine.compiler.bits import below, bit, count, has, lowest, prefetch, write_plane
+from casino_env.engine.compiler.bits import (
+    CARD_COUNT,
+    below,
+    bit,
+    count,
+    has,
+    lowest,
+    prefetch,
+    without_lowest,
+    write_plane,
+)
 from casino_env.engine.compiler.jit import inlined, kernel, rare
 from casino_env.engine.encoding.draft import (
     ADD,
@@ -13,7 +23,14 @@ from casino_env.engine.encoding.draft import (
     Draft,
     group_value,
 )
-from casino_env.engine.encoding.fields import IN_GAME, MAX_COUNT, Spec
+from casino_env.engine.encoding.fields import (
+    BUILD_FLAG,
+    CAPTURE_FLAG,
+    IN_GAME,
+    MAX_COUNT,
+    TRAIL_FLAG,
+    Spec,
+)
 from casino_env.engine.game.dealing import is_final_deal, next_seat
 from casino_env.engine.game.hidden import unseen_by
 from casino_env.engine.game.rule_table import RuleTable
@@ -31,12 +48,21 @@ from casino_env.rules.fields import MAX_VALUE, USUAL_BUILD_VALUE
 from casino_env.support.checks import Array
 
 _CACHE_LINE = 64
-_SHORT = 1024  # bytes of an observation, up to which the processor fetches ahead by itself
+_SHORT_OBSERVATION = 1024  # bytes, up to which the processor fetches ahead by itself
 
 
 @kernel
 def clipped(number: int) -> int:
+    """A number, brought within what an observation can hold."""
     return max(0, min(number, MAX_COUNT))
+
+
+@inlined
+def verb_flag(move: int) -> int:
+    """A move's place in a field of verbs."""
+    if value_of(move):
+        return BUILD_FLAG
+    return CAPTURE_FLAG if cards_of(move) else TRAIL_FLAG
 
 
 @kernel
@@ -46,15 +72,18 @@ def clear(out: Array) -> None:
 
 
 @inlined
-def expect_writing(out: Array, half: int) -> None:
-    """Fetch one half of an observation ahead, so that clearing it need not wait for memory."""
-    for place in range(half * _CACHE_LINE, len(out) if len(out) > _SHORT else 0, 2 * _CACHE_LINE):
+def prefetch_half(out: Array, half: int) -> None:
+    """Fetch an observation's even (0) or odd (1) cache lines, so that clearing need not wait."""
+    end = len(out) if len(out) > _SHORT_OBSERVATION else 0
+    for place in range(half * _CACHE_LINE, end, 2 * _CACHE_LINE):
         prefetch(out.ctypes.data + place)
 
 
 @kernel
 def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
-    names = multiple = 0
+    """Write the fields of the builds and the promised values."""
+    names = 0
+    multiple = 0
     for index in range(state.build_count):
         names |= name_of(state.builds[index])
     for index in range(state.build_count):
@@ -66,7 +95,7 @@ def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: i
         number = count(names & below(lowest(cards))) + 1
         while cards:
             card = lowest(cards)
-            cards &= cards - 1
+            cards = without_lowest(cards)
             out[spec.build_value + card] = value_of(build)
             out[spec.build_owner + card] = owner + 1
             out[spec.build_number + card] = number
@@ -75,7 +104,7 @@ def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: i
         values = state.promised[seat]
         while values:
             out[spec.promised + place * rules.top_value + lowest(values) - 1] = 1
-            values &= values - 1
+            values = without_lowest(values)
         seat = next_seat(rules, seat)
 
 
@@ -105,7 +134,7 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
     other = seat
     for place in range(rules.players):
         if place:
-            write_plane(out, spec.played + 52 * (place - 1), state.played[other])
+            write_plane(out, spec.played + CARD_COUNT * (place - 1), state.played[other])
             passed = state.passed[other]
             flags = out[spec.passed + MAX_VALUE * (place - 1) :]
             for kind in range(MAX_VALUE):
@@ -116,7 +145,7 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
         out[spec.last_capturer + place] = other == state.last_capturer
         if place < rules.sides:
             side = rules.side_of[other]
-            write_plane(out, spec.piles + 52 * place, state.piles[side])
+            write_plane(out, spec.piles + CARD_COUNT * place, state.piles[side])
             out[spec.sweeps + place] = clipped(state.sweeps[side])
             out[spec.totals + place] = clipped(state.totals[side])
             out[spec.needed + place] = clipped(rules.target - state.totals[side])
@@ -126,7 +155,8 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
     out[spec.deck_size] = count(state.stock)
     out[spec.final_deal] = is_final_deal(state, rules)
     out[spec.sweep_counts] = sweep_counts(state, rules)
-    out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, 1 - state.over))
+    rounds_in_play = 1 - state.over
+    out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, rounds_in_play))
     if rules.building:
         write_builds(out, state, rules, spec, seat)
     if rules.is_beyond_casino:
@@ -137,11 +167,12 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
 def write_draft(
     draft: Draft, out: Array, state: State, rules: RuleTable, spec: Spec, seat: int
 ) -> None:
+    """Write the unfinished move, which only the mover sees."""
     if seat != state.to_move or not draft.verb or state.over:
         return
     write_plane(out, spec.move_card, bit(draft.card))
     write_plane(out, spec.move_chosen, draft.chosen)
-    out[spec.move_verb + (1 if draft.verb == BUILDING else 0)] = 1
+    out[spec.move_verb + (BUILD_FLAG if draft.verb == BUILDING else CAPTURE_FLAG)] = 1
     out[spec.move_value] = 0 if draft.values else group_value(draft, rules)
     out[spec.move_lacking] = draft.lacking
     out[spec.move_bounds] = draft.card_bound
@@ -170,6 +201,6 @@ def write_hidden(out: Array, state: State, rules: RuleTable, spec: Spec) -> None
     out[spec.seat + seat] = 1
     for place in range(rules.players - 1):
         seat = next_seat(rules, seat)
-        write_plane(out, spec.hands + 52 * place, state.hands[seat])
+        write_plane(out, spec.hands + CARD_COUNT * place, state.hands[seat])
     for place in range(count(state.stock)):
         out[spec.deck_order + int(state.deck[state.dealt + place])] = place + 1

@@ -9,16 +9,18 @@ from casino_env.engine.encoding.lookahead import (
     among,
     count_unseen,
     rule_out_passed,
-    spare_odds,
+    spare_knowledge,
     write_lookahead,
 )
 from casino_env.engine.encoding.menu import Menu
-from casino_env.engine.encoding.observe import clipped
+from casino_env.engine.encoding.observe import clipped, verb_flag
 from casino_env.engine.game.dealing import is_final_deal, next_seat
 from casino_env.engine.game.hidden import unseen_by
 from casino_env.engine.game.play import lay
 from casino_env.engine.game.rule_table import RuleTable, points_of
 from casino_env.engine.game.scoring import (
+    MOST_CARDS,
+    MOST_OF_SUIT,
     PRIMIERA,
     SUIT_COUNT,
     best_in_suit,
@@ -37,13 +39,16 @@ from casino_env.engine.game.state import (
 )
 from casino_env.support.checks import Array
 
+_CARDS, _OF_SUIT, _POINTS = range(3)  # places in a tally
+_OWN, _RIVAL = range(2)  # places in a field that compares sides
+
 
 @kernel
 def write_tally(out: Array, start: int, rules: RuleTable, cards: int) -> None:
-    """Raise three counts to a set's cards, cards of the majority suit, and points."""
-    out[start] = max(out[start], count(cards))
-    out[start + 1] = max(out[start + 1], count(cards & rules.suit))
-    out[start + 2] = max(out[start + 2], clipped(points_of(rules, cards)))
+    """Count a set's cards, those of the majority suit, and its points. Higher counts stay."""
+    out[start + _CARDS] = max(out[start + _CARDS], count(cards))
+    out[start + _OF_SUIT] = max(out[start + _OF_SUIT], count(cards & rules.suit))
+    out[start + _POINTS] = max(out[start + _POINTS], clipped(points_of(rules, cards)))
 
 
 @kernel
@@ -58,22 +63,23 @@ def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None
     write_tally(out, IN_SUMMARY.table_tally, rules, state.loose | state.built)
     own_total = rival_total = 0
     for side in range(rules.sides):
-        rival = 0 if side == rules.side_of[seat] else 1
-        tally = IN_SUMMARY.rival_tally if rival else IN_SUMMARY.own_tally
+        whose = _OWN if side == rules.side_of[seat] else _RIVAL
+        tally = IN_SUMMARY.rival_tally if whose == _RIVAL else IN_SUMMARY.own_tally
         write_tally(out, tally, rules, state.piles[side])
-        sweeps = IN_SUMMARY.sweeps + rival
+        sweeps = IN_SUMMARY.sweeps + whose
         out[sweeps] = max(out[sweeps], clipped(state.sweeps[side]))
-        if rival:
+        if whose == _RIVAL:
             rival_total = max(rival_total, state.totals[side])
         else:
             own_total = state.totals[side]
         if state.last_capturer != NOBODY and rules.side_of[state.last_capturer] == side:
-            out[IN_SUMMARY.last_capture + rival] = 1
-    for index in range(2):
-        total = rival_total if index else own_total
-        out[IN_SUMMARY.totals + index] = clipped(total)
-        out[IN_SUMMARY.needed + index] = clipped(rules.target - total)
-        out[IN_SUMMARY.carried + index] = clipped(state.carried[index])
+            out[IN_SUMMARY.last_capture + whose] = 1
+    for whose in (_OWN, _RIVAL):
+        total = rival_total if whose == _RIVAL else own_total
+        out[IN_SUMMARY.totals + whose] = clipped(total)
+        out[IN_SUMMARY.needed + whose] = clipped(rules.target - total)
+    for majority in (MOST_CARDS, MOST_OF_SUIT):
+        out[IN_SUMMARY.carried + majority] = clipped(state.carried[majority])
     out[IN_SUMMARY.hand_size] = count(state.hands[seat])
     out[IN_SUMMARY.deck_size] = count(state.stock)
     out[IN_SUMMARY.seats_after] = (state.leader + rules.players - 1 - seat) % rules.players
@@ -91,7 +97,7 @@ def write_move(row: Array, state: State, after: State, rules: RuleTable, move: i
     value = value_of(move)
     side = rules.side_of[state.to_move]
     hand = after.hands[state.to_move]
-    row[IN_ROW.verb + (1 if value else 0 if cards else 2)] = 1
+    row[IN_ROW.verb + verb_flag(move)] = 1
     row[IN_ROW.card_kind + rules.hand_kind[card] - 1] = 1
     row[IN_ROW.card_tally] = has(rules.suit, card)
     row[IN_ROW.card_tally + 1] = points_of(rules, bit(card))
@@ -114,23 +120,24 @@ def write_move(row: Array, state: State, after: State, rules: RuleTable, move: i
 def write_menu(
     menu: Menu, out: Array, state: State, rules: RuleTable, spec: Spec, seat: int
 ) -> None:
+    """Write the summary and, for the mover, a row for each move on the menu."""
     write_summary(out[spec.summary :], state, rules, seat)
     if seat != state.to_move or state.over:
         return
     out[spec.summary + IN_SUMMARY.cut] = menu.cut
     after = spare_states()[0]
-    odds = spare_odds()[0]
-    informed = spare_odds()[0]
+    known = spare_knowledge()[0]
+    informed = spare_knowledge()[0]
     if spec.lookahead:
-        count_unseen(odds, state, rules)
-        rule_out_passed(informed, odds, state.passed[next_seat(rules, seat)])
+        count_unseen(known, state, rules)
+        rule_out_passed(informed, known, state.passed[next_seat(rules, seat)])
     for index in range(menu.length):
         row = out[spec.rows + index * spec.row_size :]
         copy_struct(after, state)
         lay(after, rules, menu.moves[index])
         write_move(row, state, after, rules, menu.moves[index])
         if spec.lookahead:
-            write_lookahead(row, odds, informed, after, rules)
+            write_lookahead(row, known, informed, after, rules)
         if rules.primiera_points:
             last_part = row[spec.row_size - IN_PRIMIERA_MOVE.end :]
             write_primiera_move(last_part, out[spec.summary :], after, rules, seat)
@@ -154,6 +161,7 @@ def primiera_so_far(rules: RuleTable, pile: int) -> int:
 
 @kernel
 def best_rival_pile(state: State, rules: RuleTable, side: int) -> int:
+    """The other side's pile that has the best primiera so far."""
     best = 0
     for other in range(rules.sides):
         pile = 0 if other == side else state.piles[other]

@@ -1,4 +1,17 @@
-"""The entries behind batches of games. Each works on whole arrays; a thread is given slices."""
+"""The entries behind batches of games. Each works on whole arrays; a thread is given slices.
+
+Every entry, here and in the files beside this, names its arrays alike:
+
+- ``rule_tables``, ``specs``: one ``RuleTable`` and one ``Spec``, which all games share.
+- ``states``, ``episodes``, ``turns``: for each game a ``State``, an ``Episode``, and a ``Draft``
+  or a ``Menu``.
+- ``logs``: games × ``LOG_SIZE`` packed moves.
+- ``observations``, ``masks``: games × the observation's size, and games × actions, of int8.
+- ``rewards``: games × seats.
+- ``actions``, ``moves``, ``seats``, ``seeds``, and flags such as ``terminated``: one for each game.
+- ``games``: the indexes of some games. The ``seeds`` or ``moves`` beside it go with those.
+- ``final_states``, ``final_logs``: as ``states`` and ``logs``, for a game just before it restarts.
+"""
 
 from casino_env.engine.compiler.jit import entry
 from casino_env.engine.compiler.structs import copy_struct
@@ -9,12 +22,12 @@ from casino_env.engine.encoding.episode import (
     TRUNCATED,
     begin_episode,
     deal_episode,
-    expect_move,
     forfeit,
     play_logged,
+    prefetch_log,
     write_history,
 )
-from casino_env.engine.encoding.observe import clear, expect_writing, write_hidden, write_position
+from casino_env.engine.encoding.observe import clear, prefetch_half, write_hidden, write_position
 from casino_env.engine.encoding.turns import (
     act,
     allows,
@@ -34,7 +47,8 @@ from casino_env.engine.game.play import play_in_round
 from casino_env.engine.game.state import NO_MOVE
 from casino_env.support.checks import Array
 
-ONLY_BEGIN = -1
+ONLY_BEGIN = -1  # in place of an action
+DEALT = -2  # in place of a move
 
 
 @entry
@@ -48,6 +62,7 @@ def derive_seeds(seed: int, purpose: int, first: int, out: Array) -> None:
 def deal_games(
     rule_tables: Array, specs: Array, states: Array, episodes: Array, games: Array, seeds: Array
 ) -> None:
+    """Begin an episode with a new deal in each of some games."""
     for index in range(len(games)):
         game = games[index]
         deal_episode(episodes[game], states[game], rule_tables[0], specs[0], seeds[index])
@@ -79,6 +94,7 @@ def observe_games(
     observations: Array,
     masks: Array,
 ) -> None:
+    """Write what one seat sees of each game. Its mask is empty unless it is to move."""
     for game in range(len(states)):
         turn = turns[game]
         state = states[game]
@@ -93,6 +109,7 @@ def observe_games(
 def add_history(
     rule_tables: Array, specs: Array, logs: Array, states: Array, seats: Array, out: Array
 ) -> None:
+    """Add the past moves to the observations in ``out``."""
     rules = rule_tables[0]
     spec = specs[0]
     for game in range(len(states)):
@@ -101,23 +118,25 @@ def add_history(
 
 @entry
 def add_hidden(rule_tables: Array, specs: Array, states: Array, out: Array) -> None:
+    """Add the hidden cards to the movers' observations in ``out``."""
     for game in range(len(states)):
         write_hidden(out[game], states[game], rule_tables[0], specs[0])
 
 
 @entry
-def first_refused(turns: Array, actions: Array, limit: int, bound: Array) -> int:
-    """The first game whose action is out of range, or if ``bound`` outside its mask; else -1."""
+def first_refused(turns: Array, actions: Array, limit: int, must_be_legal: Array) -> int:
+    """The first game whose action is out of range, or is illegal where it must not be; else -1."""
     for game in range(len(actions)):
-        if not 0 <= actions[game] < limit or (
-            bound[game] and not allows(turns[game], actions[game])
-        ):
+        if not 0 <= actions[game] < limit:
+            return game
+        if must_be_legal[game] and not allows(turns[game], actions[game]):
             return game
     return -1
 
 
 @entry
 def sample_actions(turns: Array, episodes: Array, actions: Array) -> None:
+    """Draw a legal action for each game, each as likely."""
     for game in range(len(turns)):
         turn = turns[game]
         episode = episodes[game]
@@ -159,8 +178,8 @@ def step_games(
         paid = rewards[game]
         for seat in range(len(paid)):
             paid[seat] = 0
-        expect_move(logs, episodes, game)
-        expect_writing(observations[game], 0)
+        prefetch_log(logs, episodes, game)
+        prefetch_half(observations[game], 0)
         move = NO_MOVE
         begins = actions[game] == ONLY_BEGIN
         if not begins and allows(turn, actions[game]):
@@ -178,7 +197,7 @@ def step_games(
                 final_logs[game, place] = logs[game, place]
             logs[game, 0] = NO_MOVE
             deal_episode(episode, state, rules, spec, episode.next_seed)
-        expect_writing(observations[game], 1)
+        prefetch_half(observations[game], 1)
         if move != NO_MOVE or ended != RUNNING or begins:
             open_turn(turn, state, rules)
         seats[game] = state.to_move
@@ -191,7 +210,6 @@ def step_games(
 # In the vector environment one seat learns, and opponents play the rest. `rewards` (games × seats)
 # adds up until the caller collects it. `moves` holds each learner's last move: NO_MOVE while it is
 # unfinished, and DEALT in a game just begun.
-DEALT = -2
 
 
 @entry
@@ -214,7 +232,7 @@ def learners_act(
         turn = turns[game]
         state = states[game]
         episode = episodes[game]
-        expect_move(logs, episodes, game)
+        prefetch_log(logs, episodes, game)
         moves[game] = NO_MOVE
         if episode.ended != RUNNING:
             continue
@@ -275,6 +293,7 @@ def opponents_moved(
 
 @entry
 def open_new_turns(rule_tables: Array, turns: Array, states: Array, moves: Array) -> None:
+    """Open a turn in each game but those whose learner is in the middle of a move."""
     for game in range(len(states)):
         if moves[game] != NO_MOVE:
             open_turn(turns[game], states[game], rule_tables[0])

@@ -1,4 +1,7 @@
-"""The entries behind environments of one game. Each array of structs holds just one."""
+"""The entries behind environments of one game. Each array of structs holds just one.
+
+The arrays are those of ``batch_calls``, but ``rewards``, ``observation`` and ``mask`` are one row.
+"""
 
 from casino_env.engine.compiler.jit import entry, inlined
 from casino_env.engine.encoding.draft import NO_ACTION, action_towards, draft_allows, extend_draft
@@ -72,7 +75,8 @@ def advance(
     rules = rule_tables[0]
     if move == NO_MOVE:
         move = _try_action(turn, state, rules, action)
-    round_ended = is_paid = False
+    round_ended = False
+    is_paid = False
     if move >= 0:
         round_ended = play_for_rewards(episode, state, rules, specs[0], move, rewards)
         open_turn(turn, state, rules)

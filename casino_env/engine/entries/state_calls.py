@@ -1,17 +1,26 @@
 """The entries behind ``States``. They play, and branch over moves, over deals and back in time.
 
 Those that play leave a game alone once its episode has ended. They fill in ``made``: the move that
-each game finished, with ``SWEEP_FLAG`` if that earned a sweep, or else ``NO_MOVE``.
+each game finished, with ``SWEEP_FLAG`` if that earned a sweep, or else ``NO_MOVE``. And
+``movers`` gets the seat that was to make it. The other arrays are as in ``batch_calls``.
 """
 
-from casino_env.engine.compiler.bits import below, bit, count, lowest
-from casino_env.engine.compiler.jit import entry, kernel
+from casino_env.engine.compiler.bits import (
+    CARD_COUNT,
+    below,
+    bit,
+    count,
+    lowest,
+    only_lowest,
+    without_lowest,
+)
+from casino_env.engine.compiler.jit import entry, inlined, kernel
 from casino_env.engine.compiler.structs import copy_struct, scratch
 from casino_env.engine.encoding.draft import random_move
 from casino_env.engine.encoding.episode import RUNNING, play_logged, seed_episode
 from casino_env.engine.encoding.turns import allows, open_turn, take_action
 from casino_env.engine.game.chance import derive, pick, shuffle
-from casino_env.engine.game.dealing import deal_round, share
+from casino_env.engine.game.dealing import deal_round, hand_size_from
 from casino_env.engine.game.duty import backs
 from casino_env.engine.game.greedy import greedy_move
 from casino_env.engine.game.hidden import imagine, unseen_by
@@ -29,10 +38,25 @@ SWEEP_FLAG = 1 << 62
 STOPS = ("end", "round", "deal")
 AT_END, AT_ROUND, AT_DEAL = range(len(STOPS))
 
+MOST_MOVES = 8192
+"""A game with so many legal moves is not listed. It is a power of two."""
+_seen = scratch("int64", 2 * MOST_MOVES)
+
+# A position's key has these words, then those of each seat, and then one for each build.
+_LOOSE, _OFF_TABLE, _ROUND, _TURN, _BUILT, _CARRIED = range(6)
+KEY_WORDS = _CARRIED + MAJORITY_COUNT
+SEAT_WORDS = 5
+_HAND, _PILE, _PLAYED, _SCORE, _SHOWN = range(SEAT_WORDS)
+# The parts of the word _TURN, above the seat to move.
+_LEADER_SHIFT = 2
+_OVER_SHIFT = 4
+_CAPTURER_SHIFT = 5
+_HIGH_HALF = 1 << 32  # of a word that holds two numbers
+
 
 @kernel
 def flagged(state: State, rules: RuleTable, move: int) -> int:
-    """A move that is about to be made."""
+    """A move that is about to be made, with ``SWEEP_FLAG`` if it earns a sweep."""
     return move | SWEEP_FLAG if earns_sweep(state, rules, move) else move
 
 
@@ -59,6 +83,7 @@ def step_states(
     made: Array,
     movers: Array,
 ) -> None:
+    """Take a legal action in each game."""
     rules = rule_tables[0]
     spec = specs[0]
     for game in range(len(states)):
@@ -154,14 +179,9 @@ def resample(
     for game in range(len(states)):
         state = states[game]
         imagine(state, rule_tables[0], seats[game], seeds[game])
-        for place in range(state.dealt + count(state.stock), 52):
+        for place in range(state.dealt + count(state.stock), CARD_COUNT):
             state.deck[place] = 0
         seed_episode(episodes[game], state.seed)
-
-
-MOST_MOVES = 8192
-"""A game with so many legal moves is not listed. It is a power of two."""
-_seen = scratch("i8", 2 * MOST_MOVES)
 
 
 @entry
@@ -191,6 +211,14 @@ def off_the_table(state: State) -> int:
     return int(unseen_by(state, 0) | state.hands[0])
 
 
+@inlined
+def next_combination(chosen: int) -> int:
+    """The next higher number with as many bits set, by Gosper's method."""
+    moved_up = chosen + only_lowest(chosen)  # the lowest run of bits becomes one bit above it
+    rest_of_run = (chosen ^ moved_up) >> (lowest(chosen) + 2)
+    return moved_up | rest_of_run
+
+
 @entry
 def list_hands(
     rule_tables: Array,
@@ -201,7 +229,10 @@ def list_hands(
     hands: Array,
     origins: Array,
 ) -> int:
-    """For some games, list each hand that a seat could hold from a pool. Give how many fit."""
+    """For some games, list each hand that a seat could hold from a pool. Give how many fit.
+
+    ``pools`` and ``seats`` go with ``games``. ``origins`` gets each hand's place in ``games``.
+    """
     size = 0
     for index in range(len(games)):
         state = states[games[index]]
@@ -213,22 +244,23 @@ def list_hands(
             places = chosen
             while places:
                 hand |= bit(pick(pool, lowest(places)))
-                places &= places - 1
+                places = without_lowest(places)
             if backs(rule_tables[0], hand, state.promised[seat]):
                 hands[size] = hand
                 origins[size] = index
                 size = size + 1
             if not chosen:
                 break
-            # Gosper's step, to the next higher number with as many bits.
-            carried = chosen + (chosen & -chosen)
-            chosen = carried | ((chosen ^ carried) >> (lowest(chosen) + 2))
+            chosen = next_combination(chosen)
     return size
 
 
 @entry
 def give_hands(states: Array, hands: Array) -> None:
-    """Put other cards in the hands, and shuffle the rest of those off the table into the deck."""
+    """Put other cards in the hands, and shuffle the rest of those off the table into the deck.
+
+    ``hands`` is games × seats.
+    """
     for game in range(len(states)):
         state = states[game]
         state.stock = off_the_table(state)
@@ -241,10 +273,11 @@ def give_hands(states: Array, hands: Array) -> None:
 
 @kernel
 def stack(deck: Array, size: int, cards: int) -> int:
+    """Lay some cards after the first ``size`` of a deck, and give its new size."""
     while cards:
         deck[size] = lowest(cards)
         size = size + 1
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return size
 
 
@@ -254,17 +287,21 @@ def restack(start: State, now: State, rules: RuleTable, log: Array, logged: int)
     table = rules.deck & ~off_the_table(now)
     for index in range(logged):
         table &= ~bit(card_of(log[index]))
-    size = first = 0
+    size = 0
+    first = 0  # where a deal's moves begin in the log
     while first <= logged:
-        plies = share(rules, count(rules.deck) - rules.table_size - first) * rules.players
+        deal_moves = (
+            hand_size_from(rules, count(rules.deck) - rules.table_size - first) * rules.players
+        )
+        is_present_deal = first + deal_moves > logged
         for place in range(rules.players):
-            hand = now.hands[(now.leader + place) % rules.players] if first + plies > logged else 0
-            for index in range(first + place, min(first + plies, logged), rules.players):
+            hand = now.hands[(now.leader + place) % rules.players] if is_present_deal else 0
+            for index in range(first + place, min(first + deal_moves, logged), rules.players):
                 hand |= bit(card_of(log[index]))
             size = stack(start.deck, size, hand)
         size = stack(start.deck, size, table)
         table = 0
-        first = first + plies
+        first = first + deal_moves
     for place in range(count(now.stock)):
         start.deck[size + place] = now.deck[now.dealt + place]
 
@@ -283,6 +320,7 @@ def replay(state: State, rules: RuleTable, log: Array, length: int) -> bool:
 
 @kernel
 def is_same(one: State, other: State, rules: RuleTable) -> bool:
+    """Whether a replay reached the same position."""
     same = one.loose == other.loose and one.last_capturer == other.last_capturer
     for seat in range(rules.players):
         same &= one.hands[seat] == other.hands[seat] and one.piles[seat] == other.piles[seat]
@@ -313,11 +351,6 @@ def rewind(rule_tables: Array, states: Array, logs: Array, lengths: Array, to_de
     return -1
 
 
-KEY_WORDS = 5 + MAJORITY_COUNT
-"""The length of a key, without what each seat and each build adds."""
-SEAT_WORDS = 5
-
-
 @entry
 def write_keys(rule_tables: Array, states: Array, with_hands: bool, keys: Array) -> None:
     """Describe each position by a row of zeroed ``keys``, but for the order of its deck."""
@@ -325,22 +358,25 @@ def write_keys(rule_tables: Array, states: Array, with_hands: bool, keys: Array)
     for game in range(len(states)):
         state = states[game]
         key = keys[game]
-        key[0] = state.loose
-        key[1] = off_the_table(state)
-        key[2] = state.finished
-        key[3] = (
-            state.to_move | (state.leader << 2) | (state.over << 4) | (state.last_capturer << 5)
+        key[_LOOSE] = state.loose
+        key[_OFF_TABLE] = off_the_table(state)
+        key[_ROUND] = state.finished
+        key[_TURN] = (
+            state.to_move
+            | (state.leader << _LEADER_SHIFT)
+            | (state.over << _OVER_SHIFT)
+            | (state.last_capturer << _CAPTURER_SHIFT)
         )
-        key[4] = state.built
+        key[_BUILT] = state.built
         for majority in range(MAJORITY_COUNT):
-            key[5 + majority] = state.carried[majority]
+            key[_CARRIED + majority] = state.carried[majority]
         for seat in range(players):
             own = key[KEY_WORDS + SEAT_WORDS * seat :]
-            own[0] = state.hands[seat] if with_hands else count(state.hands[seat])
-            own[1] = state.piles[seat]
-            own[2] = state.played[seat]
-            own[3] = state.totals[seat] * bit(32) + state.sweeps[seat]
-            own[4] = state.promised[seat] * bit(32) + state.passed[seat]
+            own[_HAND] = state.hands[seat] if with_hands else count(state.hands[seat])
+            own[_PILE] = state.piles[seat]
+            own[_PLAYED] = state.played[seat]
+            own[_SCORE] = state.totals[seat] * _HIGH_HALF + state.sweeps[seat]
+            own[_SHOWN] = state.promised[seat] * _HIGH_HALF + state.passed[seat]
         builds = key[KEY_WORDS + SEAT_WORDS * players :]
         for build in state.builds[: state.build_count]:
             place = 0  # among the builds in order, so that it does not matter which came first

@@ -1,11 +1,25 @@
 """What each kind of card could capture from a table, whoever holds it.
 
-For speed this sees all kinds in one pass, rather than asking for each card's ``Terms``. So a new
-kind of capture is taught here too. It only informs observations and searches: a second value
+For speed this sees all kinds in one pass, rather than asking for each card's ``MoveParts``. So a
+new kind of capture is taught here too. It only informs observations and searches: a second value
 counts where all cards of the first value have it.
+
+``captures`` and ``worths`` are arrays from ``by_kind``. For each kind they hold the set of table
+cards that it would capture, and that set's worth.
 """
 
-from casino_env.engine.compiler.bits import bit, choose, count, has, highest, lowest, shift_left
+from casino_env.engine.compiler.bits import (
+    NOT_ZERO,
+    bit,
+    choose,
+    count,
+    has,
+    highest,
+    lowest,
+    only_lowest,
+    shift_left,
+    without_lowest,
+)
 from casino_env.engine.compiler.jit import inlined, kernel, rare
 from casino_env.engine.compiler.structs import scratch
 from casino_env.engine.game.captures import (
@@ -23,8 +37,12 @@ from casino_env.support.checks import Array
 KINDS = MAX_VALUE + 1
 _PARTIAL_SUMS = 96  # the most sets of table cards that an estimate goes on adding cards to
 _TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
-by_kind = scratch("i8", KINDS + 1)
-_partials = scratch("i8", _PARTIAL_SUMS + 1)
+# A set of cards has a *tag*: its worth, above the sum of its values. One addition adds both.
+_SUM_BITS = 6
+_SUM_MASK = (1 << _SUM_BITS) - 1
+
+by_kind = scratch("int64", KINDS + 1)
+_partials = scratch("int64", _PARTIAL_SUMS + 1)
 
 
 @kernel
@@ -34,7 +52,7 @@ def capturing_kinds(state: State, rules: RuleTable) -> int:
     faces = state.loose & ~rules.valued
     while faces:
         kinds |= bit(rules.table_kind[lowest(faces)])
-        faces &= faces - 1
+        faces = without_lowest(faces)
     if state.loose & (rules.valued | rules.sweepers):
         kinds |= rules.sweeper_kinds
     return by_second_values(rules, kinds) if rules.paired_values else kinds
@@ -45,32 +63,34 @@ def by_second_values(rules: RuleTable, values: int) -> int:
     """Some values, and the kinds whose second value is among them."""
     kinds = values
     for kind in range(1, KINDS):
-        kinds |= shift_left(has(values & ~1, rules.second_value[kind]), kind)
+        kinds |= shift_left(has(values & NOT_ZERO, rules.second_value[kind]), kind)
     return kinds
 
 
 @inlined
-def foresee(takes: Array, taken: Array, state: State, rules: RuleTable) -> tuple[int, int]:
-    """Fill in each kind's capture and its worth. Give the kinds that have one, and that sweep."""
-    capturing, total = estimate_takes(takes, taken, state, rules)
+def foresee(worths: Array, captures: Array, state: State, rules: RuleTable) -> tuple[int, int]:
+    """Fill in each kind's capture and its worth. Give the kinds that have one, and that clear."""
+    capturing, total = estimate_takes(worths, captures, state, rules)
     clearing = clearing_kinds(state, rules, capturing, total)
     if rules.is_beyond_casino:
-        return amend_takes(takes, taken, state, rules, capturing, clearing, total)
+        return amend_estimates(worths, captures, state, rules, capturing, clearing, total)
     return capturing, clearing
 
 
 @inlined
-def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -> tuple[int, int]:
+def estimate_takes(
+    worths: Array, captures: Array, state: State, rules: RuleTable
+) -> tuple[int, int]:
     """Fill in each kind's capture and its worth. Give the kinds that have one, and the loose total.
 
     Groups are joined as they are met, in bounded time: a legal capture, not always the richest.
     """
-    # Each set of cards has a tag, which holds its worth above six bits for the sum of its values.
     sets = _partials()
     tags = _partials()
     for kind in range(KINDS + 1):
-        takes[kind] = taken[kind] = 0
-    sets[0] = tags[0] = table_total = 0
+        worths[kind] = captures[kind] = 0
+    sets[0] = tags[0] = 0
+    table_total = 0
     size = 1
     sums = 1
     cards = state.loose & rules.valued
@@ -81,34 +101,38 @@ def estimate_takes(takes: Array, taken: Array, state: State, rules: RuleTable) -
         value = rules.table_value[card]
         sums |= shift_left(sums, value)
         table_total += value
-        tag = (rules.worth[card] << 6) | value
+        tag = (rules.worth[card] << _SUM_BITS) | value
         for index in range(size):
-            group = sets[size] = sets[index] | bit(card)
-            joined = tags[size] = tags[index] + tag
-            total = min(joined & 63, _TOO_HIGH)
-            worth = joined >> 6
-            size += (total < MAX_VALUE) & (size < _PARTIAL_SUMS)
-            held = taken[total]
-            held_worth = takes[total]
-            is_apart = ((held & group) == 0) & takes_several
-            group = group | choose(is_apart, held, 0)
-            worth = worth + choose(is_apart, held_worth, 0)
-            taken[total] = choose(worth > held_worth, group, held)
-            takes[total] = max(worth, held_worth)
+            group = sets[index] | bit(card)
+            sets[size] = group
+            joined = tags[index] + tag
+            tags[size] = joined
+            total = min(joined & _SUM_MASK, _TOO_HIGH)
+            worth = joined >> _SUM_BITS
+            may_grow = (total < MAX_VALUE) & (size < _PARTIAL_SUMS)
+            size += may_grow
+            # Join the group to the best capture so far if they share no card, or else compare them.
+            best = captures[total]
+            best_worth = worths[total]
+            is_apart = ((best & group) == 0) & takes_several
+            group = group | choose(is_apart, best, 0)
+            worth = worth + choose(is_apart, best_worth, 0)
+            captures[total] = choose(worth > best_worth, group, best)
+            worths[total] = max(worth, best_worth)
     kinds = sums & rules.hand_values
     faces = state.loose & ~rules.valued
     while faces:
         kind = rules.table_kind[lowest(faces)]
         worth = rules.worth[lowest(faces)]
-        taken[kind] = (taken[kind] * has(kinds, kind)) | (faces & -faces)
-        faces &= faces - 1
-        before = takes[kind] * has(kinds, kind)
-        takes[kind] = max(before, worth) if rules.one_face else before + worth
+        captures[kind] = (captures[kind] * has(kinds, kind)) | only_lowest(faces)
+        faces = without_lowest(faces)
+        before = worths[kind] * has(kinds, kind)
+        worths[kind] = max(before, worth) if rules.one_face else before + worth
         kinds |= bit(kind)
     for index in range(state.build_count):
         build = state.builds[index]
-        takes[value_of(build)] += worth_of(rules, cards_of(build))
-        taken[value_of(build)] |= cards_of(build)
+        worths[value_of(build)] += worth_of(rules, cards_of(build))
+        captures[value_of(build)] |= cards_of(build)
         kinds |= bit(value_of(build)) & rules.hand_values
     return kinds, table_total
 
@@ -129,16 +153,17 @@ def clearing_kinds(state: State, rules: RuleTable, capturing: int, total: int) -
         capturing &= rules.divisors[total]
     while capturing:
         kind = lowest(capturing)
-        capturing &= capturing - 1
-        if kind == total or (not loose & ~rules.at_most[kind] and splits(rules, loose, kind)):
+        capturing = without_lowest(capturing)
+        too_high = loose & ~rules.at_most[kind]
+        if kind == total or (not too_high and splits(rules, loose, kind)):
             kinds |= bit(kind)
     return kinds
 
 
 @rare
-def amend_takes(
-    takes: Array,
-    taken: Array,
+def amend_estimates(
+    worths: Array,
+    captures: Array,
     state: State,
     rules: RuleTable,
     capturing: int,
@@ -151,42 +176,45 @@ def amend_takes(
     values = capturing & rules.hand_values
     while values:
         value = lowest(values)
-        values = values & (values - 1)
+        values = without_lowest(values)
         singles = capture_pool(state, rules, value)
         if singles != state.loose:
-            takes[value] = 0
+            worths[value] = 0
             while singles:
-                keep_richer(takes, taken, value, singles & -singles, rules.worth[lowest(singles)])
-                singles &= singles - 1
+                keep_richer(
+                    worths, captures, value, only_lowest(singles), rules.worth[lowest(singles)]
+                )
+                singles = without_lowest(singles)
         elif rules.capture == FEWEST:
-            takes[value] = 0
+            worths[value] = 0
             group = next_smallest_group(rules, state.loose, value, 0)
             while group:
-                keep_richer(takes, taken, value, group, worth_of(rules, group))
+                keep_richer(worths, captures, value, group, worth_of(rules, group))
                 group = next_smallest_group(rules, state.loose, value, group)
     swept = state.loose & (rules.valued | rules.sweepers)
     kinds = rules.sweeper_kinds
     capturing = capturing | (kinds if swept else 0)
     clearing = clearing & ~kinds
     while kinds:
-        takes[lowest(kinds)] = worth_of(rules, swept)
-        taken[lowest(kinds)] = swept
-        kinds &= kinds - 1
+        worths[lowest(kinds)] = worth_of(rules, swept)
+        captures[lowest(kinds)] = swept
+        kinds = without_lowest(kinds)
     if not rules.paired_values:
         return capturing, clearing
-    firsts = by_kind()
+    first_worths = by_kind()
     first_cards = by_kind()
     for kind in range(KINDS):
-        firsts[kind] = takes[kind]
-        first_cards[kind] = taken[kind]
+        first_worths[kind] = worths[kind]
+        first_cards[kind] = captures[kind]
     for kind in range(1, KINDS):
         second = rules.second_value[kind]
-        keep_richer(takes, taken, kind, first_cards[second], firsts[second])
+        keep_richer(worths, captures, kind, first_cards[second], first_worths[second])
     return by_second_values(rules, capturing), by_second_values(rules, clearing)
 
 
 @inlined
-def keep_richer(takes: Array, taken: Array, kind: int, cards: int, worth: int) -> None:
-    if worth > takes[kind]:
-        takes[kind] = worth
-        taken[kind] = cards
+def keep_richer(worths: Array, captures: Array, kind: int, cards: int, worth: int) -> None:
+    """Make some cards a kind's capture, if they are worth more than the one that it has."""
+    if worth > worths[kind]:
+        worths[kind] = worth
+        captures[kind] = cards

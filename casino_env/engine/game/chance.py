@@ -1,9 +1,13 @@
-"""Random numbers that depend on no library: SplitMix64, addressed by seed and index."""
+"""Random numbers that depend on no library: SplitMix64, addressed by seed and index.
+
+Steele, Lea and Flood, "Fast splittable pseudorandom number generators" (2014).
+"""
 
 from casino_env.engine.compiler.bits import (
     count,
     lowest,
     shift_right,
+    without_lowest,
     wrapping_product,
     wrapping_sum,
 )
@@ -16,8 +20,18 @@ _FIRST_MIX = 0xBF58476D1CE4E5B9 - 2**64
 _SECOND_MIX = 0x94D049BB133111EB - 2**64
 
 # `derive(seed, r)` shuffles a game's round r. These negative indexes give its other random streams.
-NEXT_EPISODE, LEADER, LEARNER, SAMPLER, OPPONENT, BATCH, EVALUATION, TRAINING = range(-2, -10, -1)
+NEXT_EPISODE = -2
+LEADER = -3
+LEARNER = -4
+SAMPLER = -5
+OPPONENT = -6
+BATCH = -7
+EVALUATION = -8
+TRAINING = -9
 RESAMPLE = -10
+
+_FRACTION_BITS = 48  # of an output, which `draw` reads as a fraction of 1
+_QUICK_PICKS = 3
 
 
 @kernel
@@ -38,16 +52,17 @@ def skip(seed: int, outputs: int) -> int:
 @kernel
 def draw(seed: int, index: int, choices: int) -> int:
     """A number below ``choices`` (at most 2¹⁵), from the top 48 bits of ``derive``."""
-    return (shift_right(derive(seed, index), 16) * choices) >> 48
+    fraction = shift_right(derive(seed, index), 64 - _FRACTION_BITS)
+    return (fraction * choices) >> _FRACTION_BITS
 
 
 @kernel
 def pick(cards: int, index: int) -> int:
     """The card at ``index`` among a set's cards, counted from the lowest."""
-    for skipped in range(3):  # most sets are small, and these need no branch
-        cards &= cards - int(index > skipped)
-    for _ in range(3, index):
-        cards &= cards - 1
+    for skipped in range(_QUICK_PICKS):  # most sets are small, and these need no branch
+        cards &= cards - int(index > skipped)  # `without_lowest`, if `index` is further on
+    for _ in range(_QUICK_PICKS, index):
+        cards = without_lowest(cards)
     return lowest(cards)
 
 
@@ -63,7 +78,7 @@ def shuffle(deck: Array, cards: int, seed: int) -> None:
     size = count(cards)
     for place in range(size):
         deck[place] = lowest(cards)
-        cards &= cards - 1
+        cards = without_lowest(cards)
     for place in range(size - 1):
         other = place + draw(seed, place, size - place)
         deck[place], deck[other] = deck[other], deck[place]

@@ -1,16 +1,17 @@
 """Shuffling and dealing."""
 
-from casino_env.engine.compiler.bits import bit, count, shift_left
+from casino_env.engine.compiler.bits import ACES, bit, count, shift_left
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.game.chance import derive, shuffle, skip
 from casino_env.engine.game.rule_table import RuleTable
-from casino_env.engine.game.scoring import let_dealer_sweep
+from casino_env.engine.game.scoring import SUIT_COUNT, let_dealer_sweep
 from casino_env.engine.game.state import NOBODY, State
 from casino_env.rules.fields import MAX_SEATS
 from casino_env.rules.scoring import MAJORITY_COUNT
 from casino_env.support.checks import Array
 
-_OUTPUTS_AN_ATTEMPT = 52
+_DRAWS_PER_SHUFFLE = 52
+_SUIT_BITS = 2  # a card's index is its rank, and below that its suit
 
 
 @kernel
@@ -25,7 +26,7 @@ def is_final_deal(state: State, rules: RuleTable) -> bool:
 
 
 @kernel
-def share(rules: RuleTable, cards: int) -> int:
+def hand_size_from(rules: RuleTable, cards: int) -> int:
     """How many cards each seat gets from so many: a deck too short is shared equally."""
     size: int = rules.hand_size
     return size if cards >= size * rules.players else cards // rules.players
@@ -33,6 +34,7 @@ def share(rules: RuleTable, cards: int) -> int:
 
 @kernel
 def take_from_deck(state: State, size: int) -> int:
+    """Remove so many cards from the top of the stock, and give their set."""
     cards = 0
     for place in range(state.dealt, state.dealt + size):
         cards |= bit(state.deck[place])
@@ -44,11 +46,13 @@ def take_from_deck(state: State, size: int) -> int:
 @kernel
 def deal(state: State, rules: RuleTable, table_size: int) -> None:
     """Give each seat a hand, leader first, and then ``table_size`` cards to the table."""
-    size = share(rules, count(state.stock) - table_size)
-    seat = state.to_move = state.leader
+    size = hand_size_from(rules, count(state.stock) - table_size)
+    seat = state.leader
+    state.to_move = seat
     for _ in range(rules.players):
         state.hands[seat] = take_from_deck(state, size)
-        state.played[seat] = state.passed[seat] = 0
+        state.played[seat] = 0
+        state.passed[seat] = 0
         seat = next_seat(rules, seat)
     state.loose |= take_from_deck(state, table_size)
 
@@ -80,12 +84,13 @@ def deal_round(state: State, rules: RuleTable) -> None:
 @kernel
 def needs_redeal(deck: Array, rules: RuleTable) -> bool:
     """Whether the first table of a deck shows more of some rank than its limit."""
-    first = share(rules, count(rules.deck) - rules.table_size) * rules.players
+    first = hand_size_from(rules, count(rules.deck) - rules.table_size) * rules.players
     table = 0
     for place in range(first, first + rules.table_size):
-        rank = deck[place] >> 2
+        rank = deck[place] >> _SUIT_BITS
         table |= bit(deck[place])
-        if count(table & shift_left(15, 4 * rank)) > rules.table_limit[rank]:
+        of_rank = shift_left(ACES, SUIT_COUNT * rank)
+        if count(table & of_rank) > rules.table_limit[rank]:
             return True
     return False
 
@@ -98,11 +103,12 @@ def shuffle_round(deck: Array, rules: RuleTable, seed: int, index: int) -> None:
         shuffle(deck, rules.deck, seed)
         if not (rules.limits_table and needs_redeal(deck, rules)):
             return
-        seed = skip(seed, _OUTPUTS_AN_ATTEMPT)
+        seed = skip(seed, _DRAWS_PER_SHUFFLE)
 
 
 @kernel
 def start_round(state: State, rules: RuleTable) -> None:
+    """Shuffle and deal the round that follows those finished."""
     shuffle_round(state.deck, rules, state.seed, state.finished)
     deal_round(state, rules)
 
@@ -111,7 +117,8 @@ def start_round(state: State, rules: RuleTable) -> None:
 def start_match(state: State, rules: RuleTable, seed: int, leader: int) -> None:
     state.seed = seed
     state.leader = leader
-    state.finished = state.over = 0
+    state.finished = 0
+    state.over = 0
     for majority in range(MAJORITY_COUNT):
         state.carried[majority] = 0
     for side in range(MAX_SEATS):

@@ -4,7 +4,7 @@ What is *due* is a set of builds, by their names, which the move must use. It is
 such move could leave each value that the mover owns with a card of its own.
 """
 
-from casino_env.engine.compiler.bits import bit, count, lowest
+from casino_env.engine.compiler.bits import bit, count, lowest, without_lowest
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.game.rule_table import RuleTable
 from casino_env.engine.game.state import State, builds_named, own_builds_named, values_owned
@@ -18,7 +18,7 @@ def values_held(rules: RuleTable, hand: int) -> int:
     values = 0
     while hand:
         values |= int(rules.values[lowest(hand)])
-        hand &= hand - 1
+        hand = without_lowest(hand)
     return values
 
 
@@ -28,7 +28,7 @@ def backers_of(rules: RuleTable, values: int) -> int:
     cards = 0
     while values:
         cards |= rules.backers[lowest(values)]
-        values &= values - 1
+        values = without_lowest(values)
     return cards
 
 
@@ -38,10 +38,11 @@ def backs(rules: RuleTable, hand: int, values: int) -> bool:
     if values & ~values_held(rules, hand):
         return False
     # By Hall's theorem, it is enough that every set of the values has as many cards.
-    paired = some = values & rules.paired_values
-    while some and count(hand & backers_of(rules, some)) >= count(some):
-        some = (some - 1) & paired
-    return bool(some == 0)
+    paired = values & rules.paired_values
+    subset = paired
+    while subset and count(hand & backers_of(rules, subset)) >= count(subset):
+        subset = (subset - 1) & paired  # the next lower subset
+    return bool(subset == 0)
 
 
 @kernel
@@ -71,6 +72,5 @@ def due_to_build(state: State, rules: RuleTable, card: int, value: int) -> int:
     raised = max(value - rules.hand_value[card], 0)
     due = own_builds_named(state, raised)
     is_raisable = count(due) == 1 and (due & builds_named(state, raised, True)) != 0
-    return (
-        due if is_raisable and backs(rules, kept, (owned & ~bit(raised)) | bit(value)) else BARRED
-    )
+    owned_after = (owned & ~bit(raised)) | bit(value)
+    return due if is_raisable and backs(rules, kept, owned_after) else BARRED

@@ -1,9 +1,18 @@
 """The ``greedy`` baseline, whose order of moves the menu shares."""
 
-from casino_env.engine.compiler.bits import below, bit, count, highest, lowest
+from casino_env.engine.compiler.bits import (
+    below,
+    bit,
+    count,
+    has,
+    highest,
+    lowest,
+    only_lowest,
+    without_lowest,
+)
 from casino_env.engine.compiler.jit import inlined, kernel, rare
 from casino_env.engine.compiler.structs import scratch
-from casino_env.engine.game.captures import capture_terms, capture_values, capturing_cards
+from casino_env.engine.game.captures import capture_parts, capture_values, capturing_cards
 from casino_env.engine.game.duty import due_to_build
 from casino_env.engine.game.groups import group_stack, next_group, subset_sums
 from casino_env.engine.game.legality import build_values, building_cards, card_options
@@ -23,7 +32,11 @@ from casino_env.engine.game.state import (
 EXACT_UP_TO = 12  # among so many cards, the search for the richest capture runs to its end
 BUDGET = 4000  # among more, it tries so many groups, and takes the best found by then
 
-_candidates = scratch("i8", BUDGET)
+_INFINITY = 1 << 62
+_CARD_BITS = 6  # room for a card's index
+_CARD_MASK = (1 << _CARD_BITS) - 1
+
+_candidates = scratch("int64", BUDGET)
 
 
 @kernel
@@ -32,28 +45,37 @@ def listed_first(cards: int, others: int) -> bool:
     if cards == others:
         return False
     parting = lowest(cards ^ others)
-    return (others >> parting) != 0 if (cards >> parting) & 1 else (cards >> parting) == 0
+    rest = cards >> parting
+    if has(rest, 0):  # the lower index is its own, so it comes first unless the others end here
+        return (others >> parting) != 0
+    return rest == 0
 
 
 @kernel
 def cheapest(rules: RuleTable, cards: int) -> int:
     """The card of least worth, or with ``lowest_wins`` of most. The lowest index comes first."""
-    least = 1 << 62
+    least = _INFINITY
     while cards:
-        least = min(least, ((rules.aim * rules.worth[lowest(cards)]) << 6) | lowest(cards))
-        cards &= cards - 1
-    return least & 63
+        card = lowest(cards)
+        worth = rules.aim * rules.worth[card]
+        least = min(least, (worth << _CARD_BITS) | card)
+        cards = without_lowest(cards)
+    return least & _CARD_MASK
 
 
 @kernel
 def richest_groups(rules: RuleTable, cards: int, value: int) -> int:
     """The set of greatest worth that splits into groups, by branch and bound."""
-    always: int = cards & rules.on_table[value]
+    singles: int = cards & rules.on_table[value]
     cards &= rules.at_most[value - 1]
     budget = BUDGET if count(cards) > EXACT_UP_TO else -1
     groups = group_stack()
     pools = group_stack()
-    best = best_worth = taken = group = depth = 0
+    best = 0
+    best_worth = 0
+    taken = 0
+    group = 0
+    depth = 0
     while budget:
         group = next_group(rules, cards, value, group, False)
         if group:
@@ -77,11 +99,12 @@ def richest_groups(rules: RuleTable, cards: int, value: int) -> int:
             taken ^= group
         else:
             break
-    return always | best
+    return singles | best
 
 
 @kernel
 def capture_worth(state: State, rules: RuleTable, move: int) -> int:
+    """The worth of a capture's cards, the one played included, and of any sweep that it earns."""
     worth = worth_of(rules, cards_of(move) | bit(card_of(move)))
     return worth + (POINT_WORTH * rules.sweep_points if earns_sweep(state, rules, move) else 0)
 
@@ -92,7 +115,9 @@ def better_capture(state: State, rules: RuleTable, move: int, best: int) -> int:
     if best == NO_MOVE:
         return move
     lead = rules.aim * (capture_worth(state, rules, move) - capture_worth(state, rules, best))
-    return move if lead > 0 or (not lead and listed_first(cards_of(move), cards_of(best))) else best
+    if lead > 0 or (lead == 0 and listed_first(cards_of(move), cards_of(best))):
+        return move
+    return best
 
 
 @rare
@@ -101,16 +126,16 @@ def best_listed(state: State, rules: RuleTable, card: int, value: int) -> int:
 
     The poorest capture is always among those, unless something is due.
     """
-    terms = capture_terms(state, rules, card, value)
-    if terms.due:
-        return pack_move(card, 0, with_builds(state, terms.due))
+    parts = capture_parts(state, rules, card, value)
+    if parts.due:
+        return pack_move(card, 0, with_builds(state, parts.due))
     moves = _candidates()
     bare = pack_move(card, 0, 0)
     best = NO_MOVE
-    if terms.leaves_none:
-        size = list_full(state, rules, terms, value, 0, bare, moves, 0)
+    if parts.leaves_none:
+        size = list_full(state, rules, parts, value, 0, bare, moves, 0)
     else:
-        size = list_each(state, rules, terms, value, bare, moves, 0)
+        size = list_each(state, rules, parts, value, bare, moves, 0)
     for index in range(size):
         best = better_capture(state, rules, moves[index], best)
     return best
@@ -119,11 +144,11 @@ def best_listed(state: State, rules: RuleTable, card: int, value: int) -> int:
 @inlined
 def best_as(state: State, rules: RuleTable, card: int, value: int) -> int:
     """A card's best capture as one of its values."""
-    terms = capture_terms(state, rules, card, value)
-    if rules.aim < 0 or terms.only_one or terms.leaves_none:
+    parts = capture_parts(state, rules, card, value)
+    if rules.aim < 0 or parts.only_one or parts.leaves_none:
         return best_listed(state, rules, card, value)
-    cards = richest_groups(rules, terms.pool, value) if value else 0
-    return pack_move(card, 0, cards | with_builds(state, terms.wholes))
+    cards = richest_groups(rules, parts.pool, value) if value else 0
+    return pack_move(card, 0, cards | with_builds(state, parts.wholes))
 
 
 @kernel
@@ -136,11 +161,12 @@ def best_capture(state: State, rules: RuleTable, card: int) -> int:
 
 @rare
 def best_of_both(state: State, rules: RuleTable, card: int) -> int:
+    """``best_capture`` for a card with two values."""
     values = capture_values(state, rules, card)
     best = NO_MOVE
     while values:
         best = better_capture(state, rules, best_as(state, rules, card, lowest(values)), best)
-        values &= values - 1
+        values = without_lowest(values)
     return best
 
 
@@ -151,9 +177,9 @@ def first_group(rules: RuleTable, cards: int, value: int) -> int:
     cards &= rules.at_most[value]
     while cards and value:
         card = lowest(cards)
-        cards &= cards - 1
+        cards = without_lowest(cards)
         lacking = value - rules.table_value[card]
-        if lacking >= 0 and (subset_sums(rules, cards) >> lacking) & 1:
+        if lacking >= 0 and has(subset_sums(rules, cards), lacking):
             group |= bit(card)
             value = lacking
     return group
@@ -166,7 +192,7 @@ def first_build(state: State, rules: RuleTable, card: int) -> int:
     lacking = value - rules.hand_value[card]
     due = due_to_build(state, rules, card, value)
     raised = due if due else builds_named(state, lacking, True)
-    raised = with_builds(state, raised & -raised)
+    raised = with_builds(state, only_lowest(raised))
     group = 0 if due else first_group(rules, state.loose, lacking)
     use_group = group != 0 and (raised == 0 or listed_first(group, raised))
     return pack_move(card, value, group if use_group else raised)
@@ -174,6 +200,7 @@ def first_build(state: State, rules: RuleTable, card: int) -> int:
 
 @kernel
 def greedy_move(state: State, rules: RuleTable) -> int:
+    """The richest capture, or else the cheapest card. With ``lowest_wins``, a trail if it may."""
     trails = card_options(state, rules)[0] if rules.aim < 0 else 0
     if trails:
         return pack_move(cheapest(rules, trails), 0, 0)
@@ -186,10 +213,10 @@ def greedy_move(state: State, rules: RuleTable) -> int:
             return first_build(state, rules, cheapest(rules, builds))
         return pack_move(cheapest(rules, hand), 0, 0)
     best = NO_MOVE
-    best_worth = -(1 << 62)
+    best_worth = -_INFINITY
     while captures:
         move = best_capture(state, rules, lowest(captures))
-        captures &= captures - 1
+        captures = without_lowest(captures)
         worth = rules.aim * capture_worth(state, rules, move)
         if worth > best_worth:
             best = move

@@ -1,11 +1,20 @@
 """Groups: sets of loose cards whose table values add up to a given value."""
 
-from casino_env.engine.compiler.bits import below, bit, has, highest, lowest, shift_left
+from casino_env.engine.compiler.bits import (
+    CARD_COUNT,
+    below,
+    bit,
+    has,
+    highest,
+    lowest,
+    shift_left,
+    without_lowest,
+)
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.compiler.structs import scratch
 from casino_env.engine.game.rule_table import RuleTable, total_of
 
-group_stack = scratch("i8", 53)
+group_stack = scratch("int64", CARD_COUNT + 1)
 
 
 @kernel
@@ -14,7 +23,7 @@ def subset_sums(rules: RuleTable, cards: int) -> int:
     sums = 1
     while cards:
         sums |= shift_left(sums, rules.table_value[lowest(cards)])
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return sums
 
 
@@ -26,7 +35,7 @@ def group_leaders(rules: RuleTable, cards: int, value: int) -> int:
     sums = 1
     while cards:
         card = lowest(cards)
-        cards &= cards - 1
+        cards = without_lowest(cards)
         with_card = shift_left(sums, rules.table_value[card])
         leaders |= shift_left(has(with_card, value), card)
         sums |= with_card
@@ -43,14 +52,14 @@ def next_group(rules: RuleTable, cards: int, value: int, group: int, any_suit: b
     pool = cards
     while True:
         pool &= rules.at_most[lacking]
-        if pool:
+        if pool:  # add the highest card that fits
             card = highest(pool)
             group |= bit(card)
             lacking -= rules.table_value[card]
             if lacking == 0:
                 return group
             pool = cards & below(card)
-        elif group:
+        elif group:  # take the last card back, and go on below it
             card = lowest(group)
             group ^= bit(card)
             lacking += rules.table_value[card]
@@ -91,12 +100,13 @@ def splits(rules: RuleTable, cards: int, value: int) -> bool:
     group = 0
     while left:
         group = next_group(rules, left, value, group, True)
-        if group >> highest(left):  # the highest card must go somewhere, so place it first
+        holds_highest = group >> highest(left)
+        if holds_highest:  # that card must go somewhere, so place it first
             groups[depth] = group
             depth += 1
             left ^= group
             group = 0
-        elif depth:
+        elif depth:  # take the last group back, and try the one after it
             depth -= 1
             group = groups[depth]
             left |= group
@@ -121,5 +131,5 @@ def next_groupless(rules: RuleTable, cards: int, value: int, groupless: int) -> 
             pool ^= bit(card)
         if groupless:
             pool = cards & below(lowest(groupless))
-            groupless &= groupless - 1
+            groupless = without_lowest(groupless)
     return 0

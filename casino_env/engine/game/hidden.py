@@ -1,6 +1,12 @@
 """What a seat cannot see: removing it from a game, and imagining it again."""
 
-from casino_env.engine.compiler.bits import bit, count, lowest
+from casino_env.engine.compiler.bits import (
+    CARD_COUNT,
+    bit,
+    count,
+    lowest,
+    without_lowest,
+)
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.compiler.structs import scratch
 from casino_env.engine.game.chance import derive, draw, draw_card, shuffle
@@ -9,7 +15,7 @@ from casino_env.engine.game.rule_table import RuleTable
 from casino_env.engine.game.state import State
 from casino_env.rules.fields import MAX_SEATS
 
-_spare_hands = scratch("i8", MAX_SEATS)
+_spare_hands = scratch("int64", MAX_SEATS)
 
 
 @kernel
@@ -29,11 +35,12 @@ def redact(state: State, rules: RuleTable, seat: int) -> None:
         if other != seat:
             before = unseen
             for _ in range(count(state.hands[other])):
-                unseen &= unseen - 1
+                unseen = without_lowest(unseen)
             state.hands[other] = before ^ unseen
     state.stock = unseen
-    state.seed = state.dealt = 0
-    for place in range(52):
+    state.seed = 0
+    state.dealt = 0
+    for place in range(CARD_COUNT):
         state.deck[place] = 0
 
 
@@ -44,6 +51,7 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
     hands = _spare_hands()
     draws = 0
     while True:
+        # Give each other seat a card of each value that it has promised.
         pool = unseen
         for other in range(rules.players):
             hands[other] = 0
@@ -51,8 +59,9 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
             while values:
                 draws += 1
                 hands[other] |= bit(draw_card(seed, draws, pool & rules.in_hand[lowest(values)]))
-                values &= values - 1
+                values = without_lowest(values)
             pool &= ~hands[other]
+        # Fill up the hands from the rest.
         shuffle(state.deck, pool, derive(seed, draws + 1))
         draws += 1
         state.dealt = 0
@@ -70,10 +79,9 @@ def imagine(state: State, rules: RuleTable, seat: int, seed: int) -> None:
             values = state.promised[other] & ~rules.paired_values
             while values:
                 draws += 1
-                accepted &= (
-                    draw(seed, draws, count(hands[other] & rules.in_hand[lowest(values)])) == 0
-                )
-                values &= values - 1
+                copies = count(hands[other] & rules.in_hand[lowest(values)])
+                accepted &= draw(seed, draws, copies) == 0
+                values = without_lowest(values)
             # Values that may share cards are left to chance, until it brings them.
             accepted &= backs(rules, hands[other], state.promised[other] & rules.paired_values)
         if accepted:

@@ -3,7 +3,16 @@
 Neither lists any move. ``sums`` is always ``subset_sums`` of the loose cards.
 """
 
-from casino_env.engine.compiler.bits import bit, count, has, lowest, shift_left
+from casino_env.engine.compiler.bits import (
+    NOT_ZERO,
+    bit,
+    count,
+    has,
+    lowest,
+    only_lowest,
+    shift_left,
+    without_lowest,
+)
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.game.captures import (
     capturing_cards,
@@ -50,27 +59,32 @@ def judge(state: State, rules: RuleTable, move: int) -> Verdict:
     if value_of(move):
         return judge_build(state, rules, card, value_of(move), cards)
     values = rules.values[card]
-    nearest = Verdict.LEGAL
+    nearest = Verdict.LEGAL  # of the faults found, the one that came nearest to being legal
     while values:
         verdict = judge_capture(state, rules, card, lowest(values), cards)
         if verdict == Verdict.LEGAL:
             return verdict
         nearest = verdict if verdict > nearest else nearest
-        values = values & (values - 1)
+        values = without_lowest(values)
     return nearest
 
 
 @kernel
 def judge_trail(state: State, rules: RuleTable, card: int) -> Verdict:
+    """Whether a card of the mover's may trail."""
     if values_on_duty(state, rules):
         return Verdict.OWNER_TRAILS
-    if (rules.free_trail and not rules.must_capture) or has(card_options(state, rules)[0], card):
+    if rules.free_trail and not rules.must_capture:
+        return Verdict.LEGAL
+    trails, _, _ = card_options(state, rules)
+    if has(trails, card):
         return Verdict.LEGAL
     return Verdict.MUST_CAPTURE if rules.free_trail else Verdict.MUST_PLAY
 
 
 @kernel
 def judge_build(state: State, rules: RuleTable, card: int, value: int, cards: int) -> Verdict:
+    """Whether ``card`` may build a value on some loose cards and whole builds."""
     if not has(values_held(rules, state.hands[state.to_move] & ~bit(card)), value):
         return Verdict.VALUE_NOT_HELD
     loose = cards & state.loose
@@ -93,14 +107,15 @@ def build_values(state: State, rules: RuleTable, card: int, sums: int) -> int:
     value = rules.hand_value[card]
     if value == 0:
         return 0
-    on_top = shift_left((sums | values_built(state, True)) & ~1, value)
+    # The card is added to loose cards or a single build, or it lies beside others of its value.
+    on_top = shift_left((sums | values_built(state, True)) & NOT_ZERO, value)
     beside = values_within_reach(state, sums) & bit(value)
     values = values_held(rules, state.hands[state.to_move] & ~bit(card)) & (on_top | beside)
     untried = values if state.build_count else 0
     while untried:
         if due_to_build(state, rules, card, lowest(untried)) == BARRED:
-            values ^= untried & -untried
-        untried &= untried - 1
+            values ^= only_lowest(untried)
+        untried = without_lowest(untried)
     return values
 
 
@@ -111,7 +126,7 @@ def building_cards(state: State, rules: RuleTable, sums: int) -> int:
     cards = 0
     while hand:
         card = lowest(hand)
-        hand &= hand - 1
+        hand = without_lowest(hand)
         cards |= shift_left(1 if build_values(state, rules, card, sums) else 0, card)
     return cards
 
@@ -123,6 +138,7 @@ def card_options(state: State, rules: RuleTable) -> tuple[int, int, int]:
     sums = subset_sums(rules, state.loose)
     captures = capturing_cards(state, rules, hand, sums)
     builds = building_cards(state, rules, sums)
-    if values_on_duty(state, rules) or (not rules.free_trail and captures | builds):
+    if values_on_duty(state, rules) or (not rules.free_trail and (captures | builds)):
         return 0, captures, builds
-    return hand & ~captures if rules.must_capture else hand, captures, builds
+    trails = hand & ~captures if rules.must_capture else hand
+    return trails, captures, builds

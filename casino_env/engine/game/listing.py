@@ -8,12 +8,18 @@ Each function takes the ``size`` of the list in ``moves``, and gives the new siz
 have missed moves. A *bare* move has its card and value, but no table cards yet.
 """
 
-from casino_env.engine.compiler.bits import lowest, shift_right, wrapping_product
+from casino_env.engine.compiler.bits import (
+    lowest,
+    only_lowest,
+    shift_right,
+    without_lowest,
+    wrapping_product,
+)
 from casino_env.engine.compiler.jit import kernel, rare
 from casino_env.engine.game.captures import (
-    Terms,
-    build_terms,
-    capture_terms,
+    MoveParts,
+    build_parts,
+    capture_parts,
     capture_values,
     next_allowed_group,
     takes_as,
@@ -33,6 +39,7 @@ from casino_env.engine.game.state import (
 from casino_env.support.checks import Array
 
 _SCATTER = 0x2545F4914F6CDD1D  # a large odd number, which spreads moves over a hash table
+_WEAK_BITS = 32  # the low bits of that product, which depend on few of the cards
 _SHORT_LIST = 64  # moves, which are quicker to list without the hash table
 
 
@@ -47,7 +54,7 @@ def is_new(moves: Array, start: int, size: int, seen: Array, move: int) -> bool:
             if moves[index] == move:
                 return False
         return True
-    slot = shift_right(wrapping_product(move, _SCATTER), 32) & (len(seen) - 1)
+    slot = shift_right(wrapping_product(move, _SCATTER), _WEAK_BITS) & (len(seen) - 1)
     while seen[slot]:
         if seen[slot] == move:
             return False
@@ -57,7 +64,8 @@ def is_new(moves: Array, start: int, size: int, seen: Array, move: int) -> bool:
 
 
 @kernel
-def add(moves: Array, size: int, move: int) -> int:
+def append(moves: Array, size: int, move: int) -> int:
+    """List a move, if there is room."""
     if size == len(moves):
         return size
     moves[size] = move
@@ -74,15 +82,15 @@ def join(moves: Array, start: int, size: int, seen: Array, bare: int, group: int
             and not moves[index] & group
             and is_new(moves, start, size, seen, joined)
         ):
-            size = add(moves, size, joined)
-    return add(moves, size, bare | group) if bare != NO_MOVE else size
+            size = append(moves, size, joined)
+    return append(moves, size, bare | group) if bare != NO_MOVE else size
 
 
 @kernel
 def join_all(
     state: State,
     rules: RuleTable,
-    terms: Terms,
+    parts: MoveParts,
     value: int,
     bare: int,
     moves: Array,
@@ -91,31 +99,31 @@ def join_all(
     seen: Array,
 ) -> int:
     """Join every group, and each whole that is not due."""
-    group = next_allowed_group(rules, terms, value, 0)
-    wholes = terms.wholes & ~terms.due
+    group = next_allowed_group(rules, parts, value, 0)
+    wholes = parts.wholes & ~parts.due
     while (group or wholes) and size < len(moves):
         if group:
             size = join(moves, start, size, seen, bare, group)
-            group = next_allowed_group(rules, terms, value, group)
+            group = next_allowed_group(rules, parts, value, group)
         else:
-            size = join(moves, start, size, seen, bare, with_builds(state, wholes & -wholes))
-            wholes &= wholes - 1
+            size = join(moves, start, size, seen, bare, with_builds(state, only_lowest(wholes)))
+            wholes = without_lowest(wholes)
     return size
 
 
 @kernel
 def list_each(
-    state: State, rules: RuleTable, terms: Terms, value: int, bare: int, moves: Array, size: int
+    state: State, rules: RuleTable, parts: MoveParts, value: int, bare: int, moves: Array, size: int
 ) -> int:
     """List the captures of just one group or whole."""
-    group = next_allowed_group(rules, terms, value, 0)
-    wholes = terms.wholes
+    group = next_allowed_group(rules, parts, value, 0)
+    wholes = parts.wholes
     while group and size < len(moves):
-        size = add(moves, size, bare | group)
-        group = next_allowed_group(rules, terms, value, group)
+        size = append(moves, size, bare | group)
+        group = next_allowed_group(rules, parts, value, group)
     while wholes:
-        size = add(moves, size, bare | with_builds(state, wholes & -wholes))
-        wholes &= wholes - 1
+        size = append(moves, size, bare | with_builds(state, only_lowest(wholes)))
+        wholes = without_lowest(wholes)
     return size
 
 
@@ -123,25 +131,26 @@ def list_each(
 def list_full(
     state: State,
     rules: RuleTable,
-    terms: Terms,
+    parts: MoveParts,
     value: int,
-    listed: int,
+    earlier_value: int,
     bare: int,
     moves: Array,
     size: int,
 ) -> int:
     """List the captures that leave no group, by trying each set that they could leave.
 
-    Those that the card also makes as the value ``listed``, unless that is 0, are passed over.
+    Those that the card also makes as ``earlier_value``, unless that is 0, are passed over.
     """
-    pool = terms.pool & rules.at_most[value]
+    pool = parts.pool & rules.at_most[value]
     left = 0
     while size < len(moves):
-        is_capture = left != pool and splits(rules, pool ^ left, value)
+        taken = pool ^ left
+        is_capture = left != pool and splits(rules, taken, value)
         if is_capture and not (
-            listed and takes_as(state, rules, card_of(bare), listed, pool ^ left)
+            earlier_value and takes_as(state, rules, card_of(bare), earlier_value, taken)
         ):
-            size = add(moves, size, bare | (pool ^ left))
+            size = append(moves, size, bare | taken)
         left = next_groupless(rules, pool, value, left)
         if not left:
             break
@@ -152,39 +161,39 @@ def list_full(
 def join_second(
     state: State,
     rules: RuleTable,
-    terms: Terms,
+    parts: MoveParts,
     value: int,
-    listed: int,
+    earlier_value: int,
     bare: int,
     moves: Array,
     start: int,
     size: int,
     seen: Array,
 ) -> int:
-    """``join_all`` for a card whose captures as the value ``listed`` lie from ``start`` on.
+    """``join_all`` for a card whose captures as ``earlier_value`` lie from ``start`` on.
 
     Some of those may be captures as this value too. They are joined to, but not listed again.
     """
     card = card_of(bare)
-    own = size
-    group = next_allowed_group(rules, terms, value, 0)
-    wholes = terms.wholes
+    own_start = size
+    group = next_allowed_group(rules, parts, value, 0)
+    wholes = parts.wholes
     while (group or wholes) and size < len(moves):
-        part = group if group else with_builds(state, wholes & -wholes)
-        for index in range(start - 1, size):
+        addition = group if group else with_builds(state, only_lowest(wholes))
+        for index in range(start - 1, size):  # the first turn is for the addition alone
             taken = cards_of(moves[index]) if index >= start else 0
             if (
                 size < len(moves)
-                and not taken & part
-                and (not taken or index >= own or takes_as(state, rules, card, value, taken))
-                and not takes_as(state, rules, card, listed, taken | part)
-                and is_new(moves, own, size, seen, bare | taken | part)
+                and not taken & addition
+                and (not taken or index >= own_start or takes_as(state, rules, card, value, taken))
+                and not takes_as(state, rules, card, earlier_value, taken | addition)
+                and is_new(moves, own_start, size, seen, bare | taken | addition)
             ):
-                size = add(moves, size, bare | taken | part)
+                size = append(moves, size, bare | taken | addition)
         if group:
-            group = next_allowed_group(rules, terms, value, group)
+            group = next_allowed_group(rules, parts, value, group)
         else:
-            wholes &= wholes - 1
+            wholes = without_lowest(wholes)
     return size
 
 
@@ -192,27 +201,30 @@ def join_second(
 def list_captures(
     state: State, rules: RuleTable, card: int, moves: Array, size: int, seen: Array
 ) -> int:
+    """List the captures of a card that has some."""
     first = size
     values = capture_values(state, rules, card)
     bare = pack_move(card, 0, 0)
-    listed = 0
+    earlier_value = 0  # the value as which the card's captures are already listed
     while values:
         start = size
         value = lowest(values)
-        values = values & (values - 1)
-        terms = capture_terms(state, rules, card, value)
-        if terms.only_one:
-            size = list_each(state, rules, terms, value, bare, moves, size)
-        elif terms.leaves_none:
-            size = list_full(state, rules, terms, value, listed, bare, moves, size)
-        elif listed and not terms.due:
-            size = join_second(state, rules, terms, value, listed, bare, moves, first, size, seen)
+        values = without_lowest(values)
+        parts = capture_parts(state, rules, card, value)
+        if parts.only_one:
+            size = list_each(state, rules, parts, value, bare, moves, size)
+        elif parts.leaves_none:
+            size = list_full(state, rules, parts, value, earlier_value, bare, moves, size)
+        elif earlier_value and not parts.due:
+            size = join_second(
+                state, rules, parts, value, earlier_value, bare, moves, first, size, seen
+            )
         else:
-            if terms.due:
-                size = add(moves, size, bare | with_builds(state, terms.due))
-            alone = NO_MOVE if terms.due else bare
-            size = join_all(state, rules, terms, value, alone, moves, start, size, seen)
-        listed = value
+            if parts.due:
+                size = append(moves, size, bare | with_builds(state, parts.due))
+            alone = NO_MOVE if parts.due else bare
+            size = join_all(state, rules, parts, value, alone, moves, start, size, seen)
+        earlier_value = value
     return size
 
 
@@ -220,21 +232,22 @@ def list_captures(
 def list_builds(
     state: State, rules: RuleTable, card: int, value: int, moves: Array, size: int, seen: Array
 ) -> int:
+    """List a card's builds of one value: each group that it can be in, and what may join that."""
     start = size
     bare = pack_move(card, value, 0)
     lacking = value - rules.hand_value[card]
-    terms = build_terms(state, rules, card, value)
-    due = terms.due
+    parts = build_parts(state, rules, card, value)
+    due = parts.due
     raised = due if due else builds_named(state, lacking, True)
     while raised:
-        size = add(moves, size, bare | with_builds(state, raised & -raised))
-        raised &= raised - 1
+        size = append(moves, size, bare | with_builds(state, only_lowest(raised)))
+        raised = without_lowest(raised)
     group = 0 if due else next_group(rules, state.loose, lacking, 0, False)
     while group and size < len(moves):
-        size = add(moves, size, bare | group)
+        size = append(moves, size, bare | group)
         group = next_group(rules, state.loose, lacking, group, False)
     bare = NO_MOVE if lacking else bare
-    return join_all(state, rules, terms, value, bare, moves, start, size, seen)
+    return join_all(state, rules, parts, value, bare, moves, start, size, seen)
 
 
 @kernel
@@ -243,17 +256,17 @@ def list_moves(state: State, rules: RuleTable, moves: Array, seen: Array) -> int
     trails, captures, builds = card_options(state, rules)
     size = 0
     while trails:
-        size = add(moves, size, pack_move(lowest(trails), 0, 0))
-        trails &= trails - 1
+        size = append(moves, size, pack_move(lowest(trails), 0, 0))
+        trails = without_lowest(trails)
     while captures:
         size = list_captures(state, rules, lowest(captures), moves, size, seen)
-        captures &= captures - 1
+        captures = without_lowest(captures)
     while builds:
         values = build_values(state, rules, lowest(builds), subset_sums(rules, state.loose))
         while values:
             size = list_builds(state, rules, lowest(builds), lowest(values), moves, size, seen)
-            values &= values - 1
-        builds &= builds - 1
+            values = without_lowest(values)
+        builds = without_lowest(builds)
     return size
 
 

@@ -1,6 +1,6 @@
 """Making a legal move, and all that follows from it."""
 
-from casino_env.engine.compiler.bits import bit
+from casino_env.engine.compiler.bits import NOT_ZERO, bit
 from casino_env.engine.compiler.jit import inlined, kernel
 from casino_env.engine.game.capture_estimates import capturing_kinds
 from casino_env.engine.game.dealing import deal, is_final_deal, next_seat, start_round
@@ -35,6 +35,7 @@ def lift(state: State, cards: int) -> None:
 
 @kernel
 def add_build(state: State, rules: RuleTable, cards: int, value: int, owner: int) -> None:
+    """Put a build on the table. It is multiple unless its cards add up to just its value."""
     multiple = 1 if total_of(rules, cards) != value else 0
     state.builds[state.build_count] = pack_build(cards, value, owner, multiple)
     state.build_count += 1
@@ -49,7 +50,9 @@ def renew_promises(state: State, rules: RuleTable, move: int) -> None:
     """
     seat = state.to_move
     older = state.promised[seat] & ~rules.values[card_of(move)]
-    needed = (bit(value_of(move)) & ~1) | (values_owned(state, seat) if rules.build_duty else 0)
+    announced = bit(value_of(move)) & NOT_ZERO
+    owned = values_owned(state, seat) if rules.build_duty else 0
+    needed = announced | owned
     if needed & ~older & rules.paired_values:
         older &= ~values_held(rules, backers_of(rules, needed))
     state.promised[seat] = older | needed

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 
 from casino_env.cards import DECK, RANKS, SUITS, Card, to_bits
-from casino_env.engine.compiler.bits import count, lowest
+from casino_env.engine.compiler.bits import count, has, lowest, without_lowest
 from casino_env.engine.compiler.jit import inlined, kernel
 from casino_env.engine.compiler.lanes import Lanes, counts_in
 from casino_env.engine.compiler.structs import Int64, struct_type
@@ -31,6 +31,7 @@ from casino_env.support.checks import Array
 
 NO_LIMIT = 2**31 - 1
 CANCEL_ONE, CANCEL_ALL, CANCEL_NEVER = range(3)
+_CANCELS = {"one": CANCEL_ONE, "all": CANCEL_ALL, "never": CANCEL_NEVER}
 
 # Worth, as `greedy` counts it, in hundredths of a point.
 POINT_WORTH = 100
@@ -74,7 +75,7 @@ class RuleTable(Protocol):
     deck: Int64  # the set of all cards
     valued: Int64  # the cards that have a value
     suit: Int64  # the cards of the majority suit
-    sweepers: Int64
+    sweepers: Int64  # the cards that take all valued cards, as the jacks of Pasur do
     sweeper_kinds: Int64  # a bit for each kind that they have in the hand
     hand_values: Int64  # a bit for each value that a card has in the hand
     paired_values: Int64  # those among them that some card with a second value has
@@ -119,13 +120,12 @@ def rule_table(rules: Rules) -> Array:
     rule_tables = np.zeros(1, RULE_TABLE)
     table = rule_tables[0]
     for name in RULE_TABLE.names or ():
-        if isinstance(number := getattr(rules, name, None), int):
+        number = getattr(rules, name, None)
+        if isinstance(number, int):
             table[name] = number
     table.rounds = NO_LIMIT if rules.rounds is None else rules.rounds
     table.sweep_limit = NO_LIMIT if rules.sweep_limit is None else rules.sweep_limit
-    table.sweep_cancel = {"one": CANCEL_ONE, "all": CANCEL_ALL}.get(
-        rules.sweep_cancel, CANCEL_NEVER
-    )
+    table.sweep_cancel = _CANCELS[rules.sweep_cancel]
     table.carry_ties = rules.ties == "carry"
     table.one_face = rules.face_capture == "one"
     table.capture = CAPTURES.index(rules.capture)
@@ -138,8 +138,10 @@ def rule_table(rules: Rules) -> Array:
     _fill_kinds(table, rules)
     _fill_values(table, rules)
     values = np.arange(1, MAX_VALUE + 1)
-    table.divisors = (np.arange(len(table.divisors))[:, None] % values == 0) @ (1 << values)
-    table.ways = [[math.comb(n, k) for n in range(53)] for k in range(MAX_HAND + 1)]
+    totals = np.arange(len(table.divisors))
+    divides = totals[:, None] % values == 0
+    table.divisors = divides @ (1 << values)
+    table.ways = [[math.comb(n, k) for n in range(len(DECK) + 1)] for k in range(MAX_HAND + 1)]
     return rule_tables
 
 
@@ -159,7 +161,8 @@ def _fill_points(table: Any, rules: Rules) -> None:
     table.majority_cards = [to_bits(each.counted_cards(rules.majority_suit)) for each in MAJORITIES]
     table.primiera = [PRIMIERA_VALUES.get(card.rank, OTHER_PRIMIERA_VALUE) for card in DECK]
     for place in range(_POINT_BITS):
-        table.point_planes[place] = to_bits(c for c in DECK if (rules.card_points[c] >> place) & 1)
+        scoring = (card for card in DECK if has(rules.card_points[card], place))
+        table.point_planes[place] = to_bits(scoring)
     table.worth = [
         POINT_WORTH * points + CARD_WORTH + SUIT_WORTH * (card.suit == rules.majority_suit)
         for card, points in zip(DECK, rules.card_points, strict=True)
@@ -168,11 +171,15 @@ def _fill_points(table: Any, rules: Rules) -> None:
 
 def _fill_kinds(table: Any, rules: Rules) -> None:
     valueless = _valueless_kinds(rules)
-    table.valued = valued = to_bits(card for card in DECK if card not in valueless)
-    table.sweepers = sweepers = to_bits(rules.sweepers)
+    valued = to_bits(card for card in DECK if card not in valueless)
+    table.valued = valued
+    sweepers = to_bits(rules.sweepers)
+    table.sweepers = sweepers
     table.sweeper_kinds = to_bits(valueless[card] for card in rules.sweepers)
-    table.hand_kind = held = [valueless.get(card, rules.hand_values[card]) for card in DECK]
-    table.table_kind = laid = [valueless.get(card, rules.table_values[card]) for card in DECK]
+    held = [valueless.get(card, rules.hand_values[card]) for card in DECK]
+    table.hand_kind = held
+    laid = [valueless.get(card, rules.table_values[card]) for card in DECK]
+    table.table_kind = laid
     for card in valueless:
         own_rank = to_bits(other for other in valueless if other.rank == card.rank)
         table.matches[card] = valued | sweepers if card in rules.sweepers else own_rank
@@ -185,12 +192,11 @@ def _fill_kinds(table: Any, rules: Rules) -> None:
 def _valueless_kinds(rules: Rules) -> dict[Card, int]:
     """A kind for each valueless card: its rank's number (jack 11), unless that is in use."""
     alike = valueless_kinds(rules)
-    used = {*rules.hand_values, *rules.table_values}
-    used.update(rules.second_values)
+    used = {*rules.hand_values, *rules.table_values, *rules.second_values}
     kinds: dict[tuple[int, bool], int] = {}
-    for rank, sweeps in alike:
+    for rank, is_sweeper in alike:
         if rank + 1 not in used:
-            kinds[rank, sweeps] = rank + 1
+            kinds[rank, is_sweeper] = rank + 1
             used.add(rank + 1)
     free = (kind for kind in range(1, MAX_VALUE + 1) if kind not in used)
     kinds = {each: kinds.get(each) or next(free) for each in alike}
@@ -250,5 +256,5 @@ def total_of(rules: RuleTable, cards: int) -> int:
     total = 0
     while cards:
         total += rules.table_value[lowest(cards)]
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return total

@@ -1,7 +1,7 @@
 """What scores: majorities, card points and sweeps. Also the score sheet, and the match's end."""
 
 from casino_env.cards import SUITS
-from casino_env.engine.compiler.bits import SPADES, count, has, lowest, shift_left
+from casino_env.engine.compiler.bits import SPADES, count, has, lowest, shift_left, without_lowest
 from casino_env.engine.compiler.jit import kernel, rare
 from casino_env.engine.game.rule_table import (
     CANCEL_ALL,
@@ -28,7 +28,7 @@ def best_in_suit(rules: RuleTable, cards: int, suit: int) -> int:
     best = 0
     while cards:
         best = max(best, rules.primiera[lowest(cards)])
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return best
 
 
@@ -74,7 +74,9 @@ def score_round(state: State, rules: RuleTable) -> None:
     if leftovers and state.last_capturer != NOBODY:
         taker = rules.side_of[state.last_capturer]
         state.piles[taker] |= leftovers
-        state.loose = state.built = state.build_count = 0
+        state.loose = 0
+        state.built = 0
+        state.build_count = 0
     for majority in range(MAJORITY_COUNT):
         score_majority(state, rules, majority)
     for side in range(rules.sides):
@@ -90,12 +92,13 @@ def score_round(state: State, rules: RuleTable) -> None:
 def leading_side(state: State, rules: RuleTable) -> int:
     """The side that alone has the highest total, or with ``lowest_wins`` the lowest; or nobody."""
     best = rules.aim * state.totals[0]
-    leader = 0
+    winner = 0
     for side in range(1, rules.sides):
         total = rules.aim * state.totals[side]
         if total >= best:
-            best, leader = total, side if total > best else NOBODY
-    return leader
+            winner = side if total > best else NOBODY
+            best = total
+    return winner
 
 
 @kernel
@@ -116,6 +119,7 @@ def highest_total(state: State, rules: RuleTable) -> int:
 
 @kernel
 def cards_in_hands(state: State) -> int:
+    """How many cards the seats hold in all."""
     held = 0
     for seat in range(MAX_SEATS):
         held |= state.hands[seat]
@@ -125,10 +129,11 @@ def cards_in_hands(state: State) -> int:
 @kernel
 def sweep_counts_at(state: State, rules: RuleTable, undealt: int, held: int) -> bool:
     """Whether a sweep would count in this round, with so many cards in the deck and the hands."""
-    if undealt < rules.players and not (
-        rules.final_deal_sweeps and (rules.last_play_sweeps or held != 1)
-    ):
-        return False
+    if undealt < rules.players:  # the final deal
+        if not rules.final_deal_sweeps:
+            return False
+        if not rules.last_play_sweeps and held == 1:
+            return False
     return bool(highest_total(state, rules) <= rules.sweep_limit)
 
 
@@ -140,7 +145,7 @@ def sweep_counts(state: State, rules: RuleTable) -> bool:
 
 @kernel
 def earns_sweep(state: State, rules: RuleTable, move: int) -> bool:
-    """Whether a move that is about to be made does."""
+    """Whether a move that is about to be made earns a sweep."""
     if cards_of(move) != (state.loose | state.built) or not cards_of(move) or value_of(move):
         return False
     return not has(rules.sweepers, card_of(move)) and sweep_counts(state, rules)

@@ -4,7 +4,13 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from casino_env.engine.compiler.bits import ALL_CARDS, bit, has, shift_left
+from casino_env.engine.compiler.bits import (
+    ALL_CARDS,
+    bit,
+    has,
+    only_lowest,
+    shift_left,
+)
 from casino_env.engine.compiler.jit import kernel
 from casino_env.engine.compiler.structs import Int32, Int64, scratch, struct_type
 from casino_env.engine.game.rule_table import RuleTable
@@ -16,6 +22,16 @@ MAX_BUILDS = 26
 NOBODY = -1
 
 SHEET_ROWS = len(CATEGORIES)
+
+# From its low bits up, a move is its table cards, a value (0 unless it builds) and the card played.
+# A build is its cards, its value, its owner, and whether it is multiple.
+VALUE_SHIFT = 52
+VALUE_MASK = 0b1111
+CARD_SHIFT = 56
+OWNER_SHIFT = 56
+OWNER_MASK = 0b11
+MULTIPLE_SHIFT = 58
+NO_MOVE = -1
 
 
 class State(Protocol):
@@ -39,11 +55,11 @@ class State(Protocol):
     passed: Annotated[Array, np.int32, MAX_SEATS]
     carried: Annotated[Array, np.int32, MAJORITY_COUNT]  # the points left from tied majorities
     to_move: Int32
-    leader: Int32
+    leader: Int32  # the seat that plays first in this round
     last_capturer: Int32  # a seat, or NOBODY
     finished: Int32  # the number of rounds played to their end
     dealt: Int32  # where the stock begins in `deck`
-    over: Int32
+    over: Int32  # whether the match has ended
     build_count: Int32
     deck: Annotated[Array, np.int8, 52]  # the cards in their shuffled order
     builds: Annotated[Array, np.int64, MAX_BUILDS]
@@ -54,14 +70,6 @@ class State(Protocol):
 
 STATE = struct_type(State)
 spare_states = scratch(STATE, 1)
-
-# A move is its table cards, then a value (0 unless it builds), then the card played.
-# A build is its cards, then its value, its owner, and whether it is multiple.
-VALUE_SHIFT = 52
-CARD_SHIFT = 56
-OWNER_SHIFT = 56
-MULTIPLE_SHIFT = 58
-NO_MOVE = -1
 
 
 @kernel
@@ -83,7 +91,7 @@ def cards_of(move_or_build: int) -> int:
 
 @kernel
 def value_of(move_or_build: int) -> int:
-    return (move_or_build >> VALUE_SHIFT) & 15
+    return (move_or_build >> VALUE_SHIFT) & VALUE_MASK
 
 
 @kernel
@@ -93,7 +101,7 @@ def card_of(move: int) -> int:
 
 @kernel
 def owner_of(build: int) -> int:
-    return (build >> OWNER_SHIFT) & 3
+    return (build >> OWNER_SHIFT) & OWNER_MASK
 
 
 @kernel
@@ -104,7 +112,7 @@ def is_multiple(build: int) -> int:
 @kernel
 def name_of(build: int) -> int:
     """A build's *name*: the set of just its lowest card, which stands for all of it."""
-    return build & -build
+    return only_lowest(build)
 
 
 @kernel
