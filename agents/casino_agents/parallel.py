@@ -1,19 +1,11 @@
-"""Independent jobs, run in local processes or on a Ray cluster. For this package's own use.
-
-::
-
-    def play(seed):  # in a worker
-        return evaluate(local_spec(spec), "greedy", seed=seed, workers=1).margin
-
-    with Workers(count, ray=address) as workers:
-        for done in workers.run(play, range(10), specs=[spec]):
-            print(done.job, done.error or done.value)
+"""Independent jobs, run by joblib's processes or on a Ray cluster. For this package's own use.
 
 A worker may be on another machine, and a job may run twice. So a job returns all that it makes,
 files as bytes, and only the driver writes them.
 """
 
 import contextlib
+import functools
 import itertools
 import logging
 import multiprocessing
@@ -23,30 +15,29 @@ import re
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
 import traceback
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar, cast
-
-import cloudpickle
 
 from casino_agents.extras import imported
 from casino_agents.fingerprints import code_hash
-from casino_agents.shipping import Shipment, Spec, note_sources, users_modules
-from casino_agents.shipping import local_spec as local_spec
+from casino_agents.shipping import Shipment, Spec, note_sources, pickled, users_modules
 from casino_env import CasinoError
 from casino_env.support.checks import cause, integer, shown
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")
 
-ATTEMPTS = 3
+_RAY_ATTEMPTS = 3
+_QUEUED = 8  # jobs handed over for each worker, so that none waits for the driver
 _IDLE_SECONDS = 300
 _RECOUNT_SECONDS = 2
 _KNOCK_SECONDS = 10
@@ -55,14 +46,12 @@ _ADDRESS = re.compile(r"auto|(ray://)?(?P<host>[\w.-]+|\[[\da-fA-F:]+\]):(?P<por
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HTTP2_SETTINGS = b"\x04"
 
-# In a worker: its latest task's function, and so whatever that has loaded.
-_kept: dict[uuid.UUID, Callable[[Any], Any]] = {}
-# Local workers that can serve a later call, by their driver's id: a forked child needs its own.
-_idle: defaultdict[int, list[Any]] = defaultdict(list)
+# Local workers that can serve a later call, by their driver's id and their number.
+_idle: dict[tuple[int, int], Any] = {}
 
 
 class JobFailed(CasinoError):
-    """A job raised something other than a ``CasinoError``, or kept killing its worker."""
+    """A job raised something other than a ``CasinoError``, or its worker died."""
 
 
 @dataclass(frozen=True)
@@ -98,120 +87,93 @@ class Workers:
         self.count = None if count is None else integer("workers", count, 1, 1024)
         self.on_cluster = ray is not None
         note_sources()
-        self._place = _Processes() if ray is None else _Cluster(ray, gpus)
+        self._cluster = None if ray is None else _Cluster(ray, gpus)
+        self._at_exit = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._place.close()
+        self._at_exit.close()
+        if self._cluster:
+            self._cluster.leave()
         note_sources()
 
     def run(
         self,
         function: Callable[[Job], Value],
-        jobs: Iterable[Job],
+        jobs: Sequence[Job],
         *,
         specs: Iterable[Spec] = (),
         in_order: bool = False,
     ) -> Generator[Done[Job, Value], None, None]:
         """Call ``function(job)`` in a worker for each job. Yield each as it ends, or ``in_order``.
 
-        - All three of function, job and value are pickled. A worker unpickles the function once, so
-          a method's object can keep what it loads from job to job.
-        - A job that raises is yielded with its ``error``, and the others go on. One whose worker
-          dies starts again, and fails if that happens three times.
-        - Jobs are taken as workers fall free. Closing the generator, or leaving the ``with``, kills
-          those that are running.
+        - A worker unpickles the function once, so it can keep what it loads from job to job.
+        - A job that raises is yielded with its ``error``, and the others go on. If a local worker
+          dies, this raises ``JobFailed``. Ray tries such a job three times, and then it fails.
+        - Closing the generator, or leaving the ``with``, kills the jobs that are running.
         - Workers get the user's modules as this process has them. To a cluster also go the files
-          that the agent ``specs`` name, which a job finds with ``local_spec``.
-        - A worker's numerical libraries use one thread, and what it prints never reaches the
-          driver's standard output.
+          that the agent ``specs`` name, which a job finds with ``shipping.local_spec``.
         """
-        place = self._place
-        place.begin(_Task(function, Shipment(specs, self.on_cluster), self.on_cluster))
-        waiting = enumerate(jobs)
-        running: dict[Future[bytes], tuple[int, Job, int]] = {}
-        early: dict[int, Done[Job, Value]] = {}
-        due = 0
-        try:
+        if not jobs:
+            return
+        shipment = pickled(Shipment(specs, self.on_cluster))
+        surroundings = None if self.on_cluster else (os.getcwd(), sys.path, _environment())
+        task = pickled((code_hash(), surroundings, shipment, pickled(function)))
+        waiting = iter(jobs)
+        running: dict[Future[bytes], Job] = {}
+        pool = self._cluster or _Processes(self.count, len(jobs))
+        with self._at_exit as stack:
+            submit = stack.enter_context(pool.serving(task))
             while True:
-                capacity = place.capacity()
-                room = (self.count or capacity) - len(running)
-                for index, job in itertools.islice(waiting, max(room, 0)):
-                    running[place.start(pickled(job))] = (index, job, place.retries)
+                room = max(pool.capacity(self.count) - len(running), 0)
+                for job in itertools.islice(waiting, room):
+                    running[submit(pickled(job))] = job
                 if not running:
                     return
-                for future in futures.wait(running, _RECOUNT_SECONDS, futures.FIRST_COMPLETED).done:
-                    index, job, retries = running.pop(future)
-                    if (loss := place.finish(future)) is None:
-                        done = Done(job, *pickle.loads(future.result()))
-                    elif retries:
-                        running[place.start(pickled(job))] = (index, job, retries - 1)
-                        continue
-                    else:
-                        error = JobFailed(f"a job lost its worker {ATTEMPTS} times: {loss}")
-                        done = Done(job, error=error)
-                    early[index if in_order else due] = done
-                    while due in early:
-                        yield early.pop(due)
-                        due += 1
-        finally:
-            place.end()
+                awaited = list(running)[:1] if in_order else running
+                ended = futures.wait(awaited, _RECOUNT_SECONDS, futures.FIRST_COMPLETED).done
+                for future in sorted(ended, key=lambda each: each.exception() is not None):
+                    yield Done(running.pop(future), *pool.outcome(future))
 
 
-def pickled(thing: Any) -> bytes:
-    """Functions and classes of a script or a notebook go whole, and others by name."""
+def _perform(task: bytes | Path, job: bytes) -> bytes:
+    """In a worker: the job's value, error and traceback, and whether any user's code has run."""
     try:
-        return bytes(cloudpickle.dumps(thing))
+        with contextlib.redirect_stdout(sys.stderr):  # the driver's may be JSON
+            value = _function_of(task)(pickle.loads(job))
+        return pickled((value, None, "", bool(users_modules())))
     except Exception as error:
-        raise CasinoError(f"cannot send this to another process: {cause(error)}") from error
+        sendable: CasinoError = JobFailed(cause(error))
+        if isinstance(error, CasinoError):
+            with contextlib.suppress(Exception):  # not every error survives pickling
+                sendable = pickle.loads(pickled(error))
+        return pickled((None, sendable, traceback.format_exc(), bool(users_modules())))
 
 
-class _Task:
-    """A function as workers get it. It stays pickled until the user's modules are in place."""
-
-    def __init__(self, function: Callable[..., Any], shipment: Shipment, on_cluster: bool) -> None:
-        self.id = uuid.uuid4()
-        self._function = pickled(function)
-        self._shipment = pickled(shipment)
-        self._code_hash = code_hash()
-        # These may have changed since an idle worker began.
-        self._surroundings = None if on_cluster else (os.getcwd(), sys.path.copy(), _environment())
-
-    def perform(self, job: bytes) -> bytes:
-        """In a worker: the pickled value, error and traceback of a pickled job."""
-        try:
-            with contextlib.redirect_stdout(sys.stderr):  # the driver's may be JSON
-                if self.id not in _kept:
-                    _kept.clear()
-                    self._prepare()
-                    _kept[self.id] = pickle.loads(self._function)
-                return pickled((_kept[self.id](pickle.loads(job)), None, ""))
-        except Exception as error:
-            sendable: CasinoError = JobFailed(cause(error))
-            if isinstance(error, CasinoError):
-                with contextlib.suppress(Exception):  # not every error survives pickling
-                    sendable = pickle.loads(pickled(error))
-            return pickled((None, sendable, traceback.format_exc()))
-
-    def _prepare(self) -> None:
-        if code_hash() != self._code_hash:
-            raise CasinoError(
-                "a worker has other code for casino-env than this process:"
-                " install the same on every machine, and restart Python after changing it"
-            )
-        shipment = pickle.loads(self._shipment)
-        if self._surroundings is None:
-            # Ray kills its workers, so they cannot tidy up. They write beside the session's logs.
-            context = imported("ray").get_runtime_context()
-            shipment.unpack(os.path.join(context.get_temp_dir(), context.get_session_name()))
-        else:
-            folder, sys.path[:], environment = self._surroundings
-            os.chdir(folder)
-            os.environ.clear()
-            os.environ.update(environment)
-        shipment.install()
+@functools.lru_cache(maxsize=1)
+def _function_of(task: bytes | Path) -> Any:
+    """In a worker: take on the driver's surroundings and modules, and then load its function."""
+    content = task.read_bytes() if isinstance(task, Path) else task
+    drivers_hash, surroundings, shipment, function = pickle.loads(content)
+    if code_hash() != drivers_hash:
+        raise CasinoError(
+            "a worker has other code for casino-env than this process:"
+            " install the same on every machine, and restart Python after changing it"
+        )
+    shipment = pickle.loads(shipment)
+    if surroundings is None:
+        # Ray kills its workers, so they cannot tidy up. They write beside the session's logs.
+        context = imported("ray").get_runtime_context()
+        shipment.unpack(os.path.join(context.get_temp_dir(), context.get_session_name()))
+    else:
+        folder, sys.path[:], environment = surroundings
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(environment)
+    shipment.install()
+    return pickle.loads(function)
 
 
 def _environment() -> dict[str, str]:
@@ -233,75 +195,68 @@ def _obey(driver: int) -> None:
 
 
 class _Processes:
-    """joblib's workers. One's death breaks its whole executor, so each has its own."""
+    """One executor of joblib's. It serves a later call too, unless it has run a user's code."""
 
-    retries = ATTEMPTS - 1
-
-    def __init__(self) -> None:
-        self._busy: dict[Future[bytes], Any] = {}
-        self._free: list[Any] = []
-
-    def begin(self, task: _Task) -> None:
-        self._task = task
-        self._cores: int = imported("joblib").cpu_count()
-
-    def capacity(self) -> int:
+    def __init__(self, count: int | None, jobs: int) -> None:
         # A daemon is a member of a pool, whose others fill the other cores.
-        return 1 if multiprocessing.current_process().daemon else self._cores
+        cores = 1 if multiprocessing.current_process().daemon else imported("joblib").cpu_count()
+        self._size: int = min(count or cores, jobs)
+        self._jobs_left = jobs
+        # A child of multiprocessing cannot exit before its own children have.
+        self._may_keep = multiprocessing.parent_process() is None
 
-    def start(self, job: bytes) -> Future[bytes]:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        while ready := self._free or _idle[os.getpid()]:
-            with contextlib.suppress(BrokenExecutor):  # it died while idle
-                return self._submit(ready.pop(), job)
-        executor = ProcessPoolExecutor(
-            1, timeout=_IDLE_SECONDS, initializer=_obey, initargs=(os.getpid(),), env=_environment()
+    def _executor(self) -> Any:
+        for driver, size in list(_idle):
+            if driver == os.getpid():  # a forked child must leave its parent's alone
+                executor = _idle.pop((driver, size))
+                with contextlib.suppress(BrokenExecutor):  # a worker died while idle
+                    if size == self._size and executor.submit(os.getpid).result():
+                        return executor
+                executor.shutdown(kill_workers=True)
+        return imported("joblib.externals.loky").ProcessPoolExecutor(
+            self._size,
+            timeout=_IDLE_SECONDS,
+            initializer=_obey,
+            initargs=(os.getpid(),),
+            env=_environment(),
         )
-        return self._submit(executor, job)
 
-    def _submit(self, executor: Any, job: bytes) -> Future[bytes]:
+    @contextlib.contextmanager
+    def serving(self, task: bytes) -> Iterator[Callable[[bytes], Future[bytes]]]:
+        executor = self._executor()
         # Daemons may have no children, lest those outlive them. Ours end with their driver.
         process = multiprocessing.current_process()
         was_daemon = process.daemon
         process.daemon = False
-        try:
-            future: Future[bytes] = executor.submit(self._task.perform, job)
-        finally:
-            process.daemon = was_daemon
-        self._busy[future] = executor
-        return future
-
-    def finish(self, future: Future[bytes]) -> str | None:
-        """How the job lost its worker, if it did."""
-        executor = self._busy.pop(future)
-        if (error := future.exception()) is None:
-            self._free.append(executor)
-            return None
-        executor.shutdown(kill_workers=True)
-        return "it crashed, or was killed" if isinstance(error, BrokenExecutor) else cause(error)
-
-    def end(self) -> None:
-        """Kill the busy. Keep only workers that hold none of the user's code, as it may change."""
-        while self._busy:
-            self._busy.popitem()[1].shutdown(kill_workers=True)
-        # A child of multiprocessing cannot exit before its own children have.
-        may_keep = multiprocessing.parent_process() is None
-        while self._free:
-            executor = self._free.pop()
-            with contextlib.suppress(BrokenExecutor):
-                if may_keep and not executor.submit(users_modules).result():
-                    _idle[os.getpid()].append(executor)
+        with tempfile.TemporaryDirectory(prefix="casino-") as folder:
+            try:
+                file = Path(folder, "task")  # it may be large, so it does not go with every job
+                file.write_bytes(task)
+                yield functools.partial(executor.submit, _perform, file)
+            except BrokenExecutor as error:
+                raise JobFailed(
+                    "a worker process crashed, or was killed. If memory ran out, use fewer workers."
+                    " A tournament or a benchmark resumes from what it has stored"
+                ) from error
+            finally:
+                process.daemon = was_daemon
+                if self._may_keep and not self._jobs_left:
+                    _idle[os.getpid(), self._size] = executor
                 else:
-                    executor.shutdown()
+                    executor.shutdown(kill_workers=bool(self._jobs_left))
 
-    close = end
+    def capacity(self, count: int | None) -> int:
+        return _QUEUED * self._size
+
+    def outcome(self, future: Future[bytes]) -> Sequence[Any]:
+        *outcome, has_users_code = pickle.loads(future.result())
+        self._jobs_left -= 1
+        self._may_keep &= not has_users_code
+        return outcome
 
 
 class _Cluster:
     """A connection to a running cluster. It never starts one."""
-
-    retries = 0  # Ray does them
 
     def __init__(self, address: str, gpus: float | Literal["auto"]) -> None:
         self._is_borrowed = bool(sys.modules.get("ray")) and sys.modules["ray"].is_initialized()
@@ -315,7 +270,7 @@ class _Cluster:
         try:
             self._count_slots()
         except CasinoError:
-            self.close()
+            self.leave()
             raise
 
     def _count_slots(self) -> None:
@@ -331,45 +286,48 @@ class _Cluster:
             needs = "a CPU and a GPU" if self._gpus else "a CPU"
             raise CasinoError(f"no node of the cluster has {needs}: add one, and try again")
 
-    def begin(self, task: _Task) -> None:
-        self._task = self._ray.put(task)
-        self._perform = self._ray.remote(
+    @contextlib.contextmanager
+    def serving(self, task: bytes) -> Iterator[Callable[[bytes], Future[bytes]]]:
+        stored = self._ray.put(task)
+        perform = self._ray.remote(
             num_cpus=1,
             num_gpus=self._gpus,
-            max_retries=ATTEMPTS - 1,
+            max_retries=_RAY_ATTEMPTS - 1,
             # An environment of its own gets new workers, which hold no earlier task's code.
-            runtime_env={"env_vars": {"CASINO_TASK": task.id.hex}},
-        )(lambda task, job: task.perform(job))
+            runtime_env={"env_vars": {"CASINO_TASK": uuid.uuid4().hex}},
+        )(_perform)
 
-    def capacity(self) -> int:
-        """More than can run, so that no worker waits for the driver and an autoscaler sees need."""
+        def submit(job: bytes) -> Future[bytes]:
+            reference = perform.remote(stored, job)
+            future: Future[bytes] = reference.future()
+            self._running[future] = reference
+            return future
+
+        try:
+            yield submit
+        finally:
+            while self._running:
+                with contextlib.suppress(ConnectionError):
+                    self._ray.cancel(self._running.popitem()[1], force=True)
+
+    def capacity(self, count: int | None) -> int:
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
             self._count_slots()
-        return 2 * self._slots
+        return count or _QUEUED * self._slots
 
-    def start(self, job: bytes) -> Future[bytes]:
-        reference = self._perform.remote(self._task, job)
-        future: Future[bytes] = reference.future()
-        self._running[future] = reference
-        return future
-
-    def finish(self, future: Future[bytes]) -> str | None:
-        """How the job lost its worker, if it did."""
+    def outcome(self, future: Future[bytes]) -> Sequence[Any]:
         del self._running[future]
         error = future.exception()
-        # A task reports its job's errors as a value, so this one is from before it could begin.
+        if error is None:
+            return list(pickle.loads(future.result())[:-1])
+        # A job's own errors come as values, so this one is from before it could begin.
         if isinstance(error, self._ray.exceptions.RayTaskError):
             reason = str(error.cause).strip().splitlines()[-1]
             raise CasinoError(f"a node of the cluster cannot run casino-env: {reason}")
-        return None if error is None else cause(error).partition(". ")[0]
+        reason = cause(error).partition(". ")[0]
+        return None, JobFailed(f"a job lost its worker {_RAY_ATTEMPTS} times: {reason}")
 
-    def end(self) -> None:
-        while self._running:
-            with contextlib.suppress(ConnectionError):
-                self._ray.cancel(self._running.popitem()[1], force=True)
-
-    def close(self) -> None:
-        self.end()
+    def leave(self) -> None:
         if not self._is_borrowed:
             self._ray.shutdown()
 

@@ -1,31 +1,38 @@
 """The user's code and files, sent to workers so that they play just what the driver would.
 
-A file may have been edited since the driver imported it. So a worker imports a module from the
-source that the driver first saw, gives it the driver's plain values, and refuses it if any function
-then differs from the driver's.
+A worker imports a module from the source that the driver first saw. It then takes the driver's copy
+of each value that differs, and refuses the module if anything still does. Sending whole modules by
+value would not do: it fails for any that holds a lock, a connection or an inference session.
 """
 
-import copy
 import functools
+import hashlib
 import importlib.util
 import inspect
 import os
+import pickle
+import random
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+
+import cloudpickle
+import numpy as np
 
 from casino_agents.registry import named_files, split_options
 from casino_env import CasinoError
+from casino_env.support.checks import cause
 
 Spec = str | os.PathLike[str]
 
 _NEVER_SENT = ("casino_env", "casino_agents", "__main__", "__mp_main__")
-_DEEPEST_VALUE = 8
+# Every process has its own. A copy of `random.choice` would not heed `random.seed`.
+_OWN_STATE = (os.environ, sys.modules, sys.path, random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 # In a driver: each module's source, beside the spec that a reload replaces.
 _first_seen: dict[str, tuple[ModuleSpec, bytes]] = {}
@@ -33,6 +40,16 @@ _first_seen: dict[str, tuple[ModuleSpec, bytes]] = {}
 _copies: dict[str, Path] = {}
 # In a worker: the user's modules that the import in progress has reached.
 _importing: list[tuple["_DriversModule", ModuleType]] = []
+# In a worker: the values taken from the driver, by their ids there, since modules may share one.
+_received: dict[int, Any] = {}
+
+
+def pickled(thing: Any) -> bytes:
+    """Functions and classes of a script or a notebook go whole, and others by name."""
+    try:
+        return bytes(cloudpickle.dumps(thing))
+    except Exception as error:
+        raise CasinoError(f"cannot send this to another process: {cause(error)}") from error
 
 
 def local_spec(spec: Spec) -> Spec:
@@ -76,30 +93,43 @@ def note_sources() -> dict[str, bytes]:
     return sources
 
 
-def _is_plain(value: Any, depth: int = 0) -> bool:
-    """Whether it is a number, a text or None, or a built-in container of such."""
-    if type(value) in (tuple, list, set, frozenset, dict):
-        parts = value.items() if type(value) is dict else value
-        return depth < _DEEPEST_VALUE and all(_is_plain(part, depth + 1) for part in parts)
-    return type(value) in (bool, int, float, str, bytes, type(None))
-
-
-def _members(owner: Any, path: str) -> Iterator[tuple[str, Any, str]]:
-    """The dotted path, the owner and the name of all in a module, its classes and its functions."""
+def _members(owner: Any, path: str) -> Iterator[tuple[tuple[str, str], Any, Any]]:
+    """For all in a module, its classes and its functions: (owner's path, name), owner and value."""
     for name, value in list(vars(owner).items()):
-        if not name.startswith("_") or name.isupper():  # others are Python's own, or caches
-            yield f"{path}.{name}", owner, name
+        if not name.startswith("__") and _is_data(value, f"{path}.{name}"):
+            yield (path, name), owner, value
         if type(value) in (staticmethod, classmethod):
             value = value.__func__
+        elif type(value) is property:
+            value = value.fget
         value = inspect.getattr_static(value, "__wrapped__", value)
         if type(value) is FunctionType and not _is_installed(value.__code__.co_filename):
-            for part in "__code__", "__defaults__", "__kwdefaults__":
-                yield f"{path}.{name}.{part}", value, part
+            for part in ("__code__", "__defaults__", "__kwdefaults__"):
+                yield (f"{path}.{name}", part), value, getattr(value, part)
         elif issubclass(type(value), type) and isinstance(owner, ModuleType):
             file = getattr(sys.modules.get(value.__module__), "__file__", None)
             is_ours = value.__module__.partition(".")[0] in _NEVER_SENT
             if file and not is_ours and not _is_installed(file):
                 yield from _members(value, f"{path}.{name}")
+
+
+def _is_data(value: Any, path: str) -> bool:
+    """Whether a copy could stand in for it. Lambdas and descriptors are checked by their code."""
+    if type(value) is ModuleType:
+        return value.__name__ != path  # a package's own modules come when they are imported
+    if type(value) is FunctionType:
+        return value.__name__ != "<lambda>" or value.__closure__ is not None
+    if type(value) in (MethodType, BuiltinMethodType):
+        value = value.__self__
+    return not hasattr(type(value), "__get__") and not any(value is own for own in _OWN_STATE)
+
+
+def _fingerprint(value: Any) -> bytes | str:
+    """The hash of its pickle. If it has none, the name of its type."""
+    try:
+        return hashlib.sha256(pickled(value)).digest()
+    except CasinoError:
+        return type(value).__qualname__
 
 
 class _DriversModule(SourceFileLoader):
@@ -110,13 +140,14 @@ class _DriversModule(SourceFileLoader):
         super().__init__(name, str(module.__file__))
         self.source = source
         self._optimize = sys.flags.optimize
+        values = {key: value for key, _, value in _members(module, name)}
+        code = {key: values.pop(key) for key in list(values) if key[1] == "__code__"}
         # Other loaders, such as pytest's, rewrite the code.
-        has_own_code = type(module.__loader__) in (SourceFileLoader, _DriversModule)
-        self._held = {}
-        for path, owner, member in _members(module, name):
-            value = _value(owner, member)
-            if has_own_code if member == "__code__" else _is_plain(value):
-                self._held[path] = value
+        self._code = code if type(module.__loader__) in (SourceFileLoader, _DriversModule) else {}
+        self._fingerprints = {key: _fingerprint(value) for key, value in values.items()}
+        sendable = (key for key in values if isinstance(self._fingerprints[key], bytes))
+        # In one pickle, values that refer to each other still do.
+        self._values = pickled({key: (id(values[key]), values[key]) for key in sendable})
 
     def get_code(self, fullname: str | None) -> CodeType:
         return compile(self.source, self.path, "exec", dont_inherit=True, optimize=self._optimize)
@@ -126,34 +157,39 @@ class _DriversModule(SourceFileLoader):
         _importing.append((self, module))
         try:
             super().exec_module(module)
-            self._restore_values(module)
             if is_outermost:  # only now, since a module may alter those that it imports
                 for loader, imported in _importing:
                     loader._restore_values(imported)
+                for loader, imported in _importing:
                     loader._check_code(imported)
         finally:
             if is_outermost:
                 _importing.clear()
 
     def _restore_values(self, module: ModuleType) -> None:
-        for path, owner, member in _members(module, self.name):
-            if member != "__code__" and path in self._held:
-                value = _value(owner, member)
-                if not _is_plain(value) or value != self._held[path]:
-                    setattr(owner, member, copy.deepcopy(self._held[path]))
-
-    def _check_code(self, module: ModuleType) -> None:
-        for path, owner, member in _members(module, self.name):
-            if member == "__code__" and owner.__code__ != self._held.get(path, owner.__code__):
+        members = list(_members(module, self.name))
+        owners = {self.name: module} | {path: owner for (path, _), owner, _ in members}
+        own = {key: _fingerprint(value) for key, _, value in members if key in self._fingerprints}
+        changed = [key for key, held in self._fingerprints.items() if own.get(key) != held]
+        values = pickle.loads(self._values) if changed else {}
+        for path, name in changed:
+            if (path, name) in values and path in owners:
+                drivers_id, value = values[path, name]
+                setattr(owners[path], name, _received.setdefault(drivers_id, value))
+            elif (path, name) not in values and not name.startswith("_"):
                 raise CasinoError(
-                    f"{path.removesuffix('.__code__')} is not what its file now defines, so"
-                    f" workers would play other code: reload {self.name}, or restart Python"
+                    f"{path}.{name} was set after its module was imported, and cannot be sent to"
+                    " workers: make it in the agent's factory, or if it is only a cache, begin"
+                    " its name with an underscore"
                 )
 
-
-def _value(owner: Any, member: str) -> Any:
-    """Without running a class's descriptors."""
-    return getattr(owner, member) if type(owner) is FunctionType else vars(owner)[member]
+    def _check_code(self, module: ModuleType) -> None:
+        for key, _, value in _members(module, self.name):
+            if key in self._code and value != self._code[key]:
+                raise CasinoError(
+                    f"{key[0]} is not what its file now defines, so workers would play other"
+                    f" code: reload {self.name}, or restart Python"
+                )
 
 
 class Shipment:

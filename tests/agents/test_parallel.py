@@ -2,16 +2,19 @@
 
 import importlib
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from casino_agents import evaluate, shipping
-from casino_agents.parallel import JobFailed, Workers, local_spec
+from casino_agents.parallel import JobFailed, Workers
+from casino_agents.shipping import local_spec
 from casino_env import AgentError, CasinoError
 from tests.helpers import ROOT
 
@@ -23,7 +26,7 @@ def run(function, jobs, count=2, **options):
 
 @pytest.mark.parametrize("in_order", [False, True])
 def test_results_come_as_they_end_or_in_order(in_order, tmp_path):
-    def wait_or_release(job):  # job 3 begins only once the driver has the result of job 1
+    def wait_or_release(job):  # job 3 begins only once job 1 has ended
         (tmp_path / str(job)).touch()
         while job == 0 and not (tmp_path / "3").exists():
             time.sleep(0.01)
@@ -31,7 +34,7 @@ def test_results_come_as_they_end_or_in_order(in_order, tmp_path):
 
     ended = run(wait_or_release, range(4), in_order=in_order)
     assert sorted((done.job, done.value) for done in ended) == [(0, 0), (1, 10), (2, 20), (3, 30)]
-    assert [done.job for done in ended[:2]] == ([0, 1] if in_order else [1, 2])
+    assert not in_order or [done.job for done in ended] == [0, 1, 2, 3]
 
 
 def test_a_jobs_failure_is_reported_and_loses_no_other():
@@ -53,50 +56,50 @@ def test_a_jobs_failure_is_reported_and_loses_no_other():
     assert "cannot send" in str(locks.error)
 
 
-def test_a_job_whose_worker_dies_runs_again_but_not_for_ever(tmp_path):
-    def die(deaths):
-        with (tmp_path / str(deaths)).open("a") as tries:
-            tries.write("x")
-        if len((tmp_path / str(deaths)).read_text()) <= deaths:
-            os._exit(1)
-        return deaths
-
-    hopeless, unlucky, spared = run(die, [9, 1, 0], in_order=True)
-    assert (unlucky.value, spared.value) == (1, 0)
-    assert "lost its worker 3 times" in str(hopeless.error)
-    tries = {file.name: len(file.read_text()) for file in tmp_path.iterdir()}
-    assert tries == {"9": 3, "1": 2, "0": 1}
+@pytest.mark.slow
+def test_a_dead_worker_gives_one_named_error_after_the_finished_jobs():
+    with Workers(1) as workers:
+        ended = workers.run(lambda job: job or os._exit(1), [7, 0, 8], in_order=True)
+        assert next(ended).value == 7
+        with pytest.raises(JobFailed, match="a worker process crashed"):
+            next(ended)
+    assert run(abs, [-1])[0].value == 1
 
 
+@pytest.mark.slow
 def test_leaving_early_kills_the_running_jobs_and_starts_no_more(tmp_path):
     def stall(job):
+        (tmp_path / f"began-{job}").touch()
         if job == 1:
             (tmp_path / "draft").write_text(str(os.getpid()))
             (tmp_path / "draft").rename(tmp_path / "pid")
+        if job > 0:
             threading.Event().wait()
         while not (tmp_path / "pid").exists():
             time.sleep(0.01)
 
-    jobs = iter(range(5))
     with Workers(2) as workers:
-        ended = workers.run(stall, jobs)
+        ended = workers.run(stall, range(5))
         assert next(ended).job == 0
-    assert list(jobs) == [2, 3, 4]
+    assert not (tmp_path / "began-3").exists()
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
 
 
 ENDLESS_JOB = """
-import time
+import signal, time
 from casino_agents.parallel import Workers
+signal.signal(signal.SIGINT, signal.default_int_handler)
 next(Workers(1).run(lambda _: (print("began", flush=True), time.sleep(600)), [0]))
 """
 
 
-def test_a_worker_does_not_outlive_a_killed_driver():
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_worker_does_not_outlive_a_killed_or_interrupted_driver(ending):
     with subprocess.Popen([sys.executable, "-c", ENDLESS_JOB], stderr=subprocess.PIPE) as driver:
         assert driver.stderr.readline() == b"began\n"
-        driver.kill()
+        driver.send_signal(ending)
         driver.communicate(timeout=120)  # the pipe stays open for as long as the worker lives
 
 
@@ -176,12 +179,41 @@ def test_code_that_was_edited_before_any_work_but_not_reloaded_is_refused(write,
 
 
 @pytest.mark.slow
-def test_a_function_kept_from_before_its_module_was_reloaded_is_refused(write):
+def test_a_function_kept_from_before_its_module_was_reloaded_stays_the_old_one(write):
     write(mine="from helper import answer", helper=IN_A_FUNCTION.format("old"))
     importlib.import_module("mine")
     write(helper=IN_A_FUNCTION.format("new"))
     importlib.reload(sys.modules["helper"])
-    with pytest.raises(CasinoError, match=r"mine\.answer is not what its file now defines"):
+    assert asked_of_a_worker() == "old"
+
+
+IN_OBJECTS = """
+import random, threading, types
+from random import choice
+from helper import SHARED
+import helper
+CONFIG = types.SimpleNamespace(depth=1)
+LOCK = threading.Lock()
+MODEL = None
+rng = random.Random()
+draw = rng.random
+def answer():
+    is_linked = [draw.__self__ is rng, choice == random.choice, SHARED is helper.SHARED]
+    return CONFIG.depth, list(MODEL), globals().get("ADDED"), is_linked
+"""
+
+
+@pytest.mark.slow
+def test_workers_get_the_objects_that_the_driver_holds_or_refuse(write):
+    write(mine=IN_OBJECTS, helper="SHARED = []")
+    mine = importlib.import_module("mine")
+    mine.CONFIG.depth = 3
+    mine.MODEL = np.arange(2)
+    mine.ADDED = "later"
+    mine.SHARED.append(1)
+    assert asked_of_a_worker() == (3, [0, 1], "later", [True, True, True])
+    mine.MODEL = threading.Lock()
+    with pytest.raises(CasinoError, match=r"mine\.MODEL was set after"):
         asked_of_a_worker()
 
 

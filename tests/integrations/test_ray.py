@@ -203,7 +203,7 @@ def test_a_tournament_gives_the_local_files_though_a_node_is_killed_midway(
 def test_a_benchmark_gives_the_local_runs_though_a_node_is_killed_midway(
     cluster, casino, ray_env, folder
 ):
-    command = "benchmark --suite suite.toml --json --out"
+    command = "benchmark --suite suite.toml --allow-pickle --json --out"
     driver = stalled(cluster, ray_env, folder, f"{command} far")
     cluster.kill("doomed")
     out, said = driver.communicate()

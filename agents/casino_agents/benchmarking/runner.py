@@ -62,7 +62,7 @@ def benchmark(
 
     ``algorithms``, ``tasks`` and ``seeds`` replace the suite's, and ``csv`` adds users' scores.
     With ``correct_luck``, scores against a judge are corrected margins. Without ``train``, it
-    reports on the ``csv`` alone.
+    reports on the ``csv`` alone. A suite that names ``package.module:name`` needs ``allow_pickle``.
 
     Runs that the folder has are not done again, but for those that use your own code, and all
     once casino-env has changed. With ``assume_unchanged``, those are reused too. A run that fails

@@ -22,9 +22,9 @@ from pydantic import (
 
 from casino_agents.benchmarking import SUITES
 from casino_agents.evaluation.luck import model_for
-from casino_agents.registry import load, playing_spec
+from casino_agents.registry import load, names_code, playing_spec
 from casino_agents.search.exact_response import MAX_WHOLE_DECK, is_solvable
-from casino_agents.training.config import TrainConfig, settings_model
+from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
 from casino_agents.training.networks.choice import network_defaults
 from casino_agents.training.settings import NONE, SELF_PLAY, validated
 from casino_env import CasinoError
@@ -204,7 +204,7 @@ def read_suite(
     entries: list[Entry] = []
     for name in dict.fromkeys(algorithms or top.algorithms):
         with _within(f"{os.fspath(source)}: algorithm {shown(name)}"):
-            entries += _entries(name, top, list(chosen.values()), device)
+            entries += _entries(name, top, list(chosen.values()), device, algorithms)
     if len({(entry.task.name, entry.algorithm) for entry in entries}) < len(entries):
         raise CasinoError(f"{os.fspath(source)}: a grid gives an algorithm the name of another")
     return Suite(
@@ -246,6 +246,19 @@ def _refuse_trust(settings: Settings) -> None:
         )
 
 
+def _refuse_code(settings: Settings, typed: Sequence[str] = ()) -> None:
+    """Refuse settings that would import code, but for an algorithm that the user has ``typed``."""
+    if settings.get("algo") not in typed:
+        code = code_named(settings)
+    else:
+        others = {key: value for key, value in settings.items() if key != "algo"}
+        specs = (settings.get(name) for name in settings_model(settings["algo"]).agent_settings)
+        named = (spec for spec in specs if isinstance(spec, str) and names_code(spec))
+        code = code_named(others) or next(named, None)
+    if code:
+        raise untrusted("the suite", code)
+
+
 def _split(table: Settings, model: type[_Table]) -> tuple[Settings, Settings]:
     """The part of a table that a model has fields for, and the rest."""
     known = {key: value for key, value in table.items() if key in model.model_fields}
@@ -260,6 +273,10 @@ def _task(name: str, table: Settings, correct_luck: bool, allow_pickle: bool) ->
             one_of("setting", key, (*_FIXED, *_USUAL, *_TaskTable.model_fields))
         own, settings = _split(table, _TaskTable)
         judging = validated(_TaskTable, own)
+        if not allow_pickle:
+            _refuse_code(settings)
+            if judging.judge and names_code(judging.judge):
+                raise untrusted("the suite", judging.judge)
         config = TrainConfig(**settings, allow_pickle=allow_pickle)
         integer("steps", config.steps, 1)
         with _within(f"opponent is {SELF_PLAY} or an agent spec"):
@@ -297,7 +314,9 @@ def _judge(given: str | None, config: TrainConfig) -> str:
     return judge
 
 
-def _entries(name: str, top: _TopTable, tasks: list[Task], device: str) -> Iterator[Entry]:
+def _entries(
+    name: str, top: _TopTable, tasks: list[Task], device: str, typed: Sequence[str]
+) -> Iterator[Entry]:
     """An algorithm on each of its tasks, for each combination in its grid."""
     own, settings = _split(top.algorithms.get(name, {}), _AlgorithmTable)
     table = validated(_AlgorithmTable, own)
@@ -312,7 +331,10 @@ def _entries(name: str, top: _TopTable, tasks: list[Task], device: str) -> Itera
         for task in tasks:
             if task.name in only:
                 with _within(f"on {shown(task.name)}"):
-                    config = _config(task, combined | table.on.get(task.name, {}), top, device)
+                    on_task = combined | table.on.get(task.name, {})
+                    if not task.config.allow_pickle:
+                        _refuse_code(on_task, typed)
+                    config = _config(task, on_task, top, device)
                 yield Entry(task, full_name, config)
 
 

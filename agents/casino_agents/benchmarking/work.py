@@ -16,9 +16,9 @@ from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL, evaluate, exploitability
 from casino_agents.evaluation.store import Origin, Result
 from casino_agents.fingerprints import json_hash
-from casino_agents.parallel import local_spec
 from casino_agents.registry import POLICY_FILE, names_code, source_hash
 from casino_agents.reports.text import slug
+from casino_agents.shipping import local_spec
 from casino_agents.training.config import TrainConfig, settings_model
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import save_learner

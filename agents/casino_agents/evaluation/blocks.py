@@ -168,7 +168,7 @@ def _play(
         return
     sent = {index: duel for index, duel in enumerate(duels) if duel.travels}
     specs = {each.spec for duel in duels for each in duel.entrants if each.spec is not None}
-    jobs = (block for block in blocks if block.duel in sent)
+    jobs = [block for block in blocks if block.duel in sent]
     play = functools.partial(_play_block, sent)
     with contextlib.closing(workers.run(play, jobs, specs=specs, in_order=True)) as ended:
         for duel, first, end in blocks:

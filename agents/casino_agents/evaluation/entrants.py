@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from casino_agents.adapters import FunctionAgent
 from casino_agents.agent import ObservingAgent
-from casino_agents.parallel import local_spec, pickled
 from casino_agents.registry import load, stand_in, trained_rules
+from casino_agents.shipping import local_spec, pickled
 from casino_env import CasinoError, Rules
 from casino_env.players.asking import check_agent, check_chooses, is_agent, plays_batches
 from casino_env.rules.fields import MAX_SEATS

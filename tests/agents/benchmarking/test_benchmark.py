@@ -109,6 +109,7 @@ def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
         tmp_path / "x",
     )
     command = ["-m", "casino_agents.cli", "benchmark", "--suite", suite, "--out", out]
+    command.append("--allow-pickle")
     env = os.environ | {"STALL_SIGN": str(sign)}
     with subprocess.Popen([sys.executable, *command, "--workers=1"], env=env, cwd=ROOT) as driver:
         try:
@@ -119,7 +120,7 @@ def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
     kept = stamps(out)
     assert len(list(out.glob("runs/*/result.json"))) == 1
     for folder in (out, tmp_path / "b"):
-        benchmark(suite, folder, workers=1, assume_unchanged=True)
+        benchmark(suite, folder, workers=1, assume_unchanged=True, allow_pickle=True)
     assert kept.items() <= stamps(out).items()
     assert untimed(out) == untimed(tmp_path / "b")
     assert len(untimed(out)) == 6
@@ -128,7 +129,16 @@ def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
 def test_a_failed_run_loses_no_other_but_the_survivors_get_no_figure(tmp_path, capsys):
     suite = written(tmp_path / "s.toml", faulty("raises"))
     with pytest.raises(SystemExit, match="1"):
-        main(["benchmark", f"--suite={suite}", f"--out={tmp_path}", "--workers=1", "--json"])
+        main(
+            [
+                "benchmark",
+                f"--suite={suite}",
+                f"--out={tmp_path}",
+                "--workers=1",
+                "--json",
+                "--allow-pickle",
+            ]
+        )
     said = capsys.readouterr()
     (failure,), (task,) = (json.loads(said.out)[key] for key in ("failures", "tasks"))
     assert (failure["seed"], task["algorithms"]) == (1, [])
@@ -319,7 +329,7 @@ def planned_runs(suite, allow_pickle=False):
 )
 def test_any_part_that_is_users_code_makes_a_run_unfit_for_reuse(text, unchecked, tmp_path):
     suite = written(tmp_path / "s.toml", SMALL + text.format(unchecked))
-    (run,) = planned_runs(suite).values()
+    (run,) = planned_runs(suite, allow_pickle=True).values()
     assert run.origin.unchecked == ((unchecked,) if unchecked else ())
 
 
@@ -357,7 +367,7 @@ def test_a_judge_whose_weights_changed_gives_new_scores_and_the_old_are_kept(tmp
     scores = written(tmp_path / "mine.csv", HEADER + "a,mine,0,64,1")
     for judge in ("random", "greedy"):
         written(tmp_path / "weights", judge)
-        (task,) = benchmark(suite, "out", csv=[scores], workers=1)["tasks"]
+        (task,) = benchmark(suite, "out", csv=[scores], workers=1, allow_pickle=True)["tasks"]
         assert (
             task["references"]["counter"]
             == evaluate("counter", judge, "mini", rounds=4).margin.mean
@@ -381,6 +391,49 @@ def test_other_code_of_ours_trains_again_unless_the_user_vouches(
         assert (run / "policy.safetensors").exists()
         assert len(list(run.glob("tensorboard/events*"))) == 1
         assert rows(run / "metrics.csv")[-1]["steps"] == "256"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "judge = 'foreign:make:depth=2'",
+        "opponent = {'foreign:make' = 1, self = 1}",
+        "partner = 'foreign:make'",
+        "network = 'foreign:make'",
+        "[algorithms.'foreign:make']",
+        "[algorithms.own]\nalgo = 'foreign:make'",
+        "[algorithms.own]\ngrid.algo = ['dmc', 'foreign:make']",
+        "[algorithms.dmc]\non.a.network = 'foreign:make'",
+        "[algorithms.dmc]\ninit = 'foreign:make'",
+        "[algorithms.ppo]\nteacher = 'foreign:make'",
+    ],
+)
+def test_a_suite_imports_no_code_without_trust(text, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    written(tmp_path / "foreign.py", "raise SystemExit('imported')")
+    with pytest.raises(CasinoError, match=r"foreign:make.*--allow-pickle"):
+        read_suite(written(tmp_path / "s.toml", SMALL + text))
+
+
+def test_an_algorithm_that_is_typed_needs_no_trust_and_grants_none(tmp_path):
+    algo = "tests.agents.users_algorithms:Wanderer"
+    (entry,) = read_suite(written(tmp_path / "s.toml", SMALL), algorithms=[algo]).entries
+    assert entry.config.algo == algo
+    for name, table in ("own", f"algo = '{algo}'"), (algo, "network = 'foreign:make'"):
+        suite = written(tmp_path / "s.toml", f"{SMALL}[algorithms.'{name}']\n{table}")
+        with pytest.raises(CasinoError, match="--allow-pickle"):
+            read_suite(suite, algorithms=[name])
+
+
+def test_an_edited_file_of_rules_gives_every_job_another_folder(tmp_path):
+    rules = tmp_path / "house.toml"
+    suite = written(tmp_path / "s.toml", f"{TASK}rules = '{rules}'\n[algorithms.dmc]")
+    places = []
+    for points in (1, 2):
+        written(rules, f"preset = 'classic'\nsweep_points = {points}")
+        places.append(set(runner._plan(read_suite(suite, seeds=1), allow_pickle=False)))
+    assert len(places[0]) == 4
+    assert places[0].isdisjoint(places[1])
 
 
 def test_stored_folders_keep_their_names():
