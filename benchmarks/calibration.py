@@ -33,13 +33,17 @@ def claims(record: Record, agent: Any, rng: np.random.Generator) -> Iterator[tup
 def main(file: str, spec: str) -> None:
     agent = load(spec, seed=0)
     rng = np.random.default_rng(0)
-    records = enumerate(read_records(file))
-    found = [(match, *claim) for match, record in records for claim in claims(record, agent, rng)]
-    matches, stated, won = map(np.array, zip(*found, strict=True))
+    claims_made = [
+        (match, chance, came_true)
+        for match, record in enumerate(read_records(file))
+        for chance, came_true in claims(record, agent, rng)
+    ]
+    matches, stated, won = np.array(claims_made, float).T
     groups = np.minimum(stated * _GROUPS, _GROUPS - 1).astype(int)
     for group in np.unique(groups):
         # The turns of one match share its result, so the interval counts matches.
-        _, units = np.unique(matches[inside := groups == group], return_inverse=True)
+        inside = groups == group
+        _, units = np.unique(matches[inside], return_inverse=True)
         rate = ratio_interval(np.bincount(units, won[inside]), np.bincount(units))
         print(
             f"{inside.sum():5} turns: stated {stated[inside].mean():.1%},"

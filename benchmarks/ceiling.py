@@ -64,7 +64,8 @@ def ceiling(rules: str, shown: str, deals: int) -> Interval:
     margins = np.zeros(deals)
     for deal, seed in enumerate(seeds.tolist()):
         for seat in (0, 1):
-            game = cheat.game = Game(Rules.preset(rules, rounds=1), seed=seed % 2**64)
+            game = Game(Rules.preset(rules, rounds=1), seed=seed % 2**64)
+            cheat.game = game
             while not game.is_over:
                 mover = cheat if game.to_move == seat else greedy
                 game.play(mover.choose(game.view(game.to_move)))

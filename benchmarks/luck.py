@@ -38,7 +38,9 @@ def main(a: str, b: str, rules: str, rounds: int = 8192) -> None:
     seconds = 0.0
     for first in range(0, len(records), _GAMES):
         some = records[first : first + _GAMES]
-        plies = list(map(Moves.of, zip(*(record.moves for record in some), strict=True)))
+        plies = [
+            Moves.of([record.moves[ply] for record in some]) for ply in range(len(some[0].moves))
+        ]
         states = States.from_games([record.start() for record in some])
         players = np.resize([[0, 1], [1, 0]], (len(some), 2))
         started = time.process_time()

@@ -1,8 +1,8 @@
 """How large a small game is: ``python -m benchmarks.solving RULES [AGENT ...]``.
 
 For each agent it gives the exact exploitability, the decisions that the solver asked about, and its
-CPU time and peak memory. ``--stakes`` adds what seeing the other hand would gain a response, and
-how the agent's own rounds are decided.
+CPU time and peak memory. ``--stakes`` adds what seeing the other hand would gain a best response,
+and how the agent's own rounds are decided.
 """
 
 import resource
@@ -27,12 +27,12 @@ class _Seer(Solver):
     """Chooses in each world apart, as if it saw the other hand."""
 
     def _values(self, worlds: _Worlds) -> Array:
-        return super()._values(worlds._replace(courses=np.arange(len(worlds.states))))
+        return super()._values(worlds._replace(public_states=np.arange(len(worlds.states))))
 
 
 def _print_stakes(spec: str, rules: Rules, fair: float) -> None:
     seeing = np.mean([_Seer(Rival(load(spec, 0)), seat).round_value(rules) for seat in range(2)])
-    print(f"  Seeing the other hand would gain the response {seeing - fair:.2f} more.")
+    print(f"  Seeing the other hand would gain the best response {seeing - fair:.2f} more.")
     states = States.from_seeds(np.arange(_ROUNDS), rules)
     states.play_out(load(spec, 0))
     leads = dict(zip(CATEGORIES, (states.sheets[:, :, 0] - states.sheets[:, :, 1]).T, strict=True))

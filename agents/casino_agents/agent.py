@@ -15,6 +15,9 @@ from casino_env.players.agents import ActingAgent, generator
 from casino_env.players.views import Views, moves_by_actions
 from casino_env.support.checks import Array, flag
 
+# Rounding differs with a row's place in its batch, and must not decide between equal moves.
+_TIED = 1e-4
+
 
 @runtime_checkable
 class Agent(Protocol):
@@ -92,10 +95,6 @@ class ObservingAgent(ActingAgent):
         return self.encoding.with_rules(rules)
 
 
-# Rounding differs with a row's place in its batch, and must not decide between equal moves.
-_TIED = 1e-4
-
-
 def odds_of(logits: Array) -> Array:
     """Each action's odds against the likeliest in its game."""
     return _odds_against(logits, logits.max(axis=1, keepdims=True))
@@ -107,11 +106,12 @@ def _odds_against(logits: Array, best: Array) -> Array:
 
 
 class MenuRows(NamedTuple):
-    """The ends of some observations. Under rules with a primiera, summaries and rows are longer."""
+    """What a batch shows of its menus. With a primiera, summaries and rows are longer."""
 
     summaries: Array
+    """Games × a summary's values."""
     rows: Array
-    """The legal ones."""
+    """The legal actions of all games × a row's values."""
     games: Array
     """Which summary goes with each row."""
     game: dict[str, int]
@@ -125,7 +125,7 @@ def menu_layout(lookahead: bool, primiera: bool) -> Layout:
 
 
 def game_shown(observations: Array) -> dict[str, int]:
-    """The field ``game`` of a batch. It comes first, and no other field begins with more than 1."""
+    """The field ``game`` of a batch, if it has one: only then does it begin with more than 1."""
     if not observations.size or observations[0, 0] <= 1:
         return {}
     return dict(zip(menu_layout(True, True).parts("game"), observations[0].tolist(), strict=False))

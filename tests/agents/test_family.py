@@ -142,6 +142,38 @@ def test_no_chance_to_win_is_stated_outside_casinos_scores(preset):
         load("search:objective=win").move_values(Game(preset, 0).view(0))
 
 
+@pytest.mark.filterwarnings("ignore:this network")
+def test_under_fewest_and_most_sevens_agents_play_or_hand_over_or_refuse():
+    rules = Rules.preset("escoba", capture="fewest", most_sevens_points=1, ties="carry", rounds=1)
+    for spec in ("counter", "net", "search:worlds=2", "champion:worlds=2"):
+        agent = load(spec, 0)
+        game = Game(rules, 3)
+        while not game.is_over:
+            game.play(agent.choose(game.view(game.to_move)))
+    assert load("pro")._stand_in(rules) == "net"
+    assert load("master")._stand_in(rules) == "champion"
+    with pytest.raises(CasinoError, match="no function measures luck"):
+        evaluate("greedy", "random", rules, rounds=2, correct_luck=True)
+    for spec in ("search", "champion", "master"):
+        with pytest.raises(CasinoError, match="cannot state its chances"):
+            load(f"{spec}:objective=win").move_values(Game(rules, 0).view(0))
+
+
+def test_the_solved_ending_takes_the_fewest_cards_and_counts_sevens():
+    def values(**switches):
+        rules = Rules.preset("escoba", primiera_points=0, **switches)
+        game = Game.from_position(rules, ["JH", "KH"], "7C 3C 4C", deck="", last_capturer=0)
+        found = load("search", 0).move_values(game.view(0))
+        assert found.exact
+        return {str(move): value for move, value in found.items()}
+
+    plain = values()
+    assert len(plain) == 2
+    assert values(capture="fewest", most_sevens_points=1) == {
+        "JH takes 7C": plain["JH takes 7C"] + 1
+    }
+
+
 def test_an_evaluation_counts_the_dealers_sweeps():
     result = evaluate("greedy", "random", "escoba", matches=40, workers=1)
     own, other = (agent["sweeps_per_round"] for agent in result.agents)

@@ -9,7 +9,9 @@ import numpy as np
 
 from casino_agents.networks import ShippedAgent, shipped
 from casino_agents.networks.storage import DAMAGE, read_file, with_header
-from casino_agents.search.kernels.on_states import deal_lucks, describe_moves, value_network_weights
+from casino_agents.search.kernels.luck import deal_lucks
+from casino_agents.search.kernels.rollout_policy import describe_moves
+from casino_agents.search.kernels.value_network import value_network_weights
 from casino_env import CasinoError, Moves, Record, Rules, States
 from casino_env.support.checks import Array
 from casino_env.support.files import PathLike, write_file
@@ -23,13 +25,22 @@ _ESSENTIAL = (
     *("hand_values", "table_values", "card_points"),
 )
 
+_PLAYOUTS = 12  # of the real hands
+_PAIRS = 12  # of other hands, each played out both ways round
+_TRUST = 0.9  # a point of luck in the playouts brings about so much in real play
+_SLIP = 1e-3  # no style is held to rule a move out
+_HEAD_START = 2.0  # the log-likelihood by which another style must beat the first
+
 
 class Turns(NamedTuple):
-    """The moves that the sketch weighs in some games, in rows that are filled up with gaps."""
+    """The moves that the rollout policy weighs in some games, padded to one length."""
 
     moves: Array
+    """Games × moves, packed."""
     inputs: Array
+    """Games × moves × the policy's inputs."""
     is_move: Array
+    """Games × moves: false for the padding."""
 
     @classmethod
     def of(cls, states: States) -> "Turns":
@@ -45,12 +56,13 @@ class Turns(NamedTuple):
 
 
 def _outline(moves: Moves) -> Array:
+    """A number that is equal for moves of the same card, verb and value."""
     return np.asarray((moves.card * 16 + moves.value) * 2 + (moves.table_cards != 0))
 
 
 @dataclass(frozen=True, eq=False)
 class LuckModel:
-    """The sketch's weights for some rules. A deal's value is the mean of its playouts by them."""
+    """The rollout policy for some rules. A deal's value is the mean of its playouts."""
 
     rules: Rules
     first: Array
@@ -88,26 +100,23 @@ def _shipped() -> tuple[LuckModel, ...]:
 
 def model_for(rules: Rules) -> LuckModel | None:
     """The shipped function that fits some rules, if one does."""
-    for model in () if rules.is_beyond_casino else _shipped():
+    if rules.is_beyond_casino:
+        return None
+    for model in _shipped():
         if all(getattr(model.rules, name) == getattr(rules, name) for name in _ESSENTIAL):
             return model
     return None
 
 
 def require_model(rules: Rules) -> LuckModel:
-    if (model := model_for(rules)) is None:
+    model = model_for(rules)
+    if model is None:
         raise CasinoError(
             f"no function measures luck under {rules}: there is one for two players with the"
-            " cards, hands and values of finnish, classic or standard"
+            " cards, hands and values of finnish, classic or standard, and no switch"
+            " of the wider family"
         )
     return model
-
-
-_PLAYOUTS = 12  # of the real hands
-_PAIRS = 12  # of other hands, each played out both ways round
-_TRUST = 0.9  # a point of sketched luck brings about so much in real play
-_SLIP = 1e-3  # no style is held to rule a move out
-_HEAD_START = 2.0  # the log-likelihood by which another style must beat the first
 
 
 def measure_luck(
@@ -116,12 +125,12 @@ def measure_luck(
     """Side 0's luck in points: games × the rounds played. It plays the ``plies`` in the ``states``.
 
     Each ply has a move for every game that goes on, so the games are dealt in step. ``players``
-    numbers the player in each game and seat. A player is sketched in the style that best fits its
+    numbers the player in each game and seat. A player is imitated in the style that best fits its
     moves of earlier deals, which say nothing of the coming hands.
 
     Without ``first_deals``, each round's first deal is left out: in duplicate play it cancels.
     """
-    outlook = value_network_weights(ShippedAgent().network_for(model.rules))
+    value_weights = value_network_weights(ShippedAgent().network_for(model.rules))
     fits = np.zeros((players.max() + 1, len(model.styles)))
     fits[:, 0] = _HEAD_START
     rules = states.rules
@@ -136,7 +145,9 @@ def measure_luck(
         current = states if len(going) == len(states) else states[going]
         if played % deal_length == 0 and (played or first_deals):
             styles = model.styles[fits.argmax(axis=1)[players[going]]]
-            lucks[-1][going] += deal_lucks(current, model.first, styles, outlook, _PLAYOUTS, _PAIRS)
+            lucks[-1][going] += deal_lucks(
+                current, model.first, styles, value_weights, _PLAYOUTS, _PAIRS
+            )
         if played % deal_length < deal_length - 2:  # a last card leaves little choice
             np.add.at(fits, players[going, current.seat], _fit(model, current, moves[going]))
         states.make(moves)
@@ -144,7 +155,7 @@ def measure_luck(
 
 
 def _fit(model: LuckModel, states: States, moves: Moves) -> Array:
-    """The log-likelihood of each game's move in each style. It is 0 if the sketch lacks it."""
+    """The log-likelihood of each game's move in each style. It is 0 for an unlisted move."""
     turns = Turns.of(states)
     places = turns.places(moves)
     chances = np.exp(model.log_chances(turns)[np.arange(len(places)), places])

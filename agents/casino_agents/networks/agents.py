@@ -80,7 +80,7 @@ class NetworkAgent(RowScoringAgent):
 
 
 class WholeNetworkAgent(ObservingAgent):
-    """The same for ``cards`` or a user's network. It plays rules that look alike to it."""
+    """Plays ``cards``, ``deals`` or a user's network, under rules that give it its layout."""
 
     def __init__(
         self, network: WholeNetwork, *, sample: bool = False, seed: int | None = None
@@ -106,7 +106,8 @@ class WholeNetworkAgent(ObservingAgent):
         return weights
 
     def _encoding_for(self, rules: Rules) -> Encoding:
-        if (encoding := self._encodings.get(rules)) is None:
+        encoding = self._encodings.get(rules)
+        if encoding is None:
             encoding = super()._encoding_for(rules)
             if dict(encoding.layout) != dict(self.encoding.layout):
                 raise CasinoError(

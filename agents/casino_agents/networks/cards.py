@@ -16,7 +16,8 @@ from casino_env.support.checks import Array
 
 VALUES = MAX_VALUE
 TALLY = 3  # cards, spades and points
-HOLDERS = 5
+HOLDERS = 5  # the ways in which the cards of a value that may be played next are counted
+REACHES = 4  # the estimates of what a card of a value could do to the table that a move leaves
 TRAIL, CAPTURE, ADD, FINISH, BUILD, ANNOUNCE = range(6)
 _NO_CARD = len(DECK)
 # The verb and the card of each action of `steps`, and the value that it announces.
@@ -64,16 +65,15 @@ class CardReader:
         self._layout = encoding.layout
         tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
         self._tally = np.array([*tallies, (0, 0, 0)], np.float32)
-        self._hand_value, self._table_value = (
-            np.array([*kinds(rules), 0]) for kinds in (hand_kinds, table_kinds)
-        )
-        self._in_hand, self._on_table = (
-            self._tally[:, :, None] * _VALUE_FLAGS[values][:, None]
-            for values in (self._hand_value, self._table_value)
-        )
+        # Each of these has a row for every card, and a last one for no card.
+        self._hand_value = np.array([*hand_kinds(rules), 0])
+        self._table_value = np.array([*table_kinds(rules), 0])
+        self._in_hand = self._tally[:, :, None] * _VALUE_FLAGS[self._hand_value][:, None]
+        self._on_table = self._tally[:, :, None] * _VALUE_FLAGS[self._table_value][:, None]
         fields = [self._layout.field(name) for name in _SCALES if name in self._layout]
         self._small = np.concatenate([np.arange(self._layout.size)[each.slice] for each in fields])
-        self._scales = np.float32(np.concatenate([[_SCALES[f.name]] * f.size for f in fields]))
+        scales = np.array([_SCALES[each.name] for each in fields], np.float32)
+        self._scales = scales.repeat([each.size for each in fields])
         self._pile_scales = np.array([8, 3, 2], np.float32)
 
     @functools.cached_property
@@ -83,6 +83,8 @@ class CardReader:
         return found.position.shape[1], found.move.shape[1]
 
     def read(self, observations: Array, masks: Array) -> CardInputs:
+        """From observations of games × values, and masks of games × actions."""
+
         def field(name: str) -> Array:
             return np.asarray(self._layout.read(observations, name), np.float32)
 
@@ -104,7 +106,12 @@ class CardReader:
         threats[:, 2] *= 1 - field("passed")[:, 0]
         value = self._layout.read(observations, "move_value")[:, 0]
         position = [
-            *(hand, table, unseen / 2, builds, picked / 2, _VALUE_FLAGS[value]),
+            hand,
+            table,
+            unseen / 2,
+            builds,
+            picked / 2,
+            _VALUE_FLAGS[value],
             by_value(field("played").sum(axis=1), self._in_hand)[:, 0],
             self._tallies(field("piles"), loose, field("unseen")),
             observations[:, self._small] / self._scales,
@@ -126,7 +133,9 @@ class CardReader:
         holders = np.concatenate([threats[games], hand_left[:, ::2]], axis=1)
         at_value = np.arange(len(games)), slice(None), named - 1
         move = [
-            *(_VERB_FLAGS[verbs], self._tally[cards], _VALUE_FLAGS[self._hand_value[cards]]),
+            _VERB_FLAGS[verbs],
+            self._tally[cards],
+            _VALUE_FLAGS[self._hand_value[cards]],
             holders[at_value] * (named > 0)[:, None],
             builds[games, :, named - 1] * (named > 0)[:, None],
             hand_left.sum(axis=2) / 2,
@@ -166,9 +175,6 @@ class CardReader:
 
 def _side_by_side(parts: list[Array], count: int) -> Array:
     return np.concatenate([part.reshape(count, -1) for part in parts], axis=1, dtype=np.float32)
-
-
-REACHES = 4  # the things said about each value
 
 
 class Operations(NamedTuple):
@@ -221,6 +227,12 @@ def layer_sizes(reader: CardReader, width: int) -> dict[str, tuple[int, int]]:
 
 
 def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outputs:
+    """The network's forward pass, written once for numpy and for torch.
+
+    The ``taker`` estimates which table cards an action will take. The ``reacher`` judges what each
+    value could do to the table that is left, and the ``scorer`` joins both with the position.
+    """
+
     def layer(name: str, given: Any) -> Any:
         return do.linear(given, weights[f"{name}.weight"], weights[f"{name}.bias"])
 

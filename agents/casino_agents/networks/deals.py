@@ -35,6 +35,9 @@ PUBLIC = IN_POSITION.hand
 """So many of a position's first inputs are the same whichever hands were dealt."""
 LOGITS_A_POINT = 25.0
 
+Layers = Callable[[str], tuple[Any, Any]]
+"""Gives the weight and the bias of a layer by its name."""
+
 
 class DealInputs(NamedTuple):
     """As arrays or as tensors. All but the first have a row for each action that is scored."""
@@ -63,9 +66,11 @@ class DealReader:
         """The indexes of the observations that each tower scores, if it has any."""
         is_ending = observations[:, self._layout["final_deal"].start] != 0
         is_asked = masks.any(axis=1)
-        indexes = np.flatnonzero(is_asked & ~is_ending), np.flatnonzero(is_asked & is_ending)
-        found = zip(TOWERS, indexes, strict=True)
-        return {tower: chosen for tower, chosen in found if len(chosen)}
+        found = {
+            "deal": np.flatnonzero(is_asked & ~is_ending),
+            "ending": np.flatnonzero(is_asked & is_ending),
+        }
+        return {tower: chosen for tower, chosen in found.items() if len(chosen)}
 
     def read(self, observations: Array, masks: Array, chosen: Array) -> tuple[DealInputs, Array]:
         """The inputs of the ``chosen`` observations, and the legal action of each row."""
@@ -89,7 +94,7 @@ class DealReader:
         return DealInputs(positions, games, moves, effects), actions
 
     def positions(self, observations: Array) -> Array:
-        """Those inputs alone."""
+        """Games × the inputs that describe a position."""
         no_actions = np.zeros((len(observations), 0), np.int8)
         return self.read(observations, no_actions, np.arange(len(observations)))[0].positions  # type: ignore[no-any-return]
 
@@ -130,7 +135,11 @@ def _linear(inputs: Array, weight: Array, added: Array) -> Array:
 
 
 _NUMPY = Operations(
-    _linear, lambda units: np.maximum(units, 0, out=units), _shares, lambda a, i: a[i], _linear
+    _linear,
+    lambda units: np.maximum(units, 0, out=units),
+    _shares,
+    lambda rows, indexes: rows[indexes],
+    _linear,
 )
 
 
@@ -153,10 +162,6 @@ def layer_sizes(widths: Mapping[str, int], depths: Mapping[str, int]) -> dict[st
     return sizes
 
 
-Layers = Callable[[str], tuple[Any, Any]]
-"""Gives the weight and the bias of a layer by its name."""
-
-
 def standardised(weights: Mapping[str, Any], name: str) -> tuple[Any, Any]:
     """A layer's weight and bias, for inputs as they are. It is stored for standardised ones."""
     weight = weights[f"{name}.weight"]
@@ -176,14 +181,16 @@ def _through(hidden: Any, layers: Layers, tower: str, depth: int, do: Operations
 def score_moves(
     layers: Layers, tower: str, depth: int, inputs: DealInputs, do: Operations
 ) -> tuple[Any, Any]:
-    """By row, its logit and what each value in the rival's hand adds to that, if it is a surprise.
+    """A scoring tower's outputs: rows × (1 + ``VALUES``), and positions × ``VALUES``.
 
-    And by position, the share of each value that it expects in that hand.
+    The first has each row's logit, and then what an unexpected card of each value in the rival's
+    hand would add to it. The second has the share of each value that it expects in that hand.
     """
     positions, games, moves, effects = inputs
     position = do.relu(do.linear(positions, *layers(f"{tower}_position")))
     unseen = positions[:, IN_POSITION.unseen : IN_POSITION.unseen + VALUES]
     shares = do.shares(do.linear(position, *layers(f"{tower}_belief")), unseen)
+    # The rival's hand size comes as flags, after the mover's four.
     size = sum(
         cards * positions[:, IN_POSITION.hand_sizes + 3 + cards, None] for cards in range(1, 5)
     )

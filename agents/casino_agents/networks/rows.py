@@ -14,7 +14,7 @@ from casino_agents.observations import as_counts
 from casino_env import CasinoError
 from casino_env.support.checks import Array
 
-_OUTLOOK = "outlook."
+_VALUE_PREFIX = "outlook."  # of the value network's arrays in a file
 _FIRST_WEIGHTS = ("summary.weight", "layers.0.weight")
 
 
@@ -29,8 +29,8 @@ class Network(StoredNetwork):
     _format = "casino-policy"
     _encoding_fields = ("version", "menu_size", "lookahead")
 
-    outlook: dict[str, NDArray[np.float32]] = field(default_factory=dict)
-    """In a shipped file, the small network by which ``champion`` judges the end of a deal."""
+    value_weights: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """In a shipped file, the value network, by which ``champion`` judges the end of a deal."""
 
     def __post_init__(self) -> None:
         layout = self.encoding.layout
@@ -90,12 +90,14 @@ class Network(StoredNetwork):
         return {"network": "rows", "layers": tuple(sizes)}
 
     def _arrays(self) -> dict[str, Array]:
-        return self.weights | {_OUTLOOK + name: array for name, array in self.outlook.items()}
+        return self.weights | {
+            _VALUE_PREFIX + name: array for name, array in self.value_weights.items()
+        }
 
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
         weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        names = [name for name in weights if name.startswith(_OUTLOOK)]
-        outlook = {name.removeprefix(_OUTLOOK): weights.pop(name) for name in names}
+        names = [name for name in weights if name.startswith(_VALUE_PREFIX)]
+        value_weights = {name.removeprefix(_VALUE_PREFIX): weights.pop(name) for name in names}
         encoding, about, sha256 = others
-        return cls(weights, encoding, about, sha256, outlook)
+        return cls(weights, encoding, about, sha256, value_weights)

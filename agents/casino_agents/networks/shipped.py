@@ -12,17 +12,27 @@ from casino_agents.networks.agents import NetworkAgent, WholeNetworkAgent, menu_
 from casino_agents.networks.deals import DealNetwork
 from casino_agents.networks.rows import Network
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.observations import as_batch, as_counts, mismatch, not_readable
-from casino_env import CasinoError, Encoding, Rules
+from casino_agents.observations import (
+    Checker,
+    as_batch,
+    as_counts,
+    checker_of,
+    mismatch,
+    not_readable,
+)
+from casino_env import CasinoError, Rules
 from casino_env.players.agents import DelegatingAgent
 
 WEIGHTS = Path(__file__).parent / "weights"
+# The fields by which a network is chosen for some rules, the most important first.
 _LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
+_PRO_NAMES = ("classic-2", "finnish-2")
 
 
 @functools.cache
 def shipped_networks() -> dict[str, Network]:
-    if not (paths := sorted(WEIGHTS.glob("*.safetensors"))):
+    paths = sorted(WEIGHTS.glob("*.safetensors"))
+    if not paths:
         raise CasinoError(f"this installation lacks its networks in {WEIGHTS}: install it again")
     return {path.stem: Network.load(path) for path in paths}
 
@@ -34,19 +44,20 @@ def nearest_name(rules: Rules) -> str:
     def likeness(name: str) -> tuple[bool, ...]:
         trained = shipped_networks()[name].encoding.rules
         same = (getattr(trained, field) == getattr(rules, field) for field in _LIKENESS)
-        return rules.is_beyond_casino or not trained.is_beyond_casino, *same
+        may_play = rules.is_beyond_casino or not trained.is_beyond_casino
+        return may_play, *same
 
     return max(shipped_networks(), key=likeness)
 
 
 @functools.lru_cache(maxsize=256)
-def _readers_of(size: int, actions: int) -> dict[str, Encoding]:
-    """The networks whose games have observations of some sizes, each with that encoding."""
+def _readers_of(size: int, actions: int) -> dict[str, Checker]:
+    """The networks whose games have observations of some sizes, each with its checker."""
     encodings = {
         name: menu_like(network.encoding, size, actions)
         for name, network in shipped_networks().items()
     }
-    return {name: each for name, each in encodings.items() if each.layout.size == size}
+    return {name: checker_of(each) for name, each in encodings.items() if each.layout.size == size}
 
 
 class ShippedAgent(DelegatingAgent):
@@ -79,8 +90,8 @@ class ShippedAgent(DelegatingAgent):
         """An action for each of a batch in the ``menu``, by the network of the game it shows."""
         observations, masks = as_batch(observations, masks)
         observations = as_counts(observations)
-        for name, encoding in _readers_of(observations.shape[1], masks.shape[1]).items():
-            if not mismatch(encoding, observations, masks):
+        for name, checker in _readers_of(observations.shape[1], masks.shape[1]).items():
+            if not checker.mismatch(observations, masks):
                 return self._agents[name]._act(observations, masks)
         raise not_readable(
             self.name,
@@ -89,18 +100,16 @@ class ShippedAgent(DelegatingAgent):
         )
 
 
-_NAMES = ("classic-2", "finnish-2")
-
-
 @functools.cache
 def pro_networks() -> dict[str, DealNetwork]:
-    return {name: DealNetwork.load(WEIGHTS / "pro" / f"{name}.safetensors") for name in _NAMES}
+    return {name: DealNetwork.load(WEIGHTS / "pro" / f"{name}.safetensors") for name in _PRO_NAMES}
 
 
 @functools.lru_cache(maxsize=256)
 def pro_name(rules: Rules) -> str | None:
     """Which network plays some rules, if one can read them and none of ``net``'s is nearer."""
-    if (name := nearest_name(rules)) not in _NAMES or rules.players != 2:
+    name = nearest_name(rules)
+    if name not in _PRO_NAMES or rules.players != 2:
         return None
     trained = pro_networks()[name].encoding
     if rules.hand_size != trained.rules.hand_size or rules.is_beyond_casino:

@@ -24,6 +24,9 @@ from casino_env.support.reading import parse_json
 _KEY = "casino"
 _LENGTH_BYTES = 8  # a safetensors file begins with the length of its JSON index
 _LONGEST_INDEX = 100_000_000  # that safetensors reads
+FORMAT_VERSION = 1
+STATE = "training."
+"""In a checkpoint, the names of the learner's own arrays begin with this."""
 CHECKSUM = "checksum"
 """The header's key for the hash of the arrays. Files of the first release have none."""
 DAMAGE = (SafetensorError, KeyError, TypeError, ValueError)
@@ -98,19 +101,17 @@ def _checksum(arrays: Mapping[str, Array]) -> str:
     return digest.hexdigest()
 
 
-FORMAT_VERSION = 1
-STATE = "training."
-"""In a checkpoint, the names of the learner's own arrays begin with this."""
-
-
 @dataclass(frozen=True, eq=False)
 class StoredNetwork(ABC):
     """A network's weights at one moment. Each kind has a format of its own."""
 
     _format: ClassVar[str]
     _encoding_fields: ClassVar[tuple[str, ...]] = (
-        *("version", "menu_size", "lookahead"),
-        *("actions", "history"),
+        "version",
+        "menu_size",
+        "lookahead",
+        "actions",
+        "history",
     )
 
     weights: dict[str, Array]

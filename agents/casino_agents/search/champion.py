@@ -4,12 +4,13 @@ import numpy as np
 
 from casino_agents.networks import ShippedAgent
 from casino_agents.search.kernels.beliefs import imagine_hands
-from casino_agents.search.kernels.on_states import deal_values, give_hands, value_network_weights
 from casino_agents.search.kernels.plans import WORLD, plan_moves
 from casino_agents.search.kernels.playouts import ROOMY
+from casino_agents.search.kernels.value_network import deal_values, value_network_weights
 from casino_agents.search.kernels.values import POINTS_A_WIN
 from casino_agents.search.searcher import Searcher, best_first, packed
 from casino_env import States, View
+from casino_env.engine.entries.state_calls import give_hands
 from casino_env.support.checks import Array, integer
 
 # The budget is counted in moves of a playout.
@@ -61,15 +62,15 @@ class ChampionAgent(Searcher):
         rivals = order[(values[order] > near) & (order != favourite)][:_RIVALS]
         if len(rivals) and len(view.table) <= ROOMY:
             played = self._play_out(view, kept[[favourite, *rivals]])
-            second = values[favourite] + played[1:] - played[0] + bonuses[rivals]
-            agreed = (values[rivals] + second) / 2
+            by_network = values[favourite] + played[1:] - played[0] + bonuses[rivals]
+            agreed = (values[rivals] + by_network) / 2
             planned = values[favourite]
             values = np.minimum(values, near)
             values[favourite] = planned
             values[rivals] = agreed
         return best_first(moves, values)
 
-    def _outlook(self, view: View) -> Array:
+    def _value_weights(self, view: View) -> Array:
         return value_network_weights(self._net.network_for(view.rules))
 
     def _play_out(self, view: View, actions: Array) -> Array:
@@ -86,15 +87,15 @@ class ChampionAgent(Searcher):
             menu_size=menu.menu_size,
             lookahead=menu.lookahead,
         )
-        give_hands(states, np.tile(worlds["hands"], (len(actions), 1)))
+        give_hands(states._games.states, np.tile(worlds["hands"], (len(actions), 1)))
         states.step(actions.repeat(len(worlds)))
         for _ in range(plies - 1):
             states.step(net._act(*states.observe()))
-        values = deal_values(states, view, self._outlook(view), self._to_win)
+        values = deal_values(states, view, self._value_weights(view), self._to_win)
         return np.asarray(values.reshape(len(actions), -1) @ worlds["weight"])
 
     def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
-        weights = self._outlook(view)
+        weights = self._value_weights(view)
         values = np.empty(len(moves))
 
         def plan(count: int) -> int:
@@ -104,7 +105,8 @@ class ChampionAgent(Searcher):
             )
 
         # What a world costs depends on the table and the hand, so a few are tried first.
-        count = min(budget // max(plan(_PILOT) // _PILOT, _LEAST_COST), _MOST_WORLDS)
+        world_cost = max(plan(_PILOT) // _PILOT, _LEAST_COST)
+        count = min(budget // world_cost, _MOST_WORLDS)
         if count > _PILOT:
             plan(count)
         return values, max(count, _PILOT)
@@ -114,7 +116,8 @@ class ChampionAgent(Searcher):
         hands = np.zeros((_IMAGINED * count, *WORLD["hands"].shape), np.int64)
         odds = np.ones(len(hands))
         moves = view._past.moves
-        this_deal = np.array(moves[max(len(moves) - sum(map(len, view.played)), 0) :], np.int64)
+        deal_start = max(len(moves) - sum(map(len, view.played)), 0)
+        this_deal = np.array(moves[deal_start:], np.int64)
         seed = int(self._rng.integers(2**63))
         imagine_hands(view._rule_tables, view._states, this_deal, seed, hands, odds)
         # Systematic resampling: evenly spaced draws from the running sum.

@@ -1,8 +1,8 @@
 """The exact best response to an agent in one round, deal by deal.
 
 A *world* is one way in which the hidden cards may lie. The solver plays many worlds in step. Those
-in which the same moves were made form a *course*, and a seat cannot tell apart the worlds of a
-course in which it holds the same hand. So it is asked once for them, or chooses one move for them.
+in which the same moves were made share a *public state*. Those of them in which a seat holds the
+same hand are its *information set*: it cannot tell them apart, so it has one move for them all.
 
 Between deals all is public, so a position there has one value, which is found once.
 """
@@ -31,6 +31,9 @@ MAX_WHOLE_LINES = 1e8
 # These two are rough. The second fits the presets small and medium.
 _MOVES_A_CARD = 1.2
 _REACHED = 0.05  # of the ways to share cards out among the table and the piles
+_WORLDS = 4096  # played at once, unless one public state has more. That bounds the memory
+_SLIP = 1e-12  # the chance given to a move that the rival never makes: next to none
+_MOST_KEPT = 100_000  # choices that an agent remembers
 
 
 def _hand_size(rules: Rules, cards: int) -> int:
@@ -56,8 +59,8 @@ def lines_of_play(rules: Rules, *, merged: bool) -> float:
     while size := _hand_size(rules, cards):
         orders = (math.factorial(size) * _MOVES_A_CARD**size) ** rules.players
         positions *= deals_of(rules, cards) * orders
-        total = total + positions
-        cards = cards - size * rules.players
+        total += positions
+        cards -= size * rules.players
         if merged:
             shares = _REACHED * (rules.sides + 1) ** (deck - cards)
             positions = min(positions, math.comb(deck, cards) * shares)
@@ -71,22 +74,19 @@ def is_solvable(rules: Rules, *, merged: bool = True) -> bool:
     return lines_of_play(rules, merged=merged) <= (MAX_LINES if merged else MAX_WHOLE_LINES)
 
 
-_WORLDS = 4096  # played at once, unless one course has more. That bounds the memory
-
-
 class _Worlds(NamedTuple):
     states: States
-    courses: Array
-    """A label for each world's course."""
+    public_states: Array
+    """A label for each world's public state."""
     reach: Array
-    """In proportion, within a course, to the chance that the deal and the rival lead there."""
+    """The odds, within a public state, that the deal and the rival lead to each world."""
 
 
 class _Branches(NamedTuple):
     """The moves in some worlds, and for each world and each of its moves, a *branch*."""
 
     options: Options
-    """Its ``games`` number the groups of worlds that the mover cannot tell apart."""
+    """Its ``games`` number the mover's information sets."""
     parents: Array
     """Each branch's world."""
     chosen: Array
@@ -166,6 +166,7 @@ class Solver:
         if worlds.states.seat[0] != self._seat:
             return np.bincount(parents, values * options.chances[chosen])
         expected = np.bincount(chosen, values * worlds.reach[parents])
+        # Sorted by information set and then by value, each set's best option comes first in it.
         ranked = np.lexsort((-expected, options.games))
         is_best = np.zeros(len(expected), bool)
         is_best[ranked[np.flatnonzero(np.diff(options.games, prepend=-1))]] = True
@@ -174,31 +175,34 @@ class Solver:
     def _branches(self, worlds: _Worlds) -> _Branches:
         states = worlds.states
         mover = worlds.states.seat[0]
-        groups, firsts = label(worlds.courses, states.hands()[:, mover])
+        information_sets, firsts = label(worlds.public_states, states.hands()[:, mover])
         asked = states if len(firsts) == len(states) else states[firsts]
         options = asked.options() if mover == self._seat else self._rival.options(asked)
-        sizes = np.bincount(options.games)
-        parents = np.arange(len(states)).repeat(sizes[groups])
-        # A world's branches lie together, as do its group's options.
-        shifts = (np.cumsum(sizes) - sizes)[groups] - (np.cumsum(sizes[groups]) - sizes[groups])
+        # A world's branches lie together, as do the options of its information set.
+        option_counts = np.bincount(options.games)
+        first_options = np.cumsum(option_counts) - option_counts
+        branch_counts = option_counts[information_sets]
+        first_branches = np.cumsum(branch_counts) - branch_counts
+        shifts = first_options[information_sets] - first_branches
+        parents = np.arange(len(states)).repeat(branch_counts)
         return _Branches(options, parents, np.arange(len(parents)) + shifts[parents])
 
     def _after(self, worlds: _Worlds, branches: _Branches) -> Array:
-        """The margin after each branch. They are played a few whole courses at a time."""
+        """The margin after each branch. They are played a few whole public states at a time."""
         options, parents, chosen = branches
         is_rivals = worlds.states.seat[0] != self._seat
-        courses, _ = label(worlds.courses[parents], options.moves.codes[chosen])
+        public_states, _ = label(worlds.public_states[parents], options.moves.codes[chosen])
         reach = worlds.reach[parents] * (options.chances[chosen] if is_rivals else 1.0)
-        order = np.argsort(courses, kind="stable")
+        order = np.argsort(public_states, kind="stable")
         values = np.empty(len(parents))
-        course_ends = np.cumsum(np.bincount(courses))
-        ends = course_ends[np.flatnonzero(np.diff(course_ends // _WORLDS, append=-1))]
+        public_ends = np.cumsum(np.bincount(public_states))
+        ends = public_ends[np.flatnonzero(np.diff(public_ends // _WORLDS, append=-1))]
         for part in self._parts(ends.tolist()):
             some = order[part]
             states = worlds.states[parents[some]]
             shown_to = self._rival.agent if is_rivals and self._rival.is_recurrent else None
             states.make(options.moves[chosen[some]], shown_to=shown_to)
-            values[some] = self._continued(_Worlds(states, courses[some], reach[some]))
+            values[some] = self._continued(_Worlds(states, public_states[some], reach[some]))
         return values
 
     def _continued(self, worlds: _Worlds) -> Array:
@@ -211,8 +215,9 @@ class Solver:
             others = (scores.sum(axis=1) - scores[:, side]) / (rules.sides - 1)
             return np.asarray(rules.aim * (scores[:, side] - others))
         if states.between_deals[0]:
-            labels, firsts = label(worlds.courses)  # all the cards of a course are known now
-            return np.asarray((self._horizon or self._position_values_of)(states[firsts])[labels])
+            labels, firsts = label(worlds.public_states)  # no card is in a hand now
+            values_of = self._horizon or self._position_values_of
+            return np.asarray(values_of(states[firsts])[labels])
         if self._rival.ignores_order and _is_open(states):
             labels, firsts = label(states.position_keys())
             merged = _Worlds(states[firsts], np.arange(len(firsts)), np.ones(len(firsts)))
@@ -246,12 +251,11 @@ def _first_tables(rules: Rules) -> States:
     return States.from_games(games)
 
 
-_SLIP = 1e-12  # too little to change a figure
-_MOST_KEPT = 100_000  # choices
-
-
 class ExactResponse:
-    """Solves its deal again at each move, from the values between deals that its solvers keep."""
+    """The best response as an agent. It solves its deal again at each move.
+
+    The values between deals are those that its solvers, one for each seat, have kept.
+    """
 
     name = "response"
     deterministic = True
@@ -273,7 +277,7 @@ class ExactResponse:
 
     def _solve(self, view: View) -> Move:
         if view.rules.replace(rounds=1) != self._rules:
-            raise CasinoError(f"this response was solved for {self._rules}, not {view.rules}")
+            raise CasinoError(f"this best response was solved for {self._rules}, not {view.rules}")
         worlds = possible_worlds(view, self._rival, _SLIP)
         moves, values = self._solvers[view.seat].move_values(*worlds)
         return list(moves)[values.argmax()]  # type: ignore[no-any-return]

@@ -1,4 +1,7 @@
-"""``ismcts``: OpenSpiel's information-set Monte Carlo tree search, as an agent."""
+"""``ismcts``: OpenSpiel's information-set Monte Carlo tree search, as an agent.
+
+The method is from Cowling, Powley and Whitehouse, "Information set Monte Carlo tree search", 2012.
+"""
 
 from typing import Any
 

@@ -1,6 +1,7 @@
 """``master``: ``pro`` with a search and the exact ending."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +10,8 @@ from casino_agents.networks.agents import WholeNetworkAgent
 from casino_agents.networks.deals import DealNetwork
 from casino_agents.networks.shipped import ProAgent, pro_name, pro_networks
 from casino_agents.search.champion import ChampionAgent
-from casino_agents.search.kernels.on_states import describe_deals
+from casino_agents.search.kernels.ending import solved_ending
+from casino_agents.search.kernels.value_network import describe_deals
 from casino_agents.search.kernels.values import POINTS_A_WIN
 from casino_agents.search.match_chances import MOST_POINTS, MatchChances
 from casino_agents.search.rival import Rival, drawn_worlds, possible_worlds
@@ -19,7 +21,6 @@ from casino_agents.search.searcher import (
     against_winner,
     best_first,
     packed,
-    solved_ending,
 )
 from casino_env import Moves, Rules, States, View
 from casino_env.game import movers_view
@@ -124,9 +125,9 @@ class MasterAgent(Searcher):
         """The mover's chance to win, by its points in this round and the other seat's."""
         chances = _match_chances(view.rules).by_points(*_standing(view))
         own, other = np.ogrid[:MOST_POINTS, :MOST_POINTS]
-        return np.asarray(
-            (chances if view.seat == view.leader else 1 - chances.T) + _TIE_BREAK * (own - other)
-        )
+        if view.seat != view.leader:
+            chances = 1 - chances.T
+        return np.asarray(chances + _TIE_BREAK * (own - other))
 
     def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
         moves, priors = self._priors(view)
@@ -141,7 +142,7 @@ class MasterAgent(Searcher):
         played = 0
         dropped = []
         for stage in range(1, _STAGES + 1):
-            count = -(-self._budget // _STAGES)
+            count = math.ceil(self._budget / _STAGES)
             drawn, draws = drawn_worlds(odds, count, self._rng)
             margins = self._margins(view, worlds[drawn], moves[left])
             if not played:  # what a point is worth here
@@ -170,7 +171,9 @@ class MasterAgent(Searcher):
         drawn, draws = drawn_worlds(odds, budget, self._rng)
         against_pro = self._margins(view, worlds[drawn], moves) @ draws / budget
         planned = self._champion._estimate(view, moves, budget)[0]
-        return (against_pro + planned * (POINTS_A_WIN if self._to_win else 1)) / 2, budget
+        if self._to_win:
+            planned *= POINTS_A_WIN
+        return (against_pro + planned) / 2, budget
 
     def _priors(self, view: View) -> tuple[Array, Array]:
         """The menu's packed moves, and by how many points the network puts each behind its best."""
@@ -198,12 +201,12 @@ class MasterAgent(Searcher):
         states = played_out(worlds, Moves(moves), self._pro, self._pro)
         if view.deck_size:
             held = describe_deals(states)[1]
-            leaders = (
-                held[:, 0] - held[:, 1] + _network(view.rules).deal_values(states.observe()[0])
-            )
+            to_come = _network(view.rules).deal_values(states.observe()[0])
+            leaders_lead = held[:, 0] - held[:, 1] + to_come
         else:
-            leaders = states.scores[:, view.leader] - states.scores[:, 1 - view.leader]
-        return np.asarray(leaders * (1 if view.seat == view.leader else -1)).reshape(len(moves), -1)
+            leaders_lead = states.scores[:, view.leader] - states.scores[:, 1 - view.leader]
+        movers_lead = leaders_lead if view.seat == view.leader else -leaders_lead
+        return np.asarray(movers_lead).reshape(len(moves), -1)
 
     def _worth(self, view: View) -> Callable[[Array], Array]:
         """What the results of ``_margins`` are worth."""
@@ -211,7 +214,7 @@ class MasterAgent(Searcher):
             return lambda margins: margins
         totals, finished = _standing(view)
         sign = 1 if view.seat == view.leader else -1
-        deals = max(-(-view.deck_size // (2 * view.rules.hand_size)), 1)
+        deals = max(math.ceil(view.deck_size / (2 * view.rules.hand_size)), 1)
         curve = _match_chances(view.rules).by_margin(totals, finished, deals)
 
         def worth(margins: Array) -> Array:

@@ -80,7 +80,8 @@ class MatchChances:
         # What counts is the lead, and how far off the target is.
         lowered = min(self._rules.target - self._target, min(totals))
         lowered = max(lowered, max(totals) - self._target - MOST_POINTS + 1)
-        own, other = (max(total - lowered, 0) for total in totals)
+        own = max(totals[0] - lowered, 0)
+        other = max(totals[1] - lowered, 0)
         table = self._after_a_round(int(rounds_left))
         return table[own : own + MOST_POINTS, other : other + MOST_POINTS]
 

@@ -32,12 +32,14 @@ class Rival:
 
     def options(self, states: States) -> Options:
         """The moves that it may make in each of some games in step."""
-        if (hand := int(states.hands()[0, states.seat[0]])) & hand - 1:
+        hand = int(states.hands()[0, states.seat[0]])
+        if hand.bit_count() > 1:
             return self._ask(states)
         # A last card often has one legal move, and then there is no need to ask.
         legal = states.options()
         is_forced = legal.chances == 1
-        if not len(open_games := np.unique(legal.games[~is_forced])):
+        open_games = np.unique(legal.games[~is_forced])
+        if not len(open_games):
             return legal
         asked = self._ask(states[open_games])
         games = np.concatenate([legal.games[is_forced], open_games[asked.games]])
@@ -64,26 +66,28 @@ def possible_worlds(
         worlds, _ = States.from_views(view, **arguments).every_deal(keep_mover=True)
     else:
         worlds = States.from_views(view, copies=int(most), **arguments)
-    even = (worlds, np.ones(len(worlds)))
+    equally_likely = (worlds, np.ones(len(worlds)))
     plies = sum(map(len, view.played))
     if rival.is_recurrent:  # its memory must be made again, from the start of the round
         plies = len(worlds.game(0).history)
     elif not plies or len(worlds) == 1:
-        return even
+        return equally_likely
     try:
         states = worlds.rewound("round" if rival.is_recurrent else "deal")
-        odds = even[1].copy()
     except CasinoError:  # the game began from a described position, and has no past to learn from
-        return even
+        return equally_likely
+    odds = np.ones(len(worlds))
     for move in view.history[len(view.history) - plies :]:
         moves = Moves.of([move])[np.zeros(len(states), np.int64)]
-        if not (allowed := states.allows(moves)).any():
-            return even
+        allowed = states.allows(moves)
+        if not allowed.any():
+            return equally_likely
         if not allowed.all():
             states = states[allowed]
             odds = odds[allowed]
             moves = moves[allowed]
-        if is_rivals := states.seat[0] != view.seat:
+        is_rivals = states.seat[0] != view.seat
+        if is_rivals:
             options = rival.options(states)
             is_made = options.moves.codes == moves.codes[0]
             odds *= np.bincount(options.games, options.chances * is_made) + slip
@@ -93,7 +97,7 @@ def possible_worlds(
 
 
 def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Some worlds, and how often each came in evenly spaced draws from the running sum."""
+    """Systematic resampling: the worlds that ``count`` draws hit, and how often each was hit."""
     order = rng.permutation(len(odds))
     reached = np.cumsum(odds[order]) * (count / odds.sum()) + rng.random()
     draws = np.diff(np.floor(reached), prepend=0)
@@ -101,6 +105,11 @@ def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Arr
 
 
 def _ways_to_deal(view: View) -> int:
+    """In how many ways the other seats' hands can be dealt from the unseen cards."""
     sizes = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
     unseen = view.deck_size + sum(sizes)
-    return math.prod(math.comb(unseen - sum(sizes[:i]), size) for i, size in enumerate(sizes))
+    ways = 1
+    for size in sizes:
+        ways *= math.comb(unseen, size)
+        unseen -= size
+    return ways

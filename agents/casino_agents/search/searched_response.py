@@ -1,4 +1,4 @@
-"""A response to a known agent in a game of two that is too large to solve."""
+"""An approximate best response to a known agent, in a game of two too large to solve."""
 
 import warnings
 from typing import Any
@@ -8,14 +8,28 @@ import numpy as np
 from casino_agents.networks import ShippedAgent
 from casino_agents.search.exact_response import Solver
 from casino_agents.search.kernels.labels import label
-from casino_agents.search.kernels.on_states import deal_values, value_network_weights
 from casino_agents.search.kernels.playouts import ROOMY
+from casino_agents.search.kernels.value_network import deal_values, value_network_weights
 from casino_agents.search.rival import Rival, drawn_worlds, possible_worlds
 from casino_env import CasinoError, Move, Moves, States, View
 from casino_env.game import movers_view
 from casino_env.players.agents import generator
 from casino_env.players.asking import has_policy
 from casino_env.support.checks import Array
+
+QUESTIONS_A_ROUND = 35_000
+"""About how many moves it asks of the agent in a round of ``finnish``. Small decks take fewer."""
+
+_IMAGINED = 1000  # hands. That is all of them, once the agent holds two cards
+_STAGES = ((8, 48), (4, 96), (2, 192))  # so many moves are played out, each in so many more worlds
+_SOLVED_WORLDS = 256
+_SOLVED_CARDS = 2  # the rest of the deal is solved once the agent holds no more than this
+_SOLVED_ENDING = 4  # or this, in the final deal
+_LEAST_ODDS = 1e-6  # no move counts as less likely than this, against the network's favourite
+_PRIOR = 0.005  # the bonus, in points, for each unit of a move's log-probability
+# The chance given to a move that the model would not make, if its play is known and if it is not.
+_SURE_SLIP = 1e-6
+_UNSURE_SLIP = 0.05
 
 
 def played_out(worlds: States, moves: Moves, own: Any, rival: Any) -> States:
@@ -28,37 +42,23 @@ def played_out(worlds: States, moves: Moves, own: Any, rival: Any) -> States:
     seat = worlds.seat[0]
     states = worlds[which_world]
     states.make(moves[which_move])
-    courses = which_move
+    information_sets = which_move
     while not states.between_deals[0]:
         if states.seat[0] == seat:
-            courses, firsts = label(courses)
-            states.make(states[firsts].options(own).moves[courses])
+            information_sets, firsts = label(information_sets)
+            states.make(states[firsts].options(own).moves[information_sets])
         else:
             states.play(rival)
-            courses, _ = label(courses, states.last_moves.codes)
+            information_sets, _ = label(information_sets, states.last_moves.codes)
     return states
-
-
-QUESTIONS_A_ROUND = 35_000
-"""About how many moves it asks of the agent in a round of ``finnish``. Small decks take fewer."""
-
-_IMAGINED = 1000  # hands. That is all of them, once the agent holds two cards
-_STAGES = ((8, 48), (4, 96), (2, 192))  # so many moves are played out, each in so many more worlds
-_SOLVED_WORLDS = 256
-_SOLVED_CARDS = 2  # the rest of the deal is solved once the agent holds no more than this
-_SOLVED_ENDING = 4  # or this, in the final deal
-_LEAST_ODDS = 1e-6  # no move counts as less likely than this, against the network's favourite
-_PRIOR = 0.005  # the bonus, in points, for each unit of a move's log-probability
-_SURE_SLIP = 1e-6
-_UNSURE_SLIP = 0.05
 
 
 class SearchedResponse:
     """Weighs the hands of an agent by its own chances, and plays the rest of the deal against it.
 
     At first it plays the moves that ``net`` likes best out, with ``net`` in its own seat. Later in
-    the deal it solves. The outlook judges what a deal leaves, and the final deal is solved whole.
-    If the ``model`` only ``stands_in`` for the real agent, it is trusted less.
+    the deal it solves. The value network judges what a deal leaves, and the final deal is solved
+    whole. If the ``model`` only ``stands_in`` for the real agent, it is trusted less.
     """
 
     name = "response"
@@ -84,8 +84,8 @@ class SearchedResponse:
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
         if movers_view(view).rules.players != 2:
-            raise CasinoError(f"a searched response is for two players, unlike {view.rules}")
-        with warnings.catch_warnings():  # a response's networks only guide it, under any rules
+            raise CasinoError(f"a best response by search is for two players, unlike {view.rules}")
+        with warnings.catch_warnings():  # the networks only guide the search, under any rules
             warnings.filterwarnings("ignore", "this network was trained on")
             return self._search(view)
 
@@ -96,7 +96,7 @@ class SearchedResponse:
         worlds, weights = possible_worlds(view, self._rival, self._slip, _IMAGINED, self._seed())
         solved = _SOLVED_CARDS if view.deck_size else _SOLVED_ENDING
         if view.hand_sizes[1 - view.seat] <= solved and len(view.table) <= ROOMY:
-            solver = Solver(self._rival, view.seat, lambda states: self._outlook(states, view))
+            solver = Solver(self._rival, view.seat, lambda states: self._deal_values(states, view))
             drawn, draws = drawn_worlds(weights, _SOLVED_WORLDS, self._rng)
             moves, values = solver.move_values(worlds[drawn], draws)
             return list(moves)[values.argmax()]  # type: ignore[no-any-return]
@@ -107,13 +107,12 @@ class SearchedResponse:
             left = left[:width]
             drawn, draws = drawn_worlds(weights, count, self._rng)
             states = played_out(worlds[drawn], Moves.of(menu)[left], self._net, self._rival.agent)
-            totals[left] += self._outlook(states, view).reshape(len(left), -1) @ draws
+            totals[left] += self._deal_values(states, view).reshape(len(left), -1) @ draws
             played += count
             scores = totals[left] / played + _PRIOR * np.log(np.maximum(odds[left], _LEAST_ODDS))
             left = left[np.argsort(-scores, kind="stable")]
         return menu[int(left[0])]
 
-    def _outlook(self, states: States, view: View) -> Array:
-        return deal_values(
-            states, view, value_network_weights(self._net.network_for(view.rules)), False
-        )
+    def _deal_values(self, states: States, view: View) -> Array:
+        weights = value_network_weights(self._net.network_for(view.rules))
+        return deal_values(states, view, weights, to_win=False)

@@ -1,4 +1,4 @@
-"""``search``, and what all searching agents share: halving the moves, and solving the ending."""
+"""``search``, and what all searching agents share: halving the moves, and ranking an ending's."""
 
 import math
 import warnings
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from casino_agents.search.kernels.ending import NO_PAYOFFS, WIDTH, WORKSPACE, solve
+from casino_agents.search.kernels.ending import solved_ending
 from casino_agents.search.kernels.playouts import add_playouts
 from casino_env import CasinoError, Encoding, Move, Rules, View
 from casino_env.engine.packing import pack, unpack
@@ -16,11 +16,7 @@ from casino_env.players.agents import generator
 from casino_env.rules.scoring import margin
 from casino_env.support.checks import Array, integer, one_of
 
-# The solver's budgets, in moves listed or tried. The first covers ordinary hands on a table of up
-# to twelve cards. Larger hands are seldom within any budget, so they give up sooner.
-_SOLVER_BUDGET = 50_000_000
-_LARGE_HANDS_BUDGET = 400_000
-_ORDINARY_CARDS = 8  # in both hands together
+_CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
 
 
 class MoveValues(dict[Move, float]):
@@ -28,20 +24,6 @@ class MoveValues(dict[Move, float]):
 
     exact = False
     """Whether the values come from solving the rest of the round, and so are no estimates."""
-
-
-def solved_ending(view: View, to_win: bool, payoffs: Array | None = None) -> tuple[Array, Array]:
-    """Every packed move in a two-player final deal, and its value. Empty if it is too large.
-
-    Any ``payoffs`` give the values, by the mover's points in this round and the other seat's.
-    """
-    moves = np.empty(WIDTH, np.int64)
-    values = np.empty(WIDTH)
-    budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
-    workspace = np.empty(WORKSPACE, np.int64)
-    table = NO_PAYOFFS if payoffs is None else np.ascontiguousarray(payoffs)
-    size = solve(view._rule_tables, view._states, workspace, moves, values, to_win, table, budget)
-    return moves[:size], values[:size]
 
 
 def _is_ending(view: View) -> bool:
@@ -79,7 +61,8 @@ class Searcher(ABC):
 
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
-        return unpack(int(self._rank(view, valued=False)[0][0]))
+        moves, _, _ = self._rank(view, valued=False)
+        return unpack(int(moves[0]))
 
     def move_values(self, view: View) -> MoveValues:
         """The menu's moves, best first, with this round's margin or the chance to win.
@@ -112,8 +95,10 @@ class Searcher(ABC):
             moves, values = best_first(*self._solve(view))
             if len(moves):
                 # Among moves that are as good against best play, take the best against weaker play.
-                if (tied := int((values == values[0]).sum())) > 1:
-                    moves[:tied] = best_first(moves, self._estimate(view, moves[:tied], 1)[0])[0]
+                tied = np.count_nonzero(values == values[0])
+                if tied > 1:
+                    estimates, _ = self._estimate(view, moves[:tied], 1)
+                    moves[:tied], _ = best_first(moves[:tied], estimates)
                 return moves, values, True
         return *self._search(view, valued=valued), False
 
@@ -121,19 +106,23 @@ class Searcher(ABC):
         return solved_ending(view, self._to_win)
 
     def _halve(self, view: View, moves: Array, bonuses: Array) -> Array:
-        """Each move's value with its bonus, by spending most of the budget on the best ones."""
+        """Each move's value with its bonus, by spending most of the budget on the best ones.
+
+        This is sequential halving: Karnin, Koren and Somekh, "Almost optimal exploration in
+        multi-armed bandits", 2013.
+        """
         halvings = max(math.ceil(math.log2(len(moves))), 1)
         left = np.arange(len(moves))
         totals = np.zeros(len(moves))
         worlds = 0
         dropped = []
         for _ in range(halvings):
-            means, count = self._estimate(view, moves[left], -(-self._budget // halvings))
+            means, count = self._estimate(view, moves[left], math.ceil(self._budget / halvings))
             totals[left] += count * means
             worlds += count
             scores = totals / worlds + bonuses
             left = left[np.argsort(-scores[left], kind="stable")]
-            left, out = np.split(left, [-(-len(left) // 2)])
+            left, out = np.split(left, [math.ceil(len(left) / 2)])
             dropped.append((out, scores))
         return against_winner(left[0], dropped)
 
@@ -160,9 +149,6 @@ def best_first(moves: Array, values: Array) -> tuple[Array, Array]:
     """Moves and their values, sorted. Equals keep their order."""
     order = np.argsort(-values, kind="stable")
     return moves[order], values[order]
-
-
-_CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
 
 
 class SearchAgent(Searcher):

@@ -106,6 +106,13 @@ def test_a_batch_of_two_games_is_refused():
         load("net").act_batch(*mixed)
 
 
+def test_a_large_batch_is_checked_though_only_one_of_its_games_goes_on():
+    observations, masks = States.from_seeds(range(200), "spade", actions="menu").observe()
+    masks[np.arange(200) != 101] = 0
+    with pytest.raises(CasinoError, match="other values or points"):
+        network_agent("classic").act_batch(observations, masks)
+
+
 def test_whole_networks_refuse_another_game_of_their_layout():
     spade = batch("spade", history="deal")
     with pytest.raises(CasinoError, match="finnish or classic"):

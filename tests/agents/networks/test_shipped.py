@@ -46,7 +46,7 @@ def test_one_command_trains_a_file_and_records_its_strength(tmp_path):
     shutil.copy(ROOT / "tests/samples/run-v1/config.toml", tmp_path / "tiny.toml")
     ship("tiny", tmp_path / "runs", tmp_path)
     network = Network.load(tmp_path / "tiny.safetensors")
-    assert {name: array.shape for name, array in network.outlook.items()} == SHAPES
+    assert {name: array.shape for name, array in network.value_weights.items()} == SHAPES
     about = network.about
     assert about["command"].endswith("shipping tiny")
     assert about["margins"]["greedy"]["low"] < about["margins"]["greedy"]["high"]

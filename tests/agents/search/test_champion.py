@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search.kernels.on_states import describe_deals, value_network_weights
 from casino_agents.search.kernels.plans import WORLD, plan_moves
+from casino_agents.search.kernels.value_network import describe_deals, value_network_weights
 from casino_env import Encoding, Game, Rules, States
 from casino_env.cards import from_bits
 from casino_env.engine.packing import pack
@@ -15,9 +15,10 @@ from tests.helpers import run_python
 GREEDY = load("greedy")
 
 
-def outlook_totals(game):
-    """By side, in a game whose hands are just dealt: the totals that the outlook expects."""
-    weights, sides = load("net").network_for(game.rules).outlook, game.rules.sides
+def expected_totals(game):
+    """By side, in a game whose hands are just dealt: the totals that the value network expects."""
+    weights = load("net").network_for(game.rules).value_weights
+    sides = game.rules.sides
     inputs, held = describe_deals(States.from_games(game))
     used = inputs[0, : len(weights["first"])]
     hidden = np.maximum(used @ weights["first"] + weights["first_bias"], 0)
@@ -34,7 +35,7 @@ def planned(games, seat):
     """The sum of a seat's margins in games that it cannot tell apart, if ``greedy`` answers it."""
     game = games[0]
     if game.rounds or not any(game.played):
-        totals = game.scores if game.rounds else outlook_totals(game)
+        totals = game.scores if game.rounds else expected_totals(game)
         return len(games) * (totals[seat] - (sum(totals) - totals[seat]) / (len(totals) - 1))
     if game.to_move == seat:
         menu = Encoding(game.rules, "menu", menu_size=1024).menu(game.view(seat))
@@ -114,13 +115,13 @@ def test_a_builder_is_believed_to_hold_its_card():
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("preset", ["finnish", "classic"])
-def test_the_outlook_foretells_a_rounds_points_better_than_their_mean_does(preset, players):
+def test_the_value_network_foretells_a_rounds_points_better_than_their_mean(preset, players):
     expected, scored, held, net = [], [], [], load("net")
     for seed in range(40):
         game = Game(Rules.preset(preset, players=players), seed=seed)
         while game.deck_size:
             game.play(net.choose(game.view(game.to_move)))
-        expected.append(outlook_totals(game))
+        expected.append(expected_totals(game))
         held.append(
             [
                 sum(game.rules.card_points[card] for card in pile) + sweeps

@@ -13,7 +13,7 @@ from casino_agents.registry import playing_spec
 from casino_agents.search.master import strongest
 from casino_agents.search.match_chances import STEP, MatchChances
 from casino_agents.training import TrainConfig, read_config
-from casino_agents.training.networks.rounds import measure_rounds
+from casino_agents.training.shipping import measure_rounds
 from casino_env import CasinoError, Game, Rules, States, read_records
 from casino_env.cards import DECK
 from tests.helpers import reshuffled

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.search.searcher import solved_ending
+from casino_agents.search.kernels.ending import solved_ending
 from casino_env import CasinoError, Game, Rules
 from casino_env.engine.packing import unpack
 from tests import reference

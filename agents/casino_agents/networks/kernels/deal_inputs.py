@@ -87,12 +87,17 @@ _HAND_KIND, _TABLE_KIND, _IS_SPADE, _POINTS, _TRAILS_AS = range(5)
 
 _loose = scratch("i4", 2 * VALUES)
 _built = scratch("i4", 2 * VALUES)
+_builds = scratch("i4", 2 * VALUES)
 _takes = scratch("i1", _TAKES.end)
 _tables = scratch("i8", _LONGEST_PAST + 1)
 
 
 def tables_of(encoding: Encoding) -> tuple[Array, Array]:
-    """Where an encoding has its fields, with their sizes; and some facts about each card."""
+    """The two tables that the kernels here call ``at`` and ``facts``.
+
+    ``at`` has where each of ``_FIELDS`` starts in an observation, and then the ``_SIZES``.
+    ``facts`` is 5 × cards, with the rows from ``_HAND_KIND`` to ``_TRAILS_AS``.
+    """
     layout = encoding.layout
     rules = encoding.rules
     in_hand = np.array(hand_kinds(rules))
@@ -107,7 +112,8 @@ def tables_of(encoding: Encoding) -> tuple[Array, Array]:
         layout.parts("rows").size,
         layout.field("promised").shape[1] if "promised" in layout else 0,
         _ALL_SUMS & ~sum(1 << int(kind) for kind in faces),
-        *(len(rules.deck), spades[list(rules.deck)].sum()),
+        len(rules.deck),
+        spades[list(rules.deck)].sum(),
     ]
     points = [rules.card_points[card] for card in DECK]
     facts = [in_hand, on_table, spades, points, trails_as]
@@ -135,7 +141,7 @@ def _least(left: Lanes, right: Lanes) -> Lanes:
 
 
 @inlined
-def _raise(out: Array, start: int, lanes: Lanes) -> None:
+def _keep_greater(out: Array, start: int, lanes: Lanes) -> None:
     before = lanes_from(out, start)
     store(out, start, where(lanes > before, lanes, before))
 
@@ -234,11 +240,12 @@ def _write_past(out: Array, seen: Array, at: Array, table: int, facts: Array) ->
         sums, _ = _write_takes(takes, loose, no_builds, adding)
         made = 0 if cards else (sums << facts[_TABLE_KIND][card]) & ~sums
         takes_cards = lanes_from(takes, _TAKES.cards) + 4 * lanes_from(takes, _TAKES.clears)
-        _raise(out, IN_POSITION.forgone_cards, _least(takes_cards - cards, all_lanes(4)))
+        _keep_greater(out, IN_POSITION.forgone_cards, _least(takes_cards - cards, all_lanes(4)))
         more_points = lanes_from(takes, _TAKES.points) - points
-        _raise(out, IN_POSITION.forgone_points, _least(more_points, all_lanes(2)))
+        _keep_greater(out, IN_POSITION.forgone_points, _least(more_points, all_lanes(2)))
         store(out, IN_POSITION.set_up, lanes_from(out, IN_POSITION.set_up) + _by_value(made))
-        out[(IN_POSITION.used if cards else IN_POSITION.trailed) + facts[_HAND_KIND][card] - 1] += 1
+        played_as = IN_POSITION.used if cards else IN_POSITION.trailed
+        out[played_as + facts[_HAND_KIND][card] - 1] += 1
         for verb in range(3):
             out[IN_POSITION.last_verb + verb] = move[IN_PAST_MOVE.verb + verb]
 
@@ -321,12 +328,15 @@ def _leave(
         loose[VALUES + trails_as - 1] += row[IN_ROW.card_tally + 1]
     elif value > 0:
         if lacking + row[IN_ROW.tally] > 0:  # it raises a build, or adds to one
-            gone = value - trails_as if value > trails_as and not built[value - 1] else value
-            built[gone - 1] = built[VALUES + gone - 1] = 0
+            is_raise = value > trails_as and not built[value - 1]
+            gone = value - trails_as if is_raise else value
+            built[gone - 1] = 0
+            built[VALUES + gone - 1] = 0
         built[value - 1] += row[IN_ROW.tally]
         built[VALUES + value - 1] += row[IN_ROW.tally + 2]
     elif lacking > 0:
-        built[kind] = built[VALUES + kind] = 0
+        built[kind] = 0
+        built[VALUES + kind] = 0
 
 
 @kernel
@@ -369,9 +379,6 @@ def _write_move(
     out[IN_MOVE.worst_trail] = greatest(held * risks)
     out[IN_MOVE.sweep_trails] = sum_of(held * ((clearers & others) > 0))
     out[IN_MOVE.table_total] = min(total, 32)
-
-
-_builds = scratch("i4", 2 * VALUES)
 
 
 @entry

@@ -35,7 +35,7 @@ class Layers:
         self._outputs = len(layers[-1][1])
 
     def __call__(self, summaries: Array, rows: Array, games: Array) -> Array:
-        """The last layer's units for each row, before any ReLU. ``games`` picks its summary."""
+        """Rows × the last layer's units, before any ReLU. ``games`` picks each row's summary."""
         widest = int(self._shapes[:, _INPUTS:].max())
         out = np.empty((len(rows), self._shapes[-1, _OUTPUTS]), np.float32)
         _forward(
@@ -51,12 +51,14 @@ class Layers:
 
 
 def _aligned(size: int) -> Array:
+    """Room for so many floats, beginning at a cache line."""
     room = np.empty(size + _ALIGNMENT, np.float32)
     return room[-room.ctypes.data // room.itemsize % _ALIGNMENT :][:size]
 
 
 @inlined
 def _fill(target: Array, source: Array, start: int, size: int, padded: int) -> None:
+    """Copy ``size`` values from ``start`` on, and follow them with zeros up to ``padded``."""
     for place in range(size):
         target[place] = source[start + place]
     for place in range(size, padded):

@@ -38,13 +38,14 @@ def rewind(state: State, rules: RuleTable, moves: Array) -> None:
     Hands then hold only the cards of those moves, and builds from before them are loose cards.
     """
     state.loose |= state.built
-    state.built = state.build_count = 0
+    state.built = 0
+    state.build_count = 0
     for seat in range(rules.players):
         state.hands[seat] = 0
     for index in range(len(moves) - 1, -1, -1):
-        seat = state.to_move = (state.to_move + rules.players - 1) % rules.players
+        state.to_move = (state.to_move + rules.players - 1) % rules.players
         played = bit(card_of(moves[index]))
-        state.hands[seat] |= played
+        state.hands[state.to_move] |= played
         state.loose = (state.loose | cards_of(moves[index])) & ~played
 
 
@@ -63,6 +64,7 @@ def appeal(state: State, rules: RuleTable, move: int) -> int:
 
 @kernel
 def best_appeal(appeals: Array, cards: int, least: int) -> int:
+    """The greatest appeal among some cards, or ``least`` if that is more."""
     while cards:
         least = max(least, appeals[lowest(cards)])
         cards &= cards - 1

@@ -1,13 +1,17 @@
 """How much better a deal's hands were than others that the same cards could have given.
 
-A deal's value comes from playing it out by the sketch, and judging what is left by the outlook.
-The real hands and the others are valued without bias by one and the same function. So the
-difference has a mean of zero over the shuffle, whatever that function is and whoever plays.
+A deal's value comes from playing it out by the rollout policy, and judging what is left by the
+value network. The real hands and the others are valued without bias by one and the same function.
+So the difference has a mean of zero over the shuffle, whatever that function is and whoever plays:
+it is a control variate.
 """
+
+import numpy as np
 
 from casino_agents.search.kernels.plans import deal_value
 from casino_agents.search.kernels.playouts import ROOMY, playout_move
 from casino_agents.search.kernels.rollout_policy import MOST_MOVES, weigh_moves
+from casino_env import States
 from casino_env.engine.compiler.bits import count
 from casino_env.engine.compiler.jit import entry, kernel
 from casino_env.engine.compiler.structs import copy_struct, scratch
@@ -32,9 +36,9 @@ _odds = scratch("f8", MOST_MOVES)
 def rollout_value(
     dealt: State,
     rules: RuleTable,
-    first: Array,
+    first_layer: Array,
     styles: Array,
-    outlook: Array,
+    value_weights: Array,
     playouts: int,
     seed: int,
 ) -> float:
@@ -59,13 +63,13 @@ def rollout_value(
                 break
             lay(state, rules, playout_move(state, rules))
         if not state.hands[state.to_move]:
-            total += share * deal_value(state, rules, outlook, 0, undealt, False)
+            total += share * deal_value(state, rules, value_weights, 0, undealt, False)
             continue
         # The moves share the playouts out by evenly spaced draws from their running sum.
         reached = draw(seed, draws, _STEPS) / _STEPS
         given = 0
-        draws = draws + 1
-        size = weigh_moves(state, rules, first, styles[state.to_move], moves, odds)
+        draws += 1
+        size = weigh_moves(state, rules, first_layer, styles[state.to_move], moves, odds)
         for index in range(size):
             reached += share * odds[index]
             up_to = share if index == size - 1 else min(int(reached), share)
@@ -74,7 +78,7 @@ def rollout_value(
                 lay(states[waiting], rules, moves[index])
                 shares[waiting] = up_to - given
                 given = up_to
-                waiting = waiting + 1
+                waiting += 1
     return total / playouts
 
 
@@ -82,9 +86,9 @@ def rollout_value(
 def average_value(
     real: State,
     rules: RuleTable,
-    first: Array,
+    first_layer: Array,
     styles: Array,
-    outlook: Array,
+    value_weights: Array,
     pairs: int,
     seed: int,
 ) -> float:
@@ -106,28 +110,54 @@ def average_value(
         other.loose = real.loose & ~cards
         deal(other, rules, table_size)
         for way in range(1, 3):
-            own = derive(seed, 3 * pair + way)
-            total += rollout_value(other, rules, first, styles, outlook, 1, own)
+            playout_seed = derive(seed, 3 * pair + way)
+            total += rollout_value(
+                other, rules, first_layer, styles, value_weights, 1, playout_seed
+            )
             other.hands[0], other.hands[1] = other.hands[1], other.hands[0]
     return total / (2 * pairs)
 
 
 @entry
-def deal_lucks(
+def _deal_lucks(
     rule_tables: Array,
     states: Array,
-    first: Array,
+    first_layer: Array,
     styles: Array,
-    outlook: Array,
+    value_weights: Array,
     playouts: int,
     pairs: int,
     lucks: Array,
 ) -> None:
-    """Side 0's luck in games of two that have just been dealt. ``styles`` is by game and seat."""
     rules = rule_tables[0]
     for game in range(len(states)):
         state = states[game]
-        own = styles[game]
+        by_seat = styles[game]
         seed = derive(state.seed, off_the_table(state))
-        real = rollout_value(state, rules, first, own, outlook, playouts, derive(seed, -1))
-        lucks[game] = real - average_value(state, rules, first, own, outlook, pairs, seed)
+        real = rollout_value(
+            state, rules, first_layer, by_seat, value_weights, playouts, derive(seed, -1)
+        )
+        lucks[game] = real - average_value(
+            state, rules, first_layer, by_seat, value_weights, pairs, seed
+        )
+
+
+def deal_lucks(
+    states: States,
+    first_layer: Array,
+    styles: Array,
+    value_weights: Array,
+    playouts: int,
+    pairs: int,
+) -> Array:
+    """Side 0's luck in each of some games of two, whose hands have just been dealt.
+
+    ``styles`` is games × seats × hidden units. The real hands get ``playouts``, and are compared
+    with ``pairs`` of other hands.
+    """
+    games = states._games
+    lucks = np.empty(len(states))
+    _deal_lucks(
+        games.rule_tables, games.states, first_layer, styles, value_weights, playouts, pairs, lucks
+    )
+    return lucks

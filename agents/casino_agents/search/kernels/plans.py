@@ -1,7 +1,7 @@
 """The best plan for the rest of a deal, against many possible hands at once.
 
-The other seats answer as in a playout. Worlds in which they have answered alike stay together, and
-the planner makes one move for all of them, since it could not tell them apart.
+The other seats answer as in a playout. Worlds in which they have answered alike are one information
+set: the planner makes one move for all of them, since it could not tell them apart.
 """
 
 import math
@@ -54,8 +54,7 @@ class Node(Protocol):
 
 
 WORLD = struct_type(World)
-_NODE = struct_type(Node)
-_node_stack = scratch(_NODE, _DEPTH)
+_node_stack = scratch(struct_type(Node), _DEPTH)
 _state_stack = scratch(STATE, _DEPTH)
 _spare_world = scratch(WORLD, 1)
 _few_builds = scratch("i8", 8)
@@ -68,20 +67,20 @@ def list_sensible(state: State, rules: RuleTable, moves: Array) -> int:
     size = 0
     while trails:
         moves[size] = pack_move(lowest(trails), 0, 0)
-        trails = trails & (trails - 1)
-        size = size + 1
+        trails &= trails - 1
+        size += 1
     while captures:
         moves[size] = best_capture(state, rules, lowest(captures))
-        captures = captures & (captures - 1)
-        size = size + 1
+        captures &= captures - 1
+        size += 1
     few = _few_builds()
     while builds:
         values = build_values(state, rules, lowest(builds), subset_sums(rules, state.loose))
         while values:
             listed = list_builds(state, rules, lowest(builds), lowest(values), few, 0, few[:0])
             moves[size] = few[listed - 1]
-            values = values & (values - 1)
-            size = size + 1
+            values &= values - 1
+            size += 1
         builds &= builds - 1
     return size
 
@@ -166,7 +165,7 @@ def plan(
             if depth == 0:
                 return node.value, work
             value = node.value
-            depth = depth - 1
+            depth -= 1
         else:
             child = nodes[depth + 1]
             after = states[depth + 1]

@@ -1,4 +1,4 @@
-"""A tiny policy that sketches how players would play, in about a microsecond a turn.
+"""The rollout policy: a tiny imitation of players, which takes about a microsecond a turn.
 
 It weighs the sensible moves by a network of one hidden layer. That has an output for each of
 several styles, fitted to the shipped agents' play. Like them, it sees only what the mover knows.
@@ -10,6 +10,7 @@ import numpy as np
 
 from casino_agents.search.kernels.plans import list_sensible
 from casino_agents.search.kernels.values import lead
+from casino_env import States
 from casino_env.engine.compiler.bits import bit, count, has, lowest
 from casino_env.engine.compiler.jit import entry, inlined, kernel
 from casino_env.engine.compiler.structs import copy_struct, scratch
@@ -19,7 +20,15 @@ from casino_env.engine.game.hidden import unseen_by
 from casino_env.engine.game.play import lay
 from casino_env.engine.game.rule_table import POINT_WORTH, RuleTable, points_of, worth_of
 from casino_env.engine.game.scoring import MOST_CARDS, MOST_OF_SUIT, sweep_counts
-from casino_env.engine.game.state import State, built_by, card_of, cards_of, spare_states, value_of
+from casino_env.engine.game.state import (
+    NO_MOVE,
+    State,
+    built_by,
+    card_of,
+    cards_of,
+    spare_states,
+    value_of,
+)
 from casino_env.support.checks import Array
 
 MOST_MOVES = 20  # room for the sensible moves of a hand of four
@@ -69,18 +78,25 @@ def write_threats(
     rival = after.to_move
     unseen = unseen_by(after, 1 - rival)
     share = count(after.hands[rival]) / count(unseen)
-    threats = sweepers = losses = worst = sure = 0
+    threats = 0
+    sweep_threats = 0
+    losses = 0
+    worst = 0
+    sure = 0
     while capturing:
         kind = lowest(capturing)
         capturing &= capturing - 1
         cards = unseen & rules.in_hand[kind]
         threats += count(cards)
-        sweepers += count(cards) * has(clearing, kind)
+        if has(clearing, kind):
+            sweep_threats += count(cards)
         losses += count(cards) * takes[kind] + worth_of(rules, cards)
-        worst = max(worst, takes[kind] * (cards != 0))
-        sure = max(sure, takes[kind] * has(after.promised[rival], kind))
+        if cards:
+            worst = max(worst, takes[kind])
+        if has(after.promised[rival], kind):
+            sure = max(sure, takes[kind])
     inputs[_IN.threats] = min(threats * share, 3.0) / 2
-    inputs[_IN.sweep_threats] = min(sweepers * share, 1.0) * 2
+    inputs[_IN.sweep_threats] = min(sweep_threats * share, 1.0) * 2
     inputs[_IN.mean_loss] = losses * share / POINT_WORTH / 2
     inputs[_IN.worst_loss] = worst / POINT_WORTH / 2
     inputs[_IN.sure_loss] = sure / POINT_WORTH
@@ -103,7 +119,11 @@ def write_prospects(
 ) -> None:
     """What the cards left in the mover's hand could capture."""
     inputs[_IN.points_kept] = points_of(rules, hand) / 2
-    capturers = best = best_cards = clears = highest = 0
+    capturers = 0
+    best = 0
+    best_cards = 0
+    clears = 0
+    highest = 0
     while hand:
         card = lowest(hand)
         hand &= hand - 1
@@ -132,11 +152,11 @@ def write_move(inputs: Array, state: State, rules: RuleTable, move: int) -> None
     copy_struct(after, state)
     lay(after, rules, move)
     table = after.loose | after.built
-    counts = sweep_counts(state, rules)
+    sweep_scores = sweep_counts(state, rules)
     moved = cards_of(move) | bit(card) if cards_of(move) else 0
     inputs[_IN.captures] = (moved & ~table) != 0
     inputs[_IN.builds] = value_of(move) != 0
-    inputs[_IN.sweeps] = counts and not table
+    inputs[_IN.sweeps] = sweep_scores and not table
     inputs[_IN.cards] = count(moved) / 3
     inputs[_IN.spades] = count(moved & rules.suit)
     inputs[_IN.points] = points_of(rules, moved)
@@ -153,12 +173,13 @@ def write_move(inputs: Array, state: State, rules: RuleTable, move: int) -> None
     takes = by_kind()
     taken = by_kind()
     capturing, total = estimate_takes(takes, taken, after, rules)
-    clearing = clearing_kinds(after, rules, capturing, total) if counts else 0
+    clearing = clearing_kinds(after, rules, capturing, total) if sweep_scores else 0
     write_threats(inputs, after, rules, takes, capturing, clearing)
     write_prospects(inputs, rules, after.hands[seat], card, takes, taken, capturing, clearing)
 
 
 def score(inputs: Array, first: Array, style: Array) -> float:
+    """A move's logit in one style."""
     hidden = _hidden()
     for unit in range(HIDDEN):
         hidden[unit] = first[INPUTS, unit]
@@ -198,13 +219,24 @@ def weigh_moves(
 
 
 @entry
-def describe_moves(
+def _describe_moves(
     rule_tables: Array, states: Array, moves: Array, inputs: Array, sizes: Array
 ) -> None:
-    """Each game's sensible moves, the inputs of each, and their number."""
     rules = rule_tables[0]
     for game in range(len(states)):
         sizes[game] = list_sensible(states[game], rules, moves[game])
         for index in range(sizes[game]):
             write_turn(inputs[game, index], states[game], rules)
             write_move(inputs[game, index], states[game], rules, moves[game, index])
+
+
+def describe_moves(states: States) -> tuple[Array, Array, Array]:
+    """The packed moves that the policy weighs in each game, their inputs, and their number.
+
+    The shapes are games × ``MOST_MOVES``, games × ``MOST_MOVES`` × ``INPUTS``, and games.
+    """
+    moves = np.full((len(states), MOST_MOVES), NO_MOVE)
+    inputs = np.zeros((*moves.shape, INPUTS), np.float32)
+    sizes = np.empty(len(states), np.int64)
+    _describe_moves(states._games.rule_tables, states._games.states, moves, inputs, sizes)
+    return moves, inputs, sizes

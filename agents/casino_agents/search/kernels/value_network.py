@@ -1,18 +1,22 @@
-"""The points that each seat can still expect between two deals, when no card is in a hand.
+"""The value network: the points that each side can still expect between two deals.
 
-All is public then, so a small network can judge it. Seats count on from the round's leader.
+No card is in a hand then, so all is public, and one hidden layer can judge the position. Sides
+count on from the round's leader.
 """
 
 import math
 
 import numpy as np
 
-from casino_agents.search.kernels.values import lead
+from casino_agents.networks import Network
+from casino_agents.search.kernels.values import lead, round_value, spare_totals, value_of_totals
+from casino_env import States, View
 from casino_env.engine.compiler.bits import count, has
-from casino_env.engine.compiler.jit import kernel
+from casino_env.engine.compiler.jit import entry, kernel
 from casino_env.engine.compiler.structs import scratch
 from casino_env.engine.encoding.episode import points_held
 from casino_env.engine.encoding.fields import starts_of
+from casino_env.engine.entries.state_calls import off_the_table
 from casino_env.engine.game.capture_estimates import by_kind, foresee
 from casino_env.engine.game.dealing import next_seat
 from casino_env.engine.game.rule_table import POINT_WORTH, RuleTable, points_of
@@ -61,7 +65,8 @@ _outputs = scratch("f4", MAX_SEATS)
 
 
 @kernel
-def write_cards(inputs: Array, rules: RuleTable, cards: int) -> None:
+def write_tally(inputs: Array, rules: RuleTable, cards: int) -> None:
+    """How many cards a set has, how many of the majority suit, and how many points."""
     inputs[0] = count(cards) / 8
     inputs[1] = count(cards & rules.suit) / 2
     inputs[2] = points_of(rules, cards) / 2
@@ -119,8 +124,8 @@ def write_inputs(inputs: Array, state: State, rules: RuleTable, undealt: int) ->
     later_deals = (count(undealt) - 1) // (rules.players * rules.hand_size)
     for deals in range(_DEAL_COUNTS):
         inputs[_IN.deals_after_next + deals] = min(later_deals, _DEAL_COUNTS - 1) == deals
-    write_cards(inputs[_IN.undealt_tally :], rules, undealt)
-    write_cards(inputs[_IN.table_tally :], rules, table)
+    write_tally(inputs[_IN.undealt_tally :], rules, undealt)
+    write_tally(inputs[_IN.table_tally :], rules, table)
     write_threats(inputs, state, rules, undealt)
     sweeps_count = highest_total(state, rules) <= rules.sweep_limit
     inputs[_IN.sweeps_count] = sweeps_count
@@ -146,7 +151,8 @@ def expect_totals(
     write_inputs(inputs, state, rules, undealt)
     for unit in range(HIDDEN):
         hidden[unit] = weights[_FIRST_BIAS + unit]
-    for index in range(INPUTS if rules.primiera_points else _IN.sides + rules.sides * _IN_SIDE.end):
+    used_inputs = INPUTS if rules.primiera_points else _IN.sides + rules.sides * _IN_SIDE.end
+    for index in range(used_inputs):
         value = inputs[index]
         row = weights[index * HIDDEN :]
         for unit in range(HIDDEN):
@@ -162,3 +168,66 @@ def expect_totals(
         side = rules.side_of[seat]
         totals[side] = points_held(state, rules, side) + outputs[place]
         seat = next_seat(rules, seat)
+
+
+@entry
+def _deal_values(
+    rule_tables: Array,
+    states: Array,
+    rounds_before: int,
+    weights: Array,
+    side: int,
+    to_win: bool,
+    values: Array,
+) -> None:
+    rules = rule_tables[0]
+    for game in range(len(states)):
+        state = states[game]
+        if state.finished > rounds_before:
+            values[game] = round_value(state, rules, side, to_win)
+        else:
+            totals = spare_totals()
+            undealt = off_the_table(state)
+            expect_totals(totals, weights, state, rules, undealt)
+            unplayed = count(undealt) / count(rules.deck)
+            values[game] = value_of_totals(totals, state, rules, side, unplayed, to_win)
+
+
+def value_network_weights(network: Network) -> Array:
+    """The value network in a shipped file, as the one flat array that kernels take."""
+    first, *others = (network.value_weights[name].ravel() for name in SHAPES)
+    unused = np.zeros(INPUTS * HIDDEN - len(first), first.dtype)
+    return np.concatenate([first, unused, *others])
+
+
+def deal_values(states: States, view: View, weights: Array, to_win: bool) -> Array:
+    """What each game is worth to a view's side, now that the view's deal has just ended in it."""
+    values = np.empty(len(states))
+    rounds_before = view._number("finished")
+    _deal_values(
+        view._rule_tables, states._games.states, rounds_before, weights, view.side, to_win, values
+    )
+    return values
+
+
+@entry
+def _describe_deals(rule_tables: Array, states: Array, inputs: Array, held: Array) -> None:
+    rules = rule_tables[0]
+    for game in range(len(states)):
+        state = states[game]
+        write_inputs(inputs[game], state, rules, off_the_table(state))
+        seat = state.leader
+        for place in range(rules.sides):
+            held[game, place] = points_held(state, rules, rules.side_of[seat])
+            seat = next_seat(rules, seat)
+
+
+def describe_deals(states: States) -> tuple[Array, Array]:
+    """For games between deals: the network's inputs, and the points that each side holds.
+
+    The shapes are games × ``INPUTS`` and games × sides, from the leader's on.
+    """
+    inputs = np.empty((len(states), INPUTS), np.float32)
+    held = np.empty((len(states), states.rules.sides), np.float32)
+    _describe_deals(states._games.rule_tables, states._games.states, inputs, held)
+    return inputs, held

@@ -18,51 +18,6 @@ from casino_env.rules.fields import MAX_SEATS
 from casino_env.rules.scoring import MAJORITY_COUNT
 from casino_env.support.checks import Array
 
-
-@kernel
-def lead(state: State, rules: RuleTable, side: int, majority: int, open_cards: int) -> float:
-    if majority == PRIMIERA:
-        return primiera_lead(state, rules, side, open_cards)
-    counted = rules.majority_cards[majority]
-    rival = 0
-    for other in range(rules.sides):
-        rival = max(rival, 0 if other == side else count(state.piles[other] & counted))
-    ahead = count(state.piles[side] & counted) - rival
-    left = count(open_cards & counted)
-    return float(ahead / math.sqrt(ahead * ahead + 1.5 * left + 0.1))
-
-
-@kernel
-def primiera_range(rules: RuleTable, pile: int, open_cards: int) -> tuple[float, float]:
-    """The mean and the variance of a pile's primiera, if it gets one of each suit's best two."""
-    mean = variance = 0.0
-    for suit in range(SUIT_COUNT):
-        first = second = best_in_suit(rules, pile, suit)
-        cards = open_cards & shift_left(SPADES, suit)
-        while cards:
-            value = rules.primiera[lowest(cards)]
-            first, second = max(first, value), max(second, min(first, value))
-            cards &= cards - 1
-        mean += (first + second) / 2
-        variance += (first - second) * (first - second) / 4
-    return mean, variance
-
-
-@kernel
-def primiera_lead(state: State, rules: RuleTable, side: int, open_cards: int) -> float:
-    own, doubt = primiera_range(rules, state.piles[side], open_cards)
-    rival = rivals_doubt = 0.0
-    for other in range(rules.sides):
-        mean, variance = primiera_range(rules, state.piles[other], open_cards)
-        if other != side and mean > rival:
-            rival = mean
-            rivals_doubt = variance
-    # A card that one side gets, the other loses, so their doubts weigh more than their sum.
-    ahead = own - rival
-    doubt = 3 * (doubt + rivals_doubt) + count(open_cards) / 2
-    return ahead / math.sqrt(ahead * ahead + doubt + 0.1)
-
-
 # The chance to win a match is estimated as a logistic function of the lead. With one round left,
 # each lead of this size multiplies the odds by e, since a round's margin spreads by about five.
 _LEAD_FOR_E_FOLD_ODDS = 3.0
@@ -72,6 +27,57 @@ POINTS_A_WIN = 4 * _LEAD_FOR_E_FOLD_ODDS
 _TIE_BREAK = 0.002  # the share of a win that a point of margin adds, so that points settle ties
 
 spare_totals = scratch("f8", MAX_SEATS)
+
+
+@kernel
+def lead(state: State, rules: RuleTable, side: int, majority: int, open_cards: int) -> float:
+    """How safely a side leads in a majority, from −1 to 1, with ``open_cards`` still to win."""
+    if majority == PRIMIERA:
+        return primiera_lead(state, rules, side, open_cards)
+    counted = rules.majority_cards[majority]
+    rival = 0
+    for other in range(rules.sides):
+        if other != side:
+            rival = max(rival, count(state.piles[other] & counted))
+    ahead = count(state.piles[side] & counted) - rival
+    left = count(open_cards & counted)
+    return float(ahead / math.sqrt(ahead * ahead + 1.5 * left + 0.1))
+
+
+@kernel
+def primiera_range(rules: RuleTable, pile: int, open_cards: int) -> tuple[float, float]:
+    """The mean and the variance of a pile's primiera, if it gets one of each suit's best two."""
+    mean = 0.0
+    variance = 0.0
+    for suit in range(SUIT_COUNT):
+        first = best_in_suit(rules, pile, suit)
+        second = first
+        cards = open_cards & shift_left(SPADES, suit)
+        while cards:
+            value = rules.primiera[lowest(cards)]
+            second = max(second, min(first, value))
+            first = max(first, value)
+            cards &= cards - 1
+        mean += (first + second) / 2
+        variance += (first - second) * (first - second) / 4
+    return mean, variance
+
+
+@kernel
+def primiera_lead(state: State, rules: RuleTable, side: int, open_cards: int) -> float:
+    """``lead`` for the primiera."""
+    own, own_variance = primiera_range(rules, state.piles[side], open_cards)
+    rival = 0.0
+    rival_variance = 0.0
+    for other in range(rules.sides):
+        mean, variance = primiera_range(rules, state.piles[other], open_cards)
+        if other != side and mean > rival:
+            rival = mean
+            rival_variance = variance
+    # A card that one side gets, the other loses, so their variances weigh more than their sum.
+    ahead = own - rival
+    doubt = 3 * (own_variance + rival_variance) + count(open_cards) / 2
+    return ahead / math.sqrt(ahead * ahead + doubt + 0.1)
 
 
 @kernel
@@ -106,7 +112,8 @@ def value_of_totals(
     """
     margin: float = totals[side]
     for other in range(rules.sides):
-        margin -= 0.0 if other == side else totals[other] / (rules.sides - 1)
+        if other != side:
+            margin -= totals[other] / (rules.sides - 1)
     margin *= rules.aim
     if to_win:
         return win_chance(totals, state, rules, side, unplayed) + _TIE_BREAK * margin

@@ -1,7 +1,9 @@
 """Fit the function that measures luck: ``python -m casino_agents.training.networks.sketch NAME``.
 
-Its sketch learns to imitate some agents, each in a style of its own.
+Its rollout policy learns to imitate some agents, each in a style of its own.
 """
+
+from collections import defaultdict
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from torch import nn
 
 from casino_agents.evaluation.luck import WEIGHTS, LuckModel, Turns
 from casino_agents.registry import load
-from casino_agents.search.kernels.rollout_policy import HIDDEN, INPUTS, MOST_MOVES
+from casino_agents.search.kernels.rollout_policy import HIDDEN, INPUTS
 from casino_env import Moves, Rules, States
 from casino_env.engine.game.chance import TRAINING
 from casino_env.engine.packing import seed_series
@@ -26,12 +28,17 @@ _EPOCHS = 40
 _LEARNING_RATE = 1e-2
 
 
-def _lessons(rules: Rules, rounds: int, seed: int) -> list[tuple[Array, ...]]:
-    """Turns by their number of moves: their inputs, and the place of each teacher's move or -1."""
+def _examples(rules: Rules, rounds: int, seed: int) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """A pair of tensors for the turns with each number of moves.
+
+    One has turns × moves × ``INPUTS``. The other has turns × teachers: the place of the teacher's
+    move, or -1 if that is not listed.
+    """
     states = States.from_seeds(seed_series(seed, TRAINING, rounds).view(np.uint64), rules)
     teachers = [load(name) for name in TEACHERS]
     rng = np.random.default_rng(seed)
-    found: list[list[tuple[Array, Array]]] = [[] for _ in range(MOST_MOVES + 1)]
+    inputs_by_size: dict[int, list[Array]] = defaultdict(list)
+    places_by_size: dict[int, list[Array]] = defaultdict(list)
     for ply in range(len(rules.deck) - rules.table_size):
         choices = [states.options(teacher).moves for teacher in teachers]
         if ply // 2 % rules.hand_size < rules.hand_size - 1:  # a last card is played greedily
@@ -39,10 +46,17 @@ def _lessons(rules: Rules, rounds: int, seed: int) -> list[tuple[Array, ...]]:
             places = np.column_stack(list(map(turns.places, choices)))
             sizes = turns.is_move.sum(1)
             for size in np.unique(sizes[sizes > 1]):
-                found[size].append((turns.inputs[sizes == size, :size], places[sizes == size]))
+                inputs_by_size[size].append(turns.inputs[sizes == size, :size])
+                places_by_size[size].append(places[sizes == size])
         followed = rng.choice(len(teachers), rounds, p=_SHARES)
         states.make(Moves(np.choose(followed, [choice.codes for choice in choices])))
-    return [tuple(map(np.concatenate, zip(*each, strict=True))) for each in found if each]
+    return [
+        (
+            torch.as_tensor(np.concatenate(inputs_by_size[size])),
+            torch.as_tensor(np.concatenate(places_by_size[size])),
+        )
+        for size in sorted(inputs_by_size)
+    ]
 
 
 def _loss(scores: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
@@ -59,7 +73,7 @@ def _loss(scores: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
 
 def fit_rollout_policy(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> LuckModel:
     """From so many rounds of the teachers' play."""
-    lessons = [tuple(map(torch.as_tensor, each)) for each in _lessons(rules, rounds, seed)]
+    examples = _examples(rules, rounds, seed)
     torch.manual_seed(seed)
     first = nn.Linear(INPUTS, HIDDEN)
     last = nn.Linear(HIDDEN, 1 + len(TEACHERS), bias=False)
@@ -69,7 +83,7 @@ def fit_rollout_policy(rules: Rules, rounds: int = _ROUNDS, seed: int = 0) -> Lu
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - epoch / _EPOCHS) ** 2
         batches = [
             (inputs, places, batch)
-            for inputs, places in lessons
+            for inputs, places in examples
             for batch in torch.split(torch.randperm(len(inputs)), _MINIBATCH)
         ]
         for number in torch.randperm(len(batches)).tolist():

@@ -5,15 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from casino_env import CasinoError, Encoding, Rules
+from casino_agents.observations.kernels import (
+    FIELDS,
+    OTHER_COUNTS,
+    OTHER_FIELD,
+    SAMPLED_GAMES,
+    find_fault,
+)
+from casino_env import CasinoError, Encoding
+from casino_env import Rules as Rules
 from casino_env.cards import DECK
 from casino_env.engine.encoding.fields import MAX_COUNT
 from casino_env.engine.game.rule_table import hand_kinds
-from casino_env.rules.fields import MAX_VALUE
+from casino_env.rules.fields import MAX_VALUE as MAX_VALUE
 from casino_env.support.checks import Array, cause
-
-_RECOUNTED_GAMES = 32  # of a batch, evenly spaced. Recounting all would slow a network down
-_TALLY = 3  # cards, cards of the majority suit, and points
 
 
 def as_batch(observations: Any, masks: Any) -> tuple[Array, Array]:
@@ -67,25 +72,48 @@ def not_readable(reader: str, reason: str) -> CasinoError:
 
 
 def mismatch(encoding: Encoding, observations: Array, masks: Array) -> str | None:
-    """Why a batch is not in an encoding, if anything in it shows that."""
-    layout = encoding.layout
-    if (observations.shape[1], masks.shape[1]) != (layout.size, encoding.action_count):
-        return (
-            f"they have {observations.shape[1]} values and {masks.shape[1]} actions, but its"
-            f" encoding ({described(encoding)}) has {layout.size} and {encoding.action_count}"
+    """Why a batch of ``int8`` observations is not in an encoding, if anything in it shows that."""
+    return checker_of(encoding).mismatch(observations, masks)
+
+
+class Checker:
+    """``mismatch`` for one encoding, with all that it needs looked up once."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        layout = encoding.layout
+        rules = encoding.rules
+        self._encoding = encoding
+        self._sizes = layout.size, encoding.action_count
+        starts = [layout[name].start if name in layout else -1 for name in FIELDS]
+        game_field = encoding._specs["game"][0] if "game" in layout else []
+        tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
+        self._tables = (
+            np.array(starts, np.int64),
+            np.array(game_field, np.int8),
+            layout.field("piles").shape[0],
+            np.array(tallies, np.int16).T.copy(),
+            np.array(hand_kinds(rules), np.int8),
         )
-    if "game" in layout:
-        games = layout.read(observations, "game")
-        is_other = (games != encoding._specs["game"]).any(axis=1)
-        if masks[is_other].any():
+
+    def mismatch(self, observations: Array, masks: Array) -> str | None:
+        encoding = self._encoding
+        if (observations.shape[1], masks.shape[1]) != self._sizes:
+            return (
+                f"they have {observations.shape[1]} values and {masks.shape[1]} actions, but its"
+                f" encoding ({described(encoding)}) has {self._sizes[0]} and {self._sizes[1]}"
+            )
+        flags = masks if masks.dtype == np.int8 else (masks != 0).view(np.int8)
+        fault = find_fault(observations, flags, *self._tables)
+        if fault == OTHER_FIELD:
             return "their field `game` is that of other rules"
-    sample = sampled_turns(observations, masks)
-    if encoding.actions == "menu":
-        if not _summaries_agree(encoding, sample):
+        if fault == OTHER_COUNTS:
             return "their cards have other values or points, so they are of another game"
-    elif not _targets_agree(encoding, sample):
-        return f"they are of a game that is not played to {encoding.rules.target}"
-    return None
+        if encoding.actions == "steps" and not _targets_agree(encoding, observations, masks):
+            return f"they are of a game that is not played to {encoding.rules.target}"
+        return None
+
+
+checker_of = functools.lru_cache(maxsize=256)(Checker)
 
 
 def described(encoding: Encoding) -> str:
@@ -101,43 +129,15 @@ def described(encoding: Encoding) -> str:
 def sampled_turns(observations: Array, masks: Array) -> Array:
     """Some of the observations in which there is an action to take."""
     turns = np.flatnonzero(masks.any(axis=1))
-    if len(turns) > _RECOUNTED_GAMES:
-        turns = turns[np.arange(_RECOUNTED_GAMES) * (len(turns) - 1) // (_RECOUNTED_GAMES - 1)]
+    if len(turns) > SAMPLED_GAMES:
+        turns = turns[np.arange(SAMPLED_GAMES) * (len(turns) - 1) // (SAMPLED_GAMES - 1)]
     return np.asarray(observations[turns])
 
 
-def _summaries_agree(encoding: Encoding, observations: Array) -> bool:
-    """Whether the summaries count the cards as these rules do.
-
-    That tells ``spade`` from ``classic``, though they have one layout and no field ``game``.
-    """
-    layout = encoding.layout
-    worth = _card_counts(encoding.rules)
-    unseen = layout.read(observations, "unseen") @ worth
-    piles = layout.read(observations, "piles") @ worth[:, :_TALLY]
-    recounted = {
-        "unseen_tally": unseen[:, :_TALLY],
-        "unseen_kinds": unseen[:, _TALLY:],
-        "own_tally": piles[:, 0],
-        "rival_tally": piles[:, 1:].max(axis=1),
-    }
-    summaries = layout.read(observations, "summary")
-    parts = layout.parts("summary")
-    stated = np.hstack([summaries[:, parts[name]] for name in recounted])
-    return np.array_equal(stated, np.minimum(np.hstack(list(recounted.values())), MAX_COUNT))
-
-
-@functools.lru_cache(maxsize=64)
-def _card_counts(rules: Rules) -> Array:
-    """Cards × counts: what each card adds to a tally, then a flag for each hand value."""
-    tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
-    by_value = np.array(hand_kinds(rules))[:, None] == np.arange(1, MAX_VALUE + 1)
-    return np.hstack([tallies, by_value]).astype(np.float32)
-
-
-def _targets_agree(encoding: Encoding, observations: Array) -> bool:
+def _targets_agree(encoding: Encoding, observations: Array, masks: Array) -> bool:
     """Whether the points still needed fit these rules. ``steps`` shows no more of its game."""
-    totals = encoding.layout.read(observations, "totals").astype(np.int64)
-    needed = encoding.layout.read(observations, "needed")
+    sample = sampled_turns(observations, masks)
+    totals = encoding.layout.read(sample, "totals").astype(np.int64)
+    needed = encoding.layout.read(sample, "needed")
     expected = (encoding.rules.target - totals).clip(0, MAX_COUNT)
     return bool(((needed == expected) | (totals == MAX_COUNT)).all())
