@@ -27,10 +27,10 @@ train: $(VENV)/.train
 warm: $(VENV)/.warm
 
 test: $(VENV)/.warm
-	$(BIN)/python -m pytest $(PARALLEL) -m 'not slow' $(ARGS)
+	$(CACHING) $(BIN)/python -m pytest $(PARALLEL) -m 'not slow' $(ARGS)
 
 test-slow: $(VENV)/.warm
-	$(BIN)/python -m pytest $(PARALLEL) -m slow $(ARGS)
+	$(CACHING) $(BIN)/python -m pytest $(PARALLEL) -m slow $(ARGS)
 
 # These three have environments of their own. The first runs where only loopback exists.
 test-integrations:

@@ -252,7 +252,7 @@ class _Processes:
         *outcome, has_users_code = pickle.loads(future.result())
         self._jobs_left -= 1
         self._may_keep &= not has_users_code
-        return outcome
+        return tuple(outcome)
 
 
 class _Cluster:

@@ -13,6 +13,7 @@ from casino_env.engine.encoding.fields import REWARDS, SPEC
 from casino_env.engine.game.rule_table import rule_table
 from casino_env.engine.game.state import NOBODY
 from casino_env.engine.packing import structs_from
+from casino_env.envs.libraries import RulesStamp
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.position import Position
@@ -131,8 +132,6 @@ class Settings:
 
     def observation_space(self) -> spaces.Box:
         """A new space. Its ``casino_rules`` tell which game a model saved with it has learned."""
-        from casino_env.envs.guards import RulesStamp  # here, since that module imports this one
-
         space = spaces.Box(0, self.cast(self.encoding.layout.high), dtype=np.dtype(self.dtype).type)
         vars(space)["casino_rules"] = self.rules.to_dict()
         vars(space)["casino_stamp"] = RulesStamp()

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from casino_env.engine.encoding.episode import TERMINATED, TRUNCATED
 from casino_env.envs.episode import Episode, PlaysEpisode
-from casino_env.envs.guards import meet_stable_baselines, reset_options
+from casino_env.envs.guards import reset_options
+from casino_env.envs.libraries import meet_stable_baselines
 from casino_env.envs.lineup import Lineup
 from casino_env.envs.settings import Settings
 from casino_env.errors import CasinoError, ResetNeeded

@@ -1,5 +1,7 @@
 """Agents, evaluation, training and play under the wider family's rules."""
 
+import warnings
+
 import pytest
 
 from casino_agents import evaluate, exploitability, load, tournament
@@ -142,8 +144,8 @@ def test_no_chance_to_win_is_stated_outside_casinos_scores(preset):
         load("search:objective=win").move_values(Game(preset, 0).view(0))
 
 
-@pytest.mark.filterwarnings("ignore:this network")
 def test_under_fewest_and_most_sevens_agents_play_or_hand_over_or_refuse():
+    warnings.filterwarnings("ignore", "this network")
     rules = Rules.preset("escoba", capture="fewest", most_sevens_points=1, ties="carry", rounds=1)
     for spec in ("counter", "net", "search:worlds=2", "champion:worlds=2"):
         agent = load(spec, 0)

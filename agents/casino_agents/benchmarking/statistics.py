@@ -10,8 +10,8 @@ from scipy import special, stats
 from casino_agents.evaluation.intervals import ERROR_RATE
 from casino_env.support.checks import Array
 
-FEWEST_SEEDS = 5
-"""With fewer, an IQM's interval would cover the truth only if scores were normally distributed."""
+FEWEST_SEEDS = 10
+"""Fewer too often include no failed run, though a quarter of all fail and so move the IQM."""
 _DIGITS = 6
 
 

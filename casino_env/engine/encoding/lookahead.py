@@ -132,7 +132,7 @@ def count_unseen(known: Knowledge, state: State, rules: RuleTable) -> None:
 
 @kernel
 def rule_out_passed(informed: Knowledge, known: Knowledge, passed: int) -> None:
-    """The same knowledge if the next seat holds none of the kinds that it ``passed``, where it can."""
+    """The same knowledge, supposing that the next seat holds no kind that it has ``passed``."""
     copy_struct(informed, known)
     copies = where(among(passed), 0, lanes_from(known.copies, 1))
     if sum_of(copies) >= known.next_free:

@@ -218,7 +218,7 @@ def test_users_names_stay_text_in_every_report(tmp_path):
 
 def test_the_interquartile_mean_ignores_outliers_and_resamples_within_each_task():
     assert interquartile_mean([np.array([-99, 0, 1, 2, 3, 4, 5, 99.0])])["mean"] == 2.5
-    assert interquartile_mean([np.zeros(6), np.ones(6)]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
+    assert set(interquartile_mean([np.zeros(10), np.ones(10)]).values()) == {0.5}
     assert interquartile_mean([np.ones(1)]) == {"mean": 1, "low": None, "high": None}
 
 

@@ -105,7 +105,7 @@ def test_a_missing_bound_is_null_in_a_tournaments_results(tmp_path):
     assert f"{first['rating']['low']:.0f} or more" in str(played)
 
 
-@pytest.mark.parametrize("seeds", [5, 10])
+@pytest.mark.parametrize("seeds", [10, 13])
 @pytest.mark.parametrize(
     ("scores", "tasks"),
     [("normal", "one"), ("skewed", "one"), ("uniform", "apart"), ("half fail", "alike")],
@@ -114,8 +114,8 @@ def test_an_interquartile_mean_is_covered(scores, tasks, seeds):
     assert coverage.iqm_coverage(coverage.SCORES[scores], coverage.TASKS[tasks], seeds) >= 0.94
 
 
-def test_an_interquartile_mean_has_no_interval_if_a_task_has_under_five_seeds():
-    found = interquartile_mean([np.arange(4.0), np.arange(10.0)])
+def test_an_interquartile_mean_has_no_interval_if_a_task_has_under_ten_seeds():
+    found = interquartile_mean([np.arange(9.0), np.arange(10.0)])
     assert (found["low"], found["high"]) == (None, None)
 
 

@@ -14,7 +14,7 @@ from casino_agents.training import TrainConfig, read_config, resume, train
 from casino_agents.training.registry import ALGORITHMS
 from casino_env import CasinoError
 from tests.agents.training import test_algorithms
-from tests.agents.training.test_networks import PLAIN, games, no_pictures, tiny  # noqa: F401 - fixtures
+from tests.agents.training.test_networks import PLAIN, games, tiny  # noqa: F401 - a fixture
 from tests.agents.training.test_training import SAMPLE, TINY, contents
 from tests.helpers import ROOT
 

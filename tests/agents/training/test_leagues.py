@@ -23,7 +23,7 @@ from casino_agents.training import (
 from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import restored
 from casino_env import CasinoError, seat_returns
-from tests.agents.training.test_networks import no_pictures, tiny  # noqa: F401 - the first is a fixture
+from tests.agents.training.test_networks import tiny
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some figures rest")

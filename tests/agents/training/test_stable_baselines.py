@@ -13,8 +13,9 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from casino_agents import evaluate, from_sb3, load
 from casino_agents.networks import NetworkAgent
+from casino_agents.registry import rules_for
 from casino_agents.training import CasinoVecEnv, MoveScoringPolicy, SelfPlayPPO, SelfPlayVecEnv
-from casino_env import AgentError, BatchEnv, CasinoError
+from casino_env import AgentError, BatchEnv, CasinoError, Rules
 from tests.helpers import ROOT
 
 QUICK = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
@@ -136,3 +137,21 @@ def test_self_play_gives_each_seat_its_own_return():
         assert (first, second) == (lead, -(lead - paid_first))
     with pytest.raises(CasinoError, match="SelfPlayVecEnv"):
         SelfPlayPPO("MlpPolicy", CasinoVecEnv(2), **QUICK).learn(1)
+
+
+@pytest.mark.slow
+def test_a_model_that_trained_on_in_other_processes_does_not_name_its_old_game(tmp_path):
+    def games(**switches):
+        name = "casino_env:casino_env/Finnish-v0"
+        return make_vec_env(name, 1, env_kwargs=switches, vec_env_cls=SubprocVecEnv)
+
+    path = tmp_path / "model.zip"
+    first = games(target=11)
+    MaskablePPO("MlpPolicy", first, n_steps=8, batch_size=8).learn(8).save(path)
+    first.close()
+    assert rules_for([path], allow_pickle=True) == Rules(target=11)
+    second = games(target=21)
+    MaskablePPO.load(path, second).learn(8).save(path)
+    second.close()
+    with pytest.raises(CasinoError, match="does not know which game it last trained on"):
+        rules_for([path], allow_pickle=True)

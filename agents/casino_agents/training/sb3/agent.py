@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, is_vec
 
 from casino_agents.agent import ObservingAgent, finite
 from casino_agents.observations import as_batch, as_counts, checked_batch
+from casino_agents.registry import UNKNOWN_RULES
 from casino_agents.training.sb3.spaces import (
     RESHAPED,
     action_count,
@@ -23,6 +25,7 @@ from casino_agents.training.sb3.spaces import (
     learned_normalised,
 )
 from casino_env import CasinoError, Encoding, Rules
+from casino_env.envs.libraries import RulesStamp
 from casino_env.support.checks import Array, shown
 from casino_env.support.files import PathLike, sha256_of
 
@@ -36,14 +39,20 @@ class Sb3Agent(ObservingAgent):
     sha256: str | None = None
 
     def __init__(
-        self, policy: Any, space: Any, version: int, normaliser: VecNormalize | None, **options: Any
+        self,
+        policy: Any,
+        model: Mapping[str, Any],
+        version: int,
+        normaliser: VecNormalize | None,
+        **options: Any,
     ) -> None:
+        """``model`` has the model's attributes, as a saved one's data does."""
         super().__init__(Encoding(Rules(), version=version), **options)
         self._policy = policy
         self._normaliser = normaliser
         self._encodings: dict[Rules, Encoding] = {}
         self._action_count = action_count(policy.action_space)
-        self._space = space  # that of the flat observation
+        self._space = model["observation_space"]  # that of the flat observation
         self._keys: tuple[str, str] | None = None
         if isinstance(self._space, spaces.Dict):
             self._keys = _observation_and_mask(self._space, self._action_count)
@@ -52,9 +61,10 @@ class Sb3Agent(ObservingAgent):
             raise CasinoError(f"{self._sizes}, which fits no game of Casino: {RESHAPED}")
         if np.any(self._space.low != 0):
             raise CasinoError(f"{_RESCALED}: train without it, or behind VecNormalize")
-        if written := getattr(self._space, "casino_rules", None):
-            self.trained_rules = Rules.from_dict(written)
-            self.encoding = self._encoding_for(self.trained_rules)
+        self._learned = _rules_learned(self._space, model)
+        self.trained_rules = self._learned or UNKNOWN_RULES
+        if self._learned:
+            self.encoding = self._encoding_for(self._learned)
 
     @property
     def _sizes(self) -> str:
@@ -66,7 +76,7 @@ class Sb3Agent(ObservingAgent):
     def _encoding_for(self, rules: Rules) -> Encoding:
         if rules not in self._encodings:
             self._encodings[rules] = self._fitting(rules)
-        if self.trained_rules is None:
+        if self._learned is None:
             self.encoding = self._encodings[rules]
         return self._encodings[rules]
 
@@ -75,14 +85,14 @@ class Sb3Agent(ObservingAgent):
             # Two layouts may be of one size, but their fields' bounds tell them apart.
             if np.array_equal(self._space.high, encoding.layout.high):
                 return encoding
-        if self.trained_rules is not None:
-            reason = f"it was trained on {self.trained_rules}"
+        if self._learned is not None:
+            reason = f"it was trained on {self._learned}"
         else:
             reason = f"was it trained on other rules? If not, {RESHAPED}"
         raise CasinoError(f"{self._sizes}, which fits no encoding of {rules}: {reason}")
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
-        if self.trained_rules is not None:
+        if self._learned is not None:
             return checked_batch(self.encoding, observations, masks)
         observations, masks = as_batch(observations, masks)
         if observations.shape[1:] != self._space.shape or masks.shape[1] != self._action_count:
@@ -124,6 +134,18 @@ class Sb3Agent(ObservingAgent):
                         raise
                     return np.full(masks.shape, np.nan)
         return np.asarray(scores.cpu().numpy(), np.float64)
+
+
+def _rules_learned(space: Any, model: Mapping[str, Any]) -> Rules | None:
+    """The rules that a model's space names, unless the model has since trained somewhere else."""
+    written = getattr(space, "casino_rules", None)
+    stamp = getattr(space, "casino_stamp", None)
+    if isinstance(stamp, RulesStamp):  # it has never been saved
+        env = model.get("env")
+        is_current = env is None or env.observation_space is model["observation_space"]
+    else:
+        is_current = stamp == model.get("start_time")
+    return Rules.from_dict(written) if written and is_current else None
 
 
 def _observation_and_mask(space: spaces.Dict, count: int) -> tuple[str, str]:
@@ -214,9 +236,7 @@ def from_sb3(
     if is_vecenv_wrapped(model.env, VecFrameStack):  # type: ignore[arg-type]
         raise CasinoError("from_sb3 cannot apply VecFrameStack, a wrapper that stacks observations")
     normaliser = model.get_vec_normalize_env() if normalize is None else _normaliser(normalize)
-    agent = Sb3Agent(
-        model.policy, model.observation_space, version, normaliser, sample=sample, seed=seed
-    )
+    agent = Sb3Agent(model.policy, vars(model), version, normaliser, sample=sample, seed=seed)
     _check_statistics(model.policy, learned_normalised(vars(model), normaliser), normaliser)
     return agent
 
@@ -243,7 +263,7 @@ def load_sb3(
     policy.load_state_dict(parameters["policy"])
     _check_playable(policy)
     normaliser = _normaliser(normalize)
-    agent = Sb3Agent(policy, space, version, normaliser, sample=sample, seed=seed)
+    agent = Sb3Agent(policy, data, version, normaliser, sample=sample, seed=seed)
     _check_statistics(policy, learned_normalised(data, normaliser), normaliser)
     agent.sha256 = sha256_of(path)
     if normalize is not None:  # other statistics make another agent

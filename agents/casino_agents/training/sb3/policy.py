@@ -27,7 +27,7 @@ from casino_agents.training.sb3.spaces import (
 )
 from casino_agents.training.starts import network_of
 from casino_env import CasinoError, Encoding, Rules
-from casino_env.envs.guards import callers, running_calls
+from casino_env.envs.libraries import callers, running_calls
 from casino_env.rules.fields import MAX_VALUE, USUAL_BUILD_VALUE
 from casino_env.support.checks import integer, listed, one_of, unknown
 

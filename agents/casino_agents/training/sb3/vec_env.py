@@ -17,7 +17,8 @@ from stable_baselines3.common.vec_env import (
 )
 
 from casino_env import BatchEnv, CasinoError, CasinoVectorEnv, Rules
-from casino_env.envs.guards import callers, meet_stable_baselines, reset_options
+from casino_env.envs.guards import reset_options
+from casino_env.envs.libraries import callers, meet_stable_baselines
 from casino_env.render.modes import check_mode, render, shows_all
 from casino_env.support.checks import Array
 
@@ -40,6 +41,7 @@ class _BatchVecEnv(VecEnv):
         self._lengths = np.zeros(count, np.int64)
         self._started = time.time()
         self._actions: Any = None
+        space: Any
         if isinstance(batch, BatchEnv):
             space = batch.observation_space
         else:
