@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 # Compiling only the modules that get imported is much quicker than having pip compile them all.
@@ -19,10 +19,15 @@ CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 KERNELS := $(shell find casino_env/engine casino_env/rules agents/casino_agents/*/kernels -name '*.py')
 
-.PHONY: warm train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
+.PHONY: warm train ready-to-train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
 
-train: $(VENV)/.train
-	$(BIN)/python train.py $(ARGS)
+# The kernels need no torch, so they compile while it installs.
+train:
+	@$(MAKE) --no-print-directory --jobs 3 ready-to-train
+	$(CACHING) $(BIN)/python train.py $(ARGS)
+
+ready-to-train: $(VENV)/.train $(VENV)/.training-kernels
+	@:
 
 warm: $(VENV)/.warm
 
@@ -47,7 +52,7 @@ test-newest: $(VENV)-newest/.newest
 	$(CACHING) $(VENV)-newest/bin/python -m pytest $(PARALLEL) $(or $(ARGS),$(BASE_TESTS))
 
 test-notebooks: $(VENV)/.dev
-	$(BIN)/python -m pytest tests/notebooks $(ARGS)
+	$(CACHING) $(BIN)/python -m pytest tests/notebooks $(ARGS)
 
 # Installs the wheel outside the checkout. ARGS may name another source, such as git+file://$PWD.
 test-package: dist
@@ -70,26 +75,38 @@ lint: $(VENV)/.dev
 benchmark: $(VENV)/.peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-# Linux's default torch brings gigabytes of CUDA, so ask for the CPU build by name: from the
-# indexes that pip already has, or else from PyTorch's own. Elsewhere the default has no CUDA.
-$(VENV)/.torch: constraints.txt
+$(VENV)/.python: constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "casino-env needs Python 3.11 or later: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/.base: $(VENV)/.python pyproject.toml
+	$(INSTALL) --editable .
+	@touch $@
+
+# It imports from the checkout, since pip may be installing the package again meanwhile.
+$(VENV)/.training-kernels: $(VENV)/.base
+	$(CACHING) PYTHONPATH=.:agents $(BIN)/python -m casino_agents.cli warm --training
+	@touch $@
+
+# Linux's default torch brings gigabytes of CUDA, so ask for the CPU build by name: from the
+# indexes that pip already has, or else from PyTorch's own. Elsewhere the default has no CUDA.
+$(VENV)/.torch: $(VENV)/.python
 ifeq ($(shell uname -s),Linux)
 	$(INSTALL) --no-deps '$(TORCH)+cpu' 2>/dev/null || $(INSTALL) --no-deps --index-url $(CPU_TORCH_INDEX) '$(TORCH)+cpu'
 endif
 	@touch $@
 
-$(VENV)/.train: $(VENV)/.torch pyproject.toml
+$(VENV)/.train: $(VENV)/.torch $(VENV)/.base
 	$(INSTALL) --editable '.[train,web]'
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(INSTALL) --editable '.[train,openspiel,web,dev]'
+	$(INSTALL) --editable '.[train,onnx,openspiel,web,dev]'
 	@touch $@
 
 $(VENV)/.warm: $(VENV)/.dev $(KERNELS)
-	$(BIN)/casino warm
+	$(CACHING) $(BIN)/casino warm
 	@touch $@
 
 $(VENV)/.peers: $(VENV)/.train

@@ -16,18 +16,18 @@ from casino_agents.training.games import TrainingGames
 def ours() -> tuple[float, float, float]:
     """A default run's wall seconds, its steps a second, and the environment's share of the time."""
     in_environment = 0.0
-    step_wait = TrainingGames.step_wait
+    step = TrainingGames.step
 
-    def timed(env: Any) -> Any:
+    def timed(games: Any, actions: Any) -> Any:
         nonlocal in_environment
         started = time.perf_counter()
-        result = step_wait(env)
+        result = step(games, actions)
         in_environment += time.perf_counter() - started
         return result
 
     with tempfile.TemporaryDirectory() as folder:
         train(TrainConfig(steps=1), f"{folder}/warm")
-        with mock.patch.object(TrainingGames, "step_wait", timed):
+        with mock.patch.object(TrainingGames, "step", timed):
             started = time.perf_counter()
             steps = train(TrainConfig(), f"{folder}/timed").steps
             seconds = time.perf_counter() - started

@@ -1,90 +1,81 @@
-"""Plain PyTorch: a policy with a GRU for a memory, trained against a pool of opponents."""
+"""A network of your own, with a GRU for a memory, trained by ``ppo`` against a pool of opponents.
 
-import numpy as np
+It sees only its hand, the table and what each legal move does. Any more, it must remember.
+"""
+
+import tempfile
+
 import torch
 import typer
-from shared import TASK, judge, mlp, seed_torch
+from shared import judge, mlp
 from torch import nn
-from torch.distributions import Categorical
 
-from casino_env import CasinoVectorEnv
+from casino_agents import load
+from casino_agents.training import TrainConfig, train
 
-GAMES = 128
-MEMORY = 32
-DISCOUNT = 0.8
+WIDTH = 64
 
 
-class GruPolicy(nn.Module):
-    """It reads each turn's summary into its memory, and scores each move's row beside that."""
+class Forgetful(nn.Module):
+    """It scores each legal move's row beside what it makes of the hand and the table."""
 
     def __init__(self, encoding):
         super().__init__()
-        self.encoding = encoding
         self.layout = encoding.layout
-        self.gru = nn.GRUCell(self.layout.parts("summary").size, MEMORY)
-        self.actor = mlp(MEMORY + self.layout.parts("rows").size)
-        self.critic = mlp(MEMORY)
+        self.reader = nn.Sequential(nn.Linear(2 * 52, WIDTH), nn.ReLU())
+        self.actor = mlp(WIDTH + self.layout.parts("rows").size)
+        self.critic = mlp(WIDTH)
 
-    def forward(self, observations, masks, memories):
-        observations = torch.as_tensor(observations)
-        legal = torch.as_tensor(masks) != 0
-        memories = self.gru(self.layout.read(observations, "summary").float().log1p(), memories)
-        rows = self.layout.read(observations, "rows")[legal].float().log1p()
-        scores = self.actor(torch.cat([memories[legal.nonzero()[:, 0]], rows], dim=-1))
-        return torch.full(legal.shape, -1e8).masked_scatter(legal, scores), memories
+    def read(self, observations):
+        cards = [self.layout.read(observations, name) for name in ("hand", "table")]
+        return self.reader(torch.cat(cards, dim=1).float())
 
-    # With `encoding`, these two make it an agent. Whoever runs it keeps its state.
+    def answer(self, observations, masks, features):
+        games, actions = masks.nonzero(as_tuple=True)
+        rows = self.layout.read(observations, "rows")[games, actions].float().log1p()
+        scores = self.actor(torch.cat([features[games], rows], dim=1))[:, 0]
+        table = torch.zeros_like(masks, dtype=scores.dtype).index_put((games, actions), scores)
+        return table, self.critic(features)
+
+    def forward(self, observations, masks):
+        return self.answer(observations, masks, self.read(observations))
+
+
+class Gru(Forgetful):
+    """The same with a memory. The trainer keeps one for each game and seat."""
+
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.gru = nn.GRUCell(WIDTH, WIDTH)
 
     def initial_state(self, count):
-        return np.zeros((count, MEMORY), np.float32)
+        return torch.zeros(count, WIDTH)
 
-    @torch.no_grad()
-    def act_with_state(self, observations, masks, states):
-        scores, memories = self(observations, masks, torch.as_tensor(states))
-        return scores.argmax(dim=-1).numpy(), memories.numpy()
-
-
-def loss_of_a_round(envs, policy, observations, info):
-    """Play one round in every game. The learner has as many turns in each, so they end together."""
-    memories = torch.zeros(GAMES, MEMORY)
-    turns = []
-    ended = False
-    while not ended:
-        scores, memories = policy(observations, info["action_mask"], memories)
-        odds = Categorical(logits=scores)
-        actions = odds.sample()
-        values = policy.critic(memories)[:, 0]
-        observations, rewards, terminated, _, info = envs.step(actions.numpy())
-        turns.append((odds.log_prob(actions), odds.entropy(), values, torch.tensor(rewards)))
-        ended = terminated.all()
-    returns = 0
-    loss = 0
-    for log_odds, entropy, values, rewards in reversed(turns):
-        returns = rewards + DISCOUNT * returns
-        errors = returns - values
-        loss += (-errors.detach() * log_odds - 0.02 * entropy + 0.5 * errors**2).mean()
-    return loss / len(turns)
+    def forward(self, observations, masks, states):
+        seen = self.read(observations)
+        states = self.gru(seen, states)
+        return *self.answer(observations, masks, seen + states), states
 
 
-def main(rules: str = "finnish", steps: int = 300_000, seed: int = 0):
+def main(rules: str = "finnish", steps: int = 500_000, seed: int = 0, memory: bool = True):
     """Learn from so many moves, and be judged before and after."""
-    seed_torch(seed)
-    pool = {"random": 1, "greedy": 3}
-    envs = CasinoVectorEnv(GAMES, rules, opponent=pool, autoreset_mode="SameStep", **TASK)
-    policy = GruPolicy(envs.encoding)
-    optimizer = torch.optim.Adam(policy.parameters(), lr=3e-3)
-    judge("untrained", policy, rules)
-
-    updates = steps // (GAMES * 24)  # a seat has 24 turns in a round
-    for update in range(updates):
-        if update == updates // 2:
-            envs.set_opponents({"greedy": 2, "counter": 1, "net": 1})
-        start = envs.reset(seed=seed if update == 0 else None)
-        optimizer.zero_grad()
-        loss_of_a_round(envs, policy, *start).backward()
-        optimizer.step()
-
-    judge("trained", policy, rules)
+    config = TrainConfig(
+        network="gru_against_pool:" + ("Gru" if memory else "Forgetful"),
+        opponent={"self": 2, "past": 1, "greedy": 1},
+        lookahead=False,
+        rules=rules,
+        steps=steps,
+        seed=seed,
+        games=512,
+        rollout=24,
+        minibatch=2048,
+        evaluations=1,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(config, folder, progress=True).folder
+        untrained = min(run.glob("checkpoints/*"))
+        judge("untrained", load(untrained, allow_pickle=True), rules)
+        judge("trained", load(run, allow_pickle=True), rules)
 
 
 if __name__ == "__main__":

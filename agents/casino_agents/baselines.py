@@ -3,10 +3,19 @@
 The other two, ``random`` and ``greedy``, are compiled into ``casino_env``.
 """
 
+from typing import Any
+
 import numpy as np
 
-from casino_agents.agent import MenuRows, RowScoringAgent, menu_layout
-from casino_env import Encoding, Rules
+from casino_agents.agent import ScoringAgent
+from casino_agents.observations import as_batch, as_counts, sampled_turns
+from casino_agents.observations.menus import (
+    game_shown,
+    menu_layout,
+    summaries_and_rows,
+    with_room_for,
+)
+from casino_env import CasinoError, Encoding, Rules
 from casino_env.support.checks import Array
 
 _TALLY_WORTH = np.array([0.20, 0.15, 1.0], np.float32)  # of a card, a spade and a point
@@ -36,14 +45,48 @@ def _tally_worth(game: dict[str, int]) -> Array:
     return np.array([card, suit, 1.0], np.float32)
 
 
-class CounterAgent(RowScoringAgent):
+def _menus(observations: Array, menu_size: int) -> tuple[Array, Array]:
+    has_primiera = bool(game_shown(observations).get("primiera_points"))
+    return summaries_and_rows(observations, menu_size, menu_layout(True, has_primiera))
+
+
+def _is_one_games_menu(observations: Array, menu_size: int) -> bool:
+    """Whether each summary is where it is sought, and counts the cards of its position."""
+    summaries, _ = _menus(observations, menu_size)
+    game_size = len(game_shown(observations))
+    layout = menu_layout(lookahead=True, primiera=False)
+    position = observations[:, game_size:]
+    stated = summaries[:, [_SUMMARY["hand_size"].start, _SUMMARY["unseen_tally"].start]]
+    counted = [position[:, layout[name]].sum(axis=1) for name in ("hand", "unseen")]
+    is_one_game = (observations[:, :game_size] == observations[0, :game_size]).all()
+    return bool(is_one_game and np.array_equal(stated.T, counted) and stated[:, 0].all())
+
+
+class CounterAgent(ScoringAgent):
     """Weighs what each move takes against what the unseen cards could take after it."""
 
     def __init__(self) -> None:
         super().__init__(Encoding(Rules(), "menu"), seed=0)
 
-    def _scores(self, menus: MenuRows) -> Array:
-        summaries, rows, games, game = menus
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        return with_room_for(rules, self.encoding)
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Array]:
+        observations, masks = as_batch(observations, masks)
+        observations = as_counts(observations)
+        sample = sampled_turns(observations, masks)
+        if len(sample) and not _is_one_games_menu(sample, masks.shape[1]):
+            raise CasinoError(
+                'counter reads observations of one game, with actions="menu", lookahead and the'
+                " game's own layout, unlike these"
+            )
+        return observations, masks
+
+    def _scores(self, observations: Array, legal: Array) -> Array:
+        summaries, menus = _menus(observations, legal.shape[1])
+        games, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
+        rows = menus[games, actions]
+        game = game_shown(observations)
         tally_worth = _tally_worth(game)
 
         def row(name: str) -> Array:

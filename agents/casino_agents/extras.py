@@ -9,10 +9,13 @@ from casino_env.errors import CasinoError
 
 _EXTRA_OF_MODULE = {
     "flask": "web",
+    "onnx": "onnx",
+    "onnxruntime": "onnx",
     "ray": "ray",
     "sb3_contrib": "train",
     "stable_baselines3": "train",
     "tensorboard": "train",
+    "threadpoolctl": "train",
     "torch": "train",
     "werkzeug": "web",
 }

@@ -7,24 +7,21 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from casino_agents.extras import imported
 from casino_env.errors import CasinoError
 from casino_env.rules import Rules
 from casino_env.rules.rules import check_rules
 from casino_env.support.checks import cause, flag, listed, seed_bits, shown, unknown
-from casino_env.support.files import PathLike, sha256_of
+from casino_env.support.files import sha256_of
 from casino_env.support.reading import parse_json
-
-if TYPE_CHECKING:
-    from casino_agents.networks.storage import StoredNetwork
 
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
 UNKNOWN_RULES: Any = "unknown"
-"""The ``trained_rules`` of an agent that learned some game, but cannot tell which."""
+"""The ``trained_rules`` of an agent that learned several games, or cannot tell which."""
 _MOST_AGENTS = 1024
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -118,8 +115,8 @@ def rules_for(
             learned = trained_rules(agent)
         if learned == UNKNOWN_RULES:
             raise CasinoError(
-                f"{name} does not know which game it last trained on: say which to play with"
-                " --rules (in Python, rules=...)"
+                f"{name} learned several games, or does not know which it last trained on: say"
+                " which to play with --rules (in Python, rules=...)"
             )
         if learned is not None:
             learners.setdefault(_switched(learned, switches), name)
@@ -138,6 +135,8 @@ def trained_rules(agent: Any) -> Rules | None:
         # An encoding must have some rules, so the default ones say nothing.
         if not isinstance(rules, Rules) or rules == Rules():
             return None
+    if isinstance(rules, tuple):
+        rules = UNKNOWN_RULES
     if rules is None or rules == UNKNOWN_RULES:
         return cast("Rules | None", rules)
     written = _switched(rules, {}).to_dict()
@@ -250,6 +249,7 @@ def _from_path(
     spec: str, path: Path, options: dict[str, Any], seed: int | None, allow_pickle: bool
 ) -> Any:
     from casino_agents.networks.agents import agent_of
+    from casino_agents.networks.registry import built_in_network
     from casino_agents.networks.storage import read_file
 
     if path.is_dir():
@@ -274,20 +274,6 @@ def _require_trust(allow_pickle: bool, danger: str) -> None:
             f"{danger}. If you trust it, pass --allow-pickle (in Python, allow_pickle=True;"
             " an environment takes the agent that casino_agents.load then gives)"
         )
-
-
-def built_in_network(path: PathLike) -> "StoredNetwork":
-    """The network in a policy file of ``rows``, ``cards`` or ``deals``."""
-    from casino_agents.networks.cards import CardNetwork
-    from casino_agents.networks.deals import DealNetwork
-    from casino_agents.networks.rows import Network
-    from casino_agents.networks.storage import read_file
-
-    file = read_file(path)
-    for kind in (CardNetwork, DealNetwork):
-        if file.header.get("format") == kind._format:
-            return kind.load(file)
-    return Network.load(file)
 
 
 def import_named(name: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import casino_env
 from casino_agents.evaluation import evaluate, exploitability
+from casino_agents.observations import checked_batch
 from casino_agents.parallel import Workers
 from casino_agents.registry import load
 from casino_agents.search import ending_values
@@ -31,7 +32,8 @@ def _one_game(**arguments: Any) -> None:
 def _batches(**arguments: Any) -> None:
     batch = BatchEnv(2, history="deal", **arguments)
     batch.reset(seed=0)
-    batch.step(batch.sample_actions())
+    step = batch.step(batch.sample_actions())
+    checked_batch(batch.encoding, step.observation, step.action_mask)
     for opponent in ("greedy", "counter"):  # one plays in the kernels, and one outside
         vector = CasinoVectorEnv(2, opponent=opponent, **arguments)
         vector.reset(seed=0)
@@ -83,17 +85,31 @@ def _open_spiel() -> None:
     state.apply_action(state.legal_actions()[0])
 
 
+def _training_games() -> None:
+    batch = BatchEnv(2, actions="menu", episode="round", reward="margin")
+    batch.reset(seed=0)
+    batch.step(batch.sample_actions())
+    load("net").act_batch(*batch.step(batch.sample_actions())[:2])
+
+
+def _training_evaluations() -> None:
+    for baseline in "random", "greedy", "counter":
+        evaluate("net", baseline, rounds=2, workers=1)
+
+
 def _use(part: Callable[[], None]) -> None:
     with warnings.catch_warnings(action="ignore"):  # of a forfeit, and of net under other rules
         part()
 
 
-def warm(workers: int | None, progress: Callable[[int, int], None]) -> None:
-    """Fill the cache of compiled code, in so many processes."""
+def warm(workers: int | None, progress: Callable[[int, int], None], *, training: bool) -> None:
+    """Fill the cache of compiled code in so many processes: all, or what default training needs."""
     parts: list[Callable[[], None]] = [_searches, _responses, _positions]
     parts += (partial(use, **each) for use in (_batches, _states, _one_game) for each in _ENCODINGS)
     if importlib.util.find_spec("pyspiel"):
         parts.append(_open_spiel)
+    if training:
+        parts = [_training_evaluations, _training_games]
     progress(0, len(parts))
     with warnings.catch_warnings(), Workers(workers) as pool:
         # joblib replaces a worker that has grown, as compiling makes it do, and suspects a leak.

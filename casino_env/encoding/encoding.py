@@ -1,15 +1,16 @@
 """How positions become observations, and actions become moves."""
 
 import functools
-from dataclasses import KW_ONLY, dataclass, fields, replace
+import itertools
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from casino_env.cards import SUITS
-from casino_env.encoding.layout import Layout
+from casino_env.cards import DECK, SUITS
+from casino_env.encoding.layout import Layout, Room
 from casino_env.engine.encoding import draft
 from casino_env.engine.encoding import fields as slots
 from casino_env.engine.encoding.fields import PLACED, SPEC
@@ -21,8 +22,8 @@ from casino_env.game import View, movers_view
 from casino_env.moves import Move
 from casino_env.position import logs_of
 from casino_env.rules import Rules
-from casino_env.rules.fields import CAPTURES
-from casino_env.rules.rules import check_rules
+from casino_env.rules.fields import CAPTURES, MAX_SEATS, MAX_VALUE
+from casino_env.rules.rules import as_observed, check_rules
 from casino_env.support.checks import Array, as_array, flag, integer, one_of, shown
 
 ENCODING_VERSION = 0
@@ -32,33 +33,57 @@ ENCODING_VERSION = 0
 class ActionRefused(IllegalMove):
     """An action of a batch that its game's mask or range rules out."""
 
-    game = 0
+    def __init__(self, problem: str, game: int = 0) -> None:
+        super().__init__(problem, game)
+        self.problem = problem
+        self.game = game
+
+    def __str__(self) -> str:
+        return self.problem.format(game=self.game)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Encoding:
-    """The observations and actions of an environment, usable without one."""
+    """The observations and actions of an environment, usable without one.
+
+    With ``layout="family"`` they are of one size under all rules, and a field tells the rules.
+    """
 
     rules: Rules
     actions: Literal["steps", "menu"] = "steps"
-    _: KW_ONLY
     menu_size: int = 32
     lookahead: bool = True
     version: int = 0
     history: Literal["deal", "round"] | None = None
+    is_family: bool = False
 
-    def __post_init__(self) -> None:
-        rules = check_rules(self.rules)
-        one_of("action encoding", self.actions, ("steps", "menu"))
-        if self.history is not None:
-            one_of("history", self.history, ("deal", "round"))
+    def __init__(
+        self,
+        rules: Rules | str,
+        actions: Literal["steps", "menu"] = "steps",
+        *,
+        menu_size: int = 32,
+        lookahead: bool = True,
+        version: int = 0,
+        history: Literal["deal", "round"] | None = None,
+        layout: Literal["own", "family"] = "own",
+    ) -> None:
+        rules = check_rules(rules)
+        one_of("action encoding", actions, ("steps", "menu"))
+        if history is not None:
+            one_of("history", history, ("deal", "round"))
         # A cut menu keeps a trail, a capture and a build for each card.
         verbs = 3 if rules.building else 2
-        least = rules.hand_size * verbs if self.actions == "menu" else 1
-        object.__setattr__(self, "rules", rules)
-        object.__setattr__(self, "menu_size", integer("menu_size", self.menu_size, least, MAX_MENU))
-        object.__setattr__(self, "lookahead", flag("lookahead", self.lookahead))
-        object.__setattr__(self, "version", integer("version", self.version, 0))
+        least = rules.hand_size * verbs if actions == "menu" else 1
+        vars(self).update(
+            rules=rules,
+            actions=actions,
+            menu_size=integer("menu_size", menu_size, least, MAX_MENU),
+            lookahead=flag("lookahead", lookahead),
+            version=integer("version", version, 0),
+            history=history,
+            is_family=one_of("layout", layout, ("own", "family")) == "family",
+        )
         if self.version > ENCODING_VERSION:
             raise CasinoError(
                 f"unknown version {self.version}: the newest in this release is {ENCODING_VERSION}"
@@ -67,63 +92,89 @@ class Encoding:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def arguments(self) -> dict[str, Any]:
+        """Those that make it, or an environment that has it."""
+        found = self.__getstate__()
+        return found | {"layout": "family" if found.pop("is_family") else "own"}
+
+    def replace(self, **changes: Any) -> "Encoding":
+        """A copy with some arguments changed."""
+        return Encoding(**self.arguments() | changes)
+
+    @functools.cached_property
+    def _room(self) -> Room:
+        if self.is_family:
+            return Room(MAX_SEATS, MAX_SEATS, MAX_VALUE)
+        return Room(self.rules.players, self.rules.sides, self.rules.top_value)
+
     @functools.cached_property
     def action_count(self) -> int:
         """How many actions there are."""
         if self.actions == "menu":
             return self.menu_size
-        announces = self.rules.building or self.rules.has_second_values
-        return draft.ANNOUNCE + self.rules.top_value if announces else draft.BUILD
+        announces = self.is_family or self.rules.building or self.rules.has_second_values
+        return draft.ANNOUNCE + self._room.top_value if announces else draft.BUILD
 
     @functools.cached_property
     def layout(self) -> Layout:
         """The slices of an observation."""
         rules = self.rules
-        layout = Layout()
-        if rules.is_beyond_casino:
-            # Saved models check the bounds, so only rules that need a higher one get it.
-            values = zip(slots.GAME, _game_field(rules), strict=True)
-            widened = (slot._replace(high=max(slot.high, value)) for slot, value in values)
-            game = Layout()._with_slots(widened, rules)
-            meaning = "The rules that an agent for several games must know."
-            layout = layout._with("game", (game.size,), slots.MAX_COUNT, meaning, game)
+        room = self._room
         position = [*slots.POSITION]
         summary_slots = [*slots.SUMMARY]
         row_slots = [*slots.MOVE, *slots.LOOKAHEAD] if self.lookahead else [*slots.MOVE]
-        if rules.primiera_points:
+        if self.is_family or rules.primiera_points:
             position += slots.PRIMIERA
             summary_slots += slots.PRIMIERA_SUMMARY
             row_slots += slots.PRIMIERA_MOVE
-        if rules.most_sevens_points and rules.ties == "carry":
+        if self.is_family or (rules.most_sevens_points and rules.ties == "carry"):
             position += slots.SEVENS
-        if rules.building:
+        if self.is_family or rules.building:
             position += slots.BUILDS
-        layout = layout._with_slots(position, rules)
+        if self.is_family:
+            position += slots.RULES
+        layout = self._game_layout()._with_slots(position, room)
         if self.actions == "steps":
-            return self._with_history(layout._with_slots(slots.DRAFT, rules))
+            return self._with_history(layout._with_slots(slots.DRAFT, room))
         layout = self._with_history(layout)  # so that the summary and the rows still come last
-        summary = Layout()._with_slots(summary_slots, rules)
-        row = Layout()._with_slots(row_slots, rules)
+        summary = Layout()._with_slots(summary_slots, room)
+        row = Layout()._with_slots(row_slots, room)
         meaning = "The standing, in a form that does not depend on the number of players."
         layout = layout._with("summary", (summary.size,), slots.MAX_COUNT, meaning, summary)
         meaning = "A row for each move on the menu, then rows of zeros."
         return layout._with("rows", (self.menu_size, row.size), slots.MAX_COUNT, meaning, row)
+
+    def _game_layout(self) -> Layout:
+        """The field ``game`` alone, or nothing under Casino's own rules and layout."""
+        if self.is_family:
+            parts = [slot._replace(high=slots.MAX_COUNT) for slot in slots.GAME]
+        elif self.rules.is_beyond_casino:
+            # Saved models check the bounds, so only rules that need a higher one get it.
+            values = zip(slots.GAME, _game_field(self.rules), strict=True)
+            parts = [slot._replace(high=max(slot.high, value)) for slot, value in values]
+        else:
+            return Layout()
+        game = Layout()._with_slots(parts, self._room)
+        meaning = "The rules that an agent for several games must know."
+        return Layout()._with("game", (game.size,), slots.MAX_COUNT, meaning, game)
 
     def _with_history(self, layout: Layout) -> Layout:
         if self.history is None:
             return layout
         rules = self.rules
         most = (len(rules.deck) - rules.table_size) // rules.players * rules.players
-        if self.history == "deal":
+        if self.is_family:
+            most = len(DECK)
+        elif self.history == "deal":
             most = min(most, rules.players * rules.hand_size)
-        row = Layout()._with_slots(slots.PAST_MOVE, rules)
+        row = Layout()._with_slots(slots.PAST_MOVE, self._room)
         meaning = "A row for each move so far, oldest first, then rows of zeros."
-        return layout._with("history", (most, row.size), rules.top_value, meaning, row)
+        return layout._with("history", (most, row.size), self._room.top_value, meaning, row)
 
     @functools.cached_property
     def state_layout(self) -> Layout:
         """The slices of ``state()``: the mover's observation, then what it cannot see."""
-        return self.layout._with_slots(slots.HIDDEN, self.rules)
+        return self.layout._with_slots(slots.HIDDEN, self._room)
 
     def with_rules(self, rules: Rules) -> "Encoding":
         """The same encoding for other rules."""
@@ -167,6 +218,13 @@ class Encoding:
             specs[name] = self.state_layout[name].start
         if self.actions == "menu":
             specs["row_size"] = self.layout.field("rows").shape[1]
+        if self.history:
+            specs["past_move_size"] = self.layout.field("history").shape[1]
+        if self.is_family:
+            shown_rules = list(itertools.chain(*as_observed(self.rules).values()))
+            specs["rules_shown"][0, : len(shown_rules)] = shown_rules
+        specs["is_family"] = self.is_family
+        specs["top_value"] = self._room.top_value
         specs["lookahead"] = self.lookahead
         specs["history_is_deal"] = self.history == "deal"
         specs["game"] = _game_field(self.rules)
@@ -240,9 +298,7 @@ class Encoding:
         action = np.asarray(actions)[game]
         in_range = 0 <= action < self.action_count
         bounds = "the mask" if in_range else f"the range 0 to {self.action_count - 1}"
-        refused = ActionRefused(f"action {action} is outside {bounds}, in game {game}")
-        refused.game = game
-        return refused
+        return ActionRefused(f"action {action} is outside {bounds}, in game {{game}}", game)
 
     def _actions_to(self, rule_tables: Array, turns: Array, states: Array, code: int) -> list[int]:
         """The actions that take one turn on to a legal move."""
@@ -282,7 +338,7 @@ def as_actions(actions: Any, count: int) -> Array:
 
 @functools.lru_cache(maxsize=64)
 def _with_rules(encoding: Encoding, rules: Rules) -> Encoding:
-    return replace(encoding, rules=rules)
+    return encoding.replace(rules=rules)
 
 
 def menu_moves(turns: Array) -> tuple[Move, ...]:

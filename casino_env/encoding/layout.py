@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casino_env.engine.encoding.fields import TOP_VALUE, Slot
 from casino_env.errors import CasinoError
-from casino_env.rules import Rules
 from casino_env.support.checks import unknown
 
 
@@ -36,6 +35,14 @@ class Field:
         return slice(self.start, self.start + self.size)
 
 
+class Room(NamedTuple):
+    """What a layout has room for."""
+
+    players: int
+    sides: int
+    top_value: int
+
+
 class Layout(Mapping[str, slice]):
     """Maps each field's name to its slice: ``observation[layout["hand"]]``."""
 
@@ -43,12 +50,12 @@ class Layout(Mapping[str, slice]):
         self.fields = {field.name: field for field in fields}
         self.size: int = sum(field.size for field in self.fields.values())
 
-    def _with_slots(self, slots: Iterable[Slot], rules: Rules) -> "Layout":
-        repeats = {"seat": rules.players, "other seat": rules.players - 1, "side": rules.sides}
+    def _with_slots(self, slots: Iterable[Slot], room: Room) -> "Layout":
+        repeats = {"seat": room.players, "other seat": room.players - 1, "side": room.sides}
         layout = self
         for slot in slots:
-            size = rules.top_value if slot.size == TOP_VALUE else slot.size
-            high = rules.top_value if slot.high == TOP_VALUE else slot.high
+            size = room.top_value if slot.size == TOP_VALUE else slot.size
+            high = room.top_value if slot.high == TOP_VALUE else slot.high
             shape: tuple[int, ...] = (size,)
             meaning = slot.meaning
             if slot.per:

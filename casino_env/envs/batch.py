@@ -1,19 +1,35 @@
 """Thousands of games stepped in one compiled call."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from casino_env.encoding.encoding import ActionRefused, as_actions
 from casino_env.engine.entries import batch_calls
-from casino_env.envs.games import Games, PlaysGames, refuse_stacked_rounds
+from casino_env.engine.game.chance import BATCH
+from casino_env.engine.packing import seed_series
+from casino_env.envs.games import Games, PlaysGames, game_count, refuse_stacked_rounds
 from casino_env.envs.guards import MaskGuard, reset_options
+from casino_env.envs.lineup import check_weights
 from casino_env.envs.settings import Settings
 from casino_env.envs.states import States
 from casino_env.errors import CasinoError
 from casino_env.game import Game
 from casino_env.rules import Rules
-from casino_env.support.checks import Array, flag, integer, shown
+from casino_env.support.checks import (
+    Array,
+    flag,
+    indexes_among,
+    integer,
+    listed,
+    listed_exactly,
+    shown,
+)
+
+MAX_MIXED_RULES = 256
 
 
 class BatchStep(NamedTuple):
@@ -36,21 +52,32 @@ class BatchEnv(PlaysGames):
 
     It takes the arguments of :func:`casino_env.env`. Each step overwrites the arrays of the last,
     unless ``copy`` is set. Results depend neither on ``threads`` nor on the number of games.
+
+    ``rules`` may be a list, or a mapping with weights. The games are then shared out among them in
+    that order, for good, and have ``layout="family"``.
     """
+
+    def __new__(cls, num_games: int = 1, rules: Any = None, **_: Any) -> "BatchEnv":
+        is_mixed = isinstance(rules, list | tuple | Mapping) and cls is BatchEnv
+        return super().__new__(_MixedBatchEnv if is_mixed else cls)
 
     def __init__(
         self,
         num_games: int,
-        rules: Rules | str = "finnish",
+        rules: Rules | str | Sequence[Rules | str] | Mapping[Any, float] = "finnish",
         *,
         threads: int = 1,
         copy: bool = False,
         **arguments: Any,
     ) -> None:
-        self._settings = Settings.of(rules, **arguments)
+        self._settings = Settings.of(cast("Rules | str", rules), **arguments)
         self._games = Games(num_games, self._settings, threads)
         self._copy = flag("copy", copy)
         self.num_games = self._games.count
+        self.seat_count = self._settings.rules.players
+        """The most players of any game. ``rewards`` has so many columns."""
+        self.rules_index = np.zeros(self.num_games, np.int64)
+        """For each game, the place of its rules among those given."""
         self._guard = MaskGuard(self._settings.illegal, self.num_games)
         self.observation_space = self._settings.observation_space()
         self.action_space = self.encoding.action_space()
@@ -68,7 +95,7 @@ class BatchEnv(PlaysGames):
             np.zeros((games, self.layout.size), self._settings.dtype),
             np.zeros((games, self.encoding.action_count), np.int8),
             np.zeros(games, np.int64),
-            np.zeros((games, self.rules.players), np.float32),
+            np.zeros((games, self.seat_count), np.float32),
             np.zeros(games, np.bool_),
             np.zeros(games, np.bool_),
         )
@@ -183,6 +210,10 @@ class BatchEnv(PlaysGames):
         seats = np.arange(self.rules.players)
         return self._final_observations(np.full_like(seats, self._just_ended(index)), seats)
 
+    def _observations(self) -> Array:
+        """What each mover sees, in a new array."""
+        return self._games.observations()
+
     def _final_observations(self, indexes: Any, seats: Any) -> Array:
         ended = self._finals.selected(indexes)
         ended.open_turns()
@@ -193,3 +224,149 @@ class BatchEnv(PlaysGames):
         if not (self._step.terminated[index] or self._step.truncated[index]):
             raise CasinoError(f"game {index} did not end in the last step")
         return index
+
+
+def share_out(count: int, rules: Sequence[Any] | Mapping[Any, float]) -> list[tuple[Any, int]]:
+    """Each of a list of rules, or of a mapping with weights, and its number of so many games."""
+    members = listed(
+        "rules", rules.keys() if isinstance(rules, Mapping) else rules, MAX_MIXED_RULES
+    )
+    integer("the number of rules", len(members), 1)
+    weights = np.ones(len(members))
+    if isinstance(rules, Mapping):
+        check_weights(rules, "rules")
+        weights = np.array(list(rules.values()), float)
+    ends = np.round(count * weights.cumsum() / weights.sum()).astype(int)
+    counts = np.diff(ends, prepend=0)
+    for member, weight, own in zip(members, weights, counts, strict=True):
+        if weight and not own:
+            raise CasinoError(f"{count} games are too few to give {member} its share: play more")
+    return list(zip(members, counts.tolist(), strict=True))
+
+
+class _MixedBatchEnv(BatchEnv):
+    """A batch of several rules: one batch for each, which writes into its rows of shared arrays."""
+
+    def __init__(
+        self, num_games: int, rules: Any, *, threads: int = 1, copy: bool = False, **arguments: Any
+    ) -> None:
+        if arguments.setdefault("layout", "family") != "family":
+            raise CasinoError('several rules need layout="family": leave layout out')
+        self.num_games = game_count(num_games)
+        members, counts = zip(*share_out(self.num_games, rules), strict=True)
+        self._all_rules = tuple(Settings.of(member, **arguments).rules for member in members)
+        spans = (slice(*ends) for ends in pairwise([0, *np.cumsum(counts).tolist()]))
+        self._parts = [
+            (span, BatchEnv(count, member, threads=threads, **arguments))
+            for span, member, count in zip(spans, members, counts, strict=True)
+            if count
+        ]
+        first = self._parts[0][1]
+        self._settings = first._settings
+        self._copy = flag("copy", copy)
+        self.seat_count = max(part.seat_count for _, part in self._parts)
+        self.rules_index = np.repeat(np.arange(len(counts)), counts)
+        self.observation_space = self._settings.observation_space()
+        del vars(self.observation_space)["casino_rules"]  # a model that is saved with it has none
+        self.action_space = first.action_space
+        self.state_space = first.state_space
+        self._step = self._new_step()
+
+    @property
+    def rules(self) -> Any:
+        """All the rules that were given, in a tuple."""
+        return self._all_rules
+
+    def _lend_rows(self) -> None:
+        if self._copy:
+            self._step = self._new_step()
+        for span, part in self._parts:
+            part._step = BatchStep(*(array[span] for array in self._step))
+
+    def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> BatchStep:
+        options = reset_options(options, ["game", "states"])
+        if options.get("states") is not None:
+            raise CasinoError('States have one set of rules: give a list as options["game"]')
+        games = options.get("game")
+        if not isinstance(games, list | tuple):
+            games = [games] * self.num_games
+        games = listed_exactly('options["game"]', games, self.num_games)
+        seeds: Any = [None] * self.num_games
+        if np.iterable(seed):
+            seeds = listed_exactly("a list of seeds", seed, self.num_games)
+        elif seed is not None:
+            seeds = seed_series(seed, BATCH, self.num_games).view(np.uint64)
+        for span, part in self._parts:  # so that a refusal changes no game
+            part._games.admitted(games[span])
+            part._games.seeds_from(seeds[span])
+        self._lend_rows()
+        for span, part in self._parts:
+            part.reset(seeds[span], {"game": games[span]})
+        return self._step
+
+    def step(self, actions: Any) -> BatchStep:
+        actions = as_actions(actions, self.num_games)
+        for span, part in self._parts:
+            try:
+                part._guard.checked(part._games, actions[span])
+            except ActionRefused as refusal:
+                refusal.game += span.start
+                raise
+        self._lend_rows()
+        for span, part in self._parts:
+            part._stepped(actions[span])
+        return self._step
+
+    def _part_with(self, index: int) -> tuple[BatchEnv, int]:
+        """The batch that plays a game, and the game's index there."""
+        index = integer("a game's index", index, 0, self.num_games - 1)
+        span, part = next(each for each in self._parts if index < each[0].stop)
+        return part, index - span.start
+
+    def states(self, indexes: Any = None) -> States:
+        chosen = indexes_among(self.num_games, slice(None) if indexes is None else indexes)
+        if len(set(self.rules_index[chosen])) != 1:
+            raise CasinoError(
+                "States have one set of rules, so pick the games of one:"
+                " batch.states(batch.rules_index == 0)"
+            )
+        part, first = self._part_with(chosen[0])
+        return part.states(chosen - chosen[0] + first)
+
+    @property
+    def moved(self) -> NDArray[np.bool_]:
+        return np.concatenate([part.moved for _, part in self._parts])
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        return np.concatenate([part.sample_actions() for _, part in self._parts])
+
+    def state(self) -> Array:
+        return np.concatenate([part.state() for _, part in self._parts])
+
+    def hands(self) -> NDArray[np.int64]:
+        hands = np.zeros((self.num_games, self.seat_count), np.int64)
+        for span, part in self._parts:
+            hands[span, : part.seat_count] = part.hands()
+        return hands
+
+    def game(self, index: int) -> Game:
+        part, place = self._part_with(index)
+        return part.game(place)
+
+    def final_game(self, index: int) -> Game:
+        part, place = self._part_with(self._just_ended(index))
+        return part.final_game(place)
+
+    def final_observation(self, index: int) -> Array:
+        part, place = self._part_with(self._just_ended(index))
+        return part.final_observation(place)
+
+    def _observations(self) -> Array:
+        return np.concatenate([part._observations() for _, part in self._parts])
+
+    def _final_observations(self, indexes: Any, seats: Any) -> Array:
+        found = np.empty((len(indexes), self.layout.size), self._settings.dtype)
+        for span, part in self._parts:
+            own = (indexes >= span.start) & (indexes < span.stop)
+            found[own] = part._final_observations(indexes[own] - span.start, seats[own])
+        return found

@@ -64,7 +64,7 @@ class MaskGuard:
             try:
                 games.settings.encoding._check_actions(checked, games.turns, bound)
             except ActionRefused as refusal:
-                raise IllegalMove(f"{refusal}{_AFTER_FORFEITS}") from None
+                raise ActionRefused(refusal.problem + _AFTER_FORFEITS, refusal.game) from None
         return checked
 
     def note(self, ended: Array, forfeited: Array) -> None:

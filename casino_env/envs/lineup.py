@@ -25,18 +25,18 @@ def _weighed(opponent: Any) -> tuple[list[Any], Array]:
     return list(opponent), ends / ends[-1]
 
 
-def check_weights(opponent: Mapping[Any, Any]) -> None:
-    """Refuse a pool that no opponent can be drawn from in proportion to its weight."""
-    check_size("a pool", opponent)
-    for member, weight in opponent.items():
+def check_weights(pool: Mapping[Any, Any], members: str = "an opponent") -> None:
+    """Refuse a pool that nothing can be drawn from in proportion to its weight."""
+    check_size("a pool", pool)
+    for member, weight in pool.items():
         is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
         if not (is_number and 0 <= weight < 1e300):
             raise CasinoError(
                 f"the weight of {shown(member)} must be a finite number that is not negative,"
                 f" not {shown(weight)}"
             )
-    if not any(opponent.values()):
-        raise CasinoError("a pool needs an opponent whose weight is above 0")
+    if not any(pool.values()):
+        raise CasinoError(f"a pool needs {members} whose weight is above 0")
 
 
 class Lineup:

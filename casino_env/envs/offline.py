@@ -87,6 +87,7 @@ def records_to_arrays(
     lookahead: bool = True,
     version: int = 0,
     history: str | None = None,
+    layout: str = "own",
 ) -> OfflineData:
     """What the AEC environment would show, take and pay while the recorded games were played.
 
@@ -117,6 +118,7 @@ def records_to_arrays(
                     lookahead=lookahead,
                     version=version,
                     history=history,
+                    layout=layout,
                 )
             )
         if record.rules != episode.settings.rules:

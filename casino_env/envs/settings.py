@@ -51,6 +51,7 @@ class Settings:
         version: int = 0,
         dtype: Any = "int8",
         history: Any = None,
+        layout: Any = "own",
         **switches: Any,
     ) -> "Settings":
         known = [field.name for field in dataclasses.fields(Rules)]
@@ -69,6 +70,7 @@ class Settings:
             lookahead=lookahead,
             version=version,
             history=history,
+            layout=layout,
         )
         if actions == "steps":
             for name in ("menu_size", "lookahead"):
@@ -97,8 +99,8 @@ class Settings:
 
     def differences(self, other: "Settings", but_for: str) -> str:
         """The arguments in which two differ, for an error. Empty if they differ in none."""
-        own = vars(self) | self.encoding.__getstate__()
-        others = vars(other) | other.encoding.__getstate__()
+        own = vars(self) | self.encoding.arguments()
+        others = vars(other) | other.encoding.arguments()
         names = [name for name in own if name not in ("encoding", but_for)]
         return ", ".join(
             f"{name} ({others[name]} and {own[name]})"

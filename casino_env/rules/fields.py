@@ -3,6 +3,7 @@
 The kernels' arrays are sized by these limits.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,8 @@ USUAL_BUILD_VALUE = 10
 MAX_HAND = 13
 MAX_CARD_POINTS = 15
 MAX_TOTAL = 1_000_000
+
+DIGIT_BASE = 128  # an observation holds numbers below this
 
 NO_NUMBERS = (0,) * len(DECK)
 
@@ -40,6 +43,10 @@ class FieldKind:
         """What ``read`` turns into ``value``, ready for JSON."""
         return value
 
+    def observed(self, value: Any) -> list[int]:
+        """How an observation shows it: always in as many numbers, each below ``DIGIT_BASE``."""
+        return [int(value)]
+
 
 @dataclass(frozen=True)
 class Choice(FieldKind):
@@ -49,6 +56,9 @@ class Choice(FieldKind):
 
     def read(self, name: str, given: Any, base: Any) -> str:
         return one_of(f"value of {name}", given, self.words)
+
+    def observed(self, value: Any) -> list[int]:
+        return [self.words.index(value)]
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,12 @@ class Between(FieldKind):
             return None
         return integer(name, given, self.low, self.high)
 
+    def observed(self, value: Any) -> list[int]:
+        """A flag for having a value, if it need not. Then its digits, the lowest first."""
+        places = math.ceil(math.log(self.high + 1, DIGIT_BASE))
+        digits = [(value or 0) // DIGIT_BASE**place % DIGIT_BASE for place in range(places)]
+        return [int(value is not None), *digits] if self.or_none else digits
+
 
 @dataclass(frozen=True)
 class CardSet(FieldKind):
@@ -78,6 +94,9 @@ class CardSet(FieldKind):
 
     def written(self, value: Any, base: Any) -> str | None:
         return format_cards(value) or None
+
+    def observed(self, value: Any) -> list[int]:
+        return [int(card in value) for card in DECK]
 
 
 @dataclass(frozen=True)
@@ -102,6 +121,9 @@ class ByCard(FieldKind):
 
     def written(self, value: Any, base: Any) -> dict[str, int]:
         return {str(card): value[card] for card in DECK if value[card] != base[card]}
+
+    def observed(self, value: Any) -> list[int]:
+        return list(value)
 
 
 def with_changes(numbers: tuple[int, ...], changes: Mapping[Any, int]) -> tuple[int, ...]:
@@ -131,6 +153,10 @@ class RankLimits(FieldKind):
 
     def written(self, value: Any, base: Any) -> dict[str, int] | None:
         return dict(value) or None
+
+    def observed(self, value: Any) -> list[int]:
+        """By rank: one more than its limit, or 0 if it has none."""
+        return [dict(value).get(rank, -1) + 1 for rank in RANKS]
 
 
 def kind_of_field(annotation: Any) -> FieldKind:

@@ -67,7 +67,8 @@ class Rules:
     hand_size: Annotated[int, Between(1, MAX_HAND)] = 4
     table_size: Annotated[int, Between(0, 50)] = 4
 
-    # The fields of the wider family. A new one goes last, with a default that changes no game.
+    # The fields of the wider family. A new one goes last. Its default changes no game, and is
+    # observed as zeros.
     capture: Capture = "any"
     must_capture: bool = False
     second_values: Values = NO_NUMBERS
@@ -214,7 +215,10 @@ def check_rules(rules: object, /, **switches: Any) -> Rules:
         return Rules.from_dict(read_rules_file(rules, switches))
     if isinstance(rules, str):
         return Rules.preset(rules, **switches)
-    raise CasinoError(f"rules must be a Rules, a preset's name or a TOML file, not {shown(rules)}")
+    only = ". Only BatchEnv and training take several" if isinstance(rules, list | dict) else ""
+    raise CasinoError(
+        f"rules must be a Rules, a preset's name or a TOML file, not {shown(rules)}{only}"
+    )
 
 
 def names_file(rules: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -240,6 +244,11 @@ def read_rules_file(path: str | os.PathLike[str], switches: Mapping[str, Any]) -
             value = fields[name] | dict(value)
         fields[name] = value
     return fields
+
+
+def as_observed(rules: Rules) -> dict[str, list[int]]:
+    """Each field as small numbers. Rules that differ in any way differ in these."""
+    return {name: kind.observed(getattr(rules, name)) for name, kind in _FIELDS.items()}
 
 
 def round_points(rules: Rules) -> int:

@@ -67,3 +67,42 @@ class Dividing(Lazy):
 
     def forward(self, observations, masks):
         return super().forward(observations / self.layout.read(observations, "deck_size"), masks)
+
+
+class Central(Lazy):
+    def __init__(self, encoding):
+        super().__init__(encoding)
+        self.critic = nn.Linear(encoding.state_layout.size, 1)
+
+    def central_value(self, states):
+        return self.critic(states.float())
+
+
+class Remembering(nn.Module):
+    """Its state is an LSTM's two, and then a row with how often it was asked, and for what seat."""
+
+    def __init__(self, encoding, width=8):
+        super().__init__()
+        self.layout = encoding.layout
+        self.width = width
+        self.cell = nn.LSTMCell(encoding.layout.size, width)
+        self.head = nn.Linear(width, encoding.action_count + 1)
+
+    def initial_state(self, count):
+        return torch.zeros(count, 3, self.width)
+
+    def forward(self, observations, masks, states):
+        hidden, cell = self.cell(observations.float() / 4, (states[:, 0], states[:, 1]))
+        asked = states[:, 2, :1] + 1
+        leader = self.layout.read(observations, "leader").argmax(dim=1, keepdim=True).float()
+        notes = torch.cat([asked, leader, states[:, 2, 2:]], dim=1)
+        outputs = self.head(hidden)
+        return 5 * outputs[:, 1:], outputs[:, 0], torch.stack([hidden, cell, notes], dim=1)
+
+
+class Branching(Lazy):
+    """A trace keeps only one of its branches."""
+
+    def forward(self, observations, masks):
+        scores, values = super().forward(observations, masks)
+        return (scores if len(masks) == 3 else scores + 1), values

@@ -99,7 +99,7 @@ def benchmark(
     curves = {}
     for place, (_, origin) in planned.items():
         if stored := store.load(place, JobResult, origin):
-            curves[place] = stored.to_curve()
+            curves[place] = stored.to_curves()
     missing = {place: each for place, each in planned.items() if place not in curves}
     errors = {}
     report = progress or (lambda done, total: None)
@@ -107,7 +107,7 @@ def benchmark(
         store.prepare()
         report(len(curves), len(planned))
         for place, outcome in _perform(missing, store, pool):
-            if isinstance(outcome, Curve):
+            if isinstance(outcome, list):
                 curves[place] = outcome
             else:
                 errors[place] = outcome
@@ -128,7 +128,7 @@ def _names(what: str, given: Any) -> list[str]:
 
 def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -> Scores:
     """The scores in users' files. No run may come from two sources."""
-    own = {(entry.task.name, entry.algorithm) for entry in plan.entries}
+    own = {(task.name, entry.algorithm) for entry in plan.entries for task in entry.task.judged}
     algorithms = Spellings(entry.algorithm for entry in plan.entries)
     scores = Scores()
     for file in files:
@@ -175,8 +175,8 @@ def _gpus(jobs: Mapping[Path, _Planned], *, on_cluster: bool) -> int | Literal["
 
 def _perform(
     jobs: Mapping[Path, _Planned], store: Store, pool: Workers
-) -> Iterator[tuple[Path, Curve | str]]:
-    """Do and store some jobs. As each ends, give its place, and its curve or else its error."""
+) -> Iterator[tuple[Path, list[Curve] | str]]:
+    """Do and store some jobs. As each ends, give its place, and its curves or else its error."""
     places = {id(job): place for place, (job, _) in jobs.items()}
     work = [job for job, _ in jobs.values()]
     specs = sorted({spec for job in work for spec in job.specs()})
@@ -192,7 +192,7 @@ def _perform(
             result, files = done.value
             store.save(place, result, origin, files)
             error_file.unlink(missing_ok=True)
-            yield place, result.to_curve()
+            yield place, result.to_curves()
 
 
 def _changed_meanwhile(origin: Origin) -> str | None:
@@ -206,7 +206,7 @@ def _changed_meanwhile(origin: Origin) -> str | None:
 def _results(
     suite: Suite,
     planned: Mapping[Path, _Planned],
-    curves: Mapping[Path, Curve],
+    curves: Mapping[Path, list[Curve]],
     errors: Mapping[Path, str],
     imported: Scores,
 ) -> tuple[dict[str, Any], Scores]:
@@ -223,12 +223,13 @@ def _results(
             about = {"task": job.task.name, "algorithm": job.name, "seed": seed}
             failures.append(about | {"error": errors[place], "folder": place.as_posix()})
             if seed is not None:
-                incomplete.add(key)
+                incomplete.update((task.name, job.name) for task in job.task.judged)
         elif seed is None:
-            references[key] = curves[place].points[0].score
+            references[key] = curves[place][0].points[0].score
         else:
-            curve = curves[place]
-            scores[*key, seed] = curve._replace(exceptions=exceptions[key] + curve.exceptions)
+            for task, curve in zip(job.task.judged, curves[place], strict=True):
+                departures = exceptions[key] + curve.exceptions
+                scores[task.name, job.name, seed] = curve._replace(exceptions=departures)
     # The seeds that survive are no fair sample: those that diverge are the likeliest to fail.
     scores = {key: curve for key, curve in scores.items() if key[:2] not in incomplete} | imported
     return summarise(suite, scores, references, failures), scores

@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -26,8 +26,8 @@ from casino_agents.registry import load, names_code, playing_spec
 from casino_agents.search.exact_response import MAX_WHOLE_DECK, is_solvable
 from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
 from casino_agents.training.networks.choice import network_defaults
-from casino_agents.training.settings import NONE, SELF_PLAY, validated
-from casino_env import CasinoError
+from casino_agents.training.settings import NONE, SELF_PLAY, SharedSettings, validated
+from casino_env import CasinoError, Rules
 from casino_env.support.checks import integer, one_of, shown, unknown
 from casino_env.support.reading import read_toml
 
@@ -42,6 +42,7 @@ _FIXED = ("rules", "players", "switches", "opponent", "partner", "steps")
 _OF_NETWORK = (
     "actions",
     "history",
+    "layout",
     "network",
     "network_options",
     "layers",
@@ -67,11 +68,20 @@ class Task:
     """Whether its margins are to be corrected for luck, if its rules have a function for that."""
     bound_rounds: int
     """The deals on which a searched response plays each run's last policy. It may be 0."""
+    rules: Rules
+    """The game in which it is judged."""
+    parts: tuple["Task", ...] = ()
+    """If each run is judged in several games, a task for each, named ``TASK/GAME``."""
+
+    @property
+    def judged(self) -> tuple["Task", ...]:
+        """The tasks on which each of its runs gets a score."""
+        return self.parts or (self,)
 
     @property
     def is_corrected(self) -> bool:
         is_margin = self.correct_luck and self.judge != EXPLOITABILITY
-        return is_margin and model_for(self.config.game_rules()) is not None
+        return is_margin and model_for(self.rules) is not None
 
 
 @dataclass(frozen=True)
@@ -147,6 +157,7 @@ class _TaskTable(_Table):
     """What a task has beside the settings for training."""
 
     judge: str | None = None
+    also_judged_on: Annotated[tuple[str, ...], Field(strict=False)] = ()
     bound_rounds: int = Field(0, ge=0, le=1_000_000)
 
 
@@ -195,7 +206,10 @@ def read_suite(
         }
     seeds = top.seeds if seeds is None else integer("seeds", seeds, 1, MAX_SEEDS)
     chosen = {name: known[one_of("task", name, known)] for name in tasks or known}
-    if correct_luck and not any(task.is_corrected for task in chosen.values()):
+    judged = [part for task in chosen.values() for part in task.judged]
+    if len({task.name for task in judged}) < len(judged):
+        raise CasinoError(f"{os.fspath(source)}: a task has the name of another's game")
+    if correct_luck and not any(task.is_corrected for task in judged):
         raise CasinoError(
             "none of these tasks has a margin that can be corrected for luck:"
             " leave out --correct-luck (in Python, correct_luck)"
@@ -209,8 +223,8 @@ def read_suite(
         raise CasinoError(f"{os.fspath(source)}: a grid gives an algorithm the name of another")
     return Suite(
         name=path.stem,
-        tasks=list(chosen.values()),
-        left_out=[name for name in known if name not in chosen],
+        tasks=judged,
+        left_out=[part.name for name in known if name not in chosen for part in known[name].judged],
         entries=entries,
         seeds=seeds,
         evaluations=top.evaluations,
@@ -277,32 +291,58 @@ def _task(name: str, table: Settings, correct_luck: bool, allow_pickle: bool) ->
             _refuse_code(settings)
             if judging.judge and names_code(judging.judge):
                 raise untrusted("the suite", judging.judge)
-        config = TrainConfig(**settings, allow_pickle=allow_pickle)
+        usual = {"layers": SharedSettings.defaults()["layers"]}  # and not ppo's own
+        config = TrainConfig(**usual | settings, allow_pickle=allow_pickle)
         integer("steps", config.steps, 1)
         with _within(f"opponent is {SELF_PLAY} or an agent spec"):
             config = _with_real_players(config)
-        judge = _judge(judging.judge, config)
-        can_bound = config.players == 2 and judge != EXPLOITABILITY
+        rules = config.all_rules()[0]
+        judge = _judge(judging.judge, config, rules)
+        task = Task(name, config, judge, correct_luck, judging.bound_rounds, rules)
+        task = replace(task, parts=_parts(task, judging))
+        can_bound = config.players == 2 and judge != EXPLOITABILITY and not task.parts
         if judging.bound_rounds == 1 or (judging.bound_rounds and not can_bound):
             raise CasinoError(
-                "bound_rounds must be at least 2, with two players and an agent as judge"
+                "bound_rounds must be at least 2, in one game of two players with an agent as judge"
             )
-    return Task(name, config, judge, correct_luck, judging.bound_rounds)
+    return task
+
+
+def _parts(task: Task, judging: _TaskTable) -> tuple[Task, ...]:
+    """A task for each game that is trained on, and for each of ``also_judged_on``."""
+    config = task.config
+    if isinstance(config.rules, str):
+        if judging.also_judged_on:
+            raise CasinoError("also_judged_on is for a task whose rules are a list")
+        return ()
+    names = (*config.rules, *judging.also_judged_on)
+    with _within("with also_judged_on"):
+        games = config.replace(rules=names).all_rules()
+    return tuple(
+        replace(
+            task,
+            name=f"{task.name}/{name}",
+            rules=rules,
+            judge=_judge(judging.judge, config, rules),
+        )
+        for name, rules in zip(names, games, strict=True)
+    )
 
 
 def _with_real_players(config: TrainConfig) -> TrainConfig:
     """The config of a task, with the agents that really play its rules. Each must load."""
     for spec in config.agent_specs():
         load(spec, allow_pickle=config.allow_pickle)
-    rules = config.game_rules()
+        if len({playing_spec(spec, rules) for rules in config.all_rules()}) > 1:
+            raise CasinoError(f"{spec} hands over to another agent in some of these games")
+    rules = config.all_rules()[0]
     real = config.with_specs(lambda spec: playing_spec(spec, rules))
     if len(real.opponent_weights()) < len(config.opponent_weights()):
         raise CasinoError(f"two of the opponents are one agent under {rules}: leave one out")
     return real
 
 
-def _judge(given: str | None, config: TrainConfig) -> str:
-    rules = config.game_rules()
+def _judge(given: str | None, config: TrainConfig, rules: Rules) -> str:
     default = EXPLOITABILITY if len(rules.deck) <= MAX_WHOLE_DECK else "counter"
     judge = default if given is None else given
     if judge != EXPLOITABILITY:
@@ -366,12 +406,13 @@ def _config(task: Task, own: Settings, top: _TopTable, device: str) -> TrainConf
     inherited = {key: getattr(task.config, key) for key in (*_FIXED, *_USUAL, "allow_pickle")}
     inherited["evaluations"] = top.evaluations
     inherited["evaluation_rounds"] = top.evaluation_rounds
+    inherited["threads"] = 1  # since a benchmark's runs go side by side
     if not model.needs_cpu:
         inherited["device"] = device
 
     dropped = ["partner"] if inherited["partner"] == NONE else []
     if not model.trains_any_network:
-        dropped += ["actions", "history", "network", "network_options"]
+        dropped += ["actions", "history", "layout", "network", "network_options"]
     network = own.get("network", inherited["network"])
     if "init" in own:  # which brings its network with it
         dropped += _OF_NETWORK

@@ -73,7 +73,8 @@ def _task_figures(
     config = task.config
     return {
         "name": task.name,
-        "rules": config.game_rules().to_dict(),
+        "rules": task.rules.to_dict(),
+        **({} if isinstance(config.rules, str) else {"trained_on": list(config.rules)}),
         **{name: getattr(config, name) for name in ("opponent", "episode", "reward", "steps")},
         **({} if config.partner == NONE else {"partner": config.partner}),
         "judge": task.judge,

@@ -35,6 +35,7 @@ from casino_env.support.files import sha256_of
 _UNNAMED = {
     "actions": "menu",
     "history": NONE,
+    "layout": "own",
     "network": "rows",
     "network_options": {},
     "init": NONE,
@@ -52,15 +53,24 @@ class JobResult(Result):
     """What a job's ``result.json`` holds."""
 
     curve: list[_Measurement] = Field(min_length=1)
+    other_curves: list[list[_Measurement]] = Field(default_factory=list)
+    """If it is judged in several games, those of all but the first."""
     exceptions: list[str]
     bound: float | None = None
     """What a searched response wins from the last policy."""
     versions: dict[str, str] = Field(default_factory=dict)
     """Those of the libraries."""
 
-    def to_curve(self) -> Curve:
-        points = [Point(each.steps, each.score, each.cpu_seconds) for each in self.curve]
-        return Curve(points, self.exceptions, self.bound)
+    def to_curves(self) -> list[Curve]:
+        """One for each game in which it is judged."""
+        return [
+            Curve(
+                [Point(each.steps, each.score, each.cpu_seconds) for each in curve],
+                self.exceptions,
+                self.bound,
+            )
+            for curve in (self.curve, *self.other_curves)
+        ]
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,9 @@ class Job(ABC):
 
     def specs(self) -> list[str]:
         """The agents that it loads."""
-        return [] if self.task.judge == EXPLOITABILITY else [self.task.judge]
+        return list(
+            dict.fromkeys(task.judge for task in self.task.judged if task.judge != EXPLOITABILITY)
+        )
 
     def origin(self, origins: Mapping[str, Origin]) -> Origin:
         """What its result comes from, given the origin of each agent by its spec."""
@@ -94,25 +106,25 @@ class Job(ABC):
         judging = [self.task.judge, PROTOCOL, self.rounds, self.evaluation_seed]
         if self.task.is_corrected:
             judging.append("correct_luck")
+        judging += [[part.name, part.judge] for part in self.task.parts]
         agents = [hashes[spec] for spec in self.specs()]
         digest = json_hash([self.task.name, self.name, settings, judging, agents])
         return f"{slug(self.task.name)}-{label}-{digest[:10]}"
 
-    def _score(self, agent: Any) -> float:
-        """An agent's exploitability, or its margin against the task's judge."""
-        config = self.task.config
+    def _score(self, agent: Any, task: Task) -> float:
+        """An agent's exploitability, or its margin against a task's judge."""
         with aside():
-            if self.task.judge == EXPLOITABILITY:
-                return exploitability(agent, config.game_rules()).exploitability
+            if task.judge == EXPLOITABILITY:
+                return exploitability(agent, task.rules).exploitability
             played = evaluate(
                 agent,
-                local_spec(self.task.judge),
-                config.game_rules(),
+                local_spec(task.judge),
+                task.rules,
                 rounds=self.rounds,
                 seed=self.evaluation_seed,
                 workers=1,
-                correct_luck=self.task.is_corrected,
-                allow_pickle=config.allow_pickle,
+                correct_luck=task.is_corrected,
+                allow_pickle=task.config.allow_pickle,
             )
             return played.advantage.mean
 
@@ -122,11 +134,11 @@ class Reference(Job):
     """The score of the baseline ``name``."""
 
     def place(self, hashes: Mapping[str, Any]) -> Path:
-        rules = self.task.config.game_rules().to_dict()
+        rules = self.task.rules.to_dict()
         return Path("references", self._folder_name(slug(self.name), rules, hashes))
 
     def perform(self) -> tuple[JobResult, dict[str, bytes]]:
-        point = _Measurement(steps=0, score=self._score(self.name), cpu_seconds=0)
+        point = _Measurement(steps=0, score=self._score(self.name, self.task), cpu_seconds=0)
         return JobResult(curve=[point], exceptions=[], versions=versions()), {}
 
 
@@ -174,9 +186,10 @@ class Run(Job):
                 raise CasinoError(f"{path} has changed, or differs on this node of the cluster")
         trainee = Trainee(self.config.with_specs(lambda spec: os.fspath(local_spec(spec))))
         trainee.config = self.config  # so that its files name no worker's copies
-        curve, metrics = self._train(trainee)
+        curves, metrics = self._train(trainee)
         result = JobResult(
-            curve=curve,
+            curve=curves[0],
+            other_curves=curves[1:],
             exceptions=[]
             if self._has_set_network(trainee)
             else ["another network than the task's"],
@@ -185,21 +198,22 @@ class Run(Job):
         )
         return result, _run_files(trainee, metrics)
 
-    def _train(self, trainee: Trainee) -> tuple[list[_Measurement], Metrics]:
-        """Score it at the start and after each stage. Give those scores, and every update's row."""
-        # Exploitability is that of the mixed strategy, if the algorithm learns one.
-        judged = trainee.agent if self.task.judge == EXPLOITABILITY else trainee.player
-        curve = []
+    def _train(self, trainee: Trainee) -> tuple[list[list[_Measurement]], Metrics]:
+        """Score it at the start and after each stage. Give each game's curve, and all metrics."""
+        curves: list[list[_Measurement]] = [[] for _ in self.task.judged]
         metrics: Metrics = [{"steps": 0, "seconds": 0.0}]
         seconds = 0.0
         while True:
-            score = self._score(judged())
-            curve.append(
-                _Measurement(steps=trainee.steps, score=score, cpu_seconds=round(seconds, 3))
-            )
-            metrics[-1]["score"] = score
+            for task, curve in zip(self.task.judged, curves, strict=True):
+                # Exploitability is that of the mixed strategy, if the algorithm learns one.
+                agent = trainee.agent() if task.judge == EXPLOITABILITY else trainee.player()
+                score = self._score(agent, task)
+                curve.append(
+                    _Measurement(steps=trainee.steps, score=score, cpu_seconds=round(seconds, 3))
+                )
+                metrics[-1]["score" + task.name.removeprefix(self.task.name)] = score
             if trainee.steps >= self.config.steps:
-                return curve, metrics
+                return curves, metrics
             stage = trainee.stage
             while trainee.stage == stage:
                 learned, spent = _timed_update(trainee)
@@ -213,7 +227,7 @@ class Run(Job):
         with aside():
             found: Any = exploitability(
                 trainee.player(),
-                self.config.game_rules(),
+                self.task.rules,
                 method="search",
                 rounds=self.task.bound_rounds,
                 seed=self.evaluation_seed,

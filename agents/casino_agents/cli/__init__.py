@@ -10,6 +10,7 @@ import typer
 from casino_agents.cli.benchmark import benchmark_command
 from casino_agents.cli.evaluate import eval_command
 from casino_agents.cli.exploit import exploit_command
+from casino_agents.cli.export import export_command
 from casino_agents.cli.play import play_command
 from casino_agents.cli.replay import replay_command
 from casino_agents.cli.stats import stats_command
@@ -33,6 +34,7 @@ app.command("eval")(eval_command)
 app.command("tournament")(tournament_command)
 app.command("exploit")(exploit_command)
 app.command("benchmark")(benchmark_command)
+app.command("export")(export_command)
 app.command("play")(play_command)
 app.command("replay")(replay_command)
 app.command("stats")(stats_command)

@@ -91,7 +91,7 @@ def tournament_command(
 def _print_pairs(results: dict[str, Any]) -> None:
     from casino_agents.reports import printable
     from casino_agents.reports.results import cautions, spread
-    from casino_agents.reports.tournament import describe_cross_play
+    from casino_agents.reports.tournament import describe_cross_play, describe_gap
 
     console = common.console()
     rows = [
@@ -106,6 +106,7 @@ def _print_pairs(results: dict[str, Any]) -> None:
     ]
     console.print(f"{printable(describe_cross_play(results))}\n", soft_wrap=True)
     print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
+    console.print(describe_gap(results), soft_wrap=True)
     for note in cautions(results):
         console.print(note, soft_wrap=True)
 

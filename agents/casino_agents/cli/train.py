@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def train_command(
     rules: Annotated[
-        str | None, typer.Option(help=f"{common.RULES_HELP}  [default: finnish]")
+        str | None,
+        typer.Option(help=f"{common.RULES_HELP} Commas join several.  [default: finnish]"),
     ] = None,
     players: common.PlayersOption = None,
     switch: common.SwitchOption = None,
@@ -58,9 +59,10 @@ def train_command(
     from casino_agents import training
     from casino_agents.registry import read_pairs
     from casino_env import CasinoError
+    from casino_env.rules.rules import names_file
 
     flags = {
-        "rules": rules,
+        "rules": rules.split(",") if rules and "," in rules and not names_file(rules) else rules,
         "players": players,
         "algo": algo,
         "opponent": opponent,
@@ -101,11 +103,12 @@ def _print_summary(run: "RunSummary", allow_pickle: bool) -> None:
     from casino_agents.training.config import code_named, read_config
 
     folder = shell_word(str(run.folder))
+    width = max(map(len, run.margins)) + 1
     print(f"{run.steps:,} steps in {run.seconds:.0f} s. Points a round, with 95% intervals:")
     for name, (mean, low, high) in run.margins.items():
-        print(f"  against {name:<8} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
+        print(f"  against {name:<{width}} {mean:+.2f} ({low:+.2f} to {high:+.2f})")
     for name, (mean, low, high) in run.win_rates.items():
-        print(f"  matches won against {name:<8} {mean:.1%} ({low:.1%} to {high:.1%})")
+        print(f"  matches won against {name:<{width}} {mean:.1%} ({low:.1%} to {high:.1%})")
     print(f"Saved in {folder}")
     if run.interrupted:
         settings = read_config(run.folder / "config.toml", allow_pickle=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, FiniteFloat, NonNegativeInt
 
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
 from casino_agents.evaluation.entrants import Entrant, Side
@@ -133,6 +133,7 @@ class _StoredPairing(Result):
     corrected_margin: dict[str, float] | None = None
     games_cut_off: NonNegativeInt
     wins: list[Annotated[float, Field(ge=0, le=1)]]
+    margins: list[FiniteFloat] | None = None
 
 
 class Schedule:
@@ -177,6 +178,7 @@ class Schedule:
                         margin=result.margin,
                         games_cut_off=result.to_dict()["games_cut_off"],
                         corrected_margin=result.corrected_margin,
+                        margins=result.margins_by_deal() if "against" in self._settings else None,
                     )
                     if self._store:
                         self._save(self._store, done[pair])
@@ -209,7 +211,7 @@ class Schedule:
         if (stored.settings, stored.a, stored.b) != (json_hash(self._settings), *pair):
             raise CasinoError(f"{file} is from another tournament or pairing: {remedy}")
         damaged = CasinoError(f"{file} is damaged: {remedy}")
-        if len(stored.wins) != self._terms.deals:
+        if {len(stored.wins), len(stored.margins or stored.wins)} != {self._terms.deals}:
             raise damaged
         try:
             margin = Interval(**stored.margin)
@@ -218,7 +220,9 @@ class Schedule:
                 corrected = Interval(**stored.corrected_margin or {})
         except TypeError:
             raise damaged from None
-        return Pairing(*pair, np.array(stored.wins), margin, stored.games_cut_off, corrected)
+        wins = np.array(stored.wins)
+        margins = np.array(stored.margins) if stored.margins else None
+        return Pairing(*pair, wins, margin, stored.games_cut_off, corrected, margins)
 
     def _save(self, store: Store, pairing: Pairing) -> None:
         store.set_aside()
@@ -234,6 +238,7 @@ class Schedule:
             b=pairing.b,
             games_cut_off=pairing.games_cut_off,
             wins=pairing.wins.tolist(),
+            margins=None if pairing.margins is None else pairing.margins.tolist(),
             **pairing._margins(),
         )
         pair = (pairing.a, pairing.b)

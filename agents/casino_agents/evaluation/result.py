@@ -40,6 +40,11 @@ def _rivals(by_side: Array) -> Array:
     return np.asarray((by_side.sum(axis=-1) - _own(by_side)) / (by_side.shape[-1] - 1))
 
 
+def points_at_stake(rules: Rules) -> float:
+    """By how much one round's margin may be expected to differ from the usual."""
+    return round_points(rules) or rules.sweep_points
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """How agent A did against agent B. Margins are in points a round; intervals are over deals."""
@@ -79,13 +84,23 @@ class Evaluation:
     def _per_round(self, amounts: Array, seatings: Any = slice(None), stake: float = 0) -> Interval:
         """``amounts`` is deals × A's sides. By default all of a round's points are at stake."""
         rounds = self._outcomes.rounds[:, seatings].sum(axis=1)
-        stake = stake or round_points(self.rules) or self.rules.sweep_points
+        stake = stake or points_at_stake(self.rules)
         return ratio_interval(amounts[:, seatings].sum(axis=1), rounds, self.error_rate, stake)
 
     @property
     def margin(self) -> Interval:
         """A's points less B's, per round."""
         return self._per_round(self.margins)
+
+    def margins_by_deal(self) -> NDArray[np.float64]:
+        """A figure for each deal. Their mean is the margin, and their spread gives its interval.
+
+        Matches differ in their rounds, so this is the delta method's linear form of that ratio.
+        """
+        points = self.margins.sum(axis=1)
+        rounds = self._outcomes.rounds.sum(axis=1)
+        mean = points.sum() / rounds.sum()
+        return np.asarray(mean + (points - mean * rounds) / rounds.mean())
 
     @property
     def corrected_margins(self) -> NDArray[np.float64] | None:

@@ -34,6 +34,8 @@ class Pairing:
     games_cut_off: int
     corrected_margin: Interval | None = None
     """The margin with the luck of the deals taken out, with ``correct_luck``."""
+    margins: NDArray[np.float64] | None = field(default=None, repr=False)
+    """In cross-play, a margin for each deal. Some stored pairings lack them."""
 
     @property
     def win_rate(self) -> Interval:

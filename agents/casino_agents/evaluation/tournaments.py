@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from casino_agents.evaluation.blocks import Terms
 from casino_agents.evaluation.entrants import agents_in, entered, side_of
+from casino_agents.evaluation.intervals import Interval, ratio_interval
 from casino_agents.evaluation.pairings import (
     Schedule,
     entered_agents,
@@ -18,11 +21,16 @@ from casino_agents.evaluation.pairings import (
     settings_of,
 )
 from casino_agents.evaluation.ratings import fit_ratings
+from casino_agents.evaluation.result import points_at_stake
 from casino_agents.evaluation.standings import Pairing, Tournament
 from casino_agents.parallel import Workers
 from casino_agents.registry import rules_for
 from casino_agents.reports import printable
-from casino_agents.reports.tournament import describe_cross_play, write_cross_play_reports
+from casino_agents.reports.tournament import (
+    describe_cross_play,
+    describe_gap,
+    write_cross_play_reports,
+)
 from casino_env import CasinoError, Rules
 
 
@@ -101,6 +109,24 @@ class CrossPlay:
         """The agents' names."""
         return tuple(agent["name"] for agent in self.settings["agents"])
 
+    @property
+    def self_less_cross(self) -> dict[str, Interval]:
+        """How much better agents do beside themselves than beside each other, deal by deal.
+
+        It has ``win_rate``, and ``margin`` unless a stored pairing lacks its deals' margins.
+        """
+        stake = points_at_stake(Rules.from_dict(self.settings["rules"]))
+        gaps = {"win_rate": self._gap("wins", stake=1.0)}
+        if all(pairing.margins is not None for pairing in self.table.values()):
+            gaps["margin"] = self._gap("margins", stake)
+        return gaps
+
+    def _gap(self, figures: str, stake: float) -> Interval:
+        alike = [getattr(each, figures) for each in self.table.values() if each.a == each.b]
+        mixed = [getattr(each, figures) for each in self.table.values() if each.a != each.b]
+        gaps = np.mean(alike, axis=0) - np.mean(mixed, axis=0)
+        return ratio_interval(gaps, np.ones(len(gaps)), stake=stake)
+
     def to_dict(self) -> dict[str, Any]:
         """What ``casino tournament --cross-play --json`` prints, and ``results.json`` holds."""
         cells = [
@@ -118,6 +144,7 @@ class CrossPlay:
             **self.settings,
             "games_cut_off": sum(pairing.games_cut_off for pairing in self.table.values()),
             "cross_table": cells,
+            "self_less_cross": {name: gap._asdict() for name, gap in self.self_less_cross.items()},
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -129,6 +156,7 @@ class CrossPlay:
         for cell in self.to_dict()["cross_table"]:
             margin = "{mean:+.2f} ({low:+.2f} to {high:+.2f})".format(**cell["margin"])
             lines.append(f"{margin}  {cell['first']} + {cell['second']}")
+        lines.append(describe_gap(self.to_dict()))
         return "\n".join(map(printable, lines))
 
     __repr__ = __str__

@@ -1,13 +1,15 @@
 """``cards``: a network that learns from the cards themselves, in the ``steps`` encoding."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from casino_agents.networks.storage import WholeNetwork
+from casino_agents.networks.operations import NUMPY, Operations
+from casino_agents.networks.storage import StoredNetwork
 from casino_env import CasinoError, Encoding
 from casino_env.cards import DECK
 from casino_env.engine.game.rule_table import hand_kinds, table_kinds
@@ -58,23 +60,39 @@ class CardInputs(NamedTuple):
 
 
 class CardReader:
-    """Turns the observations of a ``steps`` encoding into ``CardInputs``."""
+    """Turns the observations of a ``steps`` encoding into ``CardInputs``.
 
-    def __init__(self, encoding: Encoding) -> None:
+    It reads arrays, or for an export tensors: ``table`` then makes a tensor of each of its tables.
+    """
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        do: Operations = NUMPY,
+        table: Callable[[Array], Any] = np.asarray,
+    ) -> None:
         rules = encoding.rules
         self._layout = encoding.layout
-        tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
-        self._tally = np.array([*tallies, (0, 0, 0)], np.float32)
+        self._do = do
+        self._verbs = table(_VERBS)
+        self._cards = table(_CARDS)
+        self._announced = table(_ANNOUNCED)
+        self._value_flags = table(_VALUE_FLAGS)
+        self._verb_flags = table(_VERB_FLAGS)
+        self._owner_flags = table(np.eye(2, dtype=np.float32))
         # Each of these has a row for every card, and a last one for no card.
-        self._hand_value = np.array([*hand_kinds(rules), 0])
-        self._table_value = np.array([*table_kinds(rules), 0])
-        self._in_hand = self._tally[:, :, None] * _VALUE_FLAGS[self._hand_value][:, None]
-        self._on_table = self._tally[:, :, None] * _VALUE_FLAGS[self._table_value][:, None]
+        tallies = [(1, card.suit == rules.majority_suit, rules.card_points[card]) for card in DECK]
+        self._tally = table(np.array([*tallies, (0, 0, 0)], np.float32))
+        self._hand_value = table(np.array([*hand_kinds(rules), 0]))
+        self._table_value = table(np.array([*table_kinds(rules), 0]))
+        self._in_hand = self._tally[:, :, None] * self._value_flags[self._hand_value][:, None]
+        self._on_table = self._tally[:, :, None] * self._value_flags[self._table_value][:, None]
         fields = [self._layout.field(name) for name in _SCALES if name in self._layout]
-        self._small = np.concatenate([np.arange(self._layout.size)[each.slice] for each in fields])
+        places = np.arange(self._layout.size)
+        self._small = table(np.concatenate([places[each.slice] for each in fields]))
         scales = np.array([_SCALES[each.name] for each in fields], np.float32)
-        self._scales = scales.repeat([each.size for each in fields])
-        self._pile_scales = np.array([8, 3, 2], np.float32)
+        self._scales = table(scales.repeat([each.size for each in fields]))
+        self._pile_scales = table(np.array([8, 3, 2], np.float32))
 
     @functools.cached_property
     def sizes(self) -> tuple[int, int]:
@@ -82,16 +100,17 @@ class CardReader:
         found = self.read(np.zeros((1, self._layout.size), np.int8), np.ones((1, 1), np.int8))
         return found.position.shape[1], found.move.shape[1]
 
-    def read(self, observations: Array, masks: Array) -> CardInputs:
+    def read(self, observations: Any, masks: Any) -> CardInputs:
         """From observations of games × values, and masks of games × actions."""
+        do = self._do
+        flags = self._value_flags
 
-        def field(name: str) -> Array:
-            return np.asarray(self._layout.read(observations, name), np.float32)
+        def field(name: str) -> Any:
+            return do.floats(self._layout.read(observations, name))
 
-        def by_value(cards: Array, kinds: Array) -> Array:
+        def by_value(cards: Any, kinds: Any) -> Any:
             return (cards @ kinds[:_NO_CARD].reshape(_NO_CARD, -1)).reshape(-1, TALLY, VALUES)
 
-        count = len(masks)
         chosen = field("move_chosen")
         moving = field("move_card")
         loose = field("table") * (1 - chosen)
@@ -101,99 +120,86 @@ class CardReader:
         builds = self._builds(observations, chosen)
         picked = (chosen + moving) @ self._tally[:-1]
         # How many of each value the next seat can be expected to hold.
-        share = field("hand_sizes")[:, 1] / np.maximum(unseen[:, 0].sum(axis=1), 1)
-        threats = unseen[:, [0, 2, 0]] * share[:, None, None]
-        threats[:, 2] *= 1 - field("passed")[:, 0]
-        value = self._layout.read(observations, "move_value")[:, 0]
+        share = field("hand_sizes")[:, 1] / unseen[:, 0].sum(1).clip(1)
+        expected = unseen * share[:, None, None]
+        not_passed = 1 - field("passed")[:, :1]
+        threats = do.join([expected[:, ::2], expected[:, :1] * not_passed])
+        value = do.integers(field("move_value")[:, 0])
         position = [
             hand,
             table,
             unseen / 2,
             builds,
             picked / 2,
-            _VALUE_FLAGS[value],
-            by_value(field("played").sum(axis=1), self._in_hand)[:, 0],
+            flags[value],
+            by_value(field("played").sum(1), self._in_hand)[:, 0],
             self._tallies(field("piles"), loose, field("unseen")),
-            observations[:, self._small] / self._scales,
+            do.floats(observations[:, self._small]) / self._scales,
         ]
 
-        games, actions = np.nonzero(masks)
-        verbs = _VERBS[actions]
-        cards = _CARDS[actions]
-        held = np.where(verbs == ADD, _NO_CARD, cards)
-        added = np.where((verbs == ADD) & (loose[games, cards % _NO_CARD] > 0), cards, _NO_CARD)
-        trailed = np.where(verbs == TRAIL, cards, _NO_CARD)
+        games, actions = do.where(masks != 0)
+        verbs = self._verbs[actions]
+        cards = self._cards[actions]
+        held = do.where(verbs == ADD, _NO_CARD, cards)
+        added = do.where((verbs == ADD) & (loose[games, cards % _NO_CARD] > 0), cards, _NO_CARD)
+        trailed = do.where(verbs == TRAIL, cards, _NO_CARD)
         hand_left = hand[games] - self._in_hand[held]
-        named = np.where(verbs == CAPTURE, self._hand_value[cards], value[games])
-        named = np.where(verbs == ANNOUNCE, _ANNOUNCED[actions], named)
+        named = do.where(verbs == CAPTURE, self._hand_value[cards], value[games])
+        named = do.where(verbs == ANNOUNCE, self._announced[actions], named)
         # A build's first group holds the card played, so the table gives only the rest.
-        built_with = self._table_value[moving.argmax(axis=1)] * (field("move_verb")[:, 1] > 0)
+        built_with = self._table_value[moving.argmax(1)] * (field("move_verb")[:, 1] > 0)
         rest = named - built_with[games] * (verbs == ANNOUNCE)
-        wanted = np.where(rest > 0, rest, named) * ((verbs == CAPTURE) | (verbs == ANNOUNCE))
-        holders = np.concatenate([threats[games], hand_left[:, ::2]], axis=1)
-        at_value = np.arange(len(games)), slice(None), named - 1
+        wanted = do.where(rest > 0, rest, named) * ((verbs == CAPTURE) | (verbs == ANNOUNCE))
+        holders = do.join([threats[games], hand_left[:, ::2]])
+        at_value = flags[named][:, :, None]
+        # Where no card leaves the hand, this is the highest value.
+        held_value = flags[(self._hand_value[held] + VALUES - 1) % VALUES + 1]
         move = [
-            _VERB_FLAGS[verbs],
+            self._verb_flags[verbs],
             self._tally[cards],
-            _VALUE_FLAGS[self._hand_value[cards]],
-            holders[at_value] * (named > 0)[:, None],
-            builds[games, :, named - 1] * (named > 0)[:, None],
-            hand_left.sum(axis=2) / 2,
-            hand_left[np.arange(len(games)), :1, self._hand_value[held] - 1],
-            (verbs == ADD) & (added == _NO_CARD),
+            flags[self._hand_value[cards]],
+            holders @ at_value,
+            builds[games] @ at_value,
+            hand_left.sum(2) / 2,
+            hand_left[:, :1] @ held_value[:, :, None],
+            do.floats((verbs == ADD) & (added == _NO_CARD)),
         ]
         return CardInputs(
-            _side_by_side(position, count),
+            self._side_by_side(position),
             games,
             actions,
-            _side_by_side(move, len(games)),
+            self._side_by_side(move),
             table[games] + self._on_table[trailed] - self._on_table[added],
-            _VALUE_FLAGS[wanted],
+            flags[wanted],
             holders,
         )
 
-    def _tallies(self, piles: Array, loose: Array, unseen: Array) -> Array:
+    def _tallies(self, piles: Any, loose: Any, unseen: Any) -> Any:
         """Those of each pile, the table and the unseen cards; and how safe each majority is."""
-        sets = np.concatenate([piles, loose[:, None], unseen[:, None]], axis=1)
-        tallies = (sets.reshape(-1, _NO_CARD) @ self._tally[:-1]).reshape(len(sets), -1, TALLY)
-        lead = tallies[:, 0] - tallies[:, 1:-2].max(axis=1)
-        safety = lead / np.sqrt(lead**2 + tallies[:, -2:].sum(axis=1) + 1)
-        return np.concatenate([tallies / self._pile_scales, safety[:, None]], axis=1)
+        sets = self._do.join([piles, loose[:, None], unseen[:, None]])
+        tallies = (sets.reshape(-1, _NO_CARD) @ self._tally[:-1]).reshape(sets.shape[0], -1, TALLY)
+        lead = tallies[:, 0] - self._do.greatest(tallies[:, 1:-2])
+        safety = lead / (lead**2 + tallies[:, -2:].sum(1) + 1) ** 0.5
+        return self._do.join([tallies / self._pile_scales, safety[:, None]])
 
-    def _builds(self, observations: Array, chosen: Array) -> Array:
+    def _builds(self, observations: Any, chosen: Any) -> Any:
         """By value: the cards and the points in the mover's builds, and in others'."""
         if "build_value" not in self._layout:
-            return np.zeros((len(observations), 0, VALUES), np.float32)
+            return chosen[:, None, :VALUES][:, :0]
+        do = self._do
         values = self._layout.read(observations, "build_value")
-        games, cards = np.nonzero(values * (1 - chosen))
-        is_others = self._layout.read(observations, "build_owner")[games, cards] != 1
-        builds = np.zeros((len(observations), 2, 2, VALUES), np.float32)
-        places: Any = games, is_others.astype(int), slice(None), values[games, cards] - 1
-        np.add.at(builds, places, self._tally[cards, ::2] / 2)
-        return builds.reshape(len(observations), 4, VALUES)
+        games, cards = do.where(do.floats(values) * (1 - chosen) != 0)
+        owners = do.integers(self._layout.read(observations, "build_owner")[games, cards])
+        by_owner = self._owner_flags[do.integers(owners != 1)][:, :, None, None]
+        by_value = self._value_flags[do.integers(values[games, cards])][:, None, None]
+        rows = by_owner * self._tally[cards][:, None, ::2, None] * by_value / 2
+        sums = do.sums_by(rows.reshape(-1, 4 * VALUES), games, observations.shape[0])
+        return sums.reshape(-1, 4, VALUES)
 
-
-def _side_by_side(parts: list[Array], count: int) -> Array:
-    return np.concatenate([part.reshape(count, -1) for part in parts], axis=1, dtype=np.float32)
-
-
-class Operations(NamedTuple):
-    """Those that numpy and torch spell differently."""
-
-    linear: Callable[[Any, Any, Any], Any]
-    relu: Callable[[Any], Any]
-    sigmoid: Callable[[Any], Any]
-    join: Callable[[list[Any]], Any]
-    select: Callable[[Any, Any], Any]
-
-
-_NUMPY = Operations(
-    lambda inputs, weight, bias: inputs @ weight.T + bias,
-    lambda inputs: np.maximum(inputs, 0),
-    lambda inputs: 0.5 + 0.5 * np.tanh(0.5 * inputs),
-    lambda parts: np.concatenate(parts, axis=1),
-    lambda rows, indexes: rows[indexes],
-)
+    def _side_by_side(self, parts: list[Any]) -> Any:
+        sizes = [math.prod(map(int, part.shape[1:])) for part in parts]
+        flat = [part.reshape(-1, size) for part, size in zip(parts, sizes, strict=True) if size]
+        return self._do.join(flat)
 
 
 class Outputs(NamedTuple):
@@ -227,7 +233,7 @@ def layer_sizes(reader: CardReader, width: int) -> dict[str, tuple[int, int]]:
 
 
 def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outputs:
-    """The network's forward pass, written once for numpy and for torch.
+    """The network's forward pass.
 
     The ``taker`` estimates which table cards an action will take. The ``reacher`` judges what each
     value could do to the table that is left, and the ``scorer`` joins both with the position.
@@ -239,7 +245,7 @@ def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outpu
     def hidden(name: str, *given: Any) -> Any:
         return do.relu(layer(name, do.join(list(given)) if len(given) > 1 else given[0]))
 
-    count = len(inputs.games)
+    count = inputs.games.shape[0]
     table = inputs.table
     taking = layer("taker_out", hidden("taker_in", table[:, 0], inputs.wanted))
     taken = table * (do.sigmoid(taking) * inputs.wanted.sum(1)[:, None])[:, None]
@@ -259,15 +265,18 @@ def run(weights: Mapping[str, Any], inputs: CardInputs, do: Operations) -> Outpu
 
 @functools.lru_cache(maxsize=16)
 def reader_of(encoding: Encoding) -> CardReader:
-    if encoding.actions != "steps":
-        raise CasinoError('the network cards needs actions="steps"')
+    if encoding.actions != "steps" or encoding.is_family:
+        raise CasinoError('the network cards needs actions="steps", and one game in its own layout')
     return CardReader(encoding)
 
 
 @dataclass(frozen=True, eq=False)
-class CardNetwork(WholeNetwork):
+class CardNetwork(StoredNetwork):
     """The weights of ``cards``, which run without torch."""
 
+    name = "cards"
+    module = "casino_agents.training.networks.cards:Cards"
+    made_for: ClassVar = {"actions": "steps"}
     _format = "casino-cards-policy"
 
     def __post_init__(self) -> None:
@@ -280,12 +289,9 @@ class CardNetwork(WholeNetwork):
         return self.weights["scorer_in.bias"].size
 
     def _settings(self) -> dict[str, Any]:
-        return {"network": "cards", "network_options": {"width": self._width}}
+        return {"network": self.name, "network_options": {"width": self._width}}
 
-    def _action_scores(self, observations: Array, masks: Array) -> Array:
-        scores = np.zeros(masks.shape, np.float32)
-        if not masks.any():
-            return scores
-        inputs = reader_of(self.encoding).read(observations, masks)
-        scores[inputs.games, inputs.actions] = run(self.weights, inputs, _NUMPY).scores
-        return scores
+    def legal_scores(self, observations: Array, legal: Array) -> Array:
+        asked = legal.any(axis=1)
+        inputs = reader_of(self.encoding).read(observations[asked], legal[asked])
+        return np.asarray(run(self.weights, inputs, NUMPY).scores)

@@ -6,14 +6,12 @@ the final deal, and ``value`` judges the public position between deals. A scorin
 1. It reads the position, and says how many cards of each value it expects the rival to hold.
 2. Those weigh what each row says of that value, such as what a card of it would then capture.
 3. Layers with shortcuts score each row, together with the position.
-
-The layers are written once, for numpy and for torch.
 """
 
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -26,7 +24,8 @@ from casino_agents.networks.kernels.deal_inputs import (
     read_deals,
     tables_of,
 )
-from casino_agents.networks.storage import WholeNetwork
+from casino_agents.networks.operations import NUMPY, Operations
+from casino_agents.networks.storage import StoredNetwork
 from casino_env import CasinoError, Encoding
 from casino_env.support.checks import Array
 
@@ -54,9 +53,10 @@ class DealReader:
 
     def __init__(self, encoding: Encoding) -> None:
         found = encoding.actions, encoding.lookahead, encoding.history, encoding.rules.players
-        if found != ("menu", True, "deal", 2):
+        if found != ("menu", True, "deal", 2) or encoding.is_family:
             raise CasinoError(
-                'the network deals needs two players, actions="menu", lookahead and history="deal"'
+                'the network deals needs two players, actions="menu", lookahead and history="deal",'
+                " and one game in its own layout"
             )
         self._layout = encoding.layout
         self._places, self._facts = tables_of(encoding)
@@ -110,39 +110,6 @@ class DealReader:
 reader_of = functools.lru_cache(maxsize=16)(DealReader)
 
 
-class Operations(NamedTuple):
-    """Those that numpy and torch spell differently."""
-
-    linear: Callable[..., Any]
-    """Of inputs, a weight, and a bias or the sums to add to."""
-    relu: Callable[[Any], Any]
-    shares: Callable[[Any, Any], Any]
-    """Of logits and counts: each row's counts times its odds, in shares of 1."""
-    select: Callable[[Any, Any], Any]
-    last: Callable[[Any, Any, Any], Any]
-    """A linear layer in full precision."""
-
-
-def _shares(logits: Array, counts: Array) -> Array:
-    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-50)) * counts
-    return np.asarray(odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-30))
-
-
-def _linear(inputs: Array, weight: Array, added: Array) -> Array:
-    sums = inputs @ weight.T
-    sums += added
-    return np.asarray(sums)
-
-
-_NUMPY = Operations(
-    _linear,
-    lambda units: np.maximum(units, 0, out=units),
-    _shares,
-    lambda rows, indexes: rows[indexes],
-    _linear,
-)
-
-
 def layer_sizes(widths: Mapping[str, int], depths: Mapping[str, int]) -> dict[str, tuple[int, int]]:
     """Each layer's inputs and outputs, from the width and the depth of each tower."""
     sizes: dict[str, tuple[int, int]] = {}
@@ -175,7 +142,7 @@ def standardised(weights: Mapping[str, Any], name: str) -> tuple[Any, Any]:
 def _through(hidden: Any, layers: Layers, tower: str, depth: int, do: Operations) -> Any:
     for layer in range(depth):
         hidden = hidden + do.relu(do.linear(hidden, *layers(f"{tower}_hidden{layer}")))
-    return do.last(hidden, *layers(f"{tower}_out"))
+    return do.linear(do.floats(hidden), *layers(f"{tower}_out"))
 
 
 def score_moves(
@@ -211,9 +178,12 @@ def judge(layers: Layers, depth: int, positions: Any, do: Operations) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class DealNetwork(WholeNetwork):
+class DealNetwork(StoredNetwork):
     """The weights of ``deals``, which run without torch."""
 
+    name = "deals"
+    module = "casino_agents.training.networks.deals:Deals"
+    made_for: ClassVar = {"actions": "menu", "history": "deal"}
     _format = "casino-deals-policy"
 
     rounds: Array = field(default_factory=lambda: np.zeros(0))
@@ -247,7 +217,7 @@ class DealNetwork(WholeNetwork):
 
     def _settings(self) -> dict[str, Any]:
         options = {"widths": list(self._widths.values()), "depths": list(self._depths.values())}
-        return {"network": "deals", "network_options": options}
+        return {"network": self.name, "network_options": options}
 
     def _arrays(self) -> dict[str, Array]:
         return self.weights | ({"rounds": self.rounds} if len(self.rounds) else {})
@@ -258,11 +228,11 @@ class DealNetwork(WholeNetwork):
         rounds = arrays.pop("rounds", np.zeros(0))
         return cls(arrays, encoding, about, sha256, rounds)
 
-    def _action_scores(self, observations: Array, masks: Array) -> Array:
+    def legal_scores(self, observations: Array, legal: Array) -> Array:
         reader = reader_of(self.encoding)
-        scores = np.zeros(masks.shape, np.float32)
-        for tower, chosen in reader.by_tower(observations, masks).items():
-            (positions, games, moves, effects), actions = reader.read(observations, masks, chosen)
+        scores = np.zeros(legal.shape, np.float32)
+        for tower, chosen in reader.by_tower(observations, legal).items():
+            (positions, games, moves, effects), actions = reader.read(observations, legal, chosen)
             inputs = DealInputs(
                 positions.astype(np.float32),
                 games,
@@ -270,12 +240,12 @@ class DealNetwork(WholeNetwork):
                 effects.astype(np.float32),
             )
             layers = self._layers.__getitem__
-            found, _ = score_moves(layers, tower, self._depths[tower], inputs, _NUMPY)
+            found, _ = score_moves(layers, tower, self._depths[tower], inputs, NUMPY)
             scores[chosen[games], actions] = found[:, 0]
-        return scores
+        return np.asarray(scores[legal])
 
     def deal_values(self, observations: Array) -> Array:
         """At the start of a deal, the margin that the mover can expect in the rest of the round."""
         positions = reader_of(self.encoding).positions(observations).astype(np.float32)
-        found = judge(self._layers.__getitem__, self._depths["value"], positions, _NUMPY)
+        found = judge(self._layers.__getitem__, self._depths["value"], positions, NUMPY)
         return np.asarray(found[:, 0])

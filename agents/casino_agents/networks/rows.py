@@ -1,93 +1,128 @@
-"""``rows``: the network that scores a menu's rows."""
+"""``rows``: one small network that scores each row of the menu, beside the summary."""
 
+import contextlib
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_agents.agent import finite
-from casino_agents.networks.kernels.forward import Layers
+from casino_agents.networks.kernels.sparse import SparseMatrix, padded
+from casino_agents.networks.operations import NUMPY, Operations
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.observations import as_counts
-from casino_env import CasinoError
+from casino_agents.observations.menus import (
+    GAME,
+    game_shown,
+    menu_layout,
+    summaries_and_rows,
+    with_room_for,
+)
+from casino_env import CasinoError, Encoding, Rules
 from casino_env.support.checks import Array
 
 _VALUE_PREFIX = "outlook."  # of the value network's arrays in a file
-_FIRST_WEIGHTS = ("summary.weight", "layers.0.weight")
+
+
+def input_sizes(encoding: Encoding) -> tuple[int, int]:
+    """How many values it reads of a position, and of a row. The family layout adds the game's."""
+    layout = encoding.layout
+    game_size = GAME.size if encoding.is_family else 0
+    return layout.parts("summary").size + game_size, layout.parts("rows").size
+
+
+def score_rows(
+    weights: Mapping[str, Any], summaries: Any, rows: Any, games: Any, do: Operations
+) -> Any:
+    """Rows × outputs, of which the first is the logit. ``games`` picks each row's summary."""
+    context = do.linear(summaries, weights["summary.weight"], weights["layers.0.bias"])
+    hidden = do.linear(rows, weights["layers.0.weight"], do.select(context, games))
+    depth = len(weights) // 2
+    for layer in range(1, depth):
+        hidden = do.relu(hidden)
+        if layer == depth - 1:
+            hidden = do.floats(hidden)
+        name = f"layers.{layer}"
+        hidden = do.linear(hidden, weights[f"{name}.weight"], weights[f"{name}.bias"])
+    return hidden
+
+
+@functools.lru_cache(maxsize=256)
+def _menu_like(encoding: Encoding, size: int, actions: int) -> Encoding:
+    with contextlib.suppress(CasinoError):  # no menu has so many actions
+        for history in (None, "deal", "round"):
+            variant = encoding.replace(menu_size=actions, history=history)
+            if variant.layout.size == size:
+                return variant
+    return encoding
 
 
 @dataclass(frozen=True, eq=False)
 class Network(StoredNetwork):
-    """Layers with ReLUs between. The first adds up a row's inputs and the summary's.
+    """The weights of ``rows``: layers with ReLUs between. It plays any rules.
 
     ``weights`` holds ``summary.weight``, and ``layers.N.weight`` and ``layers.N.bias`` from 0 on.
-    They apply to the observation's values as they are.
+    The first layer adds up a row's inputs and the summary's, as the observation has them.
     """
 
+    name = "rows"
+    module = "casino_agents.training.networks.rows:Rows"
+    made_for: ClassVar = {"actions": "menu", "history": "none"}
     _format = "casino-policy"
-    _encoding_fields = ("version", "menu_size", "lookahead")
 
     value_weights: dict[str, NDArray[np.float32]] = field(default_factory=dict)
     """In a shipped file, the value network, by which ``champion`` judges the end of a deal."""
 
     def __post_init__(self) -> None:
-        layout = self.encoding.layout
-        first = self.weights["layers.0.bias"].size
-        shapes: dict[str, tuple[int, ...]] = {
-            "summary.weight": (first, layout.parts("summary").size)
-        }
-        inputs = layout.parts("rows").size
-        for layer in range(self._depth):
-            last = layer == self._depth - 1
-            outputs = 1 if last else self.weights[f"layers.{layer}.bias"].size
-            shapes[f"layers.{layer}.weight"] = outputs, inputs
-            shapes[f"layers.{layer}.bias"] = (outputs,)
+        summary_size, inputs = input_sizes(self.encoding)
+        sizes = [*self._hidden_sizes, 1]
+        self._check_layer("summary.weight", (sizes[0], summary_size))
+        for layer, outputs in enumerate(sizes):
+            self._check_layer(f"layers.{layer}.weight", (outputs, inputs))
+            self._check_layer(f"layers.{layer}.bias", (outputs,))
             inputs = outputs
-        for name, shape in shapes.items():
-            self._check_layer(name, shape)
 
     @property
-    def _depth(self) -> int:
-        return len(self.weights) // 2
-
-    def scores(self, summaries: Array, rows: Array, games: Array) -> Array:
-        """The logit of each row, from games × a summary's values and rows × a row's values.
-
-        ``games`` has the index of the summary that goes with each row.
-        """
-        summaries, rows, games = map(np.asarray, (summaries, rows, games))
-        widths = [self.weights[name].shape[1] for name in _FIRST_WEIGHTS]
-        if [summaries.shape[1:], rows.shape[1:]] != [(width,) for width in widths]:
-            raise CasinoError(
-                f"this network reads summaries of {widths[0]} values and rows of {widths[1]}, and"
-                f" does not read arrays of shapes {summaries.shape} and {rows.shape}"
-            )
-        if games.shape != (len(rows),):
-            raise CasinoError(f"{len(rows)} rows need as many games, not shape {games.shape}")
-        if len(games) and (
-            games.dtype.kind not in "iu" or games.min() < 0 or games.max() >= len(summaries)
-        ):
-            raise CasinoError(f"games must be indexes of the {len(summaries)} summaries")
-        inputs = as_counts(summaries), as_counts(rows), games.astype(np.int64)
-        hidden = self._all_but_the_last(*inputs)
-        if self._depth == 1:
-            return finite(hidden[:, 0])
-        weight, bias = self._layer(self._depth - 1)
-        return finite(np.maximum(hidden, 0, out=hidden) @ weight[0] + bias)
-
-    def _layer(self, number: int) -> tuple[Array, Array]:
-        return self.weights[f"layers.{number}.weight"], self.weights[f"layers.{number}.bias"]
+    def _hidden_sizes(self) -> tuple[int, ...]:
+        depth = len(self.weights) // 2
+        return tuple(self.weights[f"layers.{layer}.bias"].size for layer in range(depth - 1))
 
     @functools.cached_property
-    def _all_but_the_last(self) -> Layers:
-        first, *others = map(self._layer, range(self._depth))
-        return Layers([(self.weights["summary.weight"], first[1]), first, *others[:-1]])
+    def _sparse_weights(self) -> dict[str, Any]:
+        """Most inputs and units are 0. Only a last layer after others stays a plain array."""
+        last = f"layers.{len(self._hidden_sizes)}." if self._hidden_sizes else None
+        found: dict[str, Any] = {}
+        for name, array in self.weights.items():
+            array = padded(array.astype(np.float32))
+            if last and name.startswith(last):
+                found[name] = array[:1]
+            else:
+                found[name] = SparseMatrix(array) if array.ndim == 2 else array
+        return found
+
+    def encoding_for(self, rules: Rules) -> Encoding:
+        return with_room_for(rules, self.encoding)
+
+    def encoding_like(self, size: int, actions: int) -> Encoding:
+        """It scores each row alone and reads no history, so any menu and any history will do."""
+        return _menu_like(self.encoding, size, actions)
+
+    def legal_scores(self, observations: Array, legal: Array) -> Array:
+        is_family = self.encoding.is_family
+        has_primiera = is_family or bool(game_shown(observations).get("primiera_points"))
+        layout = menu_layout(self.encoding.lookahead, has_primiera)
+        summaries, rows = summaries_and_rows(observations, legal.shape[1], layout)
+        if is_family:
+            summaries = NUMPY.join([summaries, observations[:, : GAME.size]])
+        games, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
+        # The primiera's part comes last, so a network that never saw one can leave it out.
+        summary_size, row_size = input_sizes(self.encoding)
+        inputs = summaries[:, :summary_size], rows[games, actions, :row_size]
+        return np.asarray(score_rows(self._sparse_weights, *inputs, games, NUMPY)[:, 0])
 
     def _settings(self) -> dict[str, Any]:
-        sizes = [self.weights[f"layers.{layer}.bias"].size for layer in range(self._depth - 1)]
-        return {"network": "rows", "layers": tuple(sizes)}
+        return {"network": self.name, "layers": self._hidden_sizes}
 
     def _arrays(self) -> dict[str, Array]:
         return self.weights | {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casino_agents.networks.agents import NetworkAgent, WholeNetworkAgent, menu_like
+from casino_agents.networks.agents import NetworkAgent
 from casino_agents.networks.deals import DealNetwork
 from casino_agents.networks.rows import Network
 from casino_agents.networks.storage import StoredNetwork
@@ -54,8 +54,7 @@ def nearest_name(rules: Rules) -> str:
 def _readers_of(size: int, actions: int) -> dict[str, Checker]:
     """The networks whose games have observations of some sizes, each with its checker."""
     encodings = {
-        name: menu_like(network.encoding, size, actions)
-        for name, network in shipped_networks().items()
+        name: network.encoding_like(size, actions) for name, network in shipped_networks().items()
     }
     return {name: checker_of(each) for name, each in encodings.items() if each.layout.size == size}
 
@@ -84,7 +83,7 @@ class ShippedAgent(DelegatingAgent):
 
     def network_for(self, rules: Rules) -> Network:
         """The network that plays these rules. Its ``about`` says how it was made."""
-        return self._agent_for(rules).network
+        return shipped_networks()[nearest_name(rules)]
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each of a batch in the ``menu``, by the network of the game it shows."""
@@ -126,7 +125,7 @@ class ProAgent(DelegatingAgent):
 
     def __init__(self, *, sample: bool = False, seed: int | None = None) -> None:
         self._agents = {
-            name: WholeNetworkAgent(network, sample=sample, seed=seed)
+            name: NetworkAgent(network, sample=sample, seed=seed)
             for name, network in pro_networks().items()
         }
         self._net = ShippedAgent(sample=sample, seed=seed)
@@ -138,7 +137,7 @@ class ProAgent(DelegatingAgent):
         for agent in (*self._agents.values(), self._net):
             agent.reseed(seed)
 
-    def _agent_for(self, rules: Rules) -> WholeNetworkAgent | NetworkAgent:
+    def _agent_for(self, rules: Rules) -> NetworkAgent:
         if name := pro_name(rules):
             return self._agents[name]
         return self._net._agent_for(rules)

@@ -13,8 +13,6 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from casino_agents.agent import finite
-from casino_agents.observations import checked_batch
 from casino_env import ENCODING_VERSION, CasinoError, Encoding, Rules
 from casino_env.errors import NeedsUpgrade
 from casino_env.support.checks import Array
@@ -105,14 +103,13 @@ def _checksum(arrays: Mapping[str, Array]) -> str:
 class StoredNetwork(ABC):
     """A network's weights at one moment. Each kind has a format of its own."""
 
+    name: ClassVar[str]
+    """A built-in network's name in a config."""
+    module: ClassVar[str]
+    """Its torch module, as ``package.module:Class``."""
+    made_for: ClassVar[dict[str, str]] = {}
+    """The settings that choosing it implies."""
     _format: ClassVar[str]
-    _encoding_fields: ClassVar[tuple[str, ...]] = (
-        "version",
-        "menu_size",
-        "lookahead",
-        "actions",
-        "history",
-    )
 
     weights: dict[str, Array]
     encoding: Encoding
@@ -120,6 +117,37 @@ class StoredNetwork(ABC):
     """How it was made: its training's seed and steps. With ``sample``, it draws its moves."""
     sha256: str | None = None
     """The hash of the file that it was read from."""
+
+    @property
+    def is_recurrent(self) -> bool:
+        """Whether it has a memory. Then it is not asked for ``legal_scores``."""
+        return False
+
+    @property
+    def trained_rules(self) -> Rules | tuple[Rules, ...]:
+        """The game that it learned, or several."""
+        return tuple(map(Rules.from_dict, self.about.get("games", ()))) or self.encoding.rules
+
+    @abstractmethod
+    def legal_scores(self, observations: Array, legal: Array) -> Array:
+        """A logit for each true flag of ``legal`` (games × actions), game by game.
+
+        It does not check that the observations are int8 and in its encoding. Its agent does.
+        """
+
+    def encoding_for(self, rules: Rules) -> Encoding:
+        """The encoding in which it plays some rules. Those of another layout are refused."""
+        encoding = self.encoding.with_rules(rules)
+        if dict(encoding.layout) != dict(self.encoding.layout):
+            raise CasinoError(
+                f"this network was trained on {self.encoding.rules}, and cannot read the"
+                f" observations of {rules}"
+            )
+        return encoding
+
+    def encoding_like(self, size: int, actions: int) -> Encoding:
+        """The encoding that a batch of these sizes must be in, for it to read that."""
+        return self.encoding
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
@@ -142,11 +170,12 @@ class StoredNetwork(ABC):
         if name := self._array_with_nan():
             raise CasinoError(f"cannot save {path}: the network's {name} holds NaN")
         state = {STATE + name: array for name, array in (training or {}).items()}
+        encoding = self.encoding.arguments()
         header = {
             "format": self._format,
             "version": FORMAT_VERSION,
-            "rules": self.encoding.rules.to_dict(),
-            "encoding": {name: getattr(self.encoding, name) for name in self._encoding_fields},
+            "rules": encoding.pop("rules").to_dict(),
+            "encoding": encoding,
             "about": self.about,
         }
         write_file(path, with_header(self._arrays() | state, header | self._details()))
@@ -198,19 +227,3 @@ class StoredNetwork(ABC):
                 raise NeedsUpgrade(
                     f"it has {name} version {found}, but this release reads up to {newest}"
                 )
-
-
-class WholeNetwork(StoredNetwork):
-    """A network that reads whole observations, so plays only rules that give them its layout."""
-
-    def action_scores(self, observations: Any, masks: Any) -> Array:
-        """Games × actions, for a batch in its ``encoding``. Masked actions' scores mean nothing."""
-        observations, masks = checked_batch(self.encoding, observations, masks)
-        legal = masks != 0
-        scores = self._action_scores(observations, legal.astype(np.int8))
-        finite(scores[legal])
-        return scores
-
-    @abstractmethod
-    def _action_scores(self, observations: Array, masks: Array) -> Array:
-        """The same, for ``int8`` arrays that are known to have its layout."""

@@ -13,11 +13,9 @@ from casino_agents.observations.kernels import (
     find_fault,
 )
 from casino_env import CasinoError, Encoding
-from casino_env import Rules as Rules
 from casino_env.cards import DECK
 from casino_env.engine.encoding.fields import MAX_COUNT
 from casino_env.engine.game.rule_table import hand_kinds
-from casino_env.rules.fields import MAX_VALUE as MAX_VALUE
 from casino_env.support.checks import Array, cause
 
 
@@ -102,6 +100,8 @@ class Checker:
                 f"they have {observations.shape[1]} values and {masks.shape[1]} actions, but its"
                 f" encoding ({described(encoding)}) has {self._sizes[0]} and {self._sizes[1]}"
             )
+        if encoding.is_family:  # which holds any rules, and tells them
+            return None
         flags = masks if masks.dtype == np.int8 else (masks != 0).view(np.int8)
         fault = find_fault(observations, flags, *self._tables)
         if fault == OTHER_FIELD:
@@ -123,6 +123,8 @@ def described(encoding: Encoding) -> str:
         arguments.append(f"menu_size={encoding.menu_size}, lookahead={encoding.lookahead}")
     if encoding.history:
         arguments.append(f'history="{encoding.history}"')
+    if encoding.is_family:
+        arguments.append('layout="family"')
     return ", ".join(arguments)
 
 

@@ -87,9 +87,15 @@ def describe(task: Results) -> str:
     if "partner" in task:
         rival += f", beside {task['partner']}"
     better = "lower" if _is_exact(task) else "higher"
+    games = str(Rules.from_dict(task["rules"]))
+    where = ""
+    if "trained_on" in task:
+        is_unseen = task["rules"]["preset"] not in task["trained_on"]
+        where = f" in {'the unseen game ' if is_unseen else ''}{games}"
+        games = ", ".join(task["trained_on"])
     return (
-        f"Trained for {task['steps']:,} moves of {Rules.from_dict(task['rules'])}, {rival}."
-        f" {_measure(task)}, in points a round: {better} is better."
+        f"Trained for {task['steps']:,} moves of {games}, {rival}."
+        f" {_measure(task)}{where}, in points a round: {better} is better."
     )
 
 

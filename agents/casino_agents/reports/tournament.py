@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from casino_agents.reports.charts import interval_chart
 from casino_agents.reports.rendering import render
-from casino_agents.reports.results import ESTIMATE_PARTS, Estimate, Results, cautions, side_of
+from casino_agents.reports.results import (
+    ESTIMATE_PARTS,
+    Estimate,
+    Results,
+    cautions,
+    side_of,
+    spread,
+)
 from casino_agents.reports.text import csv_text, short_names
 from casino_env import Rules
 from casino_env.support.files import sole_writer, write_file
@@ -94,6 +101,20 @@ def write_reports(results: Results, folder: Path) -> None:
     _write(results, folder, reports)
 
 
+def describe_gap(results: Results) -> str:
+    """Self-play less cross-play, in a sentence."""
+    gaps = results["self_less_cross"]
+    parts = [
+        f"{gaps[name]['mean']:{form}} ({spread(gaps[name], form)}) {unit}"
+        for name, form, unit in (
+            ("margin", "+.2f", "points a round"),
+            ("win_rate", "+.1%", "of wins"),
+        )
+        if name in gaps
+    ]
+    return f"Self-play less cross-play: {', and '.join(parts)}."
+
+
 def write_cross_play_reports(results: Results, folder: Path) -> None:
     """Write cross-play's JSON, its CSV file and its page."""
     names = [agent["name"] for agent in results["agents"]]
@@ -102,6 +123,7 @@ def write_cross_play_reports(results: Results, folder: Path) -> None:
         "cross_play.html",
         results=results,
         description=describe_cross_play(results),
+        gap=describe_gap(results),
         cautions=cautions(results),
         tables=_cross_tables(results, names, pair),
     )

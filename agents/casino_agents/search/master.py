@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from casino_agents.networks.agents import WholeNetworkAgent
+from casino_agents.networks.agents import NetworkAgent
 from casino_agents.networks.deals import DealNetwork
 from casino_agents.networks.shipped import ProAgent, pro_name, pro_networks
 from casino_agents.search.champion import ChampionAgent
@@ -43,7 +43,7 @@ _DEFAULT_WORLDS = 100
 _CHAMPIONS_WORLDS = 30  # for each of ours, so that its default goes with ours
 
 
-class _Blurred(WholeNetworkAgent):
+class _Blurred(NetworkAgent):
     """A network as the model of another player, who does not quite share its opinions."""
 
     def _weights(self, observations: Array, masks: Array) -> Array:
@@ -181,7 +181,7 @@ class MasterAgent(Searcher):
         encoding = self._pro._agent_for(view.rules)._encoding_for(view.rules)
         observation, mask = encoding.observe(view)
         moves = packed(encoding.menu(view))
-        scores = network._action_scores(observation[None], mask[None])[0, : len(moves)]
+        scores = network.legal_scores(observation[None], mask[None] != 0)
         return moves, network.about["temperature"] * (scores - scores.max()).astype(np.float64)
 
     def _worlds(self, view: View) -> tuple[States, Array]:

@@ -1,6 +1,7 @@
 from .best_response import exploitability_bound as exploitability_bound
 from .config import TrainConfig as TrainConfig
 from .config import read_config as read_config
+from .export import export_onnx as export_onnx
 from .learner import Learner as Learner
 from .networks.rows import MoveScorer as MoveScorer
 from .sb3.policy import MoveScoringPolicy as MoveScoringPolicy

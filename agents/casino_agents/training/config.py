@@ -46,7 +46,7 @@ class TrainConfig:
     def __init__(self, /, **settings: Any) -> None:
         algo = settings.get("algo", SharedSettings.defaults()["algo"])
         vars(self).update(_complete(algo, _with_rules_read(settings)))
-        one_of("rules", self.rules, PRESETS)
+        self.all_rules()  # which checks them
         if not _DEVICE.fullmatch(self.device):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N", "mps", "auto"))
         check_weights(self.opponent_weights())
@@ -74,19 +74,30 @@ class TrainConfig:
         """A copy with some settings changed."""
         return TrainConfig(**vars(self) | settings)
 
+    def all_rules(self) -> list[Rules]:
+        """The rules of each game that is trained on."""
+        return rules_of(vars(self))
+
     def game_rules(self) -> Rules:
-        """The rules trained on."""
-        return Rules.preset(self.rules, players=self.players, **self.switches)
+        """The rules trained on. A config with a list of them is refused."""
+        if isinstance(self.rules, tuple):
+            raise CasinoError(f"{self.algo} trains on one game, so rules cannot be a list")
+        return self.all_rules()[0]
 
     def game_encoding(self) -> Encoding:
-        """The observations and actions trained on."""
-        return Settings.of(**self.env_arguments()).encoding
+        """The observations and actions trained on. With several games, it has the first's rules."""
+        arguments = self.env_arguments()
+        encodings = [
+            Settings.of(**arguments | {"rules": each}).encoding for each in self.all_rules()
+        ]
+        return encodings[0]
 
     def env_arguments(self) -> dict[str, Any]:
         """The arguments of the environment trained in, but for its opponent."""
-        # A user's algorithm may lack `actions` and `history`, or mean other things by them.
+        # A user's algorithm may lack `actions`, `history` and `layout`, or use them otherwise.
+        is_several = isinstance(self.rules, tuple)
         arguments = {
-            "rules": self.game_rules(),
+            "rules": self.all_rules() if is_several else self.game_rules(),
             "actions": "steps" if vars(self).get("actions") == "steps" else "menu",
             "version": self.encoding_version,
             "episode": self.episode,
@@ -96,6 +107,8 @@ class TrainConfig:
             arguments |= {"menu_size": self.menu_size, "lookahead": self.lookahead}
         if vars(self).get("history") in ("deal", "round"):
             arguments["history"] = self.history
+        if is_several or vars(self).get("layout") == "family":
+            arguments["layout"] = "family"
         return arguments
 
     def seed_at(self, steps: int) -> int:
@@ -149,6 +162,21 @@ class TrainConfig:
         return tomli_w.dumps(settings)
 
 
+def rules_of(settings: Mapping[str, Any]) -> list[Rules]:
+    """The games that some settings name. In a list, two players stand for each preset's own."""
+    names = settings["rules"]
+    changes = {"players": settings["players"], **settings["switches"]}
+    if isinstance(names, str):
+        names = [names]
+    elif not names or len(set(names)) < len(names):
+        raise CasinoError(
+            f"rules must list one preset or more, each once, not {shown(list(names))}"
+        )
+    elif changes["players"] == 2:
+        del changes["players"]
+    return [Rules.preset(one_of("rules", name, PRESETS), **changes) for name in names]
+
+
 def read_config(
     path: str | os.PathLike[str],
     *,
@@ -169,9 +197,14 @@ def read_config(
 
 
 def stored_config(settings: Mapping[str, Any]) -> TrainConfig:
-    """The config of a stored run, which may hold values that never had an effect."""
-    unused = settings_model(settings.get("algo", SharedSettings.defaults()["algo"])).unused
-    return TrainConfig(**{name: value for name, value in settings.items() if name not in unused})
+    """The config of a stored run, which may hold values that never had an effect.
+
+    A setting that it lacks is newer than the run. Its model's plain default is what held then.
+    """
+    algo = settings.get("algo", SharedSettings.defaults()["algo"])
+    model = settings_model(algo)
+    whole = model.defaults() | _learners_defaults(algo) | dict(settings)
+    return TrainConfig(**{name: value for name, value in whole.items() if name not in model.unused})
 
 
 def _without_trust(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,12 +13,13 @@ import torch
 from stable_baselines3.common.utils import set_random_seed
 
 from casino_agents.agent import Agent
-from casino_agents.networks.agents import NetworkAgent, WholeNetworkAgent, agent_of
+from casino_agents.networks.agents import NetworkAgent, RecurrentAgent, agent_of
+from casino_agents.networks.registry import NETWORKS
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig, learner_class
-from casino_agents.training.networks.checks import Diverged
+from casino_agents.training.networks.base import Diverged
 from casino_agents.training.registry import ALGORITHMS
-from casino_agents.training.torch_state import aside
+from casino_agents.training.torch_state import aside, thread_count, use_threads
 from casino_env import CasinoError
 from casino_env.players.asking import check_agent
 from casino_env.support.checks import Array, cause, integer, shown
@@ -67,6 +68,26 @@ def _not_finite(state: dict[str, Array]) -> list[str]:
     return [name for name, array in state.items() if not np.isfinite(array).all()]
 
 
+class Snapshot:
+    """A learner of a built-in network at one moment, to judge and save while it goes on."""
+
+    def __init__(self, trainee: "Trainee", network: StoredNetwork) -> None:
+        self.config = trainee.config
+        self.steps = trainee.steps
+        self.about = trainee.about
+        self._network = network
+        self._state = trainee.state()
+
+    def network(self) -> StoredNetwork:
+        return self._network
+
+    def player(self) -> Any:
+        return agent_of(self._network, seed=0)
+
+    def state(self) -> dict[str, Array]:
+        return self._state
+
+
 class Trainee:
     """A config's learner, seeded and on its device, whose answers are checked.
 
@@ -76,8 +97,10 @@ class Trainee:
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
         self.config = config
         self.steps = steps
-        placed = config.replace(device=find_device(config.device))
-        torch.set_num_threads(config.threads)
+        placed = config.replace(
+            device=find_device(config.device), threads=thread_count(config.threads)
+        )
+        use_threads(placed.threads)
         set_random_seed(config.seed_at(steps))
         with self._blamed("__init__"):
             self._learner: Learner = learner_class(config.algo)(placed, steps)
@@ -127,7 +150,10 @@ class Trainee:
     @property
     def about(self) -> dict[str, Any]:
         """How far it has come, as its files say."""
-        return {"algo": self.config.algo, "seed": self.config.seed, "steps": self.steps}
+        about = {"algo": self.config.algo, "seed": self.config.seed, "steps": self.steps}
+        if len(games := self.config.all_rules()) > 1:
+            about["games"] = [rules.to_dict() for rules in games]
+        return about
 
     @property
     def stage(self) -> int:
@@ -173,10 +199,15 @@ class Trainee:
     def network(self) -> StoredNetwork | None:
         """The agent's network, if it is one that a policy file can hold."""
         agent = self.agent()
-        if type(agent) not in (NetworkAgent, WholeNetworkAgent):
+        if type(agent) not in (NetworkAgent, RecurrentAgent):
             return None
         draws = {"sample": True} if getattr(self._learner, "plays_mixed", False) else {}
         return dataclasses.replace(agent.network, about=self.about | draws)  # type: ignore[no-any-return]
+
+    def snapshot(self) -> Snapshot | None:
+        """``None`` if playing would run a user's code, which may not bear a second thread."""
+        network = self.network()
+        return Snapshot(self, network) if type(network) in NETWORKS.values() and network else None
 
     def player(self) -> Any:
         """The agent that its files will give: most networks play their likeliest move."""

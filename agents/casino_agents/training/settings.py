@@ -70,6 +70,10 @@ def _storable(value: Any, info: ValidationInfo) -> Any:
 Table = Annotated[dict[str, Any], AfterValidator(_storable)]
 _AnyList = Annotated[tuple[Any, ...], AfterValidator(_storable)]
 _TomlInteger = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
+_Games = Annotated[
+    Annotated[str, Tag("[one]")] | Annotated[tuple[str, ...], Tag("[several]")],
+    Discriminator(lambda value: "[several]" if isinstance(value, tuple) else "[one]"),
+]
 _Opponent = Annotated[
     Annotated[str, Tag("[spec]")] | Annotated[dict[str, float], Tag("[league]")],
     Discriminator(lambda value: "[league]" if isinstance(value, Mapping) else "[spec]"),
@@ -94,7 +98,7 @@ class SharedSettings(BaseModel):
     unused: ClassVar[tuple[str, ...]] = ()
     """The shared settings that mean nothing to it, and so must keep their defaults."""
 
-    rules: str = setting("finnish", "The preset that is played, or a TOML file of rules.")
+    rules: _Games = setting("finnish", "A preset, a list of presets, or a TOML file of rules.")
     players: int = setting(2, "The number of seats. By default, the preset's.")
     switches: dict[str, Any] = setting({}, "Changes to the preset's rules.")
     algo: str = setting("ppo", "An algorithm's name, or package.module:name.")
@@ -108,9 +112,9 @@ class SharedSettings(BaseModel):
     encoding_version: int = setting(0, "The version of the observations.", (0, 10**6))
     layers: tuple[int, ...] = setting((96, 48), "The hidden layers' sizes in the network rows.")
     device: str = setting("cpu", "Where the network learns.")
-    threads: int = setting(1, "PyTorch's threads.", (1, 256))
-    evaluations: int = setting(10, "How often to evaluate and save.", (1, 10_000))
-    evaluation_rounds: int = setting(1000, "The rounds in an evaluation.", (2, 1_000_000))
+    threads: int = setting(0, "The size of each pool of threads, or 0 for all cores.", (0, 256))
+    evaluations: int = setting(5, "How often to evaluate and save.", (1, 10_000))
+    evaluation_rounds: int = setting(500, "The rounds in an evaluation.", (2, 1_000_000))
     allow_pickle: bool = setting(False, "Whether to load files that run code. It is never stored.")
 
     @field_validator("layers")
@@ -231,7 +235,8 @@ def validated(model: type[Model], values: Mapping[str, Any], kind: str = "settin
         error = failure.errors()[0]
     if error["type"] == "value_error":  # a validator's own words
         raise CasinoError(str(error["ctx"]["error"]))
-    name, *places = (str(place) for place in error["loc"] if place not in ("[spec]", "[league]"))
+    tags = ("[spec]", "[league]", "[one]", "[several]")
+    name, *places = (str(place) for place in error["loc"] if place not in tags)
     whose = f"each of {name}" if places else name
     expected = _EXPECTED.get(error["type"], "of another type")
     if error["type"] in ("greater_than_equal", "less_than_equal"):

@@ -16,11 +16,11 @@ from torch import nn
 
 from casino_agents.evaluation import PROTOCOL, evaluate
 from casino_agents.networks import Network, NetworkAgent
-from casino_agents.networks.agents import WholeNetworkAgent
 from casino_agents.networks.deals import DealNetwork
+from casino_agents.networks.registry import built_in_network
 from casino_agents.networks.shipped import WEIGHTS
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.registry import POLICY_FILE, built_in_network
+from casino_agents.registry import POLICY_FILE
 from casino_agents.search.kernels.value_network import HIDDEN, INPUTS, SHAPES, describe_deals
 from casino_agents.search.match_chances import STEP
 from casino_agents.training.config import TrainConfig, read_config
@@ -168,7 +168,7 @@ def measure_rounds(network: DealNetwork, rounds: int, seed: int) -> Array:
     found: list[Array] = []
     for first in itertools.count(0, _MEASURED_GAMES):
         seeds = seed_series(seed, TRAINING, _MEASURED_GAMES, first).view(np.uint64)
-        states = States.from_seeds(seeds, reward="margin", **network.encoding.__getstate__())
+        states = States.from_seeds(seeds, reward="margin", **network.encoding.arguments())
         while not states.done.all():
             states = states[~states.done]
             found.append(_measure_round(states, network))
@@ -183,7 +183,7 @@ def _measure_round(states: States, network: DealNetwork) -> Array:
     finished = states.rounds_finished[0]
     games = np.arange(len(states))
     limit = states.rules.sweep_limit
-    agent = WholeNetworkAgent(network)
+    agent = NetworkAgent(network)
     earned = np.zeros(len(states))
     expected = []
     while states.rounds_finished[0] == finished:

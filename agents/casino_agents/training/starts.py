@@ -30,6 +30,7 @@ def settings_of(network: StoredNetwork) -> dict[str, Any]:
     return network._settings() | {
         "actions": encoding.actions,
         "history": encoding.history or "none",
+        "layout": encoding.arguments()["layout"],
         "menu_size": encoding.menu_size,
         "lookahead": encoding.lookahead,
     }

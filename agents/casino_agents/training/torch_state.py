@@ -1,4 +1,4 @@
-"""Torch's state: a network and its optimiser as a checkpoint's arrays, and the random streams."""
+"""Torch's state: a network and its optimiser as arrays, random streams, threads."""
 
 import contextlib
 import random
@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from casino_env import CasinoError
 from casino_env.support.checks import Array
+
+_MOST_THREADS = 8  # by default, since the built-in networks are small
 
 
 def array_of(name: str, tensor: Any) -> Array:
@@ -33,12 +37,19 @@ def state_of(module: torch.nn.Module, optimiser: Any) -> dict[str, Array]:
     return {name: array_of(name, tensor) for name, tensor in tensors.items()}
 
 
+def _short(name: str) -> str:
+    """Some checkpoints name the arrays of ``rows`` without this part (tests/samples/run-v1)."""
+    return name.replace("module.network.", "", 1)
+
+
 def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array]) -> None:
     """Take up what :func:`state_of` gave. Other arrays are passed over."""
     parameters = dict(module.named_parameters())
+    full_names = {_short(name): name for name in module.state_dict()}
     weights = {}
     for key, array in state.items():
         kind, _, name = key.partition(".")
+        name = full_names.get(name, name)
         if kind == "policy":
             weights[name] = torch.tensor(array)
         elif name in parameters:
@@ -67,3 +78,25 @@ def aside() -> Iterator[None]:
     finally:
         random.setstate(python)
         np.random.set_state(numpy)  # noqa: NPY002
+
+
+def thread_count(setting: int) -> int:
+    """The threads that the setting stands for. 0 is every core that this process may use."""
+    return setting or min(cpu_count(only_physical_cores=True), _MOST_THREADS)
+
+
+def use_threads(count: int) -> None:
+    """Size the pools of torch and of numpy's BLAS."""
+    torch.set_num_threads(count)
+    threadpool_limits(count, user_api="blas")
+
+
+@contextlib.contextmanager
+def threads_restored() -> Iterator[None]:
+    """Give those pools their sizes back afterwards."""
+    count = torch.get_num_threads()
+    try:
+        with threadpool_limits(None, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(count)

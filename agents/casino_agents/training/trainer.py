@@ -10,36 +10,33 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
-from casino_agents.evaluation import Interval, evaluate
+from casino_agents.evaluation import Interval
 from casino_agents.registry import POLICY_FILE, files_read, load
 from casino_agents.training.config import TrainConfig, settings_model
-from casino_agents.training.games import LeagueSettings, try_out_players
+from casino_agents.training.games import try_out_players
+from casino_agents.training.league import LeagueSettings
 from casino_agents.training.learner import Trainee
-from casino_agents.training.networks.checks import Diverged
+from casino_agents.training.networks.base import Diverged
 from casino_agents.training.runs.checkpoint import save_learner
 from casino_agents.training.runs.folder import RunFolder
 from casino_agents.training.runs.metrics import (
-    BASELINES,
     Metrics,
-    interval_columns,
     read_metrics,
     tensorboard,
 )
-from casino_agents.training.torch_state import aside
+from casino_agents.training.runs.progress import Saver, Strength, judge, strength_of
+from casino_agents.training.torch_state import aside, threads_restored
 from casino_env import CasinoError
 from casino_env.support.checks import flag, integer, shown
 from casino_env.support.clock import working_clock
 
-PROGRESS_SEED = 1_000_003
-"""The seed of a run's own evaluations, so that they share no deal with reported ones."""
 _SAVE_EVERY = 600.0  # seconds at the most
-_ROUNDS_A_MATCH = 4  # so many of an evaluation's rounds pay for one match
 
 Callback = Callable[[int, dict[str, float]], bool | None]
 
@@ -69,13 +66,7 @@ class RunSummary:
         return header | vars(self) | figures
 
 
-class _Strength(NamedTuple):
-    """An evaluation's figures against each baseline."""
-
-    margins: dict[str, Interval]
-    win_rates: dict[str, Interval]
-
-
+@threads_restored()
 def train(
     config: TrainConfig | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -105,10 +96,11 @@ def train(
         if replaces_a_run:
             _trial_update(config)
         learner = Trainee(config)
-        strength = _evaluate(learner, metrics)
+        strength = judge(learner, metrics)
     if out is None:
         now = time.strftime("%Y%m%d-%H%M%S")
-        folder = RunFolder.new(f"runs/{config.rules}-{now}-seed{config.seed}")
+        games = config.rules if isinstance(config.rules, str) else "+".join(config.rules)
+        folder = RunFolder.new(f"runs/{games}-{now}-seed{config.seed}")
     with folder.locked():
         folder.check_free(overwrite=overwrite)
         folder.clear()
@@ -116,6 +108,7 @@ def train(
         return _run(folder, learner, metrics, strength, progress, callback)
 
 
+@threads_restored()
 def resume(
     out: str | os.PathLike[str],
     *,
@@ -143,12 +136,12 @@ def resume(
             integer("steps, in all,", config.steps, learner.steps)
         metrics = read_metrics(folder.path, learner.steps)
         with _naming_divergence(lambda: "Nothing was saved or replaced"):
-            strength = _evaluate(learner, metrics)
+            strength = judge(learner, metrics)
         is_behind = learner.steps < folder.kept_steps
         folder.write_config(config, learner.steps)
         run = _run(folder, learner, metrics, strength, progress, callback)
         if is_behind and run.steps <= folder.kept_steps:  # report the policy that the folder has
-            kept = _strength(load(folder.policy, allow_pickle=allow_pickle), config)
+            kept = strength_of(load(folder.policy, allow_pickle=allow_pickle), config)
             return replace(run, margins=kept.margins, win_rates=kept.win_rates)
         return run
 
@@ -204,52 +197,9 @@ def _stopping_gently() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _strength(agent: Any, config: TrainConfig) -> _Strength:
-    def against(baseline: str, **length: Any) -> Any:
-        rules = config.game_rules()
-        return evaluate(agent, baseline, rules, seed=PROGRESS_SEED, workers=1, **length)
-
-    rounds = config.evaluation_rounds
-    with aside():
-        margins = {name: against(name, rounds=rounds).margin for name in BASELINES}
-    if config.episode != "match":
-        return _Strength(margins, {})
-    matches = max(rounds // _ROUNDS_A_MATCH, 2)
-    with aside():
-        win_rates = {name: against(name, matches=matches).win_rate for name in BASELINES}
-    return _Strength(margins, win_rates)
-
-
 def _check_callback(callback: object) -> None:
     if callback is not None and not callable(callback):
         raise CasinoError(f"callback must be a function of (steps, metrics), not {shown(callback)}")
-
-
-def _evaluate(learner: Trainee, metrics: Metrics) -> _Strength:
-    """Play the baselines, and add the figures to the last row of the metrics."""
-    strength = _strength(learner.player(), learner.config)
-    for measure, figures in (("margin", strength.margins), ("win_rate", strength.win_rates)):
-        for name, interval in figures.items():
-            metrics[-1] |= zip(interval_columns(measure, name), interval, strict=True)
-    return strength
-
-
-def _save(folder: RunFolder, learner: Trainee, metrics: Metrics, strength: _Strength) -> RunSummary:
-    folder.save(learner, metrics)
-    seconds = metrics[-1]["seconds"]
-    return RunSummary(
-        folder.path,
-        learner.steps,
-        seconds,
-        strength.margins,
-        interrupted=False,
-        win_rates=strength.win_rates,
-    )
-
-
-def _evaluate_and_save(folder: RunFolder, learner: Trainee, metrics: Metrics) -> RunSummary:
-    """In that order, so that a network which cannot play is never saved."""
-    return _save(folder, learner, metrics, _evaluate(learner, metrics))
 
 
 @contextlib.contextmanager
@@ -284,7 +234,7 @@ def _run(
     folder: RunFolder,
     learner: Trainee,
     metrics: Metrics,
-    strength: _Strength,
+    strength: Strength,
     progress: bool,
     callback: Callback | None,
 ) -> RunSummary:
@@ -292,7 +242,7 @@ def _run(
     config = learner.config
 
     def kept() -> str:
-        steps = max(saved.steps, folder.kept_steps)
+        steps = max(saver.steps, folder.kept_steps)
         return f"The last sound policy, of step {steps:,}, is kept in {folder.path}"
 
     with (
@@ -300,38 +250,49 @@ def _run(
         tensorboard(folder.tensorboard, learner.steps) as log,
         _progress_bar(learner, progress) as show,
         _naming_divergence(kept),
+        Saver(folder, strength, log) as saver,
     ):
-        saved = _save(folder, learner, metrics, strength)
+        saver.save(learner, metrics, strength)
         saved_stage = learner.stage
         saved_at = time.monotonic()
-        log(metrics[-1])
-        show(saved.margins)
         goes_on = True
         while goes_on and learner.steps < config.steps and not stop.is_set():
+            show(saver.strength.margins)
             started = working_clock()
             learned = learner.update()
             seconds = round(metrics[-1]["seconds"] + working_clock() - started, 3)
             metrics.append({"steps": learner.steps, "seconds": seconds, **learned})
             if learner.stage > saved_stage or time.monotonic() > saved_at + _SAVE_EVERY:
-                saved = _evaluate_and_save(folder, learner, metrics)
+                saver.judge_and_save(learner, metrics, wait=callback is not None)
                 saved_stage = learner.stage
                 saved_at = time.monotonic()
-            log(metrics[-1])
-            show(saved.margins)
-            goes_on = callback is None or _goes_on(callback, folder, learner, metrics)
-        if saved.steps < learner.steps:
-            saved = _evaluate_and_save(folder, learner, metrics)
-            log(metrics[-1])
+            else:
+                saver.finish(wait=False)
+                log(metrics[-1])
+            goes_on = callback is None or _goes_on(callback, saver, learner, metrics)
+        saver.finish()
+        if saver.steps < learner.steps:
+            saver.judge_and_save(learner, metrics, wait=True)
+        folder.draw(config, metrics)
+        show(saver.strength.margins)
     is_early = learner.steps < config.steps
-    return replace(saved, interrupted=is_early and goes_on, stopped=is_early and not goes_on)
+    return RunSummary(
+        folder.path,
+        learner.steps,
+        metrics[-1]["seconds"],
+        saver.strength.margins,
+        interrupted=is_early and goes_on,
+        win_rates=saver.strength.win_rates,
+        stopped=is_early and not goes_on,
+    )
 
 
-def _goes_on(callback: Callback, folder: RunFolder, learner: Trainee, metrics: Metrics) -> bool:
+def _goes_on(callback: Callback, saver: Saver, learner: Trainee, metrics: Metrics) -> bool:
     """Ask a callback. If it raises, as one that prunes a trial may, the run is saved first."""
     try:
         with aside():
             answer = callback(learner.steps, dict(metrics[-1]))
     except Exception:
-        _evaluate_and_save(folder, learner, metrics)
+        saver.judge_and_save(learner, metrics, wait=True)
         raise
     return answer is None or bool(answer)

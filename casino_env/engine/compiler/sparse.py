@@ -20,15 +20,13 @@ def _block(builder: Any, given: Arguments, place: int, start: Any) -> Any:
 
 def _emit_used(builder: Any, given: Arguments) -> Any:
     inputs = builder.load(_block(builder, given, 0, given.number(1)), align=4)
-    above, other = (builder.fcmp_ordered(test, inputs, _FLOATS(None)) for test in (">", "!="))
-    return builder.bitcast(builder.select(given.number(2, types.boolean), above, other), _INT64)
+    return builder.bitcast(builder.fcmp_ordered("!=", inputs, _FLOATS(None)), _INT64)
 
 
 @instructions(types.int64, _emit_used)
-def used_inputs(inputs: Any, start: int, only_positive: bool) -> int:
-    """A bit for each number of a block that is not 0, or for each that is above 0."""
-    block = inputs[start : start + BLOCK]
-    flags = block > 0 if only_positive else block != 0
+def used_inputs(inputs: Any, start: int) -> int:
+    """A bit for each number of a block that is not 0."""
+    flags = inputs[start : start + BLOCK] != 0
     return int(np.packbits(flags, bitorder="little").view("<i8")[0])
 
 

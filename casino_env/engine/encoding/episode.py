@@ -189,7 +189,7 @@ def write_history(
     for index in range(shown):
         age = shown - index  # 1 for the last move
         move = log[length - age]
-        row = out[spec.history + index * (IN_PAST_MOVE.seat + rules.players) :]
+        row = out[spec.history + index * spec.past_move_size :]
         row[IN_PAST_MOVE.verb + verb_flag(move)] = 1
         row[IN_PAST_MOVE.card + card_of(move)] = 1
         row[IN_PAST_MOVE.value] = value_of(move)

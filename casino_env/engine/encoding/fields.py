@@ -21,6 +21,8 @@ WORTH_UNIT = 5
 """Worth is observed in twentieths of a point."""
 TOP_VALUE = -1
 """In a slot, it stands for the highest value that the rules let a move announce: 10, or more."""
+RULES_SIZE = 416
+"""Of the family layout's field ``rules``. It ends in zeros, which are room for later rules."""
 FIRST_CAPTURE_CODE = 2
 _CAPTURE_CODES = ", ".join(
     f"{code} for `{name}`" for code, name in enumerate(CAPTURES, FIRST_CAPTURE_CODE)
@@ -113,6 +115,16 @@ BUILDS = (
         1,
         "A flag for each value from 1 up that it must hold, because it has built that value.",
         "seat",
+    ),
+)
+
+RULES = (
+    Slot(
+        "rules",
+        RULES_SIZE,
+        MAX_COUNT,
+        "Every field of `Rules` in order, then zeros. A set of cards is 52 flags, a word is its"
+        " place among the choices, and a number is digits in base 128, the lowest first.",
     ),
 )
 
@@ -295,7 +307,7 @@ IN_PRIMIERA_MOVE = starts_of({slot.name: slot.size for slot in PRIMIERA_MOVE})
 IN_ROW = starts_of({slot.name: slot.size for slot in MOVE + LOOKAHEAD})
 IN_PAST_MOVE = starts_of({slot.name: slot.size for slot in PAST_MOVE})
 
-_SLOTS = POSITION + PRIMIERA + SEVENS + BUILDS + DRAFT + HIDDEN
+_SLOTS = POSITION + PRIMIERA + SEVENS + BUILDS + RULES + DRAFT + HIDDEN
 PLACED = (*(slot.name for slot in _SLOTS), "history", "summary", "rows")
 
 
@@ -303,6 +315,9 @@ class Spec(Protocol):
     """An environment's arguments, and its observation's layout, as a struct that kernels read."""
 
     row_size: Int64
+    past_move_size: Int64
+    top_value: Int64  # the highest that the layout has room for
+    is_family: Int64  # whether the layout is the one that all rules share
     lookahead: Int64
     history_is_deal: Int64  # whether `history` holds this deal's moves, rather than the round's
     reward: Int64  # WIN, POINTS or MARGIN
@@ -311,6 +326,7 @@ class Spec(Protocol):
     learner: Int64  # the single agent's seat, or NOBODY to draw it
     round_bound: Int64  # no side scores more in a round, carried points aside
     game: Annotated[Array, np.int8, IN_GAME.end]  # that field, where the observation has it
+    rules_shown: Annotated[Array, np.int8, RULES_SIZE]  # the field `rules`
 
     def __getattr__(self, field: str) -> int:
         """Where a field of the observation starts. Each name in ``PLACED`` is an attribute."""

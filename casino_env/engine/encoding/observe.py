@@ -28,6 +28,7 @@ from casino_env.engine.encoding.fields import (
     CAPTURE_FLAG,
     IN_GAME,
     MAX_COUNT,
+    RULES_SIZE,
     TRAIL_FLAG,
     Spec,
 )
@@ -103,16 +104,19 @@ def write_builds(out: Array, state: State, rules: RuleTable, spec: Spec, seat: i
     for place in range(rules.players):
         values = state.promised[seat]
         while values:
-            out[spec.promised + place * rules.top_value + lowest(values) - 1] = 1
+            out[spec.promised + place * spec.top_value + lowest(values) - 1] = 1
             values = without_lowest(values)
         seat = next_seat(rules, seat)
 
 
 @rare
 def write_family(out: Array, state: State, rules: RuleTable, spec: Spec, seat: int) -> None:
-    """The fields that only the wider family has."""
+    """The fields that only the wider family has, and the layout that all rules share."""
     for index in range(IN_GAME.end):
         out[index] = spec.game[index]
+    if spec.is_family:
+        for index in range(RULES_SIZE):
+            out[spec.rules + index] = spec.rules_shown[index]
     if rules.primiera_points:
         for place in range(rules.sides):
             pile = state.piles[rules.side_of[seat]]
@@ -159,7 +163,7 @@ def write_position(out: Array, state: State, rules: RuleTable, spec: Spec, seat:
     out[spec.rounds_left] = clipped(max(rules.rounds - state.finished, rounds_in_play))
     if rules.building:
         write_builds(out, state, rules, spec, seat)
-    if rules.is_beyond_casino:
+    if rules.is_beyond_casino or spec.is_family:
         write_family(out, state, rules, spec, seat)
 
 

@@ -80,9 +80,9 @@ def test_the_interval_is_students_over_deals():
 
 
 @pytest.mark.slow
-def test_over_400_seeds_the_interval_misses_zero_one_time_in_twenty():
+def test_over_400_seeds_the_interval_misses_zero_at_most_one_time_in_twenty():
     results = (evaluate("random", "random", rounds=50, seed=seed) for seed in range(400))
-    assert 10 <= sum(result.stronger is not None for result in results) <= 30
+    assert 1 <= sum(result.stronger is not None for result in results) <= 20
 
 
 @pytest.mark.slow

@@ -130,7 +130,24 @@ def test_the_stored_cross_play_opens_whole(casino, tmp_path):
     command = "tournament counter random --cross-play --against greedy --against counter --rounds 8"
     status, out, _ = casino(f"{command} --out sample")
     assert (status, "4 of 4 pairings" in out, "counter + random" in out) == (0, True, True)
-    assert {name: (sample / name).read_text() for name in stored} == stored
+    assert (sample / "cross_table.csv").read_text() == stored["cross_table.csv"]
+    results = json.loads((sample / "results.json").read_text())
+    assert list(results.pop("self_less_cross")) == ["win_rate"]  # it has no margins by deal
+    assert results == json.loads(stored["results.json"])
+
+
+@pytest.mark.parametrize("length", [{"rounds": 200}, {"matches": 20}])
+def test_self_play_less_cross_play_is_paired_by_deal(length):
+    result = cross_play(["counter", "greedy"], workers=1, **length)
+    for name, gap in result.self_less_cross.items():
+        means = [getattr(pairing, name).mean for pairing in result.table.values()]
+        assert gap.mean == pytest.approx((means[0] + means[3] - means[1] - means[2]) / 2)
+        assert gap.low < gap.mean < gap.high
+    twins = cross_play({"a": "greedy", "b": "greedy"}, "counter", workers=1, **length)
+    gap = twins.self_less_cross["margin"]
+    assert gap.mean == 0
+    assert 0 < gap.high < twins.table[0, 0].margin.high - twins.table[0, 0].margin.mean
+    assert "Self-play less cross-play: +0.00 (" in str(twins)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import pytest
 
 from casino_agents import evaluate, from_function, load
 from casino_agents.networks import NetworkAgent
-from casino_agents.networks.agents import WholeNetworkAgent
 from casino_env import AgentError, CasinoError, Game, Rules, States
 from tests.helpers import ROOT
 
@@ -118,7 +117,7 @@ def test_whole_networks_refuse_another_game_of_their_layout():
     with pytest.raises(CasinoError, match="finnish or classic"):
         load("pro").act_batch(*spade)
     with pytest.raises(CasinoError, match="other values or points"):
-        load("pro").network_for(Rules.preset("classic")).action_scores(*spade)
+        NetworkAgent(load("pro").network_for(Rules.preset("classic"))).act_batch(*spade)
     with pytest.raises(CasinoError, match="not played to 16"):
         load(CARDS).act_batch(*batch(Rules(target=61), "steps"))
 
@@ -137,23 +136,14 @@ def test_a_function_with_rules_refuses_other_games():
         agent.choose(Game("finnish", 0).view(0))
 
 
-@pytest.mark.parametrize("games", [[0, 2], [-1, 0], [0.0, 1.0], [0]])
-def test_each_row_needs_one_of_the_summaries(games):
-    network = load("net").network_for(Rules())
-    layout = network.encoding.layout
-    summaries, rows = (np.zeros((2, layout.parts(name).size)) for name in ("summary", "rows"))
-    with pytest.raises(CasinoError, match="games"):
-        network.scores(summaries, rows, games)
-
-
 @pytest.mark.parametrize("sample", [False, True])
 def test_a_network_that_gives_nan_makes_no_move(sample):
     network = dataclasses.replace(load(CARDS).network)
     network.weights["scorer_out.bias"][0] = np.nan
-    agent = WholeNetworkAgent(network, sample=sample)
+    agent = NetworkAgent(network, sample=sample)
     with pytest.raises(AgentError, match="NaN"):
         evaluate(agent, "greedy", rounds=2, workers=1)
     with pytest.raises(CasinoError, match="NaN"):
         agent.policy(Game(seed=0).view(0))
     with pytest.raises(CasinoError, match="NaN"):
-        network.action_scores(*batch(actions="steps"))
+        agent.act_batch(*batch(actions="steps"))

@@ -43,7 +43,7 @@ def test_pro_beats_net(rules):
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", GAMES)
 def test_master_beats_net(rules):
-    found = evaluate("master:worlds=30", "net", rules, rounds=50, workers=1, correct_luck=True)
+    found = evaluate("master:worlds=30", "net", rules, rounds=80, workers=1, correct_luck=True)
     assert found.corrected_margin.low > 0.3
 
 

@@ -16,7 +16,7 @@ from casino_agents.training.algorithms.dmc import Episodes
 from casino_agents.training.algorithms.dqn import SeatTransitions
 from casino_agents.training.config import settings_model
 from casino_agents.training.learner import Trainee, find_device
-from casino_agents.training.networks.choice import explore
+from casino_agents.training.networks.scorer import Scorer
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.runs.checkpoint import read_stored, restored
 from casino_env import BatchEnv, CasinoError
@@ -151,9 +151,12 @@ def test_the_scorer_masks_illegal_actions_and_its_agent_plays_the_same():
     assert np.array_equal(scores > -1e7, masks)
     odds = scorer.agent(sample=True)._odds(observations, masks)
     assert odds == pytest.approx(scores.softmax(dim=1).numpy(), abs=1e-4)
-    explored = explore(scorer, observations, masks, 1.0, np.random.default_rng(0))
+    own = Scorer(TrainConfig(algo="dmc", rules="classic", menu_size=16))
+    rng = np.random.default_rng(0)
+    best, explored = (own.explore(observations, masks != 0, epsilon, rng) for epsilon in (0, 1))
+    assert best.tolist() == own(observations, masks).argmax(dim=1).tolist()
     assert masks[np.arange(64), explored].all()
-    assert (explored != scores.argmax(dim=1).numpy()).any()
+    assert (explored != best).any()
     with pytest.raises(CasinoError, match='actions="menu"'):
         MoveScorer(BatchEnv(1).encoding)
 

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from casino_agents import evaluate, load
 from casino_agents.networks import Network
 from casino_agents.training import TrainConfig, resume, train, trainer
+from casino_agents.training.runs.progress import PROGRESS_SEED
 from casino_env import CasinoError
 from casino_env.support.files import beside
 from tests.agents.training.test_training import SAMPLE, TINY, contents
@@ -50,7 +51,7 @@ def test_a_damaged_checkpoint_is_passed_over_and_the_policy_kept_until_overtaken
     with pytest.warns(UserWarning, match="earlier checkpoint.*step-000000000256"):
         summary = resume(run)
     assert load(run).sha256 == sound
-    kept = evaluate(run, "greedy", rounds=4, seed=trainer.PROGRESS_SEED)
+    kept = evaluate(run, "greedy", rounds=4, seed=PROGRESS_SEED)
     assert summary.margins["greedy"] == kept.margin
     resume(run, steps=384)
     assert load(run).network.about["steps"] == 384

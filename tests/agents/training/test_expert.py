@@ -132,7 +132,7 @@ def test_the_network_scores_alike_with_torch_and_without(rules):
         each.detach() for each in trainee._learner._scorer.module(observations, masks)
     )
     # In points. Torch may be using bfloat16.
-    errors = (scores.numpy() - stored.action_scores(observations, masks))[masks != 0] * 0.05
+    errors = (scores.numpy()[masks != 0] - stored.legal_scores(observations, masks != 0)) * 0.05
     assert np.abs(errors).max() < 0.25
     assert np.allclose(values, stored.deal_values(observations), atol=0.1)
 
@@ -182,7 +182,7 @@ def test_numbers_that_are_no_observation_are_read_within_bounds(tmp_path):
         "network = c.load('pro').network_for(Rules.preset('classic'));"
         "shape, rng = (400, network.encoding.layout.size), np.random.default_rng(0);"
         "junk = rng.integers(-128, 128, shape) * (rng.random(shape) < rng.random((400, 1)) ** 4);"
-        "print(network._action_scores(junk, np.ones((400, 32), np.int8)).shape)"
+        "print(network.legal_scores(junk, np.ones((400, 32), bool)).shape)"
     )
     ran = run_python("-c", code, env={"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)})
-    assert ran.stdout == "(400, 32)\n", ran.stderr
+    assert ran.stdout == "(12800,)\n", ran.stderr

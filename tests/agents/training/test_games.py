@@ -6,30 +6,28 @@ from casino_agents import evaluate
 from casino_agents.networks import NetworkAgent
 from casino_agents.training import TrainConfig
 from casino_agents.training.algorithms.ppo import PPOLearner
-from casino_agents.training.games import HIDDEN_SIZE, TrainingGames
-from casino_env import CasinoError
+from casino_agents.training.games import TrainingGames
+from casino_agents.training.league import League
+from casino_env import BatchEnv, CasinoError
 
 SMALL = {"games": 32, "rollout": 8, "minibatch": 128, "layers": [16]}
 
 
-def mixed_games(hidden):
-    game = {"rules": "classic", "players": 3, "actions": "menu", "episode": "round"}
-    env = TrainingGames(3, 2, "greedy", hidden=hidden, reward="points", **game)
-    env.seed(0)
-    return env
-
-
 def test_each_seat_is_paid_its_own_points_in_both_kinds_of_game():
-    env, paid, steps, scored = mixed_games(False), np.zeros((5, 3)), np.zeros(5, int), {}
-    env.reset()
+    opponent = {"self": 3, "greedy": 2}
+    config = TrainConfig(rules="classic", players=3, reward="points", games=5, opponent=opponent)
+    env = TrainingGames(config, League(config, 0, PPOLearner(config).network, sample=True), 0)
+    env.begin()
     games = [part.game(index) for part in env._parts for index in range(part._games.count)]
+    assert [view.hand for view in env.views(np.arange(5))] == [g.hands[g.to_move] for g in games]
     learners = env.seats.copy()
-    while len(scored) < 5:
-        dones = env.step(np.zeros(5, np.int64))[2]
-        paid += env.seat_rewards
-        steps += 1
+    paid = np.zeros((5, 3))
+    scored = {}
+    for steps in range(1, 49):
+        rewards, dones = env.step(np.zeros(5, np.int64))
+        paid += rewards
         for game in set(np.flatnonzero(dones)) - scored.keys():
-            scored[game] = paid[game].copy(), steps[game]
+            scored[game] = paid[game].copy(), steps
     for index, game in enumerate(games):
         while not game.is_over:  # the menu's first move is greedy's, unless it builds
             menu = env.encoding.menu(game.view(game.to_move))
@@ -40,29 +38,38 @@ def test_each_seat_is_paid_its_own_points_in_both_kinds_of_game():
         assert scored[index][1] == 16 * seats.sum()
 
 
-def test_the_critic_is_shown_the_next_hand_and_all_other_hands():
-    env, plain = mixed_games(True), mixed_games(False)
-    observations = env.reset()
-    assert np.array_equal(observations[:, HIDDEN_SIZE:], plain.reset())
-    games = [part.game(index) for part in env._parts for index in range(part._games.count)]
-    for game, view, seen in zip(games, env.views(np.arange(5)), observations, strict=True):
-        assert view.hand == game.hands[game.to_move]
-        following, last = (game.hands[(game.to_move + step) % 3] for step in (1, 2))
-        for counts, cards in zip(
-            seen[:HIDDEN_SIZE].reshape(2, -1), (following, following + last), strict=True
-        ):
-            assert list(counts[:16]) == list(np.bincount([c // 4 for c in cards], minlength=16))
-            assert counts[16] == sum(card.suit == "S" for card in cards)
-
-
-def test_hidden_cards_reach_the_critic_and_never_the_actor():
-    learner = PPOLearner(TrainConfig(**SMALL, hidden_critic=True))
+@pytest.mark.parametrize("network", ["rows", "cards", "tests.agents.users_networks:Central"])
+def test_hidden_cards_reach_the_critic_and_never_the_actor(network):
+    learner = PPOLearner(TrainConfig(games=32, rollout=8, network=network, hidden_critic=True))
+    policy = learner.model.policy
+    untrained = [each.clone() for each in policy.parameters()]
     learner.update()
-    seen = torch.as_tensor(learner.env.reset())
-    other = torch.cat([seen[:, :HIDDEN_SIZE].roll(1, 0), seen[:, HIDDEN_SIZE:]], dim=1)
-    (odds, values), (same, others) = map(learner.model.policy._judge, (seen, other))
-    assert torch.equal(odds, same)
-    assert (values != others).all()
+    assert not torch.equal(untrained[-1], list(policy.parameters())[-1])  # which is the critic's
+    arguments = policy.module.encoding.arguments()
+    batch = BatchEnv(32, **arguments)
+    step = batch.reset(seed=0)
+    other = BatchEnv(32, **arguments)
+    other.reset(options={"states": batch.states().resample(1)})  # the same, but for hidden cards
+    turns = policy.module.read(step.observation, step.action_mask != 0)
+    true, resampled = (policy.judge(turns, policy.critic.read(b.state())) for b in (batch, other))
+    assert torch.equal(true.scores, resampled.scores)
+    assert (true.values != resampled.values).all()
+
+
+def test_a_rollout_is_played_alike_whatever_the_central_critic_is_shown(monkeypatch):
+    def rollout(state):
+        monkeypatch.setattr(TrainingGames, "state", state)
+        torch.manual_seed(0)
+        learner = PPOLearner(TrainConfig(**SMALL, hidden_critic=True))
+        learner.games.begin()
+        played = learner.model.rollout_buffer.play()
+        return played.values, played.log_chances
+
+    true_state = TrainingGames.state
+    values, log_chances = rollout(true_state)
+    other_values, other_log_chances = rollout(lambda games: true_state(games)[::-1])
+    assert np.array_equal(log_chances, other_log_chances)
+    assert not np.array_equal(values, other_values, equal_nan=True)
 
 
 def test_past_selves_come_from_across_the_run_and_survive_a_checkpoint():

@@ -26,7 +26,6 @@ from casino_env import CasinoError, seat_returns
 from tests.agents.training.test_networks import tiny
 from tests.helpers import ROOT
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some figures rest")
 LEAGUE = {"self": 2, "past": 1, "greedy": 0.5, "counter": 0.5}
 
 
@@ -37,7 +36,7 @@ def test_a_league_shares_out_the_games_and_its_past_survives_a_resume(algo, tmp_
     config = tiny(algo, opponent=LEAGUE, games=16, steps=600)
     learner = Trainee(config)._learner
     learner.update()
-    alone, against = (learner._env if algo in ("dqn", "dmc") else learner.env)._parts
+    alone, against = (learner._games if algo in ("dqn", "dmc") else learner.games)._parts
     assert (len(alone), against.num_envs) == (8, 8)
     assert against._lineup._ends.tolist() == [0.5, 0.75, 1]
     run = train(config, tmp_path).folder
@@ -49,7 +48,7 @@ def test_a_league_shares_out_the_games_and_its_past_survives_a_resume(algo, tmp_
 def test_a_partner_sits_beside_the_learner_and_a_copy_of_it_opposite():
     learner = Trainee(tiny("ppo", rules="classic", players=4, partner="counter"))._learner
     learner.update()
-    (games,) = learner.env._parts
+    (games,) = learner.games._parts
     assert type(games._lineup.player(0, True).agent) is type(load("counter"))
     assert (
         games._lineup.player(0, False).agent.networks[0].weights.keys()
@@ -86,7 +85,7 @@ def test_the_trainers_matches_go_on_past_the_usual_limit():
     endless = {"rules": "mini", "switches": {"rounds": "none", "target": 1000}, "episode": "match"}
     learner = Trainee(tiny("ppo", **endless, games=2, rollout=400))._learner
     learner.update()
-    assert (learner.env._parts[0].states().rounds_finished > 50).all()
+    assert (learner.games._parts[0].states().rounds_finished > 50).all()
 
 
 class Returns(BaseCallback):

@@ -99,20 +99,21 @@ def test_all_that_go_together_train_resume_after_a_kill_and_load(algo, network, 
 def test_a_budget_counts_whole_moves():
     trainee = Trainee(tiny("ppo", network="cards", rollout=24))
     trainee.update()
-    (batch,) = trainee._learner.env._parts
+    (batch,) = trainee._learner.games._parts
     assert trainee.steps == sum(len(batch.game(game).history) for game in range(8)) < 8 * 24
 
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"actions": "steps"}, "rows reads only"),
-        ({"history": "deal"}, "rows reads only"),
-        ({"network_options": {"width": 3}}, "no network_options"),
-        ({"network": "cards", "actions": "menu"}, 'cards needs actions="steps"'),
+        ({"actions": "steps"}, "rows needs"),
+        ({"history": "deal"}, "rows needs"),
+        ({"network_options": {"width": 3}}, "unexpected keyword argument 'width'"),
+        ({"network_options": {"layers": [3]}}, "layers is a setting of its own"),
+        ({"algo": "dmc", "network_options": {"value_layers": [3]}}, "unused by dmc"),
+        ({"network": "cards", "actions": "menu"}, 'cards needs actions = "steps"'),
         ({"network": "cards", "layers": [8]}, "layers is for the network rows"),
         ({"network": "cards", "menu_size": 16}, "menu_size is for"),
-        ({"network": "cards", "hidden_critic": True}, "hidden_critic is for"),
         ({"network": "cards", "teacher_share": 0.5}, "teacher"),
         ({"network": "cards", "network_options": {"widht": 3}}, "widht"),
         ({"network": "crads"}, "did you mean 'cards'"),
@@ -121,14 +122,13 @@ def test_a_budget_counts_whole_moves():
         ({"network": PLAIN, "history": "match"}, "unknown history"),
         ({"algo": "nfsp", "network": "cards"}, "unknown nfsp setting 'network'"),
         ({"algo": "clone"}, "set records"),
-        ({"algo": "expert", "network": "rows"}, "a network with values"),
         ({"algo": "expert", "network": PLAIN, "actions": "steps"}, 'needs actions = "menu"'),
         ({"algo": "expert", "players": 3}, "expert needs players = 2"),
         ({"algo": "expert", "opponent": "greedy"}, "expert needs opponent = self"),
         ({"algo": "expert", "reward": "win"}, "expert needs reward = margin"),
         ({"algo": "expert", "breadth": 1}, "breadth must be from 2"),
         ({"algo": "expert", "switches": {"table_size": 3}}, "leave one undealt"),
-        ({"network": "deals", "history": "round"}, "deals needs two players"),
+        ({"network": "deals", "players": 3}, "deals needs two players"),
         ({"network": "deals", "network_options": {"widths": [8]}}, "widths must be 3 numbers"),
         ({"init": "greedy"}, "no network to start from"),
         *(
@@ -260,8 +260,8 @@ def test_cards_scores_alike_in_numpy_and_in_torch(rules):
     for _ in range(40):
         step = batch.step(batch.sample_actions())
     legal = step.action_mask != 0
-    scores = module.to_network(batch.encoding).action_scores(step.observation, step.action_mask)
-    assert scores[legal] == pytest.approx(module(*step[:2])[0].detach().numpy()[legal], abs=1e-6)
+    scores = module.to_network().legal_scores(step.observation, legal)
+    assert scores == pytest.approx(module(*step[:2])[0].detach().numpy()[legal], abs=1e-6)
 
 
 @pytest.mark.slow

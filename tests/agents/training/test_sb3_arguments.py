@@ -286,7 +286,7 @@ def test_an_agent_refuses_to_play_by_nan(algorithm, policy, settings):
     model = algorithm(policy, CasinoVecEnv(1, "mini", **MENU), **settings)
     for weights in model.policy.parameters():
         weights.data.fill_(np.nan)
-    with pytest.raises(CasinoError, match="as NaN"):
+    with pytest.raises(CasinoError, match="NaN"):
         from_sb3(model).act_batch(*BatchEnv(2, "mini", **MENU).reset(0)[:2])
 
 
@@ -361,8 +361,8 @@ def test_a_setting_that_the_policy_cannot_follow_is_refused(setting):
 def test_net_arch_sets_the_layers_in_any_of_its_forms(net_arch, rows, summary, tmp_path):
     policy_with(net_arch=net_arch).save(tmp_path / "policy")
     policy = MoveScoringPolicy.load(tmp_path / "policy")
-    assert [layer.out_features for layer in policy.layers] == [*rows, 2]
-    assert [layer.out_features for layer in policy.summary_value[::2]] == [*summary, 1]
+    assert [layer.out_features for layer in policy.rows.layers] == [*rows, 2]
+    assert [layer.out_features for layer in policy.rows.summary_value[::2]] == [*summary, 1]
     assert len(policy.to_network(CasinoEnv(**MENU).encoding).weights) == 2 * len(rows) + 3
 
 

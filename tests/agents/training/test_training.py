@@ -14,11 +14,12 @@ from safetensors.numpy import load_file, save_file
 
 from casino_agents import evaluate, load
 from casino_agents.training import TrainConfig, read_config, resume, train
-from casino_agents.training.runs.metrics import draw_curve
+from casino_agents.training.runs.folder import RunFolder
 from casino_env import CasinoError, Game
 from tests.agents.users_agents import first_on_menu
 from tests.helpers import ROOT
 
+DRAW = RunFolder.draw
 SAMPLE = ROOT / "tests/samples/run-v1"
 TINY = {
     "games": 16,
@@ -84,7 +85,7 @@ def test_any_preset_trains_the_same_from_the_same_seed(settings, tmp_path):
 
 
 def test_a_run_draws_its_learning_curve(tmp_path, monkeypatch):
-    monkeypatch.setattr("casino_agents.training.runs.folder.draw_curve", draw_curve)
+    monkeypatch.setattr(RunFolder, "draw", DRAW)
     train(TrainConfig(**TINY | {"steps": 0}), tmp_path)
     assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
 
@@ -127,7 +128,10 @@ def test_a_stopped_run_resumes_from_its_last_checkpoint(stop, status, tmp_path):
     assert resume(out, steps=done + 256).steps == done + 256
     assert [int(row["steps"]) for row in metrics(out)] == list(range(0, done + 257, 128))
     before, after = load_file(last), load_file(max(out.glob("checkpoints/step-*")))
-    assert after["training.step.summary.weight"] == before["training.step.summary.weight"] + 4
+    assert (
+        after["training.step.module.network.summary.weight"]
+        == before["training.step.module.network.summary.weight"] + 4
+    )
     assert np.allclose(after["layers.0.weight"], before["layers.0.weight"], atol=0.01)
 
 

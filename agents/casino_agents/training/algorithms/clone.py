@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from casino_agents.training.config import TrainConfig, check_within, is_default
-from casino_agents.training.networks.choice import NetworkSettings, check_network, new_scorer
+from casino_agents.training.networks.choice import NetworkSettings, check_network
+from casino_agents.training.networks.scorer import Scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, Encoding, Record, States, read_records
@@ -38,7 +39,7 @@ class CloneSettings(NetworkSettings):
 
 def _examples(record: Record, encoding: Encoding, player: str) -> Iterator[tuple[Any, ...]]:
     """The observation, the mask and the action at a player's steps, and whether it ends a move."""
-    arguments: dict[str, Any] = encoding.__getstate__() | {"rules": record.rules}
+    arguments: dict[str, Any] = encoding.arguments() | {"rules": record.rules}
     states = States.from_games(record.start(), max_rounds=len(record.decks) + 1, **arguments)
     for move, seat in zip(record.moves, record.game.movers, strict=True):
         is_wanted = not player or (record.agents and record.agents[seat] == player)
@@ -98,13 +99,14 @@ class CloneLearner:
             if not is_default(config, name):
                 raise CasinoError(f"clone plays no games, so it takes no {name}")
         check_within(config, "minibatch", 2, config.rollout)
+        config.game_rules()  # which refuses several games
         check_network(config)
 
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
         self._config = config
         self.steps = steps
         encoding = config.game_encoding()
-        self._scorer = new_scorer(config, encoding).to(config.device)
+        self._scorer = Scorer(config)
         self._optimiser = torch.optim.Adam(self._scorer.parameters(), config.learning_rate)
         self._examples = read_examples(config, encoding)
         self._fingerprint = _fingerprint(self._examples)

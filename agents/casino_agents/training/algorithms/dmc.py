@@ -11,8 +11,9 @@ import numpy as np
 import torch
 
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.games import League, LeagueSettings, check_league, training_games
-from casino_agents.training.networks.choice import explore, new_scorer
+from casino_agents.training.games import TrainingGames
+from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.networks.scorer import Scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import seat_returns
@@ -75,13 +76,12 @@ class DMCLearner:
         self._config = config
         self.steps = steps
         self._first_steps = steps
-        self._league = League(config, config.seed_at(steps), sample=False)
-        self._env = training_games(config, self._league)
-        self._env.seed(config.seed_at(steps))
-        self._rng = np.random.default_rng(config.seed_at(steps))
-        self._seen: Any = None  # the games begin at the first update, when the league is ready
+        seed = config.seed_at(steps)
+        self._scorer = Scorer(config)
+        self._league = League(config, seed, self._scorer.module.to_network, sample=False)
+        self._games = TrainingGames(config, self._league, seed)
+        self._rng = np.random.default_rng(seed)
         self._episodes = Episodes(config.gamma, self._estimate)
-        self._scorer = new_scorer(config, self._env.encoding).to(config.device)
         self._optimiser = torch.optim.Adam(self._scorer.parameters(), config.learning_rate)
 
     def update(self) -> dict[str, float]:
@@ -89,11 +89,12 @@ class DMCLearner:
         config = self._config
         rate = config.learning_rate * (1 - self.steps / max(config.steps, 1))
         self._optimiser.param_groups[0]["lr"] = rate
-        self._league.renew(lambda: self.agent().network, self.steps)
-        while self.steps == self._first_steps + self._env.moves:  # a short one may finish no move
+        self._league.renew(self.steps)
+        self._games.begin()
+        while self.steps == self._first_steps + self._games.moves:  # a short one may finish no move
             for _ in range(config.rollout):
                 self._play()
-        self.steps = self._first_steps + self._env.moves
+        self.steps = self._first_steps + self._games.moves
         seen, moves, returns = self._episodes.take_finished()
         if not len(returns):
             return {"learning_rate": rate}
@@ -105,21 +106,20 @@ class DMCLearner:
         return {"learning_rate": rate, "loss": float(np.mean(losses))}
 
     def _play(self) -> None:
-        env = self._env
-        seen = env.reset() if self._seen is None else self._seen
-        seats = env.seats
-        masks = env.action_masks()
-        actions = explore(self._scorer, seen, masks, self._config.epsilon, self._rng)
-        kept = self._scorer._keep_moves(seen, masks, actions)
-        self._seen, _, dones, _ = env.step(actions)
-        self._episodes.add(*kept, seats, env.seat_rewards, dones)
+        games = self._games
+        seats = games.seats
+        actions = self._scorer.explore(
+            games.observations, games.legal, self._config.epsilon, self._rng
+        )
+        kept = self._scorer.keep_moves(games.observations, games.legal, actions)
+        self._episodes.add(*kept, seats, *games.step(actions))
 
     def _estimate(self, seen: Array, moves: Array) -> Array:
         with torch.no_grad():
-            return self._scorer._score_moves(seen, moves).cpu().numpy()
+            return self._scorer.score_moves(seen, moves).cpu().numpy()
 
     def _fit(self, seen: Array, moves: Array, returns: Array) -> float:
-        scores = self._scorer.train()._score_moves(seen, moves)
+        scores = self._scorer.train().score_moves(seen, moves)
         loss = torch.nn.functional.mse_loss(scores, torch.as_tensor(returns, device=scores.device))
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -133,5 +133,5 @@ class DMCLearner:
         return state_of(self._scorer, self._optimiser) | self._league.state()
 
     def restore(self, state: dict[str, Array]) -> None:
-        self._league.restore(state, self.agent().network)
+        self._league.restore(state)
         restore_into(self._scorer, self._optimiser, state)

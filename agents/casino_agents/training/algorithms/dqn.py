@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3 import DQN
-from stable_baselines3.common.logger import Logger
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from casino_agents.training.config import TrainConfig, check_within
-from casino_agents.training.games import League, LeagueSettings, check_league, training_games
-from casino_agents.training.networks.choice import Scorer, explore, new_scorer, scores_rows
+from casino_agents.training.games import TrainingGames, without_env
+from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.networks.scorer import Scorer
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError
@@ -100,19 +100,15 @@ class DQNLearner:
         self._config = config
         self.steps = steps
         self._first_steps = steps
-        self._league = League(config, config.seed_at(steps), sample=False)
-        env = training_games(config, self._league)
-        self._env = env
-        self._rng = np.random.default_rng(config.seed_at(steps))
-        # The buffer has no place for masks. Rows show which are legal, and others get theirs added.
-        self._mask_size = 0 if scores_rows(config) else env.encoding.action_count
-        if self._mask_size:
-            env.observation_space = spaces.Box(
-                0, 127, (env.layout.size + self._mask_size,), np.int8
-            )
-        self.model: Any = DQN(
+        seed = config.seed_at(steps)
+        self._rng = np.random.default_rng(seed)
+        encoding = config.game_encoding()
+        size = encoding.layout.size + encoding.action_count  # the buffer has no place for masks
+        self.model: Any = without_env(
+            DQN,
             _Policy,
-            self._env,
+            spaces.Box(0, 127, (size,), np.int8),
+            config,
             learning_rate=lambda remaining: config.learning_rate * remaining,
             buffer_size=config.buffer_size,
             gamma=config.gamma,
@@ -121,14 +117,12 @@ class DQNLearner:
             exploration_fraction=config.epsilon_fraction,
             exploration_initial_eps=config.epsilon_start,
             exploration_final_eps=config.epsilon_end,
-            policy_kwargs={"new_network": lambda: new_scorer(config, env.encoding)},
-            seed=config.seed_at(steps),
-            device=config.device,
+            policy_kwargs={"new_network": lambda: Scorer(config)},
+            seed=seed,
         )
-        self.model.set_logger(Logger(None, []))
-        self._seen: Any = None  # the games begin at the first update, when the league is ready
-        size = env.layout.size + self._mask_size
-        self._transitions = SeatTransitions(config.games, config.players, size)
+        self._league = League(config, seed, self.model.q_net.module.to_network, sample=False)
+        self._games = TrainingGames(config, self._league, seed)
+        self._transitions = SeatTransitions(config.games, self._games.seat_count, size)
         self._waiting: list[Array] = []
 
     def update(self) -> dict[str, float]:
@@ -137,12 +131,13 @@ class DQNLearner:
         model = self.model
         buffer = model.replay_buffer
         model._update_current_progress_remaining(self.steps, max(config.steps, 1))
-        self._league.renew(lambda: self.agent().network, self.steps)
-        while self.steps == self._first_steps + self._env.moves:  # a short one may finish no move
+        self._league.renew(self.steps)
+        self._games.begin()
+        while self.steps == self._first_steps + self._games.moves:  # a short one may finish no move
             for _ in range(config.rollout):
                 model._on_step()  # which sets epsilon, and renews the target network when it is due
                 self._store(self._play())
-        self.steps = self._first_steps + self._env.moves
+        self.steps = self._first_steps + self._games.moves
         metrics = {"epsilon": model.exploration_rate}
         if buffer.full or buffer.size() * config.games > config.learning_starts:
             model.train(config.gradient_steps, config.minibatch)
@@ -151,18 +146,15 @@ class DQNLearner:
         return metrics
 
     def _play(self) -> list[Array]:
-        env = self._env
+        games = self._games
         epsilon = self.model.exploration_rate
-        seen = env.reset() if self._seen is None else self._seen
-        actions = explore(self.model.q_net, seen, env.action_masks(), epsilon, self._rng)
-        self._transitions.begin(env.seats, self._as_stored(seen), actions)
-        self._seen, _, dones, _ = env.step(actions)
-        return self._transitions.end(
-            env.seats, self._as_stored(self._seen), env.seat_rewards, dones
-        )
+        actions = self.model.q_net.explore(games.observations, games.legal, epsilon, self._rng)
+        self._transitions.begin(games.seats, self._as_stored(), actions)
+        paid, dones = games.step(actions)
+        return self._transitions.end(games.seats, self._as_stored(), paid, dones)
 
-    def _as_stored(self, seen: Array) -> Array:
-        return np.hstack([seen, self._env.action_masks()]) if self._mask_size else seen
+    def _as_stored(self) -> Array:
+        return np.hstack([self._games.observations, self._games.legal])
 
     def _store(self, columns: list[Array]) -> None:
         """The buffer takes as many transitions at a time as there are games. The rest wait."""
@@ -182,5 +174,5 @@ class DQNLearner:
         return state_of(self.model.policy, self.model.policy.optimizer) | self._league.state()
 
     def restore(self, state: dict[str, Array]) -> None:
-        self._league.restore(state, self.agent().network)
+        self._league.restore(state)
         restore_into(self.model.policy, self.model.policy.optimizer, state)

@@ -15,13 +15,9 @@ import torch
 
 from casino_agents.training.algorithms.expert_targets import Targets, TargetSearch
 from casino_agents.training.config import TrainConfig, is_default
-from casino_agents.training.networks.choice import (
-    NetworkSettings,
-    check_network,
-    new_scorer,
-    scores_rows,
-)
+from casino_agents.training.networks.choice import NetworkSettings, check_network
 from casino_agents.training.networks.deals import Deals
+from casino_agents.training.networks.scorer import Scorer
 from casino_agents.training.settings import SharedSettings, setting
 from casino_agents.training.torch_state import restore_into, state_of
 from casino_env import CasinoError, States
@@ -34,6 +30,8 @@ _WEIGHT_DECAY = 0.01
 
 
 class ExpertSettings(NetworkSettings):
+    needs_values: ClassVar[bool] = True
+
     games: int = setting(128, "The rounds in an update.", (1, 4096))
     minibatch: int = setting(512, "The searched positions in a gradient step.", (2, 1 << 16))
     learning_rate: float = setting(0.003, "AdamW's, at its highest.", (1e-12, 1))
@@ -75,10 +73,8 @@ class ExpertLearner:
         for name in ("players", "opponent", "reward"):
             if not is_default(config, name):
                 raise CasinoError(f"expert needs {name} = {SharedSettings.defaults()[name]}")
-        if config.actions != "menu" or scores_rows(config):
-            raise CasinoError(
-                'expert needs actions = "menu", and a network with values: deals, or your own'
-            )
+        if config.actions != "menu":
+            raise CasinoError('expert searches whole moves, so it needs actions = "menu"')
         rules = config.game_rules()
         if (len(rules.deck) - rules.table_size) % rules.players:
             raise CasinoError(
@@ -91,8 +87,7 @@ class ExpertLearner:
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
         self._config = config
         self.steps = steps
-        encoding = config.game_encoding()
-        self._scorer = new_scorer(config, encoding).to(config.device)
+        self._scorer = Scorer(config)
         module: Any = self._scorer.module
         self._network = module.network if isinstance(module.network, Deals) else _AnyNetwork(module)
         self._optimiser = torch.optim.AdamW(

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 
 from casino_agents.training.algorithms.on_policy import (
     OnPolicyLearner,
@@ -19,7 +20,6 @@ from casino_agents.training.algorithms.on_policy import (
     check_on_policy,
 )
 from casino_agents.training.config import TrainConfig, check_within
-from casino_agents.training.sb3.self_play import SelfPlayPPO
 from casino_agents.training.settings import setting
 
 
@@ -35,8 +35,8 @@ class MMDSettings(OnPolicySettings):
     step_weight: float = setting(0.5, "The pull towards the policy that played.", (0, 1000))
 
 
-class _MirrorDescent(SelfPlayPPO):
-    """It collects rollouts as PPO does. Advantages stay in points, the unit of the temperature."""
+class _MirrorDescent(MaskablePPO):
+    """Its advantages stay in points, the unit of the temperature."""
 
     step_weight = 0.0
 

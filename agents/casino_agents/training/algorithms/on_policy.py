@@ -1,72 +1,47 @@
-"""What ``ppo`` and ``mmd`` share: a ``SelfPlayPPO`` as the trainer drives it."""
+"""What ``ppo`` and ``mmd`` share: sb3-contrib's ``MaskablePPO``, learning from our rollouts."""
 
-from collections.abc import Generator
-from typing import Any
+import copy
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
 
-import numpy as np
-import torch
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
-from stable_baselines3.common.logger import Logger
+from sb3_contrib import MaskablePPO
 
 from casino_agents.networks.agents import agent_of
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig
-from casino_agents.training.games import (
-    HIDDEN_SIZE,
-    League,
-    LeagueSettings,
-    check_league,
-    training_games,
-)
-from casino_agents.training.networks.choice import scores_rows, start
-from casino_agents.training.sb3.policy import ModulePolicy, MoveScoringPolicy
-from casino_agents.training.sb3.self_play import SelfPlayPPO
+from casino_agents.training.critic import CentralCritic
+from casino_agents.training.games import TrainingGames, without_env
+from casino_agents.training.league import League, LeagueSettings, check_league
+from casino_agents.training.networks.choice import is_recurrent, new_module
+from casino_agents.training.rollouts import NetworkPolicy, RecurrentRollouts, Rollout, Rollouts
 from casino_agents.training.settings import setting
-from casino_agents.training.torch_state import restore_into, state_of
+from casino_agents.training.torch_state import restore_into, state_of, use_threads
 from casino_env import CasinoError
 from casino_env.support.checks import Array
 
 
-class LeanBuffer(MaskableRolloutBuffer):
-    """It gives the same minibatches as its base, without reordering all steps first."""
-
-    def reset(self) -> None:
-        kept = getattr(self, "observations", None)
-        super().reset()
-        if kept is not None:  # new memory would have to be mapped page by page
-            self.observations = kept
-
-    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
-        order = np.random.permutation(self.buffer_size * self.n_envs)  # noqa: NPY002 - as seeded
-        size = batch_size or len(order)
-        for first in range(0, len(order), size):
-            games, steps = np.divmod(order[first : first + size], self.buffer_size)
-            columns = (
-                self.observations,
-                self.actions,
-                self.values,
-                self.log_probs,
-                self.advantages,
-                self.returns,
-                self.action_masks,
-            )
-            yield MaskableRolloutBufferSamples(
-                *(torch.from_numpy(column[steps, games]).to(self.device) for column in columns)
-            )
-
-
 class OnPolicySettings(LeagueSettings):
+    needs_values: ClassVar[bool] = True
+    trains_memory: ClassVar[bool] = True
+
     epochs: int = setting(1, "How often each move is learned from.", (1, 1000))
     gae_lambda: float = setting(0.7, "The lambda of the advantages.", (0, 1))
     value_weight: float = setting(0.1, "The weight of the critic's loss.", (0, 100))
+    hidden_critic: bool = setting(False, "Whether the critic sees the hidden cards.")
+    overlap: bool = setting(False, "Whether it plays the next rollout while it learns from one.")
+
+    @classmethod
+    def advantages(cls, config: TrainConfig) -> list[str]:
+        found = super().advantages(config)
+        return [*found, "its critic sees hidden cards"] if config.hidden_critic else found
 
 
 def check_on_policy(config: TrainConfig) -> None:
-    """Refuse a last minibatch of one step, whose advantage cannot be normalised."""
-    size = config.games * config.rollout
-    if size % config.minibatch == 1:
-        raise CasinoError(f"a minibatch of {config.minibatch} leaves one step of {size} alone")
+    """Refuse any of those settings that do not go together."""
     check_league(config)
+    if config.overlap and is_recurrent(config):
+        raise CasinoError("overlap plays by older weights, so it is for networks without a memory")
 
 
 class OnPolicyLearner:
@@ -76,46 +51,42 @@ class OnPolicyLearner:
     """The model's logged figures that become metrics."""
 
     def __init__(
-        self,
-        config: TrainConfig,
-        steps: int,
-        kind: type[SelfPlayPPO],
-        *,
-        hidden: bool = False,
-        **options: Any,
+        self, config: TrainConfig, steps: int, kind: type[MaskablePPO], **options: Any
     ) -> None:
+        self._thread = None
+        if config.overlap and config.threads > 1:  # playing and learning each get half
+            self._thread = ThreadPoolExecutor(1)
+            config = config.replace(threads=config.threads // 2)
+            use_threads(config.threads)
         self._config = config
         self.steps = steps
         self._first_steps = steps
-        self._league = League(config, config.seed_at(steps), sample=True)
-        self.env = training_games(config, self._league, hidden=hidden)
-        self._callback: Any = None
-        policy: Any = ModulePolicy
-        layers: dict[str, Any] = {
-            "module": (config.network, self.env.encoding, config.network_options)
-        }
-        if scores_rows(config):
-            policy = MoveScoringPolicy
-            layers = {"net_arch": config.layers, "hidden_size": HIDDEN_SIZE if hidden else 0}
-        self.model: Any = kind(
-            policy,
-            self.env,
+        seed = config.seed_at(steps)
+        self._module = new_module(config)
+        self._league = League(config, seed, self.network, sample=True)
+        self.games = TrainingGames(config, self._league, seed)
+        self._watch: Callable[[], None] | None = None
+        critic = CentralCritic(self._module).to(config.device) if config.hidden_critic else None
+        self.model: Any = without_env(
+            kind,
+            NetworkPolicy,
+            self._module.encoding.observation_space(),
+            config,
             learning_rate=lambda _: config.learning_rate * (1 - self._progress),
-            n_steps=config.rollout,
             batch_size=config.minibatch,
             n_epochs=config.epochs,
-            gamma=config.gamma,
-            gae_lambda=config.gae_lambda,
             vf_coef=config.value_weight,
-            policy_kwargs=layers,
-            rollout_buffer_class=LeanBuffer,
-            seed=config.seed_at(steps),
-            device=config.device,
+            policy_kwargs={"module": self._module, "critic": critic},
+            rollout_buffer_class=lambda *_, **__: None,
             **options,
         )
-        self.model.set_logger(Logger(None, []))
-        self._policy: Any = self.model.policy
-        start(self._policy, config)
+        self._policy: NetworkPolicy = self.model.policy
+        rollouts = RecurrentRollouts if self._module.is_recurrent else Rollouts
+        self._rollouts = rollouts(self.games, self._policy, config, seed)
+        self.model.rollout_buffer = self._rollouts
+        if config.overlap:
+            self._rollouts.actor = copy.deepcopy(self._policy)
+        self._played_ahead: Rollout | None = None
 
     @property
     def _progress(self) -> float:
@@ -123,17 +94,43 @@ class OnPolicyLearner:
 
     def update(self) -> dict[str, float]:
         """Play a rollout and learn from it. Give the metrics."""
-        self._league.renew(self.network, self.steps)
-        size = self._config.games * self._config.rollout
-        while self.steps == self._first_steps + self.env.moves:  # a short one may finish no move
-            self.model.learn(size, self._callback, None, reset_num_timesteps=False)
-        self.steps = self._first_steps + self.env.moves
+        before = self.steps
+        while self.steps == before:  # a short rollout may finish no move
+            rollout = self._played_ahead or self._player()()
+            self._played_ahead = None
+            steps = self._first_steps + rollout.moves
+            if not self._config.overlap or steps >= self._config.steps:
+                self._learn(rollout)
+            elif self._thread:
+                playing = self._thread.submit(self._player())
+                try:
+                    self._learn(rollout)
+                finally:
+                    self._played_ahead = playing.result()
+            else:  # the same, one after the other
+                self._played_ahead = self._player()()
+                self._learn(rollout)
+            self.steps = steps
         logged = self.model.logger.name_to_value
-        return {name: float(logged[f"train/{name}"]) for name in (*self.reported, "learning_rate")}
+        names = (name for name in (*self.reported, "learning_rate") if f"train/{name}" in logged)
+        return {name: float(logged[f"train/{name}"]) for name in names}
+
+    def _player(self) -> Callable[[], Rollout]:
+        """A function that plays the next rollout, with the weights as they are now."""
+        self._league.renew(self.steps)
+        self.games.begin()
+        if self._config.overlap:
+            self._rollouts.actor.load_state_dict(self._policy.state_dict())
+            self._rollouts.actor.exploration = self._policy.exploration
+        return lambda: self._rollouts.play(self._watch)
+
+    def _learn(self, rollout: Rollout) -> None:
+        self._rollouts.rollout = rollout
+        if rollout.known.sum() > 1:  # one advantage has no spread
+            self.model.train()
 
     def network(self) -> StoredNetwork:
-        network: StoredNetwork = self._policy.to_network(self.env.encoding)
-        return network
+        return self._module.to_network()
 
     def agent(self) -> Any:
         return agent_of(self.network(), sample=True)
@@ -143,5 +140,19 @@ class OnPolicyLearner:
         return state_of(self._policy, self._policy.optimizer) | self._league.state()
 
     def restore(self, state: dict[str, Array]) -> None:
-        self._league.restore(state, self.network())
+        self._league.restore(state)
+        if "policy.hidden_cards.weight" in state:
+            state = self._with_new_critic(state)
         restore_into(self._policy, self._policy.optimizer, state)
+
+    def _with_new_critic(self, state: dict[str, Array]) -> dict[str, Array]:
+        """A checkpoint whose hidden critic was a part of ``rows`` (tests/samples/run-critic-v1).
+
+        The layers that read hidden cards make way for an untrained central critic.
+        """
+        kept = {name: array for name, array in state.items() if ".hidden_" not in name}
+        summary_size = state["policy.summary.weight"].shape[1]
+        for name, array in kept.items():
+            if name.endswith("summary_value.0.weight") and array.ndim:
+                kept[name] = array[:, :summary_size]
+        return kept | {name: array for name, array in self.state().items() if ".critic." in name}

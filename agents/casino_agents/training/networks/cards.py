@@ -1,6 +1,6 @@
 """``cards`` as a torch module, with the side task that teaches it sums."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,25 +9,17 @@ from torch import nn
 from casino_agents.networks.cards import (
     VALUES,
     CardInputs,
-    CardNetwork,
-    Operations,
+    CardReader,
     Outputs,
     layer_sizes,
     reader_of,
     run,
 )
-from casino_agents.training.networks.checks import MASKED, ReadsBatches
+from casino_agents.training.networks.base import MASKED, TORCH, ReadsBatches
 from casino_env import CasinoError, Encoding
 from casino_env.engine.game.rule_table import table_kinds
 from casino_env.support.checks import Array, integer, shown
 
-_TORCH = Operations(
-    nn.functional.linear,
-    torch.relu_,
-    torch.sigmoid,
-    lambda parts: torch.cat(parts, dim=1),
-    lambda rows, indexes: rows.index_select(0, indexes),
-)
 _VALUES = np.arange(1, VALUES + 1, dtype=np.int32)
 _SUM_BITS = 2 ** (VALUES + 1) - 1  # a bit for each sum from 0 to VALUES
 _SIDE_ROWS = 1024  # of a batch, which the side task learns from
@@ -39,9 +31,6 @@ class Cards(nn.ModuleDict, ReadsBatches):
     Whenever it is trained, it also learns which values could capture or clear the table that each
     action leaves, and which values a capture takes. ``side_weight`` weighs that loss.
     """
-
-    made_for: ClassVar = {"actions": "steps"}
-    stored_as = CardNetwork
 
     def __init__(self, encoding: Encoding, width: int = 64, side_weight: float = 1.0) -> None:
         self.encoding = encoding
@@ -60,9 +49,13 @@ class Cards(nn.ModuleDict, ReadsBatches):
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         """Scores (games × actions) and a value for each game."""
         self._check_batch(observations, masks)
-        arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
-        inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
-        outputs = run(dict(self.named_parameters()), inputs, _TORCH)
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            arrays = CardReader(self.encoding, TORCH, torch.tensor).read(observations, masks)
+            inputs = arrays
+        else:  # numpy is quicker at this
+            arrays = self._reader.read(observations.cpu().numpy(), masks.cpu().numpy())
+            inputs = CardInputs(*(torch.as_tensor(each, device=masks.device) for each in arrays))
+        outputs = run(dict(self.named_parameters()), inputs, TORCH)
         scores = outputs.scores
         places = (inputs.games, inputs.actions)
         if torch.is_grad_enabled() and self._side_weight:
@@ -70,7 +63,9 @@ class Cards(nn.ModuleDict, ReadsBatches):
         scores = scores.new_full(masks.shape, MASKED).index_put(places, scores)
         # A position's value is its own, plus the mean of its actions' values under the policy.
         odds = scores.detach().softmax(dim=1)[places]
-        return scores, outputs.position_values.index_add(0, places[0], odds * outputs.action_values)
+        return scores, outputs.position_values.scatter_add(
+            0, places[0], odds * outputs.action_values
+        )
 
     def _side_loss(self, inputs: CardInputs, outputs: Outputs) -> torch.Tensor:
         counts = inputs.table[:_SIDE_ROWS, 0].astype(np.int32)

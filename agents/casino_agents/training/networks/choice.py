@@ -2,21 +2,16 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-import torch
-from torch import nn
-
-from casino_agents.networks.agents import agent_of
+from casino_agents.networks.registry import NETWORKS
 from casino_agents.registry import FACTORY
-from casino_agents.training.config import TrainConfig, is_default
-from casino_agents.training.networks.checks import trust_batches
-from casino_agents.training.networks.modules import NETWORKS, CheckedModule
-from casino_agents.training.networks.rows import MoveScorer
+from casino_agents.training.config import TrainConfig, is_default, rules_of, settings_model
+from casino_agents.training.networks.base import trust_batches
+from casino_agents.training.networks.modules import CheckedModule, module_class
 from casino_agents.training.settings import NONE, SharedSettings, Table, setting
 from casino_agents.training.starts import check_fit, network_of, settings_of
 from casino_agents.training.torch_state import aside
-from casino_env import CasinoError, Encoding, Rules
-from casino_env.support.checks import Array, one_of, unknown
+from casino_env import CasinoError
+from casino_env.support.checks import one_of, unknown
 
 
 class NetworkSettings(SharedSettings):
@@ -26,9 +21,14 @@ class NetworkSettings(SharedSettings):
     agent_settings: ClassVar[tuple[str, ...]] = ("init",)
     defaults_by_network: ClassVar[dict[str, dict[str, Any]]] = {}
     """The algorithm's other defaults, where they depend on its network."""
+    needs_values: ClassVar[bool] = False
+    """Whether it learns the values of positions, beside the scores of actions."""
+    trains_memory: ClassVar[bool] = False
+    """Whether it trains recurrent networks."""
 
     actions: str = setting("menu", "The encoding: menu or steps.")
     history: str = setting(NONE, "How far back the observed moves go: none, deal or round.")
+    layout: str = setting("own", "Or family, which a list of rules implies.")
     network: str = setting("rows", "A network's name, or package.module:Class.")
     network_options: Table = setting({}, "The arguments of the network's class.")
     init: str = setting(NONE, "The agent whose network the run starts from.")
@@ -45,6 +45,9 @@ class NetworkSettings(SharedSettings):
         defaults = network_defaults(network) | cls.defaults_by_network.get(network, {})
         if start.get("network") == network:
             defaults |= start
+            defaults.pop("learning_rate", None)  # one that suits a new network would undo this one
+        if isinstance(settings["rules"], tuple):
+            defaults["layout"] = "family"
         return defaults
 
     @classmethod
@@ -53,7 +56,7 @@ class NetworkSettings(SharedSettings):
 
 
 def _settings_of_init(settings: dict[str, Any]) -> dict[str, Any]:
-    rules = Rules.preset(settings["rules"], players=settings["players"], **settings["switches"])
+    rules = rules_of(settings)[0]
     return settings_of(network_of(settings["init"], rules, allow_pickle=settings["allow_pickle"]))
 
 
@@ -62,97 +65,63 @@ def network_defaults(network: str) -> dict[str, Any]:
     return dict(getattr(NETWORKS.get(network), "made_for", {}))
 
 
-def scores_rows(config: TrainConfig) -> bool:
-    """Whether the network scores each row of the menu alone, and so gives no position's value."""
-    return getattr(NETWORKS.get(config.network), "scores_rows", False)
-
-
 def check_network(config: TrainConfig) -> None:
     """Refuse settings that do not go together, and a network that answers wrongly."""
     one_of("value of actions", config.actions, ("menu", "steps"))
     one_of("history", config.history, (NONE, "deal", "round"))
+    one_of("layout", config.layout, ("own", "family"))
+    if isinstance(config.rules, tuple) and config.layout != "family":
+        raise CasinoError('a list of rules needs layout = "family"')
     if config.network not in NETWORKS and not FACTORY.fullmatch(config.network):
         error = unknown("network", config.network, NETWORKS)
         raise CasinoError(f"{error}; or give package.module:Class")
     for name in ("menu_size", "lookahead"):
         if config.actions == "steps" and not is_default(config, name):
             raise CasinoError(f'{name} is for actions = "menu"')
-    if scores_rows(config):
-        _check_rows(config)
-        return
-    if not is_default(config, "layers"):
-        raise CasinoError(f"layers is for the network rows: {config.network} takes network_options")
-    with aside():
-        CheckedModule(config.network, config.game_encoding(), config.network_options).try_out()
-
-
-def _check_rows(config: TrainConfig) -> None:
-    if config.actions != "menu" or config.history != NONE:
+    for name, value in network_defaults(config.network).items():
+        if getattr(config, name) != value:
+            raise CasinoError(
+                f'the network {config.network} needs {name} = "{value}", not'
+                f' "{getattr(config, name)}": change that, or choose another network'
+            )
+    if is_recurrent(config) and not _model(config).trains_memory:
         raise CasinoError(
-            'the network rows reads only the rows of actions = "menu", without history:'
-            ' set network to cards, with actions = "steps", or to one of your own'
+            f"network {config.network} has a memory, since it has initial_state, and"
+            f" {config.algo} cannot train one: choose ppo or mmd"
         )
-    if config.network_options:
-        raise CasinoError("the network rows takes layers, and no network_options")
+    with aside():
+        _untrained(config).try_out()
 
 
-def start(module: Any, config: TrainConfig) -> None:
-    """Ready a module for the run's games, with the weights of any ``init``."""
-    trust_batches(module)
+def is_recurrent(config: TrainConfig) -> bool:
+    return hasattr(module_class(config.network), "initial_state")
+
+
+def _model(config: TrainConfig) -> Any:
+    return settings_model(config.algo)
+
+
+def _untrained(config: TrainConfig) -> CheckedModule:
+    kind = module_class(config.network)
+    decided = {name: getattr(config, name) for name in getattr(kind, "options_in_settings", ())}
+    if "layers" not in decided and not is_default(config, "layers"):
+        raise CasinoError(f"layers is for the network rows: {config.network} takes network_options")
+    if not _model(config).needs_values:
+        decided |= getattr(kind, "options_without_values", {})
+    for name in decided.keys() & config.network_options.keys():
+        reason = (
+            "is a setting of its own" if name in vars(config) else f"is unused by {config.algo}"
+        )
+        raise CasinoError(f"{name} {reason}, so leave it out of network_options")
+    return CheckedModule(config.network, config.game_encoding(), config.network_options | decided)
+
+
+def new_module(config: TrainConfig) -> CheckedModule:
+    """A config's network, on its device and with the weights of any ``init``."""
+    module = _untrained(config)
+    trust_batches(module, may_round=True)
     if config.init != NONE:
-        network = network_of(config.init, config.game_rules(), allow_pickle=config.allow_pickle)
+        network = network_of(config.init, config.all_rules()[0], allow_pickle=config.allow_pickle)
         check_fit(network, network=config.network, actions=config.actions, history=config.history)
-        module._take_up(network)
-
-
-class ModuleScorer(nn.Module):
-    """Any network but ``rows``, with the methods of ``MoveScorer``."""
-
-    def __init__(self, module: CheckedModule) -> None:
-        super().__init__()
-        self.module = module
-        self._size = module.encoding.layout.size
-
-    def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
-        """Games × actions. Without ``masks``, each observation must be followed by its own."""
-        if masks is None:
-            observations, masks = observations[:, : self._size], observations[:, self._size :]
-        return self.module(observations, masks)[0]  # type: ignore[no-any-return]
-
-    def agent(self, *, sample: bool = False) -> Any:
-        return agent_of(self.module.to_network(self.module.encoding), sample=sample)
-
-    def _take_up(self, network: Any) -> None:
-        self.module.take_up(network)
-
-    def _keep_moves(self, observations: Array, masks: Array, actions: Array) -> tuple[Array, Array]:
-        return np.concatenate([observations, masks], axis=1, dtype=np.int8), actions
-
-    def _score_moves(self, seen: Array, actions: Array) -> torch.Tensor:
-        scores = self(seen)
-        return scores.gather(1, torch.as_tensor(actions, device=scores.device)[:, None])[:, 0]  # type: ignore[no-any-return]
-
-
-Scorer = MoveScorer | ModuleScorer
-
-
-def new_scorer(config: TrainConfig, encoding: Encoding) -> Scorer:
-    """A config's network, as a score for each action."""
-    scorer: Scorer
-    if scores_rows(config):
-        scorer = MoveScorer(encoding, config.layers)
-    else:
-        scorer = ModuleScorer(CheckedModule(config.network, encoding, config.network_options))
-    start(scorer, config)
-    return scorer
-
-
-def explore(
-    scorer: Scorer, observations: Array, masks: Array, epsilon: float, rng: np.random.Generator
-) -> Array:
-    """The best action in each game, or with the chance ``epsilon`` any legal one."""
-    with torch.no_grad():
-        best = scorer.eval()(observations, masks).argmax(dim=1).cpu().numpy()
-    place_among_legal = rng.integers(masks.sum(axis=1))
-    drawn = (masks.cumsum(axis=1) > place_among_legal[:, None]).argmax(axis=1)
-    return np.asarray(np.where(rng.random(len(best)) < epsilon, drawn, best))
+        module.take_up(network)
+    return module.to(config.device)

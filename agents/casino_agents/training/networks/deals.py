@@ -1,9 +1,8 @@
 """``deals`` as a torch module, with the side tasks that the hidden hand can teach it."""
 
 import functools
-import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,6 @@ from casino_agents.networks.deals import (
     PUBLIC,
     TOWERS,
     DealInputs,
-    DealNetwork,
-    Operations,
     judge,
     layer_sizes,
     reader_of,
@@ -22,50 +19,23 @@ from casino_agents.networks.deals import (
     standardised,
 )
 from casino_agents.networks.kernels.deal_inputs import IN_POSITION, TALLIES, VALUES
-from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
-from casino_env import BatchEnv, CasinoError, Encoding
-from casino_env.engine.compiler.jit import processor_has
+from casino_agents.training.networks.base import (
+    MASKED,
+    TORCH,
+    ReadsBatches,
+    check_finite,
+    random_turns,
+    standardising,
+)
+from casino_env import CasinoError, Encoding
 from casino_env.support.checks import Array, integer, shown
 
-_LEAST_SPREAD = 0.5
-_LEAST_ROWS = 128
 _BELIEF_WEIGHT = 0.1
 
 
 @functools.cache
-def _has_bfloat16() -> bool:
-    """Whether the processor multiplies in bfloat16."""
-    return processor_has("avx512bf16")
-
-
-def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
-    weight = weight.to(inputs.dtype).T
-    if added.ndim == 2:
-        return added.addmm_(inputs, weight)
-    return torch.addmm(added.to(inputs.dtype), inputs, weight)
-
-
-def _shares(logits: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
-    return (logits.float() + (counts.float() + 1e-30).log()).softmax(dim=1).to(logits.dtype)
-
-
-_TORCH = Operations(
-    _linear,
-    torch.relu_,
-    _shares,
-    lambda rows, indexes: rows.index_select(0, indexes),
-    lambda inputs, weight, bias: nn.functional.linear(inputs.float(), weight, bias),
-)
-
-
-@functools.cache
 def _typical_inputs(encoding: Encoding) -> DealInputs:
-    """From random play, to standardise the inputs by."""
-    batch = BatchEnv(32, copy=True, **encoding.__getstate__())
-    batch.reset(seed=0)
-    steps = [batch.step(batch.sample_actions()) for _ in range(150)]
-    observations = np.concatenate([step.observation for step in steps])
-    masks = np.concatenate([step.action_mask for step in steps])
+    observations, masks = random_turns(encoding)
     return reader_of(encoding).read(observations, masks, np.arange(len(masks)))[0]
 
 
@@ -79,12 +49,10 @@ def _by_tower(name: str, sizes: Any, least: int, most: int) -> dict[str, int]:
 class Deals(nn.ModuleDict, ReadsBatches):
     """The built-in network of ``expert``. ``casino_agents.networks.deals`` explains its layers.
 
-    ``widths`` and ``depths`` are those of the towers ``deal``, ``ending`` and ``value``. Where the
-    processor has bfloat16, the hidden layers use that, which is twice as quick.
+    ``widths`` and ``depths`` are those of the towers ``deal``, ``ending`` and ``value``.
     """
 
-    made_for: ClassVar = {"actions": "menu", "history": "deal"}
-    stored_as = DealNetwork
+    why_not_exported = "its inputs are worked out by compiled code"
 
     def __init__(
         self,
@@ -102,9 +70,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
         for tower in TOWERS:
             samples |= {f"{tower}_position": positions, f"{tower}_move": moves}
         for name, sample in samples.items():
-            scale = 1 / np.maximum(sample.std(axis=0), _LEAST_SPREAD)
-            self[name].register_buffer("mean", torch.tensor(sample.mean(axis=0)).float())
-            self[name].register_buffer("scale", torch.tensor(scale).float())
+            standardising(sample, self[name])
         with torch.no_grad():  # so that play begins nearly uniform
             for name in sizes:
                 if name.endswith(("out", "belief")):
@@ -119,18 +85,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
         return torch.as_tensor(array, device=self["value_out"].get_parameter("bias").device)
 
     def _padded(self, array: Array) -> torch.Tensor:
-        """With rows of zeros up to one of a few sizes, since torch compiles bfloat16 for each."""
-        tensor = self._tensor(array)
-        step = max(2 ** len(array).bit_length() // 16, _LEAST_ROWS)
-        is_quick = tensor.is_cpu and _has_bfloat16()
-        floats = torch.bfloat16 if is_quick else torch.float32
-        padded = tensor.new_empty(
-            (math.ceil(len(array) / step) * step, *array.shape[1:]),
-            dtype=floats if tensor.dtype == torch.int8 else tensor.dtype,
-        )
-        padded[: len(array)] = tensor
-        padded[len(array) :] = 0
-        return padded
+        return self._layer_input(self._tensor(array))
 
     def forward(self, observations: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         arrays = observations.cpu().numpy(), masks.cpu().numpy()
@@ -156,7 +111,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
         for tower, chosen in self._reader.by_tower(observations, masks).items():
             arrays, actions = self._reader.read(observations, masks, chosen)
             inputs = DealInputs(*map(self._padded, arrays))
-            found, shares = score_moves(self._layer, tower, self._depths[tower], inputs, _TORCH)
+            found, shares = score_moves(self._layer, tower, self._depths[tower], inputs, TORCH)
             found = found[: len(actions)]
             shares = shares[: len(chosen)].float()
             logits = found[:, 0]
@@ -179,7 +134,7 @@ class Deals(nn.ModuleDict, ReadsBatches):
         """
         self._check_batch(observations, masks)
         positions = self._reader.positions(observations)
-        found = judge(self._layer, self._depths["value"], self._padded(positions), _TORCH)
+        found = judge(self._layer, self._depths["value"], self._padded(positions), TORCH)
         found = found[: len(positions)]
         check_finite("deals", found)
         if hidden is None:

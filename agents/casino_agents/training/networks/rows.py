@@ -1,4 +1,4 @@
-"""``rows``: one small network that scores each row of the menu."""
+"""``rows`` as a torch module, with a critic."""
 
 import functools
 from collections.abc import Sequence
@@ -7,121 +7,163 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
-from casino_agents.agent import menu_layout
 from casino_agents.networks import Network, NetworkAgent
+from casino_agents.networks.operations import NUMPY
+from casino_agents.networks.rows import input_sizes, score_rows
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.training.networks.checks import MASKED, ReadsBatches, check_finite
+from casino_agents.observations.menus import GAME, summaries_and_rows
+from casino_agents.training.networks.base import (
+    MASKED,
+    TORCH,
+    ReadsBatches,
+    check_finite,
+    log_chances,
+    random_turns,
+    standardising,
+    sums_by_game,
+)
 from casino_agents.training.starts import check_fit, network_of
-from casino_env import BatchEnv, CasinoError, Encoding
-from casino_env.support.checks import Array
+from casino_env import CasinoError, Encoding
+from casino_env.support.checks import Array, integer, listed
 
-_LEAST_SPREAD = 0.5
 _STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "standard_row"}
 
 
+def _summaries_and_rows(encoding: Encoding, observations: Any) -> tuple[Any, Any]:
+    summaries, rows = summaries_and_rows(observations, encoding.menu_size, encoding.layout)
+    if encoding.is_family:
+        do = TORCH if torch.is_tensor(observations) else NUMPY
+        summaries = do.join([summaries, observations[:, : GAME.size]])
+    return summaries, rows
+
+
 @functools.cache
-def _typical_inputs(lookahead: bool, primiera: bool) -> tuple[Array, Array]:
-    """Summaries and rows from random play of two games, to standardise the inputs by."""
-    summaries = []
-    rows = []
-    for preset in ("scopa", "escoba") if primiera else ("finnish", "classic"):
-        batch = BatchEnv(32, preset, actions="menu", lookahead=lookahead, copy=True)
-        batch.reset(seed=0)
-        for _ in range(150):
-            step = batch.step(batch.sample_actions())
-            summaries.append(batch.layout.read(step.observation, "summary"))
-            rows.append(batch.layout.read(step.observation, "rows")[step.action_mask != 0])
-    return np.concatenate(summaries), np.concatenate(rows)
+def _typical_inputs(lookahead: bool, primiera: bool, layout: Any) -> tuple[Array, Array]:
+    """Summaries and rows of a few games, which serve all rules with the same inputs."""
+    presets = ["scopa", "escoba"] if primiera else ["finnish", "classic"]
+    if layout == "family":
+        presets = ["finnish", "classic", "scopa", "pasur", "laisto"]
+    found = []
+    for preset in presets:
+        encoding = Encoding(preset, "menu", lookahead=lookahead, layout=layout)
+        observations, masks = random_turns(encoding)
+        summaries, rows = _summaries_and_rows(encoding, observations)
+        found.append((summaries.copy(), rows[masks != 0]))
+    summaries, rows = map(np.concatenate, zip(*found, strict=True))
+    return summaries, rows
 
 
-class _Standardise(nn.Module):
-    mean: torch.Tensor
-    scale: torch.Tensor
-
-    def __init__(self, sample: Array) -> None:
-        super().__init__()
-        scale = 1 / np.maximum(sample.std(axis=0), _LEAST_SPREAD)
-        self.register_buffer("mean", torch.tensor(sample.mean(axis=0), dtype=torch.float32))
-        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return inputs.to(torch.float32, copy=True).sub_(self.mean).mul_(self.scale)
+def checked_sizes(name: str, sizes: Any) -> list[int]:
+    return [integer(f"each size in {name}", size, 1, 4096) for size in listed(name, sizes, 8)]
 
 
-class RowLayers(nn.Module):
-    """The layers from a summary and a row to some outputs, of which the first is the score."""
+class Rows(nn.Module, ReadsBatches):
+    """The built-in network for the ``menu``. ``layers`` lists the hidden layers' sizes.
 
-    def _add_layers(
-        self, lookahead: bool, primiera: bool, menu_size: int, sizes: Sequence[int]
+    Only legal rows go through it. Each gets a logit and a value, and a position's value is the mean
+    of those under the policy, plus what the ``value_layers`` make of its summary.
+    """
+
+    options_in_settings: ClassVar = ("layers",)
+    options_without_values: ClassVar = {"value_layers": None}
+    scores_moves_alone = True
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        layers: Sequence[int] = (96, 48),
+        value_layers: Sequence[int] | None = (64,),
     ) -> None:
-        layout = menu_layout(lookahead, primiera)
-        self._summary_size = layout.parts("summary").size
-        self._row_size = layout.parts("rows").size
-        self._verb = layout.parts("rows")["verb"]
-        self._menu_size = menu_size
-        self._lookahead = lookahead
-        self._primiera = primiera
-        summaries, rows = _typical_inputs(lookahead, primiera)
-        self.standard_summary = _Standardise(summaries)
-        self.standard_row = _Standardise(rows)
-        self.summary = nn.Linear(self._summary_size, sizes[0])
+        super().__init__()
+        if encoding.actions != "menu":
+            raise CasinoError(
+                'the network rows reads only actions="menu": for steps, choose cards or your own'
+            )
+        self.encoding = encoding
+        summary_size, row_size = input_sizes(encoding)
+        sizes = [*checked_sizes("layers", layers), 1 if value_layers is None else 2]
+        summaries, rows = _typical_inputs(
+            encoding.lookahead, "primiera" in encoding.layout, encoding.arguments()["layout"]
+        )
+        self.standard_summary: Any = standardising(summaries, nn.Module())
+        self.standard_row = standardising(rows, nn.Module())
+        self.summary = nn.Linear(summary_size, sizes[0])
         self.layers = nn.ModuleList(
             nn.Linear(*pair, bias=index > 0)
-            for index, pair in enumerate(pairwise([self._row_size, *sizes]))
+            for index, pair in enumerate(pairwise([row_size, *sizes]))
         )
+        self.summary_value = None
+        if value_layers is not None:
+            hidden = checked_sizes("value_layers", value_layers)
+            self.summary_value = nn.Sequential(*create_mlp(summary_size, 1, hidden))
+            with torch.no_grad():  # so that play begins nearly uniform
+                self.layers[-1].get_parameter("weight")[0].mul_(0.01)
 
-    def _split(self, observations: Any) -> tuple[Any, Any]:
-        """The summaries (games × values) and rows (games × actions × values) of observations."""
-        start = observations.shape[1] - self._menu_size * self._row_size
-        rows = observations[:, start:].reshape(len(observations), self._menu_size, self._row_size)
-        return observations[:, start - self._summary_size : start], rows
+    def forward(self, observations: Any, masks: Any = None) -> Any:
+        """Scores (games × actions), and a value for each game. Without ``masks``, the rows tell."""
+        observations = torch.as_tensor(observations, device=self.summary.weight.device)
+        self._check_batch(observations, masks)
+        if masks is None:
+            verbs = self.encoding.layout.parts("rows")["verb"]
+            rows = _summaries_and_rows(self.encoding, observations)[1]
+            masks = (rows[:, :, verbs] > 0).any(dim=2)  # VecNormalize makes a 0 negative
+        legal = torch.as_tensor(masks, device=observations.device) != 0
+        games, actions = legal.nonzero(as_tuple=True)
+        scores, values = self.forward_compact(*self.compact(observations, legal), games)
+        check_finite("rows", scores)
+        return torch.full_like(legal, MASKED, dtype=scores.dtype).index_put(
+            (games, actions), scores
+        ), values
 
-    def _legal(self, rows: torch.Tensor, masks: Any) -> tuple[torch.Tensor, ...]:
-        """The game and the place of each legal row. Without masks, the rows tell."""
-        # Above 0, since under VecNormalize a flag that is off is negative.
-        legal = (rows[:, :, self._verb] > 0).any(dim=2) if masks is None else torch.as_tensor(masks)
-        return legal.to(rows.device).reshape(rows.shape[:2]).nonzero(as_tuple=True)
+    def compact(self, observations: Any, legal: Any) -> tuple[Any, Any]:
+        """All that it reads: each game's summary, and the row of each legal action."""
+        summaries, rows = _summaries_and_rows(self.encoding, observations)
+        return summaries, rows[legal]
 
-    def _through(self, context: torch.Tensor, rows: torch.Tensor) -> tuple[Any, Any]:
-        """The first layer's units (rows × units) and the outputs (rows × outputs).
+    def forward_compact(self, summaries: Any, rows: Any, games: Any) -> tuple[Any, Any]:
+        """A score for each row, and a value for each game. ``games`` picks each row's summary."""
+        inputs = map(self._layer_input, (summaries, rows, games))
+        outputs = score_rows(self._plain_weights(), *inputs, TORCH)[: games.shape[0]].float()  # type: ignore[call-arg]
+        scores = outputs[:, 0]
+        count = summaries.shape[0]
+        if self.summary_value is None:
+            return scores, scores.new_zeros(count)
+        chances = log_chances(scores.detach(), games, count).exp()
+        standard = (summaries - self.standard_summary.mean) * self.standard_summary.scale
+        own = self.summary_value(standard)[:, 0]
+        return scores, own + sums_by_game(chances * outputs[:, 1], games, count)
 
-        ``context`` (rows × units) is what the layer ``summary`` gave for each row's game.
-        """
-        first, *others = self.layers
-        features = context.addmm_(self.standard_row(rows), first.get_parameter("weight").T)
-        hidden = features
-        for layer in others:
-            hidden = layer(hidden.relu_())
-        return features, hidden
+    def _plain_weights(self) -> dict[str, torch.Tensor]:
+        """The layers for inputs as the observation has them. It learns for standardised ones."""
+        weights: dict[str, torch.Tensor] = dict(self.layers.named_parameters("layers"))
+        weights["summary.weight"] = self.summary.weight
+        bias: torch.Tensor = self.summary.bias
+        for name, inputs in _STANDARDISED.items():
+            standard = getattr(self, inputs)
+            weights[name] = weights[name] * standard.scale
+            bias = bias - weights[name] @ standard.mean
+        return weights | {"layers.0.bias": bias}
 
     def to_network(self, encoding: Encoding, **about: Any) -> Network:
         """The scores alone, to save as safetensors and to run without torch."""
-        found = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
-        weights = {
-            name: array.copy() for name, array in found.items() if name.startswith("layers.")
-        }
-        bias = found["summary.bias"].copy()
-        for name, inputs in _STANDARDISED.items():
-            weights[name] = found[name] * found[f"{inputs}.scale"]
-            bias -= weights[name] @ found[f"{inputs}.mean"]
-        weights["layers.0.bias"] = bias
-        for name in ("weight", "bias"):
-            last = f"layers.{len(self.layers) - 1}.{name}"
-            weights[last] = weights[last][:1].copy()
-        if len(self.layers) == 1:  # the summary then feeds the outputs directly
-            weights["summary.weight"] = weights["summary.weight"][:1].copy()
+        last = f"layers.{len(self.layers) - 1}."
+        weights = {}
+        for name, tensor in self._plain_weights().items():
+            gives_outputs = name.startswith(last) or len(self.layers) == 1
+            weights[name] = tensor.detach().cpu().numpy()[: 1 if gives_outputs else None].copy()
         return Network(weights, encoding, about)
 
-    def _take_up(self, network: StoredNetwork) -> None:
-        """Score as a network does. Any other outputs keep their weights."""
+    def take_up(self, network: StoredNetwork) -> None:
+        """Score as a network does. The critic keeps its weights."""
         sizes = tuple(layer.get_parameter("weight").shape[0] for layer in self.layers)[:-1]
-        check_fit(network, network="rows", layers=sizes, lookahead=self._lookahead)
-        if bool(network.encoding.rules.primiera_points) != self._primiera:
+        check_fit(network, network=Network.name, layers=sizes, lookahead=self.encoding.lookahead)
+        if input_sizes(network.encoding) != input_sizes(self.encoding):
             raise CasinoError(
                 f"cannot start from a network for {network.encoding.rules}: rules with a primiera"
-                " have other inputs than those without"
+                " have other inputs than those without, and so has the family layout"
             )
         given = {name: torch.tensor(array) for name, array in network.weights.items()}
         state = {name: tensor.cpu().clone() for name, tensor in self.state_dict().items()}
@@ -134,53 +176,21 @@ class RowLayers(nn.Module):
         self.load_state_dict(state)
 
 
-class MoveScorer(RowLayers, ReadsBatches):
-    """A torch module from ``menu`` observations to a score for each action: a logit, or a value.
-
-    ``layers`` lists the hidden layers' sizes. An illegal action scores −1e8.
-    """
-
-    made_for: ClassVar = {"actions": "menu", "history": "none"}
-    scores_rows = True
+class MoveScorer(Rows):
+    """``rows`` without its critic, for a learner of your own. An illegal action scores −1e8."""
 
     def __init__(self, encoding: Encoding, layers: Sequence[int] = (96, 48)) -> None:
-        super().__init__()
-        if encoding.actions != "menu":
-            raise CasinoError('MoveScorer needs an environment made with actions="menu"')
-        self.encoding = encoding
-        primiera = encoding.rules.primiera_points > 0
-        self._add_layers(encoding.lookahead, primiera, encoding.menu_size, [*layers, 1])
+        super().__init__(encoding, layers, value_layers=None)
+
+    def forward(self, observations: Any, masks: Any = None) -> Any:
+        """Games × actions: a logit, or a value. ``masks`` only saves time."""
+        return super().forward(observations, masks)[0]
 
     def start_from(self, source: Any) -> Self:
         """Take the weights of ``"net"``, a run, a policy file or their agent. Give itself."""
-        self._take_up(network_of(source, self.encoding.rules))
+        self.take_up(network_of(source, self.encoding.rules))
         return self
-
-    def _tensor(self, array: Any) -> torch.Tensor:
-        return torch.as_tensor(array, device=self.summary.weight.device)
-
-    def forward(self, observations: Any, masks: Any = None) -> torch.Tensor:
-        """Games × actions, from games × values of its own encoding. ``masks`` only saves time."""
-        observations = self._tensor(observations)
-        self._check_batch(observations, masks)
-        summaries, rows = self._split(observations)
-        games, places = self._legal(rows, masks)
-        context = self.summary(self.standard_summary(summaries)).index_select(0, games)
-        scores: torch.Tensor = self._through(context, rows[games, places])[1][:, 0]
-        check_finite("rows", scores)
-        return scores.new_full(rows.shape[:2], MASKED).index_put((games, places), scores)
 
     def agent(self, *, sample: bool = False) -> NetworkAgent:
         """A copy that plays the highest score, or with ``sample`` draws from their softmax."""
         return NetworkAgent(self.to_network(self.encoding), sample=sample)
-
-    def _keep_moves(self, observations: Array, masks: Array, actions: Array) -> tuple[Array, Array]:
-        """The two arrays that ``_score_moves`` needs, to score some actions again later."""
-        summaries, rows = self._split(observations)
-        return summaries.copy(), rows[np.arange(len(actions)), actions]
-
-    def _score_moves(self, summaries: Array, rows: Array) -> torch.Tensor:
-        """The score of one row for each summary."""
-        context = self.summary(self.standard_summary(self._tensor(summaries)))
-        scores: torch.Tensor = self._through(context, self._tensor(rows))[1][:, 0]
-        return scores

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
+from casino_agents.networks.registry import built_in_network
 from casino_agents.networks.storage import (
     CHECKSUM,
     DAMAGE,
@@ -17,7 +17,7 @@ from casino_agents.networks.storage import (
     read_file,
     with_header,
 )
-from casino_agents.registry import LEARNER_FORMAT, MODULE_FORMAT, built_in_network
+from casino_agents.registry import LEARNER_FORMAT, MODULE_FORMAT
 from casino_agents.training.config import FORMAT_VERSION as CONFIG_VERSION
 from casino_agents.training.config import (
     TrainConfig,
@@ -26,12 +26,12 @@ from casino_agents.training.config import (
     stored_config,
     untrusted,
 )
-from casino_agents.training.learner import Trainee
-from casino_agents.training.networks.checks import Diverged
+from casino_agents.training.learner import Snapshot, Trainee
+from casino_agents.training.networks.base import Diverged
 from casino_agents.training.networks.modules import ModuleNetwork
 from casino_agents.training.registry import ALGORITHMS
 from casino_agents.training.settings import NONE
-from casino_agents.training.torch_state import aside
+from casino_agents.training.torch_state import aside, threads_restored
 from casino_env import CasinoError
 from casino_env.errors import NeedsUpgrade
 from casino_env.support.checks import Array, cause, integer
@@ -45,7 +45,9 @@ class Unsound(CasinoError):
     """A checkpoint is damaged or incomplete."""
 
 
-def save_learner(trainee: Trainee, policy: Path | None, checkpoint: Path | None = None) -> None:
+def save_learner(
+    trainee: Trainee | Snapshot, policy: Path | None, checkpoint: Path | None = None
+) -> None:
     """Write any checkpoint, then any policy."""
     if network := trainee.network():
         if checkpoint:
@@ -166,13 +168,14 @@ def load_learner(path: PathLike, trusted: bool, *, seed: int | None = None) -> A
         # Any other algorithm writes no such file, and could be made to open other files.
         if not settings_model(settings.get("algo", "")).is_stored_as_state:
             raise untrusted(file, settings["algo"])
-    here = {"device": "cpu", "threads": min(torch.get_num_threads(), 256), "allow_pickle": trusted}
-    with aside():
+    here = {"device": "cpu", "threads": 1, "allow_pickle": trusted}
+    with aside(), threads_restored():
         config = stored_config(settings | here)
         agent = restored(file, config).agent()
     if hasattr(agent, "reseed"):
         agent.reseed(seed)
     with contextlib.suppress(AttributeError):  # a user's agent may take no new attributes
         agent.sha256 = file.sha256
-        agent.trained_rules = config.game_rules()
+        games = config.all_rules()
+        agent.trained_rules = games[0] if len(games) == 1 else tuple(games)
     return agent

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from casino_agents.registry import POLICY_FILE
 from casino_agents.training.config import TrainConfig, read_config, stored_config
-from casino_agents.training.learner import Trainee
+from casino_agents.training.learner import Snapshot, Trainee
 from casino_agents.training.runs.checkpoint import Unsound, read_stored, restored, save_learner
 from casino_agents.training.runs.metrics import (
     METRICS_FILE,
@@ -146,15 +146,18 @@ class RunFolder:
             raise CasinoError(f"{self._config} is cut off: it lacks its [switches]")
         return stored_config(settings | {"allow_pickle": allow_pickle})
 
-    def save(self, learner: Trainee, metrics: Metrics) -> None:
+    def save(self, learner: Trainee | Snapshot, metrics: Metrics) -> None:
         """Store the metrics, a checkpoint and the policy, in the order that resuming relies on."""
         write_metrics(self.path, metrics)
         checkpoint = self._checkpoints / f"step-{learner.steps:012}.safetensors"
         save_learner(learner, self.policy if learner.steps > self.kept_steps else None, checkpoint)
-        title = f"{learner.config.algo} on {learner.config.game_rules()}"
+
+    def draw(self, config: TrainConfig, metrics: Metrics) -> None:
+        """Store the learning curve."""
+        title = f"{config.algo} on {', '.join(map(str, config.all_rules()))}"
         try:
             write_file(self.path / _CURVE_FILE, draw_curve(metrics, title))
-        except WriteFailed as error:  # a viewer may have it open, and the next save draws it anew
+        except WriteFailed as error:  # a viewer may have it open, and it is drawn anew later
             warnings.warn(str(error), stacklevel=1)
 
     def restore(self, config: TrainConfig) -> Trainee:

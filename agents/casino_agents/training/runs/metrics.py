@@ -82,11 +82,20 @@ def interval_columns(measure: str, baseline: str) -> list[str]:
 
 
 def draw_curve(metrics: list[dict[str, float]], title: str) -> bytes:
-    """A PNG of the margin against each baseline, with its 95% interval."""
+    """A PNG of the margin against each baseline, with its 95% interval.
+
+    A run on several games has a curve for each game, against the strongest baseline.
+    """
+    measured = dict.fromkeys(column for row in metrics for column in row)
+    names = [
+        column.removeprefix("margin_").removesuffix("_low")
+        for column in measured
+        if column.startswith("margin_") and column.endswith("_low")
+    ]
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
     axes.axhline(0, color="0.4", linewidth=0.8)
-    for name in BASELINES:
+    for name in (name for name in names if "/" not in name or name.startswith(BASELINES[-1])):
         columns = interval_columns("margin", name)
         rows = [row for row in metrics if columns[0] in row]
         steps = [row["steps"] for row in rows]

@@ -8,8 +8,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from casino_agents.training.sb3.policy import JudgingPolicy
-from casino_agents.training.sb3.vec_env import SEAT_SAFE_WRAPPERS, SeatsVecEnv, SelfPlayVecEnv
+from casino_agents.training.sb3.vec_env import SEAT_SAFE_WRAPPERS, SelfPlayVecEnv
 from casino_env import CasinoError, seat_returns
 from casino_env.support.checks import Array
 
@@ -32,14 +31,10 @@ class SelfPlayPPO(MaskablePPO):
     def collect_rollouts(
         self, env: Any, callback: Any, rollout_buffer: Any, *args: Any, **kwargs: Any
     ) -> bool:
-        if not isinstance(env.unwrapped, SeatsVecEnv):
+        if not isinstance(env.unwrapped, SelfPlayVecEnv):
             raise CasinoError("SelfPlayPPO trains on a SelfPlayVecEnv; use MaskablePPO on others")
         recorder: Any = _SeatRecorder(self, env, rollout_buffer, callback)
         return super().collect_rollouts(env, recorder, rollout_buffer, *args, **kwargs)
-
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        if any(infos):  # a run's own games report nothing
-            super()._update_info_buffer(infos, dones)
 
     def _as_wrapped(self, paid: Array, seats: Array, received: Array) -> Array:
         """All seats' rewards, scaled as wrappers scaled the movers' into those ``received``.
@@ -66,7 +61,7 @@ class _SeatRecorder:
 
     def __init__(self, model: SelfPlayPPO, env: Any, buffer: Any, callback: Any) -> None:
         self._model = model
-        self._games: SeatsVecEnv = env.unwrapped
+        self._games: SelfPlayVecEnv = env.unwrapped
         self._unknown_wrappers = _unknown_wrappers(env)
         self._buffer = buffer
         self._callback = callback
@@ -97,7 +92,6 @@ class _SeatRecorder:
     def _check_wrappers(self) -> None:
         """Refuse wrappers that have changed what the last step showed, or where episodes end."""
         games = self._games
-        assert isinstance(games, SelfPlayVecEnv)
         if not np.array_equal(self._locals["new_obs"], self._normalised(games.observe())):
             harm = "changes observations, which may show a seat what another saw"
         elif not np.array_equal(self._locals["dones"], games.dones):
@@ -119,31 +113,30 @@ class _SeatRecorder:
         """Games × seats: what each seat could still expect in a match that was just truncated."""
         values = np.zeros_like(self._games.seat_rewards)
         for game, observations in self._games.cut_off.items():
-            values[game] = self._model.gamma * self._values(self._normalised(observations))
+            seats = len(observations)
+            values[game, :seats] = self._model.gamma * self._values(self._normalised(observations))
         return values
 
-    def _values(self, observations: Any, *masks: Array) -> Array:
+    def _values(self, observations: Any) -> Array:
         policy: Any = self._model.policy
         with torch.no_grad():
-            found = policy.predict_values(obs_as_tensor(observations, policy.device), *masks)
+            found = policy.predict_values(obs_as_tensor(observations, policy.device))
         return np.asarray(found.cpu().numpy()[:, 0])
 
     def on_rollout_end(self) -> None:
         model = self._model
         buffer = self._buffer
         seats, paid, received, dones, cut_off = map(np.stack, zip(*self._steps, strict=True))
-        masks = [self._games.action_masks()] if isinstance(model.policy, JudgingPolicy) else []
         buffer.returns[:], buffer.advantages[:], _ = seat_returns(
             seats,
             model._as_wrapped(paid, seats, received) + cut_off,
             dones,
             buffer.values,
             last_seats=self._movers,
-            last_values=self._values(self._locals["new_obs"], *masks),
+            last_values=self._values(self._locals["new_obs"]),
             gamma=model.gamma,
             gae_lambda=model.gae_lambda,
         )
-        np.nan_to_num(buffer.values, copy=False)
         self._callback.on_rollout_end()
 
 

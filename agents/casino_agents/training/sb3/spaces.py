@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -20,8 +21,8 @@ RESHAPED = (
 
 def encodings_of(rules: Rules, action_count: int, version: int = 0) -> Iterator[Encoding]:
     """The encodings of some rules that have so many actions."""
-    for history in (None, "deal", "round"):
-        shared: dict[str, Any] = {"version": version, "history": history}
+    for layout, history in itertools.product(("own", "family"), (None, "deal", "round")):
+        shared: dict[str, Any] = {"version": version, "history": history, "layout": layout}
         if (steps := Encoding(rules, **shared)).action_count == action_count:
             yield steps
         for lookahead in (True, False):
@@ -48,7 +49,7 @@ def encodings_like(shape: tuple[int, ...] | None, action_count: int) -> list[Enc
 
 def _may_have(encoding: Encoding, shape: tuple[int, ...] | None) -> bool:
     """Whether its observations have a shape, under some size of hand and of deck."""
-    if encoding.history is None or shape is None or len(shape) != 1:
+    if encoding.history is None or encoding.is_family or shape is None or len(shape) != 1:
         return (encoding.layout.size,) == shape
     moves, width = encoding.layout.field("history").shape
     rows, rest = divmod(shape[0] - encoding.layout.size + moves * width, width)

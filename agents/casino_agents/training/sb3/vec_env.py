@@ -194,23 +194,7 @@ class CasinoVecEnv(_BatchVecEnv):
         return self._vector._render(game)
 
 
-class SeatsVecEnv(_BatchVecEnv):
-    """Games whose steps may belong to any seat, which ``SelfPlayPPO`` keeps apart."""
-
-    def __init__(self, batch: BatchEnv | CasinoVectorEnv, count: int) -> None:
-        self.seats = np.zeros(count, np.int64)
-        self.seat_rewards = np.zeros((count, batch.rules.players), np.float32)
-        self.cut_off: dict[int, Array] = {}
-        """Each seat's last observation, by game, where the last step truncated a match."""
-        super().__init__(batch, count)
-
-    def _pay(self, rewards: Array) -> Array:
-        """Note what a step paid each seat, before ``seats`` moves on. Give the movers' rewards."""
-        self.seat_rewards = rewards
-        return rewards[np.arange(self.num_envs), self.seats]
-
-
-class SelfPlayVecEnv(SeatsVecEnv):
+class SelfPlayVecEnv(_BatchVecEnv):
     """Every seat of a ``BatchEnv``, whose arguments it takes. Train on it with ``SelfPlayPPO``.
 
     Consecutive steps belong to different seats, whose returns a single-agent algorithm would mix.
@@ -225,6 +209,10 @@ class SelfPlayVecEnv(SeatsVecEnv):
         self._batch = BatchEnv(num_envs, rules, **_batch_arguments(arguments))
         self.dones = np.zeros(self._batch.num_games, np.bool_)
         """The games that the last step ended."""
+        self.seats = np.zeros(self._batch.num_games, np.int64)
+        self.seat_rewards = np.zeros((self._batch.num_games, self._batch.seat_count), np.float32)
+        self.cut_off: dict[int, Array] = {}
+        """Each seat's last observation, by game, where the last step truncated a match."""
         super().__init__(self._batch, num_envs)
 
     def reset(self) -> Any:
@@ -245,7 +233,8 @@ class SelfPlayVecEnv(SeatsVecEnv):
     def step_wait(self) -> Any:
         movers = self.seats
         step = self._batch.step(self._actions)
-        rewards = self._pay(step.rewards)
+        self.seat_rewards = step.rewards
+        rewards = step.rewards[np.arange(self.num_envs), movers]
         dones = step.terminated | step.truncated
         self.dones = dones.copy()
         self.seats = step.seat
@@ -262,7 +251,7 @@ class SelfPlayVecEnv(SeatsVecEnv):
 
     def observe(self) -> Array:
         """Games × values: what each mover sees, made anew so that no wrapper has touched it."""
-        return self._batch._games.observations()
+        return self._batch._observations()
 
     def _wrappers(self, users: list[Any]) -> list[VecEnvWrapper]:
         return [
