@@ -281,7 +281,7 @@ class _MixedBatchEnv(BatchEnv):
         if self._copy:
             self._step = self._new_step()
         for span, part in self._parts:
-            part._step = BatchStep(*(array[span] for array in self._step))
+            part._step = BatchStep._make(array[span] for array in self._step)
 
     def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> BatchStep:
         options = reset_options(options, ["game", "states"])

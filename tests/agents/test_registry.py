@@ -158,6 +158,6 @@ def test_a_spec_cannot_grant_itself_trust(tmp_path, monkeypatch):
 
 def test_an_agent_that_cannot_tell_its_game_needs_rules():
     agent = SimpleNamespace(trained_rules=UNKNOWN_RULES)
-    with pytest.raises(CasinoError, match="does not know which game"):
+    with pytest.raises(CasinoError, match="does not know which it last"):
         rules_for([agent])
     assert rules_for([agent], "mini") == Rules.preset("mini")

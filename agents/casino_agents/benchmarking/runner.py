@@ -215,7 +215,7 @@ def _results(
     scores = Scores()
     references = {}
     failures = []
-    incomplete = set()
+    incomplete: set[tuple[str, str]] = set()
     for place, (job, _) in planned.items():
         key = (job.task.name, job.name)
         seed = job.config.seed if isinstance(job, Run) else None

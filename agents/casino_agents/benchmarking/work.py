@@ -40,6 +40,7 @@ _UNNAMED = {
     "network_options": {},
     "init": NONE,
     "partner": NONE,
+    "overlap": False,
 }
 
 

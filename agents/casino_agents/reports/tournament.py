@@ -123,7 +123,7 @@ def write_cross_play_reports(results: Results, folder: Path) -> None:
         "cross_play.html",
         results=results,
         description=describe_cross_play(results),
-        gap=describe_gap(results),
+        gap=describe_gap(results) if "self_less_cross" in results else None,
         cautions=cautions(results),
         tables=_cross_tables(results, names, pair),
     )

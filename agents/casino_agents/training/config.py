@@ -87,9 +87,8 @@ class TrainConfig:
     def game_encoding(self) -> Encoding:
         """The observations and actions trained on. With several games, it has the first's rules."""
         arguments = self.env_arguments()
-        encodings = [
-            Settings.of(**arguments | {"rules": each}).encoding for each in self.all_rules()
-        ]
+        del arguments["rules"]
+        encodings = [Settings.of(rules, **arguments).encoding for rules in self.all_rules()]
         return encodings[0]
 
     def env_arguments(self) -> dict[str, Any]:

@@ -79,7 +79,11 @@ def export_onnx(
 def _network(player: Any, rules: Any) -> tuple[StoredNetwork, Encoding]:
     if not isinstance(player, NetworkAgent | RecurrentAgent | ShippedAgent | ProAgent):
         raise CasinoError("only a plain network can be exported: net, a run or a policy file")
-    if rules is None and hasattr(player, "network") and player.encoding.is_family:
+    if (
+        rules is None
+        and isinstance(player, NetworkAgent | RecurrentAgent)
+        and player.encoding.is_family
+    ):
         rules = player.encoding.rules  # its file reads any
     rules = rules_for([player], rules)
     network = network_of(player, rules)

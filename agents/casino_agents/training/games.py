@@ -45,8 +45,9 @@ class TrainingGames:
     seats: Array
 
     def __init__(self, config: TrainConfig, league: League, seed: int) -> None:
-        arguments = config.env_arguments() | {"illegal": "raise", "max_rounds": MAX_TOTAL}
-        arguments |= {"copy": False, "dtype": "int8", "threads": config.threads or 1}
+        arguments: dict[str, Any] = config.env_arguments()
+        arguments |= {"illegal": "raise", "max_rounds": MAX_TOTAL}
+        arguments |= {"copy": False, "dtype": "int8", "threads": config.threads}
         self.encoding = config.game_encoding()
         self.seat_count = max(rules.players for rules in config.all_rules())
         self.moves = 0
@@ -58,7 +59,7 @@ class TrainingGames:
             self._parts.append(BatchEnv(alone, **arguments))
             counts.append(alone)
         for rules, count in share_out(league.against, config.all_rules()) if league.against else ():
-            players = {"opponent": league.opponent, "partner": league.partner, "rules": rules}
+            players: Any = {"opponent": league.opponent, "partner": league.partner, "rules": rules}
             self._parts.append(
                 CasinoVectorEnv(count, autoreset_mode="SameStep", **arguments | players)
             )
@@ -144,7 +145,7 @@ def try_out_players(config: TrainConfig) -> None:
 
 def _play_a_round(config: TrainConfig, rules: Rules, opponent: Any) -> None:
     """Make about a round's random moves against an agent."""
-    arguments = config.env_arguments() | {"rules": rules}
+    arguments: dict[str, Any] = config.env_arguments() | {"rules": rules}
     games = CasinoVectorEnv(_TRIAL_GAMES, opponent=opponent, **arguments)
     games.reset(seed=0)
     actions_a_move = 1 if config.actions == "menu" else 4

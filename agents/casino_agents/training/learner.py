@@ -19,7 +19,7 @@ from casino_agents.networks.storage import StoredNetwork
 from casino_agents.training.config import TrainConfig, learner_class
 from casino_agents.training.networks.base import Diverged
 from casino_agents.training.registry import ALGORITHMS
-from casino_agents.training.torch_state import aside, thread_count, use_threads
+from casino_agents.training.torch_state import aside, use_threads
 from casino_env import CasinoError
 from casino_env.players.asking import check_agent
 from casino_env.support.checks import Array, cause, integer, shown
@@ -97,10 +97,8 @@ class Trainee:
     def __init__(self, config: TrainConfig, steps: int = 0) -> None:
         self.config = config
         self.steps = steps
-        placed = config.replace(
-            device=find_device(config.device), threads=thread_count(config.threads)
-        )
-        use_threads(placed.threads)
+        placed = config.replace(device=find_device(config.device))
+        use_threads(config.threads)
         set_random_seed(config.seed_at(steps))
         with self._blamed("__init__"):
             self._learner: Learner = learner_class(config.algo)(placed, steps)

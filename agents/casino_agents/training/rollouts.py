@@ -224,7 +224,7 @@ class Rollouts:
         rollout = self.rollout
         columns = rollout.values, rollout.log_chances, rollout.advantages, rollout.returns
         targets = (tensor(column.take(places)) for column in columns)
-        return MaskableRolloutBufferSamples(judge, tensor(actions), *targets, None)  # type: ignore[call-arg, arg-type]
+        return MaskableRolloutBufferSamples(judge, tensor(actions), *targets, None)  # type: ignore[call-arg]
 
 
 class RecurrentRollouts(Rollouts):

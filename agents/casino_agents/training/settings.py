@@ -112,7 +112,7 @@ class SharedSettings(BaseModel):
     encoding_version: int = setting(0, "The version of the observations.", (0, 10**6))
     layers: tuple[int, ...] = setting((96, 48), "The hidden layers' sizes in the network rows.")
     device: str = setting("cpu", "Where the network learns.")
-    threads: int = setting(0, "The size of each pool of threads, or 0 for all cores.", (0, 256))
+    threads: int = setting(1, "The cores that it uses.", (1, 256))
     evaluations: int = setting(5, "How often to evaluate and save.", (1, 10_000))
     evaluation_rounds: int = setting(500, "The rounds in an evaluation.", (2, 1_000_000))
     allow_pickle: bool = setting(False, "Whether to load files that run code. It is never stored.")

@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from casino_env import CasinoError
 from casino_env.support.checks import Array
-
-_MOST_THREADS = 8  # by default, since the built-in networks are small
 
 
 def array_of(name: str, tensor: Any) -> Array:
@@ -80,20 +77,15 @@ def aside() -> Iterator[None]:
         np.random.set_state(numpy)  # noqa: NPY002
 
 
-def thread_count(setting: int) -> int:
-    """The threads that the setting stands for. 0 is every core that this process may use."""
-    return setting or min(cpu_count(only_physical_cores=True), _MOST_THREADS)
-
-
 def use_threads(count: int) -> None:
-    """Size the pools of torch and of numpy's BLAS."""
+    """Give torch so many. numpy's BLAS gets one, since two pools fight over the cores."""
     torch.set_num_threads(count)
-    threadpool_limits(count, user_api="blas")
+    threadpool_limits(1, user_api="blas")
 
 
 @contextlib.contextmanager
 def threads_restored() -> Iterator[None]:
-    """Give those pools their sizes back afterwards."""
+    """Give both pools their sizes back afterwards."""
     count = torch.get_num_threads()
     try:
         with threadpool_limits(None, user_api="blas"):

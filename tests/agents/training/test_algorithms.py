@@ -97,7 +97,7 @@ def test_a_run_resumes_from_whatever_a_kill_between_two_writes_leaves(tmp_path, 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", copy_then_replace)
         train(tiny("dmc", steps=128), out)
-    assert len(left) == 10
+    assert len(left) == 8
     train(tiny("dmc", steps=128), left[0])  # it has no config yet, so it starts again
     for folder in left:
         assert resume(folder).steps == load(folder).network.about["steps"] == 128

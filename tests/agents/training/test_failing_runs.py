@@ -1,5 +1,6 @@
 """A run that cannot work stops with its cause, loses nothing, and runs no code unasked."""
 
+import functools
 import shutil
 import sys
 
@@ -164,8 +165,11 @@ def test_what_a_config_or_a_folder_names_is_imported_only_on_trust(name, text, r
         read_config(config)
     assert name in read_config(config, allow_pickle=True)
     assert not (run / "imported").exists()
+    use = functools.partial(resume, run, allow_pickle=True)
+    if name == "init":  # which a resumed run has no need of
+        use = functools.partial(TrainConfig, **read_config(config, allow_pickle=True))
     with pytest.raises(CasinoError, match="it ran"):
-        resume(run, allow_pickle=True)
+        use()
 
 
 @pytest.mark.parametrize(

@@ -56,11 +56,12 @@ class PPOSettings(OnPolicySettings):
     def implied(cls, settings: dict[str, Any], given: set[str]) -> dict[str, Any]:
         """With those long rollouts, a short run gets fewer games, so that it has enough updates."""
         defaults = super().implied(settings, given)
-        if defaults.get("overlap"):
+        if "overlap" in defaults:
             chosen = defaults | {name: settings[name] for name in given}
             most = chosen["steps"] // (_FEWEST_UPDATES * chosen["rollout"])
-            games = max(size for size in _GAME_COUNTS if size <= max(most, _GAME_COUNTS[0]))
+            games = max((size for size in _GAME_COUNTS if size <= most), default=_GAME_COUNTS[0])
             defaults |= {"games": games, "minibatch": max(2 * games, 512)}
+            defaults["threads"] = 2 if chosen["overlap"] else 1  # one plays, and one learns
         return defaults
 
     @classmethod

@@ -293,7 +293,7 @@ class ModuleNetwork(StoredNetwork):
 
     @torch.no_grad()
     def legal_scores(self, observations: Array, legal: Array) -> Array:
-        turns = self.checked_module.read(observations, legal, legal.any(axis=1))
+        turns = self.checked_module.read(observations, legal, np.asarray(legal.any(axis=1)))
         return self.checked_module.judge(turns).scores.numpy()
 
     @torch.no_grad()

@@ -125,8 +125,8 @@ class Rows(nn.Module, ReadsBatches):
 
     def forward_compact(self, summaries: Any, rows: Any, games: Any) -> tuple[Any, Any]:
         """A score for each row, and a value for each game. ``games`` picks each row's summary."""
-        inputs = map(self._layer_input, (summaries, rows, games))
-        outputs = score_rows(self._plain_weights(), *inputs, TORCH)[: games.shape[0]].float()  # type: ignore[call-arg]
+        inputs = self._layer_input(summaries), self._layer_input(rows), self._layer_input(games)
+        outputs = score_rows(self._plain_weights(), *inputs, TORCH)[: games.shape[0]].float()
         scores = outputs[:, 0]
         count = summaries.shape[0]
         if self.summary_value is None:
