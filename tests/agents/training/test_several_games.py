@@ -65,6 +65,7 @@ def test_the_suite_transfer_trains_on_six_games_and_judges_eight():
     assert [task.rules for task in suite.tasks] == list(map(Rules.preset, judged))
 
 
+@pytest.mark.slow
 def test_one_run_gets_a_score_in_each_game(tmp_path):
     suite = tmp_path / "suite.toml"
     suite.write_text(

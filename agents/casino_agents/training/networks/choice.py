@@ -1,5 +1,7 @@
 """A run's network: the settings that choose it and its start, their checks, and making it."""
 
+import functools
+import json
 from typing import Any, ClassVar
 
 from casino_agents.networks.registry import NETWORKS
@@ -10,7 +12,7 @@ from casino_agents.training.networks.modules import CheckedModule, module_class
 from casino_agents.training.settings import NONE, SharedSettings, Table, setting
 from casino_agents.training.starts import check_fit, network_of, settings_of
 from casino_agents.training.torch_state import aside
-from casino_env import CasinoError
+from casino_env import CasinoError, Encoding
 from casino_env.support.checks import one_of, unknown
 
 
@@ -89,8 +91,17 @@ def check_network(config: TrainConfig) -> None:
             f"network {config.network} has a memory, since it has initial_state, and"
             f" {config.algo} cannot train one: choose ppo or mmd"
         )
+    arguments = config.network, config.game_encoding(), json.dumps(_options(config))
+    # A user's class may have been defined anew, so only ours are remembered.
+    (_try_out_once if config.network in NETWORKS else _try_out)(*arguments)
+
+
+def _try_out(name: str, encoding: Encoding, options: str) -> None:
     with aside():
-        _untrained(config).try_out()
+        CheckedModule(name, encoding, json.loads(options)).try_out()
+
+
+_try_out_once = functools.lru_cache(maxsize=256)(_try_out)
 
 
 def is_recurrent(config: TrainConfig) -> bool:
@@ -101,7 +112,8 @@ def _model(config: TrainConfig) -> Any:
     return settings_model(config.algo)
 
 
-def _untrained(config: TrainConfig) -> CheckedModule:
+def _options(config: TrainConfig) -> dict[str, Any]:
+    """The arguments of the network's class."""
     kind = module_class(config.network)
     decided = {name: getattr(config, name) for name in getattr(kind, "options_in_settings", ())}
     if "layers" not in decided and not is_default(config, "layers"):
@@ -113,12 +125,12 @@ def _untrained(config: TrainConfig) -> CheckedModule:
             "is a setting of its own" if name in vars(config) else f"is unused by {config.algo}"
         )
         raise CasinoError(f"{name} {reason}, so leave it out of network_options")
-    return CheckedModule(config.network, config.game_encoding(), config.network_options | decided)
+    return dict(config.network_options) | decided
 
 
 def new_module(config: TrainConfig) -> CheckedModule:
     """A config's network, on its device and with the weights of any ``init``."""
-    module = _untrained(config)
+    module = CheckedModule(config.network, config.game_encoding(), _options(config))
     trust_batches(module, may_round=True)
     if config.init != NONE:
         network = network_of(config.init, config.all_rules()[0], allow_pickle=config.allow_pickle)
