@@ -1,6 +1,7 @@
 """A network of your own, with a GRU for a memory, trained by ``ppo`` against a pool of opponents.
 
-It sees only its hand, the table and what each legal move does. Any more, it must remember.
+Of the position it sees only its hand and the table. The menu's rows say what each move does, and
+unless you pass --no-lookahead, also what it leaves open to the cards that are still unseen.
 """
 
 import tempfile
@@ -57,18 +58,24 @@ class Gru(Forgetful):
         return *self.answer(observations, masks, seen + states), states
 
 
-def main(rules: str = "finnish", steps: int = 500_000, seed: int = 0, memory: bool = True):
+def main(
+    rules: str = "finnish",
+    steps: int = 250_000,
+    seed: int = 0,
+    memory: bool = True,
+    lookahead: bool = True,
+):
     """Learn from so many moves, and be judged before and after."""
     config = TrainConfig(
         network="gru_against_pool:" + ("Gru" if memory else "Forgetful"),
         opponent={"self": 2, "past": 1, "greedy": 1},
-        lookahead=False,
+        lookahead=lookahead,
         rules=rules,
         steps=steps,
         seed=seed,
-        games=512,
-        rollout=24,
-        minibatch=2048,
+        games=256,
+        rollout=48,
+        minibatch=1536,
         evaluations=1,
     )
     with tempfile.TemporaryDirectory() as folder:

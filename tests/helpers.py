@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import casino_env
 from casino_env import CasinoError, Game, Rules
@@ -17,6 +18,9 @@ from tests import reference
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+needs_numpy_2 = pytest.mark.skipif(
+    np.__version__.startswith("1."), reason="the sample holds pickles that numpy 2 wrote"
+)
 
 
 def read_cases(name):

@@ -9,11 +9,12 @@ from casino_agents import evaluate, load
 from casino_agents.training import MoveScoringPolicy, resume
 from casino_agents.training.runs.folder import RunFolder
 from casino_env import Record
-from tests.helpers import ROOT
+from tests.helpers import ROOT, needs_numpy_2
 
 SAMPLES = ROOT / "tests/samples"
 
 
+@needs_numpy_2
 def test_a_saved_stable_baselines_model_finds_its_policy_and_plays_as_it_did():
     path = SAMPLES / "sb3-model-v1.zip"
     assert type(MaskablePPO.load(path).policy) is MoveScoringPolicy

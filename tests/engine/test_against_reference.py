@@ -28,7 +28,9 @@ def check_moves(game, match):
     return dict(zip(map(reference.write, legal), legal, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize(
+    "seed", [*range(30), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 90))]
+)
 @pytest.mark.parametrize("switches_of", [random_switches, family_switches])
 def test_random_matches_agree_on_moves_and_scores(switches_of, seed):
     rng, switches = random.Random(seed), switches_of(seed)

@@ -411,6 +411,7 @@ def test_an_interrupted_replay_leaves_no_old_pairing_to_vouch_for(tmp_path):
 
 
 def test_a_file_that_runs_its_owners_code_plays_again_but_a_plain_one_resumes():
+    pytest.importorskip("torch")
     agents = [SAMPLE.parent / "module-policy-v1.safetensors", SAMPLE.parent / "run-v1", "greedy"]
     origins = [store.Origin.of(Entrant.of(agent, allow_pickle=True)) for agent in agents]
     assert [bool(origin.unchecked) for origin in origins] == [True, False, False]

@@ -16,7 +16,7 @@ from casino_agents.networks import NetworkAgent
 from casino_agents.registry import rules_for
 from casino_agents.training import CasinoVecEnv, MoveScoringPolicy, SelfPlayPPO, SelfPlayVecEnv
 from casino_env import AgentError, BatchEnv, CasinoError, Rules
-from tests.helpers import ROOT
+from tests.helpers import ROOT, needs_numpy_2
 
 QUICK = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 STRICT = {"illegal": "raise", "episode": "round"}
@@ -107,6 +107,7 @@ def test_the_move_scoring_policy_is_reusable_and_its_export_plays_the_same(looka
         ("sb3-self-play-v1.zip", SelfPlayPPO, SelfPlayVecEnv, -0.62),
     ],
 )
+@needs_numpy_2
 def test_a_model_saved_with_int8_observations_plays_and_trains_on(name, algorithm, kind, margin):
     """The second also holds an ``activation_fn`` that it never followed, and a nested net_arch."""
     played = evaluate(SAMPLES / name, "greedy", "mini", rounds=50, workers=1, allow_pickle=True)

@@ -154,6 +154,7 @@ def test_rules_from_a_file_are_told_in_words_and_scored(casino):
 
 
 def test_the_rules_are_those_that_a_run_learned(casino):
+    pytest.importorskip("torch")
     run = ROOT / "tests/samples/run-nfsp-v1"
     assert casino(["play", run, "--adviser", "greedy", "--save", "m.jsonl"])[0] == 0
     assert saved().rules == Rules.preset("mini")
