@@ -21,7 +21,7 @@ def numbas_passes(compiler):
 pipeline.KernelCompiler.define_pipelines = numbas_passes
 """,
     "linking only in entries": """
-pipeline.KernelCompiler._new_library = staticmethod(lambda codegen: codegen.create_library("kernel"))
+pipeline.KernelCompiler._new_library = staticmethod(lambda codegen: codegen.create_library(""))
 """,
     "one round of optimising": "del pipeline._EntryLibrary._optimize_final_module",
     "direct indexing": "pipeline._Lowering.lowering_class = numba.core.lowering.Lower",
