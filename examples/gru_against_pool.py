@@ -48,6 +48,8 @@ class Gru(Forgetful):
     def __init__(self, encoding):
         super().__init__(encoding)
         self.gru = nn.GRUCell(WIDTH, WIDTH)
+        self.recall = nn.Linear(WIDTH, WIDTH, bias=False)
+        nn.init.zeros_(self.recall.weight)  # an untrained memory is only noise
 
     def initial_state(self, count):
         return torch.zeros(count, WIDTH)
@@ -55,7 +57,8 @@ class Gru(Forgetful):
     def forward(self, observations, masks, states):
         seen = self.read(observations)
         states = self.gru(seen, states)
-        return *self.answer(observations, masks, seen + states), states
+        recalled = self.recall(states) / 8  # at full strength, its noise slows all learning
+        return *self.answer(observations, masks, seen + recalled), states
 
 
 def main(

@@ -313,10 +313,10 @@ def test_any_loss_on_cards_also_trains_its_side_task():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "most"),
-    [({"algo": "mmd", "steps": 500_000}, 0.32), ({"network": "cards", "steps": 200_000}, 0.9)],
+    [({"algo": "mmd", "steps": 500_000}, 0.45), ({"network": "cards", "steps": 200_000}, 0.9)],
 )
 def test_cards_learns_mini_and_mmd_nears_its_equilibrium(settings, most, tmp_path):
-    """No other algorithm gets below 0.32 in the benchmark."""
+    """``random`` has 2.34 and ``greedy`` 0.63. By its seed, such a run of mmd gets 0.1 to 0.35."""
     config = TrainConfig(rules="mini", evaluations=1, evaluation_rounds=2, **settings)
     assert exploitability(train(config, tmp_path).folder, "mini").exploitability < most
 

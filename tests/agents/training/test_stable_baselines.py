@@ -154,5 +154,5 @@ def test_a_model_that_trained_on_in_other_processes_does_not_name_its_old_game(t
     second = games(target=21)
     MaskablePPO.load(path, second).learn(8).save(path)
     second.close()
-    with pytest.raises(CasinoError, match="does not know which game it last trained on"):
+    with pytest.raises(CasinoError, match="does not know which it last trained on"):
         rules_for([path], allow_pickle=True)

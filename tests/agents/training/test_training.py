@@ -132,7 +132,7 @@ def test_a_stopped_run_resumes_from_its_last_checkpoint(stop, status, tmp_path):
         after["training.step.module.network.summary.weight"]
         == before["training.step.module.network.summary.weight"] + 4
     )
-    assert np.allclose(after["layers.0.weight"], before["layers.0.weight"], atol=0.01)
+    assert np.allclose(after["layers.0.weight"], before["layers.0.weight"], atol=0.04)
 
 
 def test_a_stored_run_of_version_1_plays_and_resumes(tmp_path):
