@@ -23,7 +23,7 @@ KERNELS := $(shell find casino_env/engine casino_env/rules agents/casino_agents/
 
 # The kernels need no torch, so they compile while it installs.
 train:
-	@$(MAKE) --no-print-directory --jobs 3 ready-to-train
+	@$(MAKE) --no-print-directory --jobs 2 ready-to-train
 	$(CACHING) $(BIN)/python train.py $(ARGS)
 
 ready-to-train: $(VENV)/.train $(VENV)/.training-kernels
@@ -97,7 +97,8 @@ ifeq ($(shell uname -s),Linux)
 endif
 	@touch $@
 
-$(VENV)/.train: $(VENV)/.torch $(VENV)/.base
+$(VENV)/.train: $(VENV)/.base
+	@$(MAKE) --no-print-directory $(VENV)/.torch
 	$(INSTALL) --editable '.[train,web]'
 	@touch $@
 

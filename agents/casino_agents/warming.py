@@ -85,14 +85,10 @@ def _open_spiel() -> None:
     state.apply_action(state.legal_actions()[0])
 
 
-def _training_games() -> None:
+def _training() -> None:
     batch = BatchEnv(2, actions="menu", episode="round", reward="margin")
     batch.reset(seed=0)
     batch.step(batch.sample_actions())
-    load("net").act_batch(*batch.step(batch.sample_actions())[:2])
-
-
-def _training_evaluations() -> None:
     for baseline in "random", "greedy", "counter":
         evaluate("net", baseline, rounds=2, workers=1)
 
@@ -109,7 +105,7 @@ def warm(workers: int | None, progress: Callable[[int, int], None], *, training:
     if importlib.util.find_spec("pyspiel"):
         parts.append(_open_spiel)
     if training:
-        parts = [_training_evaluations, _training_games]
+        parts = [_training]
     progress(0, len(parts))
     with warnings.catch_warnings(), Workers(workers) as pool:
         # joblib replaces a worker that has grown, as compiling makes it do, and suspects a leak.
