@@ -1,5 +1,6 @@
 """From a record's rules, decks and moves to its game. What files repeat is read only once."""
 
+import functools
 import json
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -67,10 +68,15 @@ def dealt(rules: Rules, leader: int, decks: tuple[tuple[Card, ...], ...]) -> Gam
 def _deck(rules: Rules, text: Any, number: int) -> tuple[Card, ...]:
     """A checked deck. One that is spelled as we write it takes a short cut."""
     if isinstance(text, str) and not rules.table_limits:
-        cards = tuple(_CARDS[name] for name in text.split(" ", len(DECK)) if name in _CARDS)
-        if len(text) == 3 * len(cards) - 1 and tuple(sorted(cards)) == rules.deck:
-            return cards
+        names = text.split(" ", len(DECK))
+        if len(names) == len(rules.deck) and set(names) == _names_of(rules.deck):
+            return tuple(map(_CARDS.__getitem__, names))
     return check_deck(rules, text, number)  # reads any spelling, and explains a mistake
+
+
+@functools.lru_cache(maxsize=16)
+def _names_of(deck: tuple[Card, ...]) -> frozenset[str]:
+    return frozenset(map(str, deck))
 
 
 def _codes(moves: list[Any]) -> list[int]:

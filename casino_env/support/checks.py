@@ -95,6 +95,8 @@ def _check_is_list(name: str, items: Any) -> None:
 
 def listed(name: str, items: Any, most: int = MAX_ITEMS) -> list[Any]:
     """The items of an iterable. More than ``most`` are refused without listing them all."""
+    if type(items) is list and len(items) <= most:
+        return items.copy()
     _check_is_list(name, items)
     check_size(name, items, most)
     found = list(itertools.islice(items, most + 1))

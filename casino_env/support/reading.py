@@ -15,6 +15,7 @@ MAX_NESTING = 16
 MAX_TOML = 1 << 20
 MAX_STORED = 1 << 28
 """The most bytes in a JSON or CSV file that a run, a tournament or a benchmark wrote."""
+_CONTAINERS = frozenset({dict, list})
 
 
 def read_text(path: str | os.PathLike[str], kind: str, most_bytes: int) -> str:
@@ -42,11 +43,13 @@ def parse_shallow(parse: Callable[[str], Any], text: str, levels: int = MAX_NEST
         raise CasinoError(too_deep) from None
     containers: list[Any] = [[parsed]]
     for _ in range(levels + 1):
+        contents = (each.values() if isinstance(each, dict) else each for each in containers)
         containers = [
             item
-            for container in containers
-            for item in (container.values() if isinstance(container, dict) else container)
-            if isinstance(item, (dict, list))
+            for items in contents
+            if not _CONTAINERS.isdisjoint(map(type, items))  # which is quick for a list of moves
+            for item in items
+            if type(item) in _CONTAINERS
         ]
         if not containers:
             return parsed
