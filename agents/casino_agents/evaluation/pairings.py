@@ -211,7 +211,9 @@ class Schedule:
         if (stored.settings, stored.a, stored.b) != (json_hash(self._settings), *pair):
             raise CasinoError(f"{file} is from another tournament or pairing: {remedy}")
         damaged = CasinoError(f"{file} is damaged: {remedy}")
-        if {len(stored.wins), len(stored.margins or stored.wins)} != {self._terms.deals}:
+        if len(stored.wins) != self._terms.deals:
+            raise damaged
+        if stored.margins and len(stored.margins) != self._terms.deals:
             raise damaged
         try:
             margin = Interval(**stored.margin)

@@ -153,10 +153,11 @@ class CrossPlay:
 
     def __str__(self) -> str:
         lines = [describe_cross_play(self.settings)]
-        for cell in self.to_dict()["cross_table"]:
+        results = self.to_dict()
+        for cell in results["cross_table"]:
             margin = "{mean:+.2f} ({low:+.2f} to {high:+.2f})".format(**cell["margin"])
             lines.append(f"{margin}  {cell['first']} + {cell['second']}")
-        lines.append(describe_gap(self.to_dict()))
+        lines.append(describe_gap(results))
         return "\n".join(map(printable, lines))
 
     __repr__ = __str__

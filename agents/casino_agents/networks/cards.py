@@ -185,7 +185,7 @@ class CardReader:
     def _builds(self, observations: Any, chosen: Any) -> Any:
         """By value: the cards and the points in the mover's builds, and in others'."""
         if "build_value" not in self._layout:
-            return chosen[:, None, :VALUES][:, :0]
+            return chosen[:, None, :VALUES][:, :0]  # games × 0 × VALUES, as an array or a tensor
         do = self._do
         values = self._layout.read(observations, "build_value")
         games, cards = do.where(do.floats(values) * (1 - chosen) != 0)

@@ -32,6 +32,13 @@ def input_sizes(encoding: Encoding) -> tuple[int, int]:
     return layout.parts("summary").size + game_size, layout.parts("rows").size
 
 
+def with_game(encoding: Encoding, summaries: Any, observations: Any, do: Operations) -> Any:
+    """The summaries, followed in the family layout by the field ``game``, which tells the rules."""
+    if not encoding.is_family:
+        return summaries
+    return do.join([summaries, observations[:, : GAME.size]])
+
+
 def score_rows(
     weights: Mapping[str, Any], summaries: Any, rows: Any, games: Any, do: Operations
 ) -> Any:
@@ -113,8 +120,7 @@ class Network(StoredNetwork):
         has_primiera = is_family or bool(game_shown(observations).get("primiera_points"))
         layout = menu_layout(self.encoding.lookahead, has_primiera)
         summaries, rows = summaries_and_rows(observations, legal.shape[1], layout)
-        if is_family:
-            summaries = NUMPY.join([summaries, observations[:, : GAME.size]])
+        summaries = with_game(self.encoding, summaries, observations, NUMPY)
         games, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
         # The primiera's part comes last, so a network that never saw one can leave it out.
         summary_size, row_size = input_sizes(self.encoding)

@@ -79,6 +79,13 @@ def not_whole(path: PathLike, error: Exception) -> CasinoError:
     return CasinoError(f"{path} is not a whole policy file of ours ({reason})")
 
 
+def encoding_header(encoding: Encoding) -> dict[str, Any]:
+    """The ``rules`` and the ``encoding`` of a file's header."""
+    arguments = encoding.arguments()
+    rules = arguments.pop("rules")
+    return {"rules": rules.to_dict(), "encoding": arguments}
+
+
 def with_header(arrays: Mapping[str, Array], header: dict[str, Any]) -> bytes:
     """A file's content."""
     plain = {name: _row_by_row(array) for name, array in arrays.items()}
@@ -170,12 +177,10 @@ class StoredNetwork(ABC):
         if name := self._array_with_nan():
             raise CasinoError(f"cannot save {path}: the network's {name} holds NaN")
         state = {STATE + name: array for name, array in (training or {}).items()}
-        encoding = self.encoding.arguments()
         header = {
             "format": self._format,
             "version": FORMAT_VERSION,
-            "rules": encoding.pop("rules").to_dict(),
-            "encoding": encoding,
+            **encoding_header(self.encoding),
             "about": self.about,
         }
         write_file(path, with_header(self._arrays() | state, header | self._details()))

@@ -14,7 +14,7 @@ from casino_agents.agent import TIED
 from casino_agents.extras import imported
 from casino_agents.networks import ProAgent, ShippedAgent
 from casino_agents.networks.agents import NetworkAgent, RecurrentAgent
-from casino_agents.networks.storage import StoredNetwork
+from casino_agents.networks.storage import StoredNetwork, encoding_header
 from casino_agents.registry import files_read, load, rules_for
 from casino_agents.training.networks.base import MASKED, trust_batches
 from casino_agents.training.networks.modules import CheckedModule
@@ -64,9 +64,7 @@ def export_onnx(
     with aside(), torch.no_grad():
         module = _module(network, encoding)
         model = onnx.load_from_string(_traced(module))
-        header = {"format": "casino-onnx", "version": FORMAT_VERSION}
-        arguments = encoding.arguments()
-        header |= {"rules": arguments.pop("rules").to_dict(), "encoding": arguments}
+        header = {"format": "casino-onnx", "version": FORMAT_VERSION, **encoding_header(encoding)}
         if module.is_recurrent:
             header["initial_state"] = module.initial_state(1)[0].tolist()
         onnx.helper.set_model_props(model, {"casino": json.dumps(header)})

@@ -58,7 +58,8 @@ class TrainingGames:
         if alone := config.games - league.against:
             self._parts.append(BatchEnv(alone, **arguments))
             counts.append(alone)
-        for rules, count in share_out(league.against, config.all_rules()) if league.against else ():
+        shares = share_out(league.against, config.all_rules()) if league.against else []
+        for rules, count in shares:
             players: Any = {"opponent": league.opponent, "partner": league.partner, "rules": rules}
             self._parts.append(
                 CasinoVectorEnv(count, autoreset_mode="SameStep", **arguments | players)

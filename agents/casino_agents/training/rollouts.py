@@ -56,7 +56,11 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return own, torch.lerp(own.exp(), even, self.exploration).log()
 
     def evaluate_actions(self, obs: Any, actions: Any, action_masks: Any = None) -> Any:
-        """``obs`` is a minibatch's function that judges it. ``actions`` are among its scores."""
+        """The values, the actions' log-chances and the entropies of a minibatch of ``Rollouts``.
+
+        In place of observations it has a function, which gives the judgement and the positions to
+        learn from. Its ``actions`` are indexes into that judgement's scores.
+        """
         judged, learned = obs()
         own, played = self.log_chances(judged)
         entropy = -sums_by_game(own.exp() * own, judged.games, len(judged.values))
@@ -159,7 +163,11 @@ class Rollouts:
         return self.actor.judge(turns, hidden)
 
     def _ask(self, keeps_memories: bool = True) -> tuple[Turns, Array, Array, Judgement, Array]:
-        """About the games as they stand: the first three of a ``_Step``, the answer, the values."""
+        """Ask the actor about the games as they stand.
+
+        Give ``turns``, ``hidden`` and ``asked`` as a ``_Step`` has them, then its judgement, and a
+        value for each game, which is NaN where it was not asked.
+        """
         games = self._games
         critic = self.actor.critic
         asked = self._is_asked(games.legal)
@@ -177,7 +185,8 @@ class Rollouts:
         logs = self.actor.log_chances(judged)[1].cpu().numpy()
         counts = np.bincount(judged.games.cpu().numpy())
         firsts = counts.cumsum() - counts
-        # Each position's chances add up to 1, so a lot from n to n + 1 falls among those of nth.
+        # To draw for all positions at once, lay their chances end to end. Each position then
+        # covers a stretch of length 1, and a random point in its stretch picks its action.
         ends = np.exp(logs).cumsum(dtype=np.float64)
         lots = ends[firsts + counts - 1] - self._playing_rng.random(len(counts))
         drawn = ends.searchsorted(lots).clip(firsts, firsts + counts - 1)

@@ -34,15 +34,15 @@ def state_of(module: torch.nn.Module, optimiser: Any) -> dict[str, Array]:
     return {name: array_of(name, tensor) for name, tensor in tensors.items()}
 
 
-def _short(name: str) -> str:
-    """Some checkpoints name the arrays of ``rows`` without this part (tests/samples/run-v1)."""
+def _without_wrapper(name: str) -> str:
+    """A weight's name as the checkpoint of ``rows`` in tests/samples/run-v1 has it."""
     return name.replace("module.network.", "", 1)
 
 
 def restore_into(module: torch.nn.Module, optimiser: Any, state: dict[str, Array]) -> None:
     """Take up what :func:`state_of` gave. Other arrays are passed over."""
     parameters = dict(module.named_parameters())
-    full_names = {_short(name): name for name in module.state_dict()}
+    full_names = {_without_wrapper(name): name for name in module.state_dict()}
     weights = {}
     for key, array in state.items():
         kind, _, name = key.partition(".")

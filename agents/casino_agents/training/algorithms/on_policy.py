@@ -77,7 +77,7 @@ class OnPolicyLearner:
             n_epochs=config.epochs,
             vf_coef=config.value_weight,
             policy_kwargs={"module": self._module, "critic": critic},
-            rollout_buffer_class=lambda *_, **__: None,
+            rollout_buffer_class=lambda *_, **__: None,  # ours is set below
             **options,
         )
         self._policy: NetworkPolicy = self.model.policy
@@ -96,33 +96,37 @@ class OnPolicyLearner:
         """Play a rollout and learn from it. Give the metrics."""
         before = self.steps
         while self.steps == before:  # a short rollout may finish no move
-            rollout = self._played_ahead or self._player()()
+            rollout = self._played_ahead or self._play_now()
             self._played_ahead = None
             steps = self._first_steps + rollout.moves
             if not self._config.overlap or steps >= self._config.steps:
                 self._learn(rollout)
             elif self._thread:
-                playing = self._thread.submit(self._player())
+                self._ready_players()  # here, since learning is about to change the weights
+                playing = self._thread.submit(self._rollouts.play, self._watch)
                 try:
                     self._learn(rollout)
                 finally:
                     self._played_ahead = playing.result()
             else:  # the same, one after the other
-                self._played_ahead = self._player()()
+                self._played_ahead = self._play_now()
                 self._learn(rollout)
             self.steps = steps
         logged = self.model.logger.name_to_value
         names = (name for name in (*self.reported, "learning_rate") if f"train/{name}" in logged)
         return {name: float(logged[f"train/{name}"]) for name in names}
 
-    def _player(self) -> Callable[[], Rollout]:
-        """A function that plays the next rollout, with the weights as they are now."""
+    def _ready_players(self) -> None:
+        """Give the actor and the league the weights as they are now."""
         self._league.renew(self.steps)
         self.games.begin()
         if self._config.overlap:
             self._rollouts.actor.load_state_dict(self._policy.state_dict())
             self._rollouts.actor.exploration = self._policy.exploration
-        return lambda: self._rollouts.play(self._watch)
+
+    def _play_now(self) -> Rollout:
+        self._ready_players()
+        return self._rollouts.play(self._watch)
 
     def _learn(self, rollout: Rollout) -> None:
         self._rollouts.rollout = rollout

@@ -54,9 +54,9 @@ class PPOSettings(OnPolicySettings):
 
     @classmethod
     def implied(cls, settings: dict[str, Any], given: set[str]) -> dict[str, Any]:
-        """With those long rollouts, a short run gets fewer games, so that it has enough updates."""
+        """With ``rows``, a short run gets fewer games, so that it still has enough updates."""
         defaults = super().implied(settings, given)
-        if "overlap" in defaults:
+        if "overlap" in defaults:  # only those of rows have it
             chosen = defaults | {name: settings[name] for name in given}
             most = chosen["steps"] // (_FEWEST_UPDATES * chosen["rollout"])
             games = max((size for size in _GAME_COUNTS if size <= most), default=_GAME_COUNTS[0])

@@ -148,7 +148,8 @@ class CheckedModule(nn.Module, ReadsBatches):
         if not torch.is_tensor(states) or states.shape[:1] != (count,):
             raise CasinoError(
                 f"initial_state({count}) of network {self._name} must give one tensor of {count}"
-                f" rows, not {shown(_shapes(states))}. Stack an LSTM's two on the second axis"
+                f" rows, not {shown(_shapes(states))}. Stack an LSTM's hidden and cell states"
+                " on the second axis"
             )
         return states.to(next(self.parameters()).device)
 

@@ -12,9 +12,9 @@ from torch import nn
 
 from casino_agents.networks import Network, NetworkAgent
 from casino_agents.networks.operations import NUMPY
-from casino_agents.networks.rows import input_sizes, score_rows
+from casino_agents.networks.rows import input_sizes, score_rows, with_game
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.observations.menus import GAME, summaries_and_rows
+from casino_agents.observations.menus import summaries_and_rows
 from casino_agents.training.networks.base import (
     MASKED,
     TORCH,
@@ -34,10 +34,8 @@ _STANDARDISED = {"summary.weight": "standard_summary", "layers.0.weight": "stand
 
 def _summaries_and_rows(encoding: Encoding, observations: Any) -> tuple[Any, Any]:
     summaries, rows = summaries_and_rows(observations, encoding.menu_size, encoding.layout)
-    if encoding.is_family:
-        do = TORCH if torch.is_tensor(observations) else NUMPY
-        summaries = do.join([summaries, observations[:, : GAME.size]])
-    return summaries, rows
+    do = TORCH if torch.is_tensor(observations) else NUMPY
+    return with_game(encoding, summaries, observations, do), rows
 
 
 @functools.cache
@@ -56,7 +54,7 @@ def _typical_inputs(lookahead: bool, primiera: bool, layout: Any) -> tuple[Array
     return summaries, rows
 
 
-def checked_sizes(name: str, sizes: Any) -> list[int]:
+def _checked_sizes(name: str, sizes: Any) -> list[int]:
     return [integer(f"each size in {name}", size, 1, 4096) for size in listed(name, sizes, 8)]
 
 
@@ -68,8 +66,11 @@ class Rows(nn.Module, ReadsBatches):
     """
 
     options_in_settings: ClassVar = ("layers",)
+    """The arguments that a config has as settings of their own, not in ``network_options``."""
     options_without_values: ClassVar = {"value_layers": None}
+    """The arguments that it gets under an algorithm which needs no critic."""
     scores_moves_alone = True
+    """A move's score does not depend on the other legal moves, so ``dmc`` keeps only its row."""
 
     def __init__(
         self,
@@ -84,7 +85,7 @@ class Rows(nn.Module, ReadsBatches):
             )
         self.encoding = encoding
         summary_size, row_size = input_sizes(encoding)
-        sizes = [*checked_sizes("layers", layers), 1 if value_layers is None else 2]
+        sizes = [*_checked_sizes("layers", layers), 1 if value_layers is None else 2]
         summaries, rows = _typical_inputs(
             encoding.lookahead, "primiera" in encoding.layout, encoding.arguments()["layout"]
         )
@@ -97,7 +98,7 @@ class Rows(nn.Module, ReadsBatches):
         )
         self.summary_value = None
         if value_layers is not None:
-            hidden = checked_sizes("value_layers", value_layers)
+            hidden = _checked_sizes("value_layers", value_layers)
             self.summary_value = nn.Sequential(*create_mlp(summary_size, 1, hidden))
             with torch.no_grad():  # so that play begins nearly uniform
                 self.layers[-1].get_parameter("weight")[0].mul_(0.01)
@@ -114,9 +115,8 @@ class Rows(nn.Module, ReadsBatches):
         games, actions = legal.nonzero(as_tuple=True)
         scores, values = self.forward_compact(*self.compact(observations, legal), games)
         check_finite("rows", scores)
-        return torch.full_like(legal, MASKED, dtype=scores.dtype).index_put(
-            (games, actions), scores
-        ), values
+        all_scores = torch.full_like(legal, MASKED, dtype=scores.dtype)
+        return all_scores.index_put((games, actions), scores), values
 
     def compact(self, observations: Any, legal: Any) -> tuple[Any, Any]:
         """All that it reads: each game's summary, and the row of each legal action."""

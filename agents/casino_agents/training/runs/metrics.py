@@ -95,7 +95,10 @@ def draw_curve(metrics: list[dict[str, float]], title: str) -> bytes:
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
     axes.axhline(0, color="0.4", linewidth=0.8)
-    for name in (name for name in names if "/" not in name or name.startswith(BASELINES[-1])):
+    for name in names:
+        baseline, _, game = name.partition("/")
+        if game and baseline != BASELINES[-1]:
+            continue
         columns = interval_columns("margin", name)
         rows = [row for row in metrics if columns[0] in row]
         steps = [row["steps"] for row in rows]

@@ -32,10 +32,10 @@ def strength_of(agent: Any, config: TrainConfig) -> Strength:
     """With several games, a figure is named for its baseline and its game, as greedy/scopa."""
     strength = Strength({}, {})
     rounds = config.evaluation_rounds
-    for rules, baseline in itertools.product(config.all_rules(), BASELINES):
-        name = baseline
-        if isinstance(config.rules, tuple):
-            name += "/" + config.rules[config.all_rules().index(rules)]
+    suffixes = [""] if isinstance(config.rules, str) else [f"/{game}" for game in config.rules]
+    games = zip(config.all_rules(), suffixes, strict=True)
+    for (rules, suffix), baseline in itertools.product(games, BASELINES):
+        name = baseline + suffix
         play = functools.partial(evaluate, agent, baseline, rules, seed=PROGRESS_SEED, workers=1)
         strength.margins[name] = play(rounds=rounds).margin
         if config.episode == "match":
