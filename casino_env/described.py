@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from casino_env.cards import Card, CardsLike, format_cards, parse_cards, to_bits
+from casino_env.cards import DECK, Card, CardsLike, format_cards, parse_cards, to_bits
 from casino_env.engine.entries import game_calls
 from casino_env.engine.game.rule_table import rule_table
 from casino_env.engine.game.state import NOBODY, STATE
@@ -56,6 +56,7 @@ def position_state(
     piles: Sequence[CardsLike] | None,
     counts: Mapping[str, Sequence[int] | None],
     last_capturer: int | None,
+    seed: int,
 ) -> Array:
     """The state of a position, once everything about it is checked."""
     held = [parse_cards(hand) for hand in listed_exactly("hands", hands, rules.players)]
@@ -64,16 +65,26 @@ def position_state(
         taken = [parse_cards(pile) for pile in listed_exactly("piles", piles, rules.sides)]
     piled = [_read_build(rules, build) for build in listed("builds", builds, _MOST_PAIRS)]
     loose = parse_cards(table)
-    stock = parse_cards(deck)
+    takes_rest = isinstance(deck, str) and deck.strip().lower() == "rest"
+    stock = () if takes_rest else parse_cards(deck)
     groups = [*held, *taken, *(cards for cards, _, _ in piled), loose, stock]
-    if strangers := set(parse_cards(card for group in groups for card in group)) - set(rules.deck):
+    named = set(parse_cards(card for group in groups for card in group))
+    if strangers := named - set(rules.deck):
         raise CasinoError(f"{min(strangers)} is not a card of these rules")
+    if takes_rest:
+        shuffled = np.empty(len(rules.deck), np.int8)
+        game_calls.shuffled_deck(rule_table(rules), seed, 0, shuffled)
+        stock = tuple(DECK[card] for card in shuffled if card not in named)
     never_dealt = (len(rules.deck) - rules.table_size) % rules.players
     if len(stock) % rules.players not in (0, never_dealt):
-        raise CasinoError(f"a deck of {len(stock)} cannot be shared among {rules.players} players")
+        advice = ": put another card on the table or in a pile" if takes_rest else ""
+        raise CasinoError(
+            f"a deck of {len(stock)} cannot be shared among {rules.players} players{advice}"
+        )
 
     states = np.zeros(1, STATE)
     state = states[0]
+    state.seed = seed
     last_seat = rules.players - 1
     state.to_move = integer("to_move", to_move, 0, last_seat)
     state.leader = _leader(rules, [len(hand) for hand in held], int(state.to_move))

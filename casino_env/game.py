@@ -65,6 +65,8 @@ class Game(Visible):
     ) -> "Game":
         """A game in the middle of its first round. The cards not named are out of play.
 
+        With ``deck="rest"`` they are shuffled into the deck instead, from ``seed``.
+
         ``hands`` is by seat; ``piles``, ``sweeps`` and ``scores`` are by side. A build is
         ``{"cards": "3H 5C", "value": 8, "owner": 1}``. ``carried`` is the points for most cards and
         for most spades, as a pair or as ``{"cards": 1, "spades": 2}``; any other of
@@ -88,8 +90,8 @@ class Game(Visible):
             piles=piles,
             counts={"sweeps": sweeps, "scores": scores, "carried": carried},
             last_capturer=last_capturer,
+            seed=seed_bits(seed),
         )
-        states["seed"] = seed_bits(seed)
         return cls._of(rules, states, Past([], [], []))
 
     @classmethod
@@ -211,7 +213,7 @@ class View(Visible):
     def sample_game(self, rng: np.random.Generator | int | None = None) -> Game:
         """A game that this could be a view of, with the unseen cards dealt at random.
 
-        Every deal that gives builders their promised cards is as likely.
+        Every deal that fits what builds and forced trails have proved is as likely.
         """
         if isinstance(rng, np.random.Generator):
             rng = int(rng.integers(2**63))

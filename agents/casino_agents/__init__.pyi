@@ -12,4 +12,5 @@ from .evaluation import evaluate as evaluate
 from .evaluation import exploitability as exploitability
 from .evaluation import tournament as tournament
 from .registry import load as load
+from .search.equilibrium import solve as solve
 from .training.sb3.agent import from_sb3 as from_sb3

@@ -1,5 +1,6 @@
 """What an agent is, and the bases of those that act on observations."""
 
+import copy
 from abc import abstractmethod
 from typing import Any, Protocol, runtime_checkable
 
@@ -34,6 +35,14 @@ def finite(scores: Array) -> Array:
     return scores
 
 
+def sampling(agent: Any) -> Any:
+    """A network as ``sample=true`` makes it, whose policy tells more than its likeliest move.
+
+    Any other agent is returned as it is.
+    """
+    return agent._sampling() if hasattr(agent, "_sampling") else agent
+
+
 class ObservingAgent(ActingAgent):
     """An agent that weighs the actions of an encoding, and takes the likeliest or samples one."""
 
@@ -54,6 +63,11 @@ class ObservingAgent(ActingAgent):
 
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed)
+
+    def _sampling(self) -> "ObservingAgent":
+        twin = copy.copy(self)
+        twin._sample = True
+        return twin
 
     def act_batch(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each observation and mask of a batch in this agent's ``encoding``."""

@@ -68,6 +68,9 @@ class CounterAgent(ScoringAgent):
     def __init__(self) -> None:
         super().__init__(Encoding(Rules(), "menu"), seed=0)
 
+    def _sampling(self) -> "CounterAgent":
+        return self  # its scores are points, and say nothing of chances
+
     def _encoding_for(self, rules: Rules) -> Encoding:
         return with_room_for(rules, self.encoding)
 

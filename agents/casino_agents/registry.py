@@ -20,6 +20,7 @@ from casino_env.support.reading import parse_json
 POLICY_FILE = "policy.safetensors"
 LEARNER_FORMAT = "casino-learner"
 MODULE_FORMAT = "casino-module-policy"
+EQUILIBRIUM_FORMAT = "casino-equilibrium"
 UNKNOWN_RULES: Any = "unknown"
 """The ``trained_rules`` of an agent that learned several games, or cannot tell which."""
 _MOST_AGENTS = 1024
@@ -39,6 +40,8 @@ AGENTS = {
 }
 LADDER = tuple(name for name in reversed(AGENTS) if name != "ismcts")
 """The agents that need no extra, strongest first."""
+_SEARCH = "casino_agents.search:Search"
+_EQUILIBRIUM_LOADER = "casino_agents.search.equilibrium:load_equilibrium"
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
 _MODULE_LOADER = "casino_agents.training.networks.modules:load_module"
 _LEARNER_LOADER = "casino_agents.training.runs.checkpoint:load_learner"
@@ -53,9 +56,10 @@ def load(
     """The agent that a spec names. ``seed`` begins its own random stream.
 
     A spec is a name, a run's folder, a policy file or checkpoint, or ``package.module:factory``,
-    with any options after a colon: ``runs/a:sample=true``. A Stable-Baselines3 ``.zip`` holds
-    pickles, which run code when read, so it needs ``allow_pickle``. So does a file that only a
-    user's own algorithm or network can play.
+    with any options after a colon: ``runs/a:sample=true``. The option ``search=100`` puts a
+    search in so many worlds on any of them. A Stable-Baselines3 ``.zip`` holds pickles, which run
+    code when read, so it needs ``allow_pickle``. So does a file that only a user's own algorithm
+    or network can play.
     """
     from casino_env.players.asking import check_agent
 
@@ -165,7 +169,7 @@ def stand_in(agent: Any, rules: Rules) -> str | None:
 
 
 def playing_spec(spec: str, rules: Rules) -> str:
-    """The spec of the agent that really plays: under ``scopa``, that of ``pro`` is ``net``."""
+    """The spec of the agent that really plays: under ``spade``, that of ``pro`` is ``net``."""
     if not _is_built_in(spec):
         return spec
     return stand_in(load(spec, 0), rules) or spec
@@ -262,6 +266,8 @@ def _from_path(
     file = read_file(path)
     if file.header.get("format") == LEARNER_FORMAT:
         return _call(spec, import_named(_LEARNER_LOADER), options, seed, file, allow_pickle)
+    if file.header.get("format") == EQUILIBRIUM_FORMAT:
+        return _call(spec, import_named(_EQUILIBRIUM_LOADER), options, seed, file)
     if file.header.get("format") == MODULE_FORMAT:
         _require_trust(allow_pickle, f"{path} is played by the network's class that it names")
         return _call(spec, import_named(_MODULE_LOADER), options, seed, file)
@@ -302,9 +308,17 @@ def _call(spec: str, factory: Any, options: dict[str, Any], seed: int | None, *g
         parameters = list(inspect.signature(factory).parameters.values())[len(given) :]
     names = [parameter.name for parameter in parameters]
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    if "search" in options and "search" not in names and not takes_any:
+        own = dict(options)
+        settings = {"worlds": own.pop("search"), "seed": own.get("seed", seed)}
+        if "objective" in own and "objective" not in names:
+            settings["objective"] = own.pop("objective")
+        if "seed" not in names:
+            own.pop("seed", None)
+        return import_named(_SEARCH)(_call(spec, factory, own, seed, *given), **settings)
     for name in options:
         if name not in names and not takes_any:
-            raise unknown(f"option of {spec}", name, names or ["(it has none)"])
+            raise unknown(f"option of {spec}", name, [*names, "search"])
     if "seed" in names:
         options = {"seed": seed} | options
     try:

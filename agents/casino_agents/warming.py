@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 import casino_env
-from casino_agents.evaluation import evaluate, exploitability
+from casino_agents.evaluation import evaluate
 from casino_agents.observations import checked_batch
 from casino_agents.parallel import Workers
 from casino_agents.registry import load
 from casino_agents.search import ending_values
+from casino_agents.search.equilibrium import solve
 from casino_env import BatchEnv, CasinoVectorEnv, Game, Record, Rules, States
 
 # Menus share these three capacities. Rules are data, so one game's code serves them all.
@@ -68,7 +69,7 @@ def _searches() -> None:
 
 
 def _responses() -> None:
-    exploitability("net", "mini")
+    solve("mini").agent.choose(Game("mini", 0).view(0))
     ending_values(
         States.from_games(Game.from_position("finnish", ["AS", "2S"], deck=""), actions="menu")
     )

@@ -57,13 +57,13 @@ def structs_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
 
 
 def state_from(raw: bytes) -> Array:
-    """A pickled game's state. One from an earlier release has room for fewer majorities."""
+    """A pickled game's state. Those of earlier releases have fewer majorities and fields."""
     if len(raw) == STATE.itemsize:
         return structs_from(raw, STATE)
     earlier_types = map(_state_type_without, range(1, len(MAJORITIES)))
     stored = structs_from(raw, next(each for each in earlier_types if each.itemsize == len(raw)))
     states = np.zeros(1, STATE)
-    for name in STATE.names or ():
+    for name in stored.dtype.names or ():
         stored_part = tuple(slice(size) for size in stored[name].shape)
         states[name][stored_part] = stored[name]
     return states
@@ -74,7 +74,8 @@ def _state_type_without(majorities: int) -> np.dtype[Any]:
         "carried": (np.int32, len(MAJORITIES) - majorities),
         "sheet": (np.int32, (len(CATEGORIES) - majorities, MAX_SEATS)),
     }
-    fields = [(name, shorter.get(name, STATE[name])) for name in STATE.names or ()]
+    names = [name for name in STATE.names or () if name not in ("barred", "gaps")]
+    fields = [(name, shorter.get(name, STATE[name])) for name in names]
     return np.dtype(fields, align=True)
 
 

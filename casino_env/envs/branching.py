@@ -8,6 +8,7 @@ import numpy as np
 from casino_env.engine.entries import state_calls
 from casino_env.engine.entries.state_calls import KEY_WORDS, MOST_MOVES, SEAT_WORDS
 from casino_env.engine.game.chance import RESAMPLE
+from casino_env.engine.game.state import NO_MOVE
 from casino_env.engine.packing import seed_series
 from casino_env.envs.games import MAX_GAMES, Games, game_count
 from casino_env.envs.settings import Settings
@@ -17,6 +18,7 @@ from casino_env.rules import Rules
 from casino_env.support.checks import Array, as_array, integer, listed, shown
 
 _USUAL_MOVES = 8  # of a game, for which room is made at first
+_UNFINISHED_MOVE = ("verb", "card", "value", "chosen", "lacking", "card_bound", "group_bound")
 
 
 def legal_moves(games: Games, indexes: Array) -> Odds:
@@ -87,6 +89,31 @@ def position_keys(games: Games, with_hands: bool) -> Array:
     keys = np.zeros((games.count, KEY_WORDS + SEAT_WORDS * rules.players + most_builds), np.int64)
     state_calls.write_keys(games.rule_tables, games.states, with_hands, keys)
     return keys
+
+
+def information_keys(games: Games, seats: Array) -> Array:
+    rules = games.settings.rules
+    places = np.arange(len(rules.deck) - rules.table_size)
+    moves = np.where(places < games.episodes["logged"][:, None], games.logs[:, places], NO_MOVE)
+    hands = games.states["hands"][np.arange(games.count), seats]
+    columns = [position_keys(games, with_hands=False), moves, seats, hands]
+    if games.settings.encoding.actions == "steps":
+        is_mover = seats == games.states["to_move"]
+        columns += (games.turns[field] * is_mover for field in _UNFINISHED_MOVE)
+    return np.column_stack(columns)
+
+
+def seats_of(seat: Any, count: int, players: int) -> Array:
+    """A seat for each of ``count`` games, from one for all or an array of them."""
+    seats = as_array("seat", seat)
+    if seats.ndim == 0:
+        return np.full(count, integer("seat", seat, 0, players - 1))
+    is_whole = seats.dtype.kind in "iu" and seats.shape == (count,)
+    if not is_whole or ((seats < 0) | (seats >= players)).any():
+        raise CasinoError(
+            f"seat must be one seat from 0 to {players - 1}, or {count} of them, not {shown(seat)}"
+        )
+    return seats.astype(np.int64)
 
 
 def listed_as(given: Any, kind: type) -> list[Any]:

@@ -30,7 +30,7 @@ from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import ChoiceFailed, as_opponent
 from casino_env.players.recurrent import Player
 from casino_env.rules import Rules
-from casino_env.support.checks import Array, flag, indexes_among, listed, one_of
+from casino_env.support.checks import Array, as_array, flag, indexes_among, listed, one_of, shown
 
 
 class States(PlaysGames):
@@ -189,14 +189,21 @@ class States(PlaysGames):
             )
         return game.view(game.to_move)
 
-    def observe(self) -> tuple[Array, Array]:
-        """The movers' observations (games × values) and masks (games × actions), as new arrays.
+    def _seats(self, seat: Any) -> Array:
+        """The seat to look from in each game: the mover, one for all, or one given for each."""
+        if seat is None:
+            return self.seat
+        return branching.seats_of(seat, len(self), self.rules.players)
 
-        A finished game's mask is empty.
+    def observe(self, seat: Any = None) -> tuple[Array, Array]:
+        """Observations (games × values) and masks (games × actions), as new arrays.
+
+        They are the movers', or those of ``seat``: one for all games, or an array of one for each.
+        The mask is empty in a finished game, and for a seat that is not to move.
         """
         observations = np.empty((len(self), self.layout.size), np.int8)
         masks = np.empty((len(self), self.encoding.action_count), np.int8)
-        self._games.observe(self.seat, observations, masks)
+        self._games.observe(self._seats(seat), observations, masks)
         return self._settings.cast(observations), masks
 
     def actions_for(self, index: int, move: MoveLike) -> list[int]:
@@ -214,6 +221,14 @@ class States(PlaysGames):
         ``hands``, it is only what all seats know.
         """
         return branching.position_keys(self._games, flag("hands", hands))
+
+    def information_keys(self, seat: Any = None) -> Array:
+        """A row of integers for each game, equal where a seat cannot tell games apart.
+
+        ``seat`` is as in ``observe``. It recalls the order of the round's moves, its own hands and
+        its unfinished move. The keys are not for storing.
+        """
+        return branching.information_keys(self._games, self._seats(seat))
 
     # Copying them.
 
@@ -251,31 +266,54 @@ class States(PlaysGames):
     def resample(self, seed: int | None = None) -> "States":
         """A copy in which all that each mover cannot see is drawn again, later shuffles included.
 
-        Every deal that gives builders their promised cards is as likely.
+        Every deal that fits what builds and forced trails have proved is as likely.
         """
         other = self.copy()
         movers = self.seat
         redeal(other._games, movers, seed)
         for player in other._recurrent:  # the other seats remember the cards that they held
-            player.renew(np.arange(len(self)), but_for=movers)
+            player.forget(np.arange(self.rules.players) != movers[:, None])
         return other
 
     def every_deal(self, *, keep_mover: bool = False) -> tuple["States", Array]:
         """A copy of each game for every way to deal its hands from them and the deck.
 
-        The second result has the index of each copy's original. Builders keep their promised
-        cards, and with ``keep_mover`` the mover keeps its hand.
+        The second result has the index of each copy's original. Only hands that fit what play has
+        proved are dealt, and with ``keep_mover`` the mover keeps its hand.
         """
         self._require_running("dealt again")
         origins, hands = branching.every_deal(self._games, flag("keep_mover", keep_mover))
-        other = self._selected(origins)
-        state_calls.give_hands(other._games.states, hands)
-        unstack(other._games)
-        other._games.open_turns()
-        for player in other._recurrent:  # a seat that has moved remembers the hand that it held
-            begun = np.flatnonzero(other._games.states["played"].any(axis=1))
-            player.renew(begun, but_for=other.seat[begun] if keep_mover else None)
-        return other, origins
+        return self._selected(origins)._dealt(hands), origins
+
+    def with_hands(self, hands: Any) -> "States":
+        """Copies in which the seats hold other cards, given as ``hands()`` gives them.
+
+        They come from the hands and the deck, whose other cards are shuffled.
+        """
+        self._require_running("dealt again")
+        given = as_array("hands", hands)
+        shape = (len(self), self.rules.players)
+        if given.dtype.kind not in "iu" or given.shape != shape:
+            raise CasinoError(f"hands must be integers of shape {shape}, not {shown(hands)}")
+        return self.copy()._dealt(np.array(given, np.int64, order="C"))
+
+    def _dealt(self, hands: Array) -> "States":
+        """These games, once their seats have been given other hands."""
+        games = self._games
+        is_changed = hands != self.hands()
+        refused = state_calls.give_hands(games.rule_tables, games.states, hands)
+        if refused >= 0:
+            raise CasinoError(
+                f"the hands for game {refused} do not fit it: each must keep its size, come from"
+                " the hands and the deck, and agree with what builds and forced trails have proved"
+            )
+        unstack(games)
+        games.open_turns()
+        # A seat that has moved remembers the hand that it held.
+        forgets = is_changed & games.states["played"].any(axis=1, keepdims=True)
+        for player in self._recurrent:
+            player.forget(forgets)
+        return self
 
     def rewound(self, to: str = "deal") -> "States":
         """Copies as they stood when this ``deal`` or ``round`` began, as new episodes.

@@ -40,13 +40,15 @@ class Player:
             raise ChoiceFailed(f"initial_state({count}): {cause(error)}") from error
         return rows.reshape(games, self._seats, *rows.shape[1:])
 
-    def renew(self, games: Array, but_for: Array | None = None) -> None:
-        """Forget some games, as their episodes begin. ``but_for`` spares one seat in each."""
+    def renew(self, games: Array) -> None:
+        """Forget some games, as their episodes begin."""
         if self.memories is not None and len(games):
-            fresh = self._initial(len(games))
-            if but_for is not None:
-                fresh[np.arange(len(games)), but_for] = self.memories[games, but_for]
-            self.memories[games] = fresh
+            self.memories[games] = self._initial(len(games))
+
+    def forget(self, seats: Array) -> None:
+        """Forget what some seats have seen. ``seats`` is a mask of games × seats."""
+        if self.memories is not None and seats.any():
+            self.memories[seats] = self._initial(len(seats))[seats]
 
     def with_memories(self, parts: Sequence[Array | int]) -> "Player":
         """The same agent in other games. Each part is their memories, or a number of new games."""

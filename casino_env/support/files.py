@@ -143,7 +143,9 @@ def _check_replaceable(path: PathLike, kind: str | None) -> None:
         )
 
 
-def check_outputs(outputs: Iterable[tuple[PathLike, str]], inputs: Iterable[PathLike] = ()) -> None:
+def check_outputs(
+    outputs: Iterable[tuple[PathLike, str | None]], inputs: Iterable[PathLike] = ()
+) -> None:
     """Fail now, rather than after long work, if some files of some kinds cannot all be written."""
     taken = [(path, "this command reads it") for path in inputs]
     for path, kind in outputs:

@@ -10,12 +10,14 @@ HUMAN = "human"
 
 # Each kind is the words by which an error describes it.
 POLICY = "a policy"
+EQUILIBRIUM = "an equilibrium"
 RECORDS = "game records"
 SAVED_MATCH = "a person's saved match"
 PICTURE = "a picture"
 
 _ENOUGH = 1 << 16  # bytes
 _BY_BYTES = {
+    rb'(?s).{4}\0{4}\{".*?format\\": \\"casino-equilibrium': EQUILIBRIUM,
     rb'(?s).{4}\0{4}\{"': POLICY,  # safetensors: a header's length, then the header
     rb"(?s)PK\x03\x04.{26}data": POLICY,  # a saved Stable-Baselines3 model
     rb"\x89PNG": PICTURE,

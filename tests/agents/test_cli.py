@@ -114,7 +114,7 @@ def test_without_ray_a_cluster_says_what_to_install(casino, monkeypatch):
     "command",
     [
         "eval {run} greedy --rounds 2 --workers 1",
-        "eval pro:sample=true\x1c greedy --rules scopa --rounds 2 --workers 1",
+        "eval pro:sample=true\x1c greedy --rules spade --rounds 2 --workers 1",
         "play {run} --adviser {run} --save {run}.jsonl",
         pytest.param(
             "train --config tests/samples/run-v1/config.toml --out {run}2", marks=pytest.mark.slow

@@ -30,7 +30,7 @@ def test_counter_and_net_beat_greedy_and_act_on_a_batch_as_they_choose(preset):
 
 
 @pytest.mark.parametrize("preset", FAMILY)
-@pytest.mark.parametrize("spec", ["search:worlds=20", "champion:worlds=20,objective=win"])
+@pytest.mark.parametrize("spec", ["search:worlds=20", "champion:worlds=4"])
 def test_the_searches_play_a_round_without_a_warning(preset, spec):
     game, agent = Game(Rules.preset(preset, rounds=1), 3), load(spec, 0)
     while not game.is_over:
@@ -63,8 +63,8 @@ def test_under_lowest_wins_the_margin_keeps_its_sign_and_all_else_follows_the_ga
     assert (result.stronger, result.win_rate.low > 0.5) == (0, True)
     standings = tournament(["random", "greedy"], "laisto", rounds=100, workers=1).standings
     assert standings[0]["name"] == "greedy"
-    with pytest.raises(CasinoError, match="no function measures luck"):
-        evaluate("greedy", "random", "laisto", rounds=2, correct_luck=True)
+    corrected = evaluate("greedy", "random", "laisto", rounds=30, correct_luck=True)
+    assert corrected.corrected_margin.high < 0 < corrected.advantage.low
 
 
 @pytest.mark.parametrize(
@@ -138,12 +138,6 @@ def test_a_score_sheet_shows_the_primiera():
     )
 
 
-@pytest.mark.parametrize("preset", ["scopa", "spade"])
-def test_no_chance_to_win_is_stated_outside_casinos_scores(preset):
-    with pytest.raises(CasinoError, match="cannot state its chances"):
-        load("search:objective=win").move_values(Game(preset, 0).view(0))
-
-
 def test_under_fewest_and_most_sevens_agents_play_or_hand_over_or_refuse():
     warnings.filterwarnings("ignore", "this network")
     rules = Rules.preset("escoba", capture="fewest", most_sevens_points=1, ties="carry", rounds=1)
@@ -153,12 +147,11 @@ def test_under_fewest_and_most_sevens_agents_play_or_hand_over_or_refuse():
         while not game.is_over:
             game.play(agent.choose(game.view(game.to_move)))
     assert load("pro")._stand_in(rules) == "net"
-    assert load("master")._stand_in(rules) == "champion"
-    with pytest.raises(CasinoError, match="no function measures luck"):
+    assert load("master:worlds=9")._stand_in(rules) == "champion:worlds=9"
+    with pytest.raises(CasinoError, match="cannot measure luck, since no value network fits"):
         evaluate("greedy", "random", rules, rounds=2, correct_luck=True)
-    for spec in ("search", "champion", "master"):
-        with pytest.raises(CasinoError, match="cannot state its chances"):
-            load(f"{spec}:objective=win").move_values(Game(rules, 0).view(0))
+    chances = load("search:worlds=50,objective=win", 0).move_values(Game(rules, 0).view(0))
+    assert 0.2 < max(chances.values()) < 0.8
 
 
 def test_the_solved_ending_takes_the_fewest_cards_and_counts_sevens():

@@ -75,13 +75,13 @@ def test_a_users_agent_names_its_game_by_an_encoding_that_is_not_the_default():
     [
         ("pro", "net"),
         ("pro:sample=true", "net:sample=true"),
-        ("master:worlds=1,objective=win", "champion:worlds=30,objective=win"),
+        ("master:worlds=1,objective=win", "champion:worlds=1,objective=win"),
     ],
 )
 def test_results_and_records_name_the_agent_that_plays(tmp_path, spec, playing):
     for agent in (spec, load(spec)):
         record = tmp_path / "games.jsonl"
-        result = evaluate(agent, "greedy", "scopa", rounds=2, workers=1, record=record)
+        result = evaluate(agent, "greedy", "spade", rounds=2, workers=1, record=record)
         assert (result.names[0], result.hashes[0]) == (playing, load(playing).sha256)
         assert next(read_records(record)).agents == (playing, "greedy")
     assert playing_spec(spec, Rules()) == spec
@@ -93,9 +93,8 @@ def test_exploitability_names_the_agent_that_plays(casino):
     assert said == ["pro has no network for mini, so net plays."]
 
 
-def test_master_hands_over_to_champion_at_its_default():
-    assert playing_spec("master", Rules(players=3)) == "champion"
-    assert load("master")._champion._budget == load("champion")._budget
+def test_master_hands_over_to_champion_at_its_own_budget():
+    assert playing_spec("master", Rules(players=3)) == "champion:worlds=250"
 
 
 @pytest.mark.parametrize("spec", ["net", "champion", "pro", "master"])

@@ -125,3 +125,39 @@ def test_a_described_position_or_a_finished_game_cannot_be_rewound():
     assert len(states.options().moves) == 0
     with pytest.raises(CasinoError, match="is finished"):
         states.rewound()
+
+
+@pytest.mark.parametrize("actions", ["steps", "menu"])
+def test_any_seat_observes_what_its_view_shows(actions):
+    states = States.from_seeds(range(6), "classic", actions=actions, history="deal")
+    states.play("random", where=[0, 1, 2])
+    for seat in (0, 1, np.array([0, 1, 1, 0, 1, 0])):
+        observations, masks = states.observe(seat)
+        for index, own in enumerate(np.broadcast_to(seat, 6).tolist()):
+            observation, mask = states.encoding.observe(states.game(index).view(own))
+            assert np.array_equal(observations[index], observation)
+            assert np.array_equal(masks[index], mask)
+    for seat in (2, [0, 1], [0.0] * 6, [-1] * 6):
+        with pytest.raises(CasinoError, match="seat must be"):
+            states.observe(seat)
+
+
+def test_information_keys_are_equal_just_where_a_seats_views_are():
+    states, _ = States.from_seeds([0], "mini").every_deal()
+    while not states.done.any():
+        for seat in (0, 1):
+            views = [states.game(index).view(seat) for index in range(len(states))]
+            keys = list(map(bytes, states.information_keys(seat)))
+            assert len(set(zip(keys, views, strict=True))) == len(set(keys)) == len(set(views))
+        assert np.array_equal(states.information_keys(), states.information_keys(states.seat))
+        games, moves, _ = states.options()
+        states = states[games]
+        states.make(moves)
+
+
+def test_only_the_mover_can_tell_its_unfinished_moves_apart():
+    game = Game.from_position("finnish", ["5H 5S", "9C 9D"], "5D 2C 3C")
+    states = States.from_games([game] * 2)
+    states.step([states.actions_for(0, f"{card} takes 5D")[0] for card in ("5H", "5S")])
+    assert not states.last_moves.made.any()
+    assert [len(np.unique(states.information_keys(seat), axis=0)) for seat in (0, 1)] == [2, 1]

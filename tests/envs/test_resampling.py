@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from casino_env import Game, Rules, States
+from casino_env import CasinoError, Game, Rules, States
 from tests.helpers import FAMILY_SEEDS, positions_in_play, reshuffled
 
 
@@ -81,3 +81,50 @@ def test_a_seed_fixes_the_worlds_and_none_draws_new_ones():
     hands = [states.resample(seed).hands().tobytes() for seed in (1, 1, 2, None, None)]
     assert hands[0] == hands[1]
     assert len(set(hands)) == 4
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("preset", ["finnish", "classic", "royal", "pasur"])
+def test_worlds_are_just_those_in_which_the_deal_could_have_gone_so(preset, seed):
+    """Without free trails, a trail proves that its seat could neither capture nor build."""
+    rng = random.Random(seed)
+    deck = rng.sample(Rules.preset(preset).deck, 13)
+    rules = Rules.preset(preset, free_trail=False, deck=deck, table_size=1, table_limits=None)
+    game = Game(rules, seed)
+    for _ in range(rng.randint(1, 6)):
+        game.play(rng.choice(list(game.legal_moves())))
+    view = game.view(game.to_move)
+    starts, _ = States.from_games(game).rewound().every_deal()
+    for move in game.history:
+        starts = starts[starts.allows([move] * len(starts))]
+        starts.make([move] * len(starts))
+    hands = starts.hands()
+    own = States.from_games(game).hands()[0, view.seat]
+    possible = set(hands[hands[:, view.seat] == own, 1 - view.seat].tolist())
+    listed, _ = States.from_views(view).every_deal(keep_mover=True)
+    drawn = States.from_views(view, copies=1500, seed=seed)
+    for worlds in listed, drawn:
+        assert set(worlds.hands()[:, 1 - view.seat].tolist()) == possible
+
+
+def test_hands_with_different_barred_cards_are_dealt_evenly():
+    rules = Rules.preset("classic", players=3, free_trail=False)
+    game = Game.from_position(rules, ["KD 8H", "2H JD", "QS QH"], "5D", deck="5S KS 2C 7C 9S 3C")
+    game.play("KD trails")
+    game.play("2H trails")
+    listed, _ = States.from_games(game).every_deal(keep_mover=True)
+    counts = Counter(map(bytes, States.from_games(game).repeat(20_000).resample(0).hands()))
+    assert counts.keys() == set(map(bytes, listed.hands()))
+    assert 10 < len(counts) < 8 * 7
+    assert chisquare(list(counts.values())).pvalue > 0.001
+
+
+def test_a_position_takes_the_rest_of_the_cards_as_its_deck():
+    hands, table = ["2H 5C 7D 9S", "8H QC JD 6S"], "AS 3H 4D 5H"
+    first, same, other = (
+        Game.from_position("finnish", hands, table, deck="rest", seed=seed) for seed in (0, 0, 1)
+    )
+    assert sorted(itertools.chain(first.deck, first.table, *first.hands)) == list(range(52))
+    assert first.deck == same.deck != other.deck
+    with pytest.raises(CasinoError, match="put another card on the table or in a pile"):
+        Game.from_position("finnish", hands, "AS", deck="rest")

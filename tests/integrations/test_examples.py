@@ -50,7 +50,13 @@ def test_the_batched_search_gains_at_least_four_tenths_of_a_point_on_net():
     assert float(re.search(r"against net.*margin \S+ \((\S+) to", done.stdout)[1]) >= 0.4
 
 
-@pytest.mark.parametrize("example", ["batched_search", "gru_against_pool"])
+def test_solving_one_deal_comes_near_the_value_of_the_whole_game():
+    done = run_python("examples/depth_limited_solving.py")
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout.split()[-1]) == pytest.approx(-1.212, abs=0.3)
+
+
+@pytest.mark.parametrize("example", ["batched_search", "depth_limited_solving", "gru_against_pool"])
 def test_an_example_is_short_and_uses_no_private_name(example):
     source = (ROOT / "examples" / f"{example}.py").read_text()
     assert len(source.splitlines()) < 100
@@ -68,6 +74,7 @@ def test_every_example_is_tested():
     assert scripts == {
         *LEARNERS,
         "batched_search",
+        "depth_limited_solving",
         "openspiel_cfr",
         "optuna_sweep",
         "shared",

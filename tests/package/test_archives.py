@@ -20,7 +20,7 @@ def test_the_wheel_holds_both_packages_whole_and_nothing_else():
         assert f"{NAME}.dist-info/licenses/LICENSE" in wheel.namelist()
     assert names == {name for _, name in package_files()}
     assert {"casino_env/py.typed", "casino_agents/py.typed"} < names
-    assert sum(name.endswith(".safetensors") for name in names) == 18  # with those of luck and pro
+    assert sum(name.endswith(".safetensors") for name in names) == 14 + 6 + 18  # net, pro, values
 
 
 def test_the_source_archive_holds_them_too_and_no_leftovers():

@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from casino_agents.benchmarking import SUITES
-from casino_agents.evaluation.luck import model_for
+from casino_agents.evaluation.luck import measures_luck
 from casino_agents.registry import load, names_code, playing_spec
 from casino_agents.search.exact_response import MAX_WHOLE_DECK, is_solvable
 from casino_agents.training.config import TrainConfig, code_named, settings_model, untrusted
@@ -81,7 +81,7 @@ class Task:
     @property
     def is_corrected(self) -> bool:
         is_margin = self.correct_luck and self.judge != EXPLOITABILITY
-        return is_margin and model_for(self.rules) is not None
+        return is_margin and measures_luck(self.rules)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from casino_agents.cli.exploit import exploit_command
 from casino_agents.cli.export import export_command
 from casino_agents.cli.play import play_command
 from casino_agents.cli.replay import replay_command
+from casino_agents.cli.solve import solve_command
 from casino_agents.cli.stats import stats_command
 from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
@@ -33,6 +34,7 @@ app.command("train")(train_command)
 app.command("eval")(eval_command)
 app.command("tournament")(tournament_command)
 app.command("exploit")(exploit_command)
+app.command("solve")(solve_command)
 app.command("benchmark")(benchmark_command)
 app.command("export")(export_command)
 app.command("play")(play_command)

@@ -35,7 +35,7 @@ def play_command(
 ) -> None:
     """Play a match against agents, in the terminal or the browser."""
     from casino_agents.extras import imported
-    from casino_agents.search.master import strongest
+    from casino_agents.search.agents import strongest
     from casino_agents.ui.advice import Adviser
     from casino_agents.ui.dialogue import Dialogue
     from casino_agents.ui.play.match import Match

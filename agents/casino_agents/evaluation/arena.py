@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
-from casino_agents.evaluation.luck import LuckModel, measure_luck
+from casino_agents.evaluation.luck import measure_luck
 from casino_env import AgentError, Game, LastMoves, Moves, Record, Rules, States
 from casino_env.players.asking import ChoiceFailed, plays_batches
 from casino_env.support.checks import Array
@@ -84,8 +84,8 @@ class Arena:
         self._seconds = np.zeros((1, 2))
         self._dealt_sweeps = np.zeros((len(self._states), rules.sides), np.int32)
 
-    def play(self, luck: LuckModel | None = None) -> Outcomes:
-        """Play every game to its end, or to the limit on rounds. Then measure any ``luck``."""
+    def play(self, *, correct_luck: bool = False) -> Outcomes:
+        """Play every game to its end, or to the limit on rounds. Then measure any luck."""
         states = self._states
         sides = self._rules.sides
         sheets = np.zeros((len(states), len(self._rules.categories), sides), np.int32)
@@ -97,7 +97,8 @@ class Arena:
                 sheets[scored] += states.sheets[scored]
                 rounds += scored
                 self._count_dealt_sweeps(scored & ~states.done)
-        by_game = sheets, rounds, states.is_over, *self._counts(), self._lucks(luck)
+        lucks = self._lucks() if correct_luck else np.zeros(len(states))
+        by_game = sheets, rounds, states.is_over, *self._counts(), lucks
         by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
         return Outcomes(*by_deal, seconds=self._seconds)  # type: ignore[misc]
 
@@ -136,15 +137,14 @@ class Arena:
                     tally[games, last.seat[games] % sides] += 1
         return sweeps, builds, moves
 
-    def _lucks(self, model: LuckModel | None) -> Array:
-        if model is None:
-            return np.zeros(len(self._states))
+    def _lucks(self) -> Array:
         # In each ply A moved in some games, and then B in the others.
         codes = [last.codes for _, last in self._plies]
         plies = map(Moves, map(np.maximum, codes[::2], codes[1::2]))
         again = States.from_seeds(self._seeds.repeat(2), self._rules, max_rounds=self._max_rounds)
-        players = np.column_stack([self._seatings, 1 - self._seatings])
-        return np.asarray(measure_luck(model, again, plies, players, first_deals=False).sum(axis=1))
+        rng = np.random.default_rng(self._seeds)
+        players = [lineup[0].agent for lineup in self._lineups]
+        return np.asarray(measure_luck(again, plies, rng, players, is_duplicate=True).sum(axis=1))
 
     def records(self) -> str:
         """The lines of a record file for all games. Needs ``record``."""

@@ -13,7 +13,7 @@ import numpy as np
 from casino_agents.evaluation.arena import Arena, Outcomes, Seated
 from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import ERROR_RATE
-from casino_agents.evaluation.luck import require_model
+from casino_agents.evaluation.luck import check_luck
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.parallel import Workers
 from casino_env import CasinoError, Rules
@@ -58,7 +58,7 @@ class Terms:
         if rounds is not None and matches is not None:
             raise CasinoError("give a number of rounds or of matches, not both")
         if flag("correct_luck", correct_luck):
-            require_model(rules)
+            check_luck(rules)
         unit = "rounds" if matches is None else "matches"
         deals = next(count for count in (matches, rounds, _DEFAULT_ROUNDS) if count is not None)
         return cls(
@@ -118,7 +118,7 @@ class Duel:
                 for side, own in zip(self.sides, streams.reshape(2, 2).T.tolist(), strict=True)
             ]
             arena = Arena(rules, lineups, seeds, terms.max_rounds, record=self._record)
-            outcomes = arena.play(require_model(rules) if terms.correct_luck else None)
+            outcomes = arena.play(correct_luck=terms.correct_luck)
         warned = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
         return Played(outcomes, arena.records() if self._record else "", warned)
 

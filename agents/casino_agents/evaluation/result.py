@@ -104,7 +104,7 @@ class Evaluation:
 
     @property
     def corrected_margins(self) -> NDArray[np.float64] | None:
-        """``margins`` less A's luck after each round's first deal, with ``correct_luck``."""
+        """``margins`` less A's luck, with ``correct_luck``."""
         return self.margins - self._outcomes.lucks * (1, -1) if self._is_corrected else None
 
     @property

@@ -1,18 +1,60 @@
 """An agent as a strategy: the chance of each move in each view, which must never vary."""
 
+import zlib
+from collections import Counter
+
 import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.search.kernels.labels import label
 from casino_agents.search.rival import Rival
-from casino_env import AgentError, CasinoError, Options, States
-from casino_env.players.asking import TOLERANCE, ChoiceFailed, has_policy
+from casino_env import AgentError, CasinoError, Move, Options, States, View
+from casino_env.players.asking import TOLERANCE, ChoiceFailed, choose_one, has_policy, is_recurrent
 
 _PROBES = 4
 # So many views are asked about again. An agent with a policy is taken at its word but for a few.
 _CHECKED = 20_000
 _SPOT_CHECKED = 200
 _SPOT_CHECKS_A_BATCH = 8
+
+
+class NoStrategy(CasinoError):
+    """An agent's moves vary, and it does not tell their chances."""
+
+
+class EstimatedAgent:
+    """Stands for an agent that draws random numbers: its policy is the shares of many answers.
+
+    Each position has a random stream of its own, so the estimate is the same wherever it is made.
+    """
+
+    def __init__(self, entrant: Entrant, samples: int, seed: int) -> None:
+        if is_recurrent(entrant.agent):
+            raise CasinoError(
+                f"the method sample cannot ask {entrant.name} about a position alone, since it is"
+                " recurrent: use search or train"
+            )
+        self._entrant = entrant
+        self._samples = samples
+        self._seed = seed
+        self.remembers = getattr(entrant.agent, "remembers", "round")
+        self._policies: dict[bytes, dict[Move, float]] = {}
+
+    def policy(self, view: View) -> dict[Move, float]:
+        moves = view._past.moves
+        if self.remembers == "deal":
+            moves = moves[len(moves) - sum(map(len, view.played)) :]
+        key = view._states.tobytes() + np.array(moves, np.int64).tobytes()
+        if key not in self._policies:
+            agent = self._entrant.seeded((self._seed << 32 | zlib.crc32(key)) % 2**63)
+            answers = Counter(choose_one(agent, view) for _ in range(self._samples))
+            self._policies[key] = {move: count / self._samples for move, count in answers.items()}
+        return self._policies[key]
+
+    def choose(self, view: View) -> Move:
+        """Its likeliest move."""
+        policy = self.policy(view)
+        return max(policy, key=policy.__getitem__)
 
 
 class Strategy(Rival):
@@ -30,10 +72,10 @@ class Strategy(Rival):
         self._answers: list[tuple[States, Options]] = []
 
     def _refusal(self, cause: str) -> CasinoError:
-        return CasinoError(
+        return NoStrategy(
             f"cannot give the exact exploitability of {self._entrant.name}: {cause}."
             " An agent must be deterministic, or have a policy(view) that gives each move's"
-            " probability. The methods search and train give a bound for any"
+            " probability. The methods sample, search and train give a bound for any"
         )
 
     def _ask(self, states: States) -> Options:

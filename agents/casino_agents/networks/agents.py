@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from casino_agents.agent import ScoringAgent, finite
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.observations import as_batch, checked_batch
-from casino_env import Encoding, Move, Rules, View
+from casino_env import Encoding, Rules
 from casino_env.players.agents import generator
 from casino_env.support.checks import Array, flag
 
@@ -57,13 +57,6 @@ class NetworkAgent(ScoringAgent):
             if not encoding.is_family:
                 _warn_of_other_rules(self.encoding.rules, rules)
         return encoding
-
-    def _menu_odds(self, view: View) -> tuple[tuple[Move, ...], Array]:
-        """The moves on a view's menu, and the odds of each against the likeliest."""
-        encoding = self._encoding_for(view.rules)
-        observation, mask = encoding.observe(view)
-        menu = encoding.menu(view)
-        return menu, self._weights(observation[None], mask[None])[0, : len(menu)]
 
 
 class RecurrentAgent:

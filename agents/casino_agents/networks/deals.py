@@ -10,7 +10,7 @@ the final deal, and ``value`` judges the public position between deals. A scorin
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -186,9 +186,6 @@ class DealNetwork(StoredNetwork):
     made_for: ClassVar = {"actions": "menu", "history": "deal"}
     _format = "casino-deals-policy"
 
-    rounds: Array = field(default_factory=lambda: np.zeros(0))
-    """In a shipped file, the measured rounds from which ``master`` knows its chances to win."""
-
     def __post_init__(self) -> None:
         reader_of(self.encoding)
         for name, (inputs, outputs) in layer_sizes(self._widths, self._depths).items():
@@ -219,14 +216,10 @@ class DealNetwork(StoredNetwork):
         options = {"widths": list(self._widths.values()), "depths": list(self._depths.values())}
         return {"network": self.name, "network_options": options}
 
-    def _arrays(self) -> dict[str, Array]:
-        return self.weights | ({"rounds": self.rounds} if len(self.rounds) else {})
-
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
-        encoding, about, sha256 = others
-        rounds = arrays.pop("rounds", np.zeros(0))
-        return cls(arrays, encoding, about, sha256, rounds)
+        arrays.pop("rounds", None)  # which the first releases added to a shipped network
+        return cls(arrays, *others)
 
     def legal_scores(self, observations: Array, legal: Array) -> Array:
         reader = reader_of(self.encoding)
@@ -243,9 +236,3 @@ class DealNetwork(StoredNetwork):
             found, _ = score_moves(layers, tower, self._depths[tower], inputs, NUMPY)
             scores[chosen[games], actions] = found[:, 0]
         return np.asarray(scores[legal])
-
-    def deal_values(self, observations: Array) -> Array:
-        """At the start of a deal, the margin that the mover can expect in the rest of the round."""
-        positions = reader_of(self.encoding).positions(observations).astype(np.float32)
-        found = judge(self._layers.__getitem__, self._depths["value"], positions, NUMPY)
-        return np.asarray(found[:, 0])

@@ -3,11 +3,10 @@
 import contextlib
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from casino_agents.networks.kernels.sparse import SparseMatrix, padded
 from casino_agents.networks.operations import NUMPY, Operations
@@ -22,7 +21,7 @@ from casino_agents.observations.menus import (
 from casino_env import CasinoError, Encoding, Rules
 from casino_env.support.checks import Array
 
-_VALUE_PREFIX = "outlook."  # of the value network's arrays in a file
+_VALUE_PREFIX = "outlook."  # of arrays that the first releases added to a shipped network
 
 
 def input_sizes(encoding: Encoding) -> tuple[int, int]:
@@ -78,9 +77,6 @@ class Network(StoredNetwork):
     made_for: ClassVar = {"actions": "menu", "history": "none"}
     _format = "casino-policy"
 
-    value_weights: dict[str, NDArray[np.float32]] = field(default_factory=dict)
-    """In a shipped file, the value network, by which ``champion`` judges the end of a deal."""
-
     def __post_init__(self) -> None:
         summary_size, inputs = input_sizes(self.encoding)
         sizes = [*self._hidden_sizes, 1]
@@ -130,15 +126,7 @@ class Network(StoredNetwork):
     def _settings(self) -> dict[str, Any]:
         return {"network": self.name, "layers": self._hidden_sizes}
 
-    def _arrays(self) -> dict[str, Array]:
-        return self.weights | {
-            _VALUE_PREFIX + name: array for name, array in self.value_weights.items()
-        }
-
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
-        weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        names = [name for name in weights if name.startswith(_VALUE_PREFIX)]
-        value_weights = {name.removeprefix(_VALUE_PREFIX): weights.pop(name) for name in names}
-        encoding, about, sha256 = others
-        return cls(weights, encoding, about, sha256, value_weights)
+        names = (name for name in arrays if not name.startswith(_VALUE_PREFIX))
+        return cls({name: arrays[name].astype(np.float32) for name in names}, *others)

@@ -1,5 +1,6 @@
 """``net`` and ``pro``: the networks that ship inside the package."""
 
+import copy
 import functools
 import hashlib
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from casino_agents.agent import sampling
 from casino_agents.networks.agents import NetworkAgent
 from casino_agents.networks.deals import DealNetwork
 from casino_agents.networks.rows import Network
@@ -26,7 +28,7 @@ from casino_env.players.agents import DelegatingAgent
 WEIGHTS = Path(__file__).parent / "weights"
 # The fields by which a network is chosen for some rules, the most important first.
 _LIKENESS = ("lowest_wins", "hand_values", "players", "building", "hand_size", "card_points")
-_PRO_NAMES = ("classic-2", "finnish-2")
+_READ_BY_PRO = ("hand_size", "is_beyond_casino", "capture", "lowest_wins")
 
 
 @functools.cache
@@ -78,6 +80,11 @@ class ShippedAgent(DelegatingAgent):
         for agent in self._agents.values():
             agent.reseed(seed)
 
+    def _sampling(self) -> "ShippedAgent":
+        twin = copy.copy(self)
+        twin._agents = {name: sampling(agent) for name, agent in self._agents.items()}
+        return twin
+
     def _agent_for(self, rules: Rules) -> NetworkAgent:
         return self._agents[nearest_name(rules)]
 
@@ -101,24 +108,25 @@ class ShippedAgent(DelegatingAgent):
 
 @functools.cache
 def pro_networks() -> dict[str, DealNetwork]:
-    return {name: DealNetwork.load(WEIGHTS / "pro" / f"{name}.safetensors") for name in _PRO_NAMES}
+    paths = sorted((WEIGHTS / "pro").glob("*.safetensors"))
+    return {path.stem: DealNetwork.load(path) for path in paths}
 
 
 @functools.lru_cache(maxsize=256)
 def pro_name(rules: Rules) -> str | None:
     """Which network plays some rules, if one can read them and none of ``net``'s is nearer."""
     name = nearest_name(rules)
-    if name not in _PRO_NAMES or rules.players != 2:
+    if name not in pro_networks() or rules.players != 2:
         return None
     trained = pro_networks()[name].encoding
-    if rules.hand_size != trained.rules.hand_size or rules.is_beyond_casino:
+    if any(getattr(rules, field) != getattr(trained.rules, field) for field in _READ_BY_PRO):
         return None
     has_its_layout = dict(trained.with_rules(rules).layout) == dict(trained.layout)
     return name if has_its_layout else None
 
 
 class ProAgent(DelegatingAgent):
-    """Plays two-player ``finnish`` and ``classic``, and rules like them. Others are ``net``'s."""
+    """Plays the games of two that it has a network for, and rules like them. Others are net's."""
 
     name = "pro"
     remembers = "deal"
@@ -136,6 +144,12 @@ class ProAgent(DelegatingAgent):
     def reseed(self, seed: int | None) -> None:
         for agent in (*self._agents.values(), self._net):
             agent.reseed(seed)
+
+    def _sampling(self) -> "ProAgent":
+        twin = copy.copy(self)
+        twin._agents = {name: sampling(agent) for name, agent in self._agents.items()}
+        twin._net = sampling(self._net)
+        return twin
 
     def _agent_for(self, rules: Rules) -> NetworkAgent:
         if name := pro_name(rules):
@@ -160,6 +174,6 @@ class ProAgent(DelegatingAgent):
                 return agent._act(observations, masks)
         raise not_readable(
             self.name,
-            'they are not all of two-player finnish or classic, with actions="menu" and'
+            'they are not all of one game that it has a network for, with actions="menu" and'
             ' history="deal"',
         )

@@ -15,7 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from casino_agents.search.kernels.labels import Labels, label
-from casino_agents.search.rival import Rival, possible_worlds
+from casino_agents.search.rival import Rival
+from casino_agents.search.values import margins
+from casino_agents.search.worlds import weighed_worlds
 from casino_env import CasinoError, Game, Move, Moves, Options, Rules, States, View
 from casino_env.game import movers_view
 from casino_env.rules.mixes import rank_over_limit
@@ -32,7 +34,6 @@ MAX_WHOLE_LINES = 1e8
 _MOVES_A_CARD = 1.2
 _REACHED = 0.05  # of the ways to share cards out among the table and the piles
 _WORLDS = 4096  # played at once, unless one public state has more. That bounds the memory
-_SLIP = 1e-12  # the chance given to a move that the rival never makes: next to none
 _MOST_KEPT = 100_000  # choices that an agent remembers
 
 
@@ -47,6 +48,20 @@ def deals_of(rules: Rules, cards: int) -> int:
     return math.prod(math.comb(cards - seat * size, size) for seat in range(rules.players))
 
 
+def _lines_by_deal(rules: Rules) -> Iterator[tuple[int, float]]:
+    """For each deal: the cards left after it, and about how many ways there are to play it out."""
+    cards = len(rules.deck) - rules.table_size
+    while size := _hand_size(rules, cards):
+        orders = (math.factorial(size) * _MOVES_A_CARD**size) ** rules.players
+        yield cards - size * rules.players, deals_of(rules, cards) * orders
+        cards -= size * rules.players
+
+
+def largest_deal(rules: Rules) -> float:
+    """About how many ways there are to play a deal out, in the one with the most."""
+    return max(lines for _, lines in _lines_by_deal(rules))
+
+
 def lines_of_play(rules: Rules, *, merged: bool) -> float:
     """About how many ways there are to play a deal out, added up over the positions before deals.
 
@@ -54,13 +69,10 @@ def lines_of_play(rules: Rules, *, merged: bool) -> float:
     """
     deck = len(rules.deck)
     total = 0.0
-    cards = deck - rules.table_size
     positions = float(math.comb(deck, rules.table_size))
-    while size := _hand_size(rules, cards):
-        orders = (math.factorial(size) * _MOVES_A_CARD**size) ** rules.players
-        positions *= deals_of(rules, cards) * orders
+    for cards, lines in _lines_by_deal(rules):
+        positions *= lines
         total += positions
-        cards -= size * rules.players
         if merged:
             shares = _REACHED * (rules.sides + 1) ** (deck - cards)
             positions = min(positions, math.comb(deck, cards) * shares)
@@ -114,7 +126,7 @@ class Solver:
         """The best expected margin in a round. ``progress`` is told the share of the work done."""
         self._progress = progress
         try:
-            return float(self._deal_values(_first_tables(rules)).mean())
+            return float(self._deal_values(first_tables(rules)).mean())
         finally:
             self._progress = None
 
@@ -210,10 +222,7 @@ class Solver:
         states = worlds.states
         rules = worlds.states.rules
         if states.done[0]:
-            scores = states.scores
-            side = rules.side_of(self._seat)
-            others = (scores.sum(axis=1) - scores[:, side]) / (rules.sides - 1)
-            return np.asarray(rules.aim * (scores[:, side] - others))
+            return margins(rules, states.scores)[:, rules.side_of(self._seat)]
         if states.between_deals[0]:
             labels, firsts = label(worlds.public_states)  # no card is in a hand now
             values_of = self._horizon or self._position_values_of
@@ -238,7 +247,7 @@ def _is_open(states: States) -> bool:
     return game.rules.players == 2 and not game.deck_size and moved > 2 and max(game.hand_sizes) > 1
 
 
-def _first_tables(rules: Rules) -> States:
+def first_tables(rules: Rules) -> States:
     """A game of one round for each way to lay the first table."""
     rules = rules.replace(rounds=1)
     games = []
@@ -278,6 +287,6 @@ class ExactResponse:
     def _solve(self, view: View) -> Move:
         if view.rules.replace(rounds=1) != self._rules:
             raise CasinoError(f"this best response was solved for {self._rules}, not {view.rules}")
-        worlds = possible_worlds(view, self._rival, _SLIP)
+        worlds = weighed_worlds(view, self._rival, max_rounds=1)
         moves, values = self._solvers[view.seat].move_values(*worlds)
         return list(moves)[values.argmax()]  # type: ignore[no-any-return]

@@ -1,16 +1,21 @@
-"""The known agent that a best response plays against, and the hands that it may hold."""
+"""A model of the other seats: an agent that is asked what it would do in many games at once."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from casino_agents.agent import ObservingAgent
+from casino_agents.agent import ObservingAgent, sampling
 from casino_agents.networks import ShippedAgent
-from casino_env import CasinoError, Moves, Options, States, View
+from casino_env import Moves, Options, States
 from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import is_recurrent
 from casino_env.support.checks import Array
+
+# A look-alike's chances are a mix of the agent's, raised to these powers. The shares are those by
+# which `pro` best explained the moves of `champion`, `net` and `counter`.
+_BLURS = {1 / 2: 0.85, 1 / 12: 0.15}
+SURE_SLIP = 0.03
+"""The chance of each other move, where an agent that only resembles the player names just one."""
 
 
 class Rival:
@@ -52,64 +57,27 @@ class Rival:
         self.questions += len(states)
         return states.options(self.agent)
 
-
-def possible_worlds(
-    view: View, rival: Rival, slip: float, most: float = math.inf, seed: int = 0, **arguments: Any
-) -> tuple[States, Array]:
-    """Games of one round that look like a view, and their odds. Beyond ``most``, they are drawn.
-
-    ``slip`` is added to the chance of each of the rival's moves, so that some world always fits.
-    Any ``arguments`` are those of ``States``.
-    """
-    arguments |= {"seed": seed, "max_rounds": 1}
-    if _ways_to_deal(view) <= most:
-        worlds, _ = States.from_views(view, **arguments).every_deal(keep_mover=True)
-    else:
-        worlds = States.from_views(view, copies=int(most), **arguments)
-    equally_likely = (worlds, np.ones(len(worlds)))
-    plies = sum(map(len, view.played))
-    if rival.is_recurrent:  # its memory must be made again, from the start of the round
-        plies = len(worlds.game(0).history)
-    elif not plies or len(worlds) == 1:
-        return equally_likely
-    try:
-        states = worlds.rewound("round" if rival.is_recurrent else "deal")
-    except CasinoError:  # the game began from a described position, and has no past to learn from
-        return equally_likely
-    odds = np.ones(len(worlds))
-    for move in view.history[len(view.history) - plies :]:
-        moves = Moves.of([move])[np.zeros(len(states), np.int64)]
-        allowed = states.allows(moves)
-        if not allowed.any():
-            return equally_likely
-        if not allowed.all():
-            states = states[allowed]
-            odds = odds[allowed]
-            moves = moves[allowed]
-        is_rivals = states.seat[0] != view.seat
-        if is_rivals:
-            options = rival.options(states)
-            is_made = options.moves.codes == moves.codes[0]
-            odds *= np.bincount(options.games, options.chances * is_made) + slip
-            odds /= odds.max()
-        states.make(moves, shown_to=rival.agent if is_rivals and rival.is_recurrent else None)
-    return states, odds
+    def likelihoods(self, states: States, code: int) -> Array:
+        """In each game, the chance of a move. It is never quite 0, so that some world fits."""
+        games, moves, chances = self.options(states)
+        return np.bincount(games, chances * (moves.codes == code)) + 1e-12
 
 
-def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Systematic resampling: the worlds that ``count`` draws hit, and how often each was hit."""
-    order = rng.permutation(len(odds))
-    reached = np.cumsum(odds[order]) * (count / odds.sum()) + rng.random()
-    draws = np.diff(np.floor(reached), prepend=0)
-    return order[draws > 0], draws[draws > 0]
+class Lookalike(Rival):
+    """An agent as the model of another player, who does not quite share its opinions."""
 
+    def __init__(self, agent: Any) -> None:
+        super().__init__(sampling(agent))
 
-def _ways_to_deal(view: View) -> int:
-    """In how many ways the other seats' hands can be dealt from the unseen cards."""
-    sizes = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
-    unseen = view.deck_size + sum(sizes)
-    ways = 1
-    for size in sizes:
-        ways *= math.comb(unseen, size)
-        unseen -= size
-    return ways
+    def options(self, states: States) -> Options:
+        games, moves, chances = super().options(states)
+        blurred = np.zeros(len(chances))
+        for power, share in _BLURS.items():
+            odds = chances**power
+            blurred += share * odds / np.bincount(games, odds)[games]
+        return Options(games, moves, blurred)
+
+    def likelihoods(self, states: States, code: int) -> Array:
+        games, moves, chances = self.options(states)
+        slips = np.where(np.bincount(games) == 1, SURE_SLIP, 1e-6)
+        return np.asarray(np.bincount(games, chances * (moves.codes == code)) + slips)

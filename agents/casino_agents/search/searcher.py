@@ -1,22 +1,41 @@
-"""``search``, and what all searching agents share: halving the moves, and ranking an ending's."""
+"""``Search``: a policy's moves, played out in the worlds that a belief gives, judged by a value."""
 
-import math
+import hashlib
+import os
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from casino_agents.search.kernels.ending import solved_ending
-from casino_agents.search.kernels.playouts import add_playouts
-from casino_env import CasinoError, Encoding, Move, Rules, View
+from casino_agents.agent import sampling
+from casino_agents.registry import load, stand_in, trained_rules
+from casino_agents.search.exact_response import Solver
+from casino_agents.search.halving import Playouts, halve
+from casino_agents.search.kernels.ending import NO_PAYOFFS, ROOMY, solved_ending
+from casino_agents.search.kernels.labels import label
+from casino_agents.search.match_chances import MOST_POINTS, match_chances
+from casino_agents.search.rival import SURE_SLIP, Lookalike, Rival
+from casino_agents.search.value_network import shipped_hash, value_network
+from casino_agents.search.values import OBJECTIVES, expected_points, margins
+from casino_agents.search.worlds import drawn_worlds, weighed_worlds
+from casino_env import CasinoError, Encoding, Move, Moves, Rules, States, View
 from casino_env.engine.packing import pack, unpack
 from casino_env.game import movers_view
-from casino_env.players.agents import generator
-from casino_env.rules.scoring import margin
-from casino_env.support.checks import Array, integer, one_of
+from casino_env.players.agents import GreedyAgent, generator
+from casino_env.players.asking import check_agent, is_agent, is_recurrent, odds_all
+from casino_env.players.views import Views
+from casino_env.support.checks import Array, as_array, integer, one_of, shown
 
 _CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
+_GREEDY = GreedyAgent()
+_MOST_WORLDS = 100_000
+_LEAST_ODDS = 1e-5  # no move counts as less likely than this, against the policy's favourite
+_MOST_MOVES = 10  # that are tried for a choice, if the policy ranks them
+_IMAGINED = 2  # so many worlds are weighed for each that is played in
+_TRAP_CARDS = 4  # with more in each hand, an ending is too large to set traps in
+_TIE_BREAK = 1e-4  # the share of a win that a point of margin adds, so that points settle ties
 
 
 class MoveValues(dict[Move, float]):
@@ -26,42 +45,86 @@ class MoveValues(dict[Move, float]):
     """Whether the values come from solving the rest of the round, and so are no estimates."""
 
 
-def _is_ending(view: View) -> bool:
-    """Whether no card is hidden any more."""
-    return view.rules.players == 2 and view.deck_size == 0
+class Search:
+    """Improves on a ``policy``, an agent or a spec, by playing its moves out.
 
+    Each is tried in up to ``worlds`` guesses at the hidden hands. The policy plays on to the deal's
+    end, with ``opponent`` in the other seats if one is given. With two players, the final deal is
+    solved. The ``objective`` is the round's ``margin``, or to ``win`` the match.
 
-def _scores_as_casino(rules: Rules) -> bool:
-    return not rules.is_beyond_casino and rules.card_points == Rules.card_points
-
-
-class Searcher(ABC):
-    """Plays for the round's ``margin``, or to ``win`` the match, on a budget of work."""
+    ``belief`` weighs the guesses. It is an agent or a spec that resembles the other players, by
+    default the one that plays their seats; or ``"uniform"``; or a function of a view, a count and a
+    seed that gives worlds and weights, as ``beliefs`` does. ``value`` judges what a deal leaves. It
+    is a function like ``deal_values``, in the objective's unit, and by default that one.
+    """
 
     deterministic = False
-    remembers = "deal"
 
-    def __init__(self, budget: int, objective: str, seed: int | None) -> None:
-        self._budget = budget
-        self._to_win = one_of("objective", objective, ("margin", "win")) == "win"
+    def __init__(
+        self,
+        policy: Any = "net",
+        *,
+        worlds: int = 100,
+        belief: Any = None,
+        value: Callable[[States], Any] | None = None,
+        opponent: Any = None,
+        objective: str = "margin",
+        seed: int | None = None,
+        allow_pickle: bool = False,
+    ) -> None:
+        self._worlds = integer("worlds", worlds, 1, _MOST_WORLDS)
+        self._to_win = one_of("objective", objective, OBJECTIVES) == "win"
         self.value_unit = "win chance" if self._to_win else "points"
+        if not (value is None or callable(value)):
+            raise CasinoError(f"value must be a function of States, not {shown(value)}")
+        self._value = value
+        self._is_plain = belief is None and value is None and opponent is None
+        self._policy = _agent(policy, allow_pickle)
+        if isinstance(self._policy, Search):
+            raise CasinoError("this policy searches already: give it more worlds instead")
+        self._opponent = self._policy if opponent is None else _agent(opponent, allow_pickle)
+        self._proposer = sampling(self._policy)
+        self._belief: Rival | Callable[..., Any] | None = Lookalike(self._opponent)
+        if callable(belief) and not is_agent(belief):
+            self._belief = belief
+        elif belief is not None:
+            self._belief = None if belief == "uniform" else Lookalike(_agent(belief, allow_pickle))
+        self._agents = [self._policy, self._opponent]
+        if isinstance(self._belief, Rival):
+            self._agents.append(self._belief.agent)
+        for agent in self._agents[:2]:
+            if is_recurrent(agent) and agent is not getattr(self._belief, "agent", None):
+                raise CasinoError(
+                    "a recurrent agent's memory is made again while the hands are weighed, so it"
+                    " must be the belief too"
+                )
+        self.trained_rules = trained_rules(self._policy)
+        self.remembers = "deal" if all(Rival(a).forgets_deals for a in self._agents) else "round"
+        hashes = [getattr(agent, "sha256", None) or "" for agent in self._agents]
+        self.sha256 = hashlib.sha256("".join([*hashes, shipped_hash()]).encode()).hexdigest()
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Begin a new random stream."""
+        """Begin a new random stream, and give its agents theirs."""
         self._rng = generator(seed)
+        for agent in self._agents:
+            own_seed = self._seed()
+            if hasattr(agent, "reseed"):
+                agent.reseed(own_seed)
 
-    @abstractmethod
-    def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        """Packed moves, best first, and their values. Unless ``valued``, only the first counts."""
+    def _seed(self) -> int:
+        return int(self._rng.integers(2**63))
 
-    @abstractmethod
-    def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
-        """Each move's mean value over the same new deals, and how many those were."""
+    def _stand_in(self, rules: Rules) -> str | None:
+        spec = stand_in(self._policy, rules) if self._is_plain else None
+        if spec is None:
+            return None
+        objective = ",objective=win" if self._to_win else ""
+        return f"{spec}{',' if ':' in spec else ':'}search={self._worlds}{objective}"
 
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
-        moves, _, _ = self._rank(view, valued=False)
+        moves, _, _ = self._rank(movers_view(view), values_all=False)
         return unpack(int(moves[0]))
 
     def move_values(self, view: View) -> MoveValues:
@@ -72,116 +135,156 @@ class Searcher(ABC):
         Weaker moves are searched less, so their values are rougher. The result's ``exact`` says
         whether the ending was solved. A warning says so if it was too large for that.
         """
-        if self._to_win and not _scores_as_casino(movers_view(view).rules):
-            raise CasinoError(
-                f"objective=win cannot state its chances under {view.rules}, since they are"
-                " estimated from the scores of Casino: use objective=margin for values"
-            )
-        moves, values, is_solved = self._rank(view, valued=True)
+        moves, values, is_solved = self._rank(movers_view(view), values_all=True)
         if _is_ending(view) and not is_solved:
             warnings.warn(
                 "this ending is too large to solve, so its values are estimates, not exact",
                 stacklevel=2,
             )
-        so_far = view.rules.aim * margin(view.scores, view.side)
-        values = values.clip(0, 1) if self._to_win else values - so_far
+        values = values.clip(0, 1) if self._to_win else values
         found = MoveValues(zip(map(unpack, moves.tolist()), values.tolist(), strict=True))
         found.exact = is_solved and not self._to_win  # a win chance leans on estimates even then
         return found
 
-    def _rank(self, view: View, *, valued: bool) -> tuple[Array, Array, bool]:
+    def _rank(self, view: View, *, values_all: bool) -> tuple[Array, Array, bool]:
         """Packed moves, best first; their values; and whether the ending was solved."""
-        if _is_ending(movers_view(view)):
-            moves, values = best_first(*self._solve(view))
-            if len(moves):
-                # Among moves that are as good against best play, take the best against weaker play.
-                tied = np.count_nonzero(values == values[0])
-                if tied > 1:
-                    estimates, _ = self._estimate(view, moves[:tied], 1)
-                    moves[:tied], _ = best_first(moves[:tied], estimates)
-                return moves, values, True
-        return *self._search(view, valued=valued), False
+        moves, values = self._solve(view) if _is_ending(view) else ((), ())
+        is_solved = len(moves) > 0
+        if not is_solved:
+            moves, values = self._search(view, values_all=values_all)
+        order = np.argsort(np.negative(values), kind="stable")
+        return np.asarray(moves)[order], np.asarray(values)[order], is_solved
+
+    def _search(self, view: View, *, values_all: bool) -> tuple[Array, Array]:
+        """Packed moves and their values. Unless ``values_all``, only the best one's counts."""
+        moves, priors = self._priors(view)
+        if not values_all:
+            if len(moves) == 1:
+                return moves, priors
+            if len(moves) > _MOST_MOVES and priors[1] > priors[-1]:
+                moves = moves[:_MOST_MOVES]
+                priors = priors[:_MOST_MOVES]
+
+        def play(tried: Array, count: int) -> Playouts:
+            imagined = count * (1 if self._belief is None else _IMAGINED)
+            worlds, weights = self._beliefs(view, imagined)
+            is_exhaustive = len(worlds) < imagined
+            drawn, draws = drawn_worlds(
+                weights, self._worlds if is_exhaustive else count, self._rng
+            )
+            values = self._judge(self._play_out(view, worlds[drawn], moves[tried]))[:, view.seat]
+            return Playouts(values.reshape(len(tried), -1), draws / draws.sum(), is_exhaustive)
+
+        return moves, halve(priors, self._worlds, play)
+
+    def _priors(self, view: View) -> tuple[Array, Array]:
+        """The menu's packed moves, likeliest first, and their log-odds against the first."""
+        menu = list(map(pack, _CANDIDATES.with_rules(view.rules).menu(view)))
+        if len(menu) == 1:
+            return np.array(menu), np.zeros(1)
+        if is_recurrent(self._policy):
+            _, offered, chances = self._beliefs(view, 1)[0][0].options(self._policy)
+            codes = offered.codes
+        else:  # a policy that acts in steps cannot weigh all the moves of a crowded table
+            asked = self._proposer if len(view.table) <= ROOMY else self._policy
+            _, codes, chances = odds_all(asked, Views.of_view(view))
+        least = SURE_SLIP if len(codes) == 1 else _LEAST_ODDS
+        given = dict(zip(codes.tolist(), chances / chances.max(), strict=True))
+        moves = np.array(list(dict.fromkeys([int(codes[chances.argmax()]), *menu])))
+        odds = np.array([given.get(move, 0) for move in moves.tolist()])
+        order = np.argsort(-odds, kind="stable")
+        return moves[order], np.log(np.maximum(odds[order], least))
+
+    def _beliefs(self, view: View, count: int) -> tuple[States, Array]:
+        """Worlds whose games end with this round, and their weights."""
+        if not callable(self._belief):
+            return weighed_worlds(view, self._belief, count, self._seed(), max_rounds=1)
+        worlds, weights = self._belief(view, count, self._seed())
+        weights = _checked("belief", weights, (len(worlds),))
+        if not isinstance(worlds, States) or (weights < 0).any() or not weights.any():
+            raise CasinoError(
+                "belief must give States, and weights that are 0 or more and not all 0"
+            )
+        return States.from_games(map(worlds.game, range(len(worlds))), max_rounds=1), weights
+
+    def _play_out(self, view: View, worlds: States, moves: Array) -> States:
+        """For each move, every world after it and the rest of the deal."""
+        which_move, which_world = np.divmod(np.arange(len(moves) * len(worlds)), len(worlds))
+        states = worlds[which_world]
+        states.make(Moves(moves[which_move]))
+        players = view.rules.players
+        plies = sum(view.hand_sizes) - 1
+        information_sets = which_move  # equal where the searching seat cannot tell games apart
+        for ply in range(plies - players):
+            if (ply + 1) % players:
+                states.play(self._opponent)
+                information_sets, _ = label(information_sets, states.last_moves.codes)
+            elif is_recurrent(self._policy):
+                states.play(self._policy)
+            else:
+                information_sets, firsts = label(information_sets)
+                asked = states[firsts]
+                asked.play(self._policy)
+                states.make(asked.last_moves[information_sets])
+        if plies:  # a last card leaves little choice
+            states.play_out(_GREEDY, until="deal")
+        return states
+
+    def _judge(self, states: States) -> Array:
+        """Games × seats: the values of games in step, whose deal has just ended."""
+        rules = states.rules
+        if not states.done[0]:
+            if self._value is not None:
+                return _checked("value", self._value(states), (len(states), rules.players))
+            if value_network(rules) is None:
+                states.play_out(_GREEDY)
+        points = expected_points(states)
+        values = margins(rules, points)
+        if self._to_win:
+            values = match_chances(rules).of_games(states, points) + _TIE_BREAK * values
+        return values[:, np.arange(rules.players) % rules.sides]
 
     def _solve(self, view: View) -> tuple[Array, Array]:
-        return solved_ending(view, self._to_win)
+        """An ending's packed moves and their values, against best play.
 
-    def _halve(self, view: View, moves: Array, bonuses: Array) -> Array:
-        """Each move's value with its bonus, by spending most of the budget on the best ones.
-
-        This is sequential halving: Karnin, Koren and Somekh, "Almost optimal exploration in
-        multi-armed bandits", 2013.
+        A choice among the best ones costs nothing, so it may as well count on mistakes. The one
+        comes first that could win the most from the opponent and from ``greedy`` together.
         """
-        halvings = max(math.ceil(math.log2(len(moves))), 1)
-        left = np.arange(len(moves))
-        totals = np.zeros(len(moves))
-        worlds = 0
-        dropped = []
-        for _ in range(halvings):
-            means, count = self._estimate(view, moves[left], math.ceil(self._budget / halvings))
-            totals[left] += count * means
-            worlds += count
-            scores = totals / worlds + bonuses
-            left = left[np.argsort(-scores[left], kind="stable")]
-            left, out = np.split(left, [math.ceil(len(left) / 2)])
-            dropped.append((out, scores))
-        return against_winner(left[0], dropped)
+        moves, values = solved_ending(view, self._payoffs(view))
+        best = np.flatnonzero(values == values.max(initial=-np.inf))
+        if len(best) > 1 and 1 < min(view.hand_sizes) <= _TRAP_CARDS and len(view.table) <= ROOMY:
+            world = States.from_views(view, seed=0, max_rounds=1)
+            gains: Counter[int] = Counter()
+            for rival in map(Rival, (self._opponent, _GREEDY)):
+                legal, found = Solver(rival, view.seat).move_values(world, np.ones(1))
+                gains.update(dict(zip(legal.codes.tolist(), found, strict=True)))
+            moves[best] = sorted(moves[best].tolist(), key=lambda move: -gains[move])
+        return moves, values
+
+    def _payoffs(self, view: View) -> Array:
+        """To win: the mover's chance, by its points in this round and the other seat's."""
+        if not self._to_win:
+            return NO_PAYOFFS
+        totals = view.scores[view.leader], view.scores[1 - view.leader]
+        chances = match_chances(view.rules).by_points(totals, view._number("finished"))
+        own, other = np.ogrid[:MOST_POINTS, :MOST_POINTS]
+        chances = chances if view.seat == view.leader else 1 - chances.T
+        return np.asarray(chances + _TIE_BREAK * view.rules.aim * (own - other))
 
 
-def against_winner(winner: int, dropped: list[tuple[Array, Array]]) -> Array:
-    """Each move's value, from the moves that each stage dropped and all moves' scores by then.
-
-    A move is compared with the winner on the deals that both were played in. One that was never
-    played is worth −inf.
-    """
-    last = dropped[-1][1]
-    values = np.where(np.arange(len(last)) == winner, last, -np.inf)
-    for out, scores in dropped:
-        values[out] = last[winner] - (scores[winner] - scores[out])
-    return values
+def _is_ending(view: View) -> bool:
+    """Whether no card is hidden any more."""
+    return view.rules.players == 2 and view.deck_size == 0
 
 
-def packed(moves: Iterable[Move]) -> Array:
-    """Moves as kernels take them."""
-    return np.fromiter(map(pack, moves), np.int64)
+def _agent(given: Any, allow_pickle: bool) -> Any:
+    is_spec = isinstance(given, str | os.PathLike)
+    return load(given, 0, allow_pickle=allow_pickle) if is_spec else check_agent(given)
 
 
-def best_first(moves: Array, values: Array) -> tuple[Array, Array]:
-    """Moves and their values, sorted. Equals keep their order."""
-    order = np.argsort(-values, kind="stable")
-    return moves[order], values[order]
-
-
-class SearchAgent(Searcher):
-    """Plays each move out in sampled deals, halving the candidates until one is left.
-
-    ``worlds`` sets the budget: as many playouts as five moves would take in so many deals. It plays
-    for the round's ``margin``, or to ``win`` the match.
-    """
-
-    name = "search"
-
-    def __init__(
-        self, worlds: int = 2000, objective: str = "margin", seed: int | None = None
-    ) -> None:
-        super().__init__(5 * integer("worlds", worlds, 1, 10**8), objective, seed)
-
-    def _search(self, view: View, *, valued: bool) -> tuple[Array, Array]:
-        moves = packed(_CANDIDATES.with_rules(view.rules).menu(view))
-        values = np.zeros(len(moves))
-        if valued or len(moves) > 1:
-            values = self._halve(view, moves, values)
-        return best_first(moves, values)
-
-    def _estimate(self, view: View, moves: Array, budget: int) -> tuple[Array, int]:
-        totals = np.zeros(len(moves))
-        seed = int(self._rng.integers(2**63))
-        last_stock = self._last_stock(view)
-        worlds = add_playouts(
-            view._rule_tables, view._states, moves, totals, seed, budget, self._to_win, last_stock
-        )
-        return totals / worlds, worlds
-
-    def _last_stock(self, view: View) -> int:
-        """Beyond the next deal a playout adds mostly noise, unless the round's end is that near."""
-        one_deal = view.rules.players * view.rules.hand_size
-        return 0 if self._to_win or view.deck_size <= 2 * one_deal else view.deck_size - one_deal
+def _checked(name: str, given: Any, shape: tuple[int, ...]) -> Array:
+    """The numbers that a user's function gave."""
+    numbers = as_array(f"what {name} gave", given)
+    if numbers.shape != shape or numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
+        raise CasinoError(f"{name} must give finite numbers of shape {shape}, not {shown(given)}")
+    return numbers.astype(np.float64)

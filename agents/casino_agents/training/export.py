@@ -22,7 +22,7 @@ from casino_agents.training.starts import network_of
 from casino_agents.training.torch_state import aside
 from casino_env import BatchEnv, CasinoError, Encoding, Rules
 from casino_env.support.checks import Array, cause
-from casino_env.support.files import PathLike, same_file, write_file
+from casino_env.support.files import PathLike, check_outputs, write_file
 
 FORMAT_VERSION = 1
 _OPSET = 17
@@ -57,8 +57,7 @@ def export_onnx(
     """
     onnx = imported("onnx")
     if isinstance(agent, str | os.PathLike):
-        if any(same_file(file, source) for source in files_read(os.fspath(agent))):
-            raise CasinoError(f"{file} holds the agent itself: choose another file")
+        check_outputs([(file, None)], files_read(os.fspath(agent)))
         agent = load(agent, allow_pickle=allow_pickle)
     network, encoding = _network(agent, rules)
     with aside(), torch.no_grad():

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from casino_agents.agent import ObservingAgent
-from casino_agents.baselines import CounterAgent
-from casino_agents.networks import ProAgent, ShippedAgent
+from casino_agents.agent import sampling
 from casino_agents.registry import load, playing_spec
 from casino_agents.reports.text import labels
 from casino_env import AgentError, CasinoError, Game, Move, Record, Rules, View
@@ -152,7 +150,7 @@ class Adviser:
         self.label = labels([spec])[0]
         self.allow_pickle = allow_pickle
         self._seed = seed
-        self._agent = _sampling(load(spec, seed, allow_pickle=allow_pickle))
+        self._agent = sampling(load(spec, seed, allow_pickle=allow_pickle))
         self._repeatable = RepeatableAgent(self._agent, seed)
 
     def under(self, rules: Rules) -> "Adviser":
@@ -194,15 +192,6 @@ def agent_error(spec: str, view: View, error: Exception) -> AgentError:
     """The error that says which agent failed, on which turn, and why."""
     where = f"move {len(view._past.moves) + 1}, for seat {view.seat}"
     return AgentError(f"agent {shown(spec)} failed at {where}: {failure_cause(error)}")
-
-
-def _sampling(agent: Any) -> Any:
-    """A network as ``sample=true`` makes it, whose policy tells more than its likeliest move."""
-    if type(agent) in (ShippedAgent, ProAgent):
-        return type(agent)(sample=True)
-    if isinstance(agent, ObservingAgent) and not isinstance(agent, CounterAgent):
-        agent._sample = True
-    return agent
 
 
 def _checked(view: View, values: Mapping[Move | str, float]) -> dict[Move, float]:

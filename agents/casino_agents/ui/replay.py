@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from casino_agents.evaluation.luck import luck_of, model_for
+from casino_agents.evaluation.luck import luck_of, measures_luck
 from casino_agents.reports.text import labels
 from casino_agents.ui.advice import POINTS, PROBABILITY, Adviser, Ranking, Unit
 from casino_env import CasinoError, Move, Record, read_records
@@ -158,11 +158,11 @@ class Replay:
                 turn.is_mistake = (turn.gap or 0) >= unit.least_mistake
 
     def _luck(self) -> Iterator[str]:
-        if model_for(self.record.rules) is None:
-            yield f"No function measures luck under {self.record.rules}."
+        if not measures_luck(self.record.rules):
+            yield f"Luck cannot be measured under {self.record.rules}."
             return
         for number, luck in enumerate(luck_of(self.record), 1):
-            luckier = self.labels[0 if luck >= 0 else 1]
+            luckier = self.labels[0 if self.record.rules.aim * luck >= 0 else 1]
             yield f"Round {number}: the cards favoured {luckier} by {abs(luck):.1f} points."
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from casino_agents.evaluation.intervals import ratio_interval
-from casino_agents.evaluation.luck import luck_of, model_for
+from casino_agents.evaluation.luck import luck_of, measures_luck
 from casino_env import Record, Rules, read_records
 from casino_env.records import Assistance
 from casino_env.rules.rules import round_points
@@ -103,7 +103,7 @@ def _summary_of(record: Record) -> _Game:
         moves=array.array("q", game._past.moves).tobytes(),
         rounds=len(game.rounds),
         scores=record.scores,
-        luck=None if model_for(record.rules) is None else sum(luck_of(record)),
+        luck=sum(luck_of(record)) if measures_luck(record.rules) else None,
         is_finished=record.finished,
         assistance=record.assistance or (None if HUMAN in agents else Assistance()),
     )

@@ -21,9 +21,8 @@ from casino_env.engine.encoding.episode import RUNNING, play_logged, seed_episod
 from casino_env.engine.encoding.turns import allows, open_turn, take_action
 from casino_env.engine.game.chance import derive, pick, shuffle
 from casino_env.engine.game.dealing import deal_round, hand_size_from
-from casino_env.engine.game.duty import backs
 from casino_env.engine.game.greedy import greedy_move
-from casino_env.engine.game.hidden import imagine, unseen_by
+from casino_env.engine.game.hidden import could_hold, imagine, unseen_by
 from casino_env.engine.game.legality import judge
 from casino_env.engine.game.listing import list_all
 from casino_env.engine.game.play import play_in_round
@@ -45,13 +44,14 @@ _seen = scratch("int64", 2 * MOST_MOVES)
 # A position's key has these words, then those of each seat, and then one for each build.
 _LOOSE, _OFF_TABLE, _ROUND, _TURN, _BUILT, _CARRIED = range(6)
 KEY_WORDS = _CARRIED + MAJORITY_COUNT
-SEAT_WORDS = 5
-_HAND, _PILE, _PLAYED, _SCORE, _SHOWN = range(SEAT_WORDS)
+SEAT_WORDS = 6
+_HAND, _PILE, _PLAYED, _SCORE, _SHOWN, _BARRED = range(SEAT_WORDS)
 # The parts of the word _TURN, above the seat to move.
 _LEADER_SHIFT = 2
 _OVER_SHIFT = 4
 _CAPTURER_SHIFT = 5
 _HIGH_HALF = 1 << 32  # of a word that holds two numbers
+_THIRD = 1 << 20  # of a word that holds three sets of values
 
 
 @kernel
@@ -245,7 +245,7 @@ def list_hands(
             while places:
                 hand |= bit(pick(pool, lowest(places)))
                 places = without_lowest(places)
-            if backs(rule_tables[0], hand, state.promised[seat]):
+            if could_hold(state, rule_tables[0], seat, hand):
                 hands[size] = hand
                 origins[size] = index
                 size = size + 1
@@ -256,19 +256,24 @@ def list_hands(
 
 
 @entry
-def give_hands(states: Array, hands: Array) -> None:
+def give_hands(rule_tables: Array, states: Array, hands: Array) -> int:
     """Put other cards in the hands, and shuffle the rest of those off the table into the deck.
 
-    ``hands`` is games × seats.
+    ``hands`` is games × seats. Give the first game in which they could not be held; else -1.
     """
     for game in range(len(states)):
         state = states[game]
         state.stock = off_the_table(state)
         state.dealt = 0
         for seat in range(hands.shape[1]):
-            state.hands[seat] = hands[game, seat]
-            state.stock &= ~hands[game, seat]
+            hand = hands[game, seat]
+            is_dealt = count(hand) == count(state.hands[seat]) and not hand & ~state.stock
+            if not (is_dealt and could_hold(state, rule_tables[0], seat, hand)):
+                return game
+            state.hands[seat] = hand
+            state.stock &= ~hand
         shuffle(state.deck, state.stock, state.seed)
+    return -1
 
 
 @kernel
@@ -376,7 +381,9 @@ def write_keys(rule_tables: Array, states: Array, with_hands: bool, keys: Array)
             own[_PILE] = state.piles[seat]
             own[_PLAYED] = state.played[seat]
             own[_SCORE] = state.totals[seat] * _HIGH_HALF + state.sweeps[seat]
-            own[_SHOWN] = state.promised[seat] * _HIGH_HALF + state.passed[seat]
+            shown = state.promised[seat] * _THIRD + state.passed[seat]
+            own[_SHOWN] = shown * _THIRD + state.gaps[seat]
+            own[_BARRED] = state.barred[seat]
         builds = key[KEY_WORDS + SEAT_WORDS * players :]
         for build in state.builds[: state.build_count]:
             place = 0  # among the builds in order, so that it does not matter which came first

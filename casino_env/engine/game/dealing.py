@@ -53,6 +53,9 @@ def deal(state: State, rules: RuleTable, table_size: int) -> None:
         state.hands[seat] = take_from_deck(state, size)
         state.played[seat] = 0
         state.passed[seat] = 0
+        if not rules.free_trail:
+            state.barred[seat] = 0
+            state.gaps[seat] = 0
         seat = next_seat(rules, seat)
     state.loose |= take_from_deck(state, table_size)
 

@@ -5,6 +5,7 @@ from casino_env.engine.compiler.jit import inlined, kernel
 from casino_env.engine.game.capture_estimates import capturing_kinds
 from casino_env.engine.game.dealing import deal, is_final_deal, next_seat, start_round
 from casino_env.engine.game.duty import backers_of, values_held
+from casino_env.engine.game.hidden import note_proofs
 from casino_env.engine.game.rule_table import RuleTable, total_of
 from casino_env.engine.game.scoring import award_sweep, earns_sweep, match_ends, score_round
 from casino_env.engine.game.state import (
@@ -94,6 +95,8 @@ def play_in_round(state: State, rules: RuleTable, move: int) -> bool:
     """Make a move and deal if hands are empty. If it ends the round, score that and say so."""
     if not cards_of(move):
         state.passed[state.to_move] |= capturing_kinds(state, rules)
+    if not rules.free_trail:
+        note_proofs(state, rules, move)
     lay(state, rules, move)
     if state.hands[state.to_move]:
         return False

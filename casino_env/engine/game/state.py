@@ -66,6 +66,10 @@ class State(Protocol):
     # The piles and the score sheet of the last finished round.
     final_piles: Annotated[Array, np.int64, MAX_SEATS]
     sheet: Annotated[Array, np.int32, (SHEET_ROWS, MAX_SEATS)]
+    # By seat, what its trails in this deal have proved where `free_trail` is off. It holds no card
+    # of `barred`, and no two cards whose values differ by one of the bits of `gaps`.
+    barred: Annotated[Array, np.int64, MAX_SEATS]
+    gaps: Annotated[Array, np.int32, MAX_SEATS]
 
 
 STATE = struct_type(State)

@@ -13,7 +13,7 @@ from casino_env.cards import DECK, from_bits
 from casino_env.engine.encoding.draft import ADD, ANNOUNCE, BUILD, CAPTURE, DRAFT, FINISH, TRAIL
 from casino_env.engine.entries import env_calls, game_calls
 from casino_env.engine.game.state import NO_MOVE, NOBODY
-from casino_env.engine.packing import structs_from, unpack
+from casino_env.engine.packing import structs_from
 from casino_env.errors import IllegalMove
 from casino_env.game import Game
 from casino_env.moves import Verb
@@ -259,7 +259,3 @@ def step_text(action: int) -> str:
     if isinstance(word, Verb):
         return f"{DECK[named]} {word}"
     return {"announce": f"announce {named}", "add": f"add {DECK[named]}"}.get(word, word)
-
-
-def is_trail(event: Dealt | Moved) -> bool:
-    return isinstance(event, Moved) and unpack(event.move).verb is Verb.TRAIL

@@ -262,7 +262,7 @@ def test_a_named_suite_gives_all_the_same_budget_and_network(name):
         (TASK + "[algorithms.dmc]\non.a.allow_pickle = true", "cannot set allow_pickle"),
         (TASK + "[algorithms.dmc]\ngrid.allow_pickle = [true]", "cannot set allow_pickle"),
         (TASK + "[algorithms.dmc]\nonly = 'a'", "only must be a list"),
-        (TASK + "rules = 'scopa'\nopponent = {pro = 1, net = 1}", "are one agent under scopa"),
+        (TASK + "rules = 'spade'\nopponent = {pro = 1, net = 1}", "are one agent under spade"),
         (TASK + "[algorithms.nfsp]", "rules must be mini"),
     ],
 )
@@ -449,7 +449,7 @@ def test_stored_folders_keep_their_names(tmp_path):
 
 
 def test_a_task_names_the_agents_that_really_play(tmp_path):
-    text = "[tasks.a]\nrules = 'scopa'\nopponent = 'pro'\njudge = 'pro'"
+    text = "[tasks.a]\nrules = 'spade'\nopponent = 'pro'\njudge = 'pro'"
     (task,) = read_suite(written(tmp_path / "s.toml", text)).tasks
     assert (task.config.opponent, task.judge) == ("net", "net")
 

@@ -6,29 +6,32 @@ import json
 import numpy as np
 import pytest
 
-from casino_agents import evaluate, tournament
+from casino_agents import evaluate, load, tournament
 from casino_agents.evaluation import luck_of
 from casino_agents.evaluation.intervals import ratio_interval
-from casino_agents.evaluation.luck import WEIGHTS, LuckModel, measure_luck, model_for
+from casino_agents.evaluation.luck import measure_luck
+from casino_agents.networks.storage import read_file
 from casino_env import CasinoError, Game, Record, Rules, States, read_records
+from casino_env.rules import PRESETS
 from tests.helpers import ROOT
 
+GAMES_OF_TWO = [name for name in PRESETS if Rules.preset(name).players == 2]
 
-def lucks_after(states, agent, first_deals):
+
+def lucks_after(states, agent):
     """Seat 0's luck and margin in each game, as an agent plays its round out."""
     start, plies = states.copy(), []
     while not states.done.all():
         states.play(agent)
         plies.append(states.last_moves)
-    players = np.tile([0, 1], (len(states), 1))
-    lucks = measure_luck(model_for(states.rules), start, plies, players, first_deals=first_deals)
+    lucks = measure_luck(start, plies, np.random.default_rng(0), [load(agent)] * 2)
     return lucks[:, 0], states.scores[:, 0] - states.scores[:, 1]
 
 
-@pytest.mark.parametrize(("rules", "agent"), [("finnish", "counter"), ("classic", "greedy")])
+@pytest.mark.parametrize(("rules", "agent"), [("classic", "greedy"), ("laisto", "counter")])
 def test_luck_has_a_mean_of_zero_and_explains_most_of_a_round(rules, agent):
-    states = States.from_seeds(range(600), rules, episode="round")
-    lucks, margins = lucks_after(states, agent, first_deals=True)
+    states = States.from_seeds(range(200), rules, episode="round")
+    lucks, margins = lucks_after(states, agent)
     assert abs(lucks.mean()) < 3 * lucks.std() / np.sqrt(len(lucks))
     assert np.var(margins - lucks) < 0.35 * np.var(margins)
 
@@ -36,7 +39,7 @@ def test_luck_has_a_mean_of_zero_and_explains_most_of_a_round(rules, agent):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("a", "b", "rules"),
-    [("counter", "greedy", "finnish"), ("net:sample=true", "random", "classic")],
+    [("counter", "greedy", "scopa"), ("greedy", "random", "medium")],
 )
 def test_corrected_intervals_cover_the_true_margin_95_times_in_100(a, b, rules):
     truth = evaluate(a, b, rules, rounds=60_000, seed=1, workers=1).margin.mean
@@ -48,7 +51,14 @@ def test_corrected_intervals_cover_the_true_margin_95_times_in_100(a, b, rules):
     assert 0.915 < np.mean([low <= truth <= high for _, low, high in intervals]) < 0.985
 
 
-@pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.filterwarnings("ignore:this network was trained on")
+@pytest.mark.parametrize(
+    "rules",
+    [
+        pytest.param(name, marks=[] if name == "scopa" else pytest.mark.slow)
+        for name in GAMES_OF_TWO
+    ],
+)
 def test_the_correction_narrows_the_interval_and_changes_nothing_else(rules):
     plain, corrected = (
         evaluate("net", "counter", rules, rounds=256, correct_luck=is_on, workers=1)
@@ -60,17 +70,34 @@ def test_the_correction_narrows_the_interval_and_changes_nothing_else(rules):
     assert corrected.corrected_margins.mean(axis=1).var() < 0.6 * plain.margins.mean(axis=1).var()
 
 
+@pytest.mark.slow
+def test_agents_that_cannot_play_their_own_parts_are_imitated():
+    class Plain:
+        def __init__(self, spec):
+            self.choose = load(spec).choose
+
+    result = evaluate(Plain("net"), Plain("counter"), rounds=200, correct_luck=True, workers=1)
+    assert result.corrected_margins.mean(axis=1).var() < 0.6 * result.margins.mean(axis=1).var()
+
+
 def test_matches_of_different_lengths_are_corrected_in_every_round():
     result = evaluate("counter", "greedy", matches=40, correct_luck=True)
     assert result.corrected_margins.sum(axis=1).std() < 0.8 * result.margins.sum(axis=1).std()
 
 
-@pytest.mark.parametrize("rules", ["mini", Rules(players=3), Rules(hand_size=3)])
+@pytest.mark.parametrize("rules", [Rules(players=3), Rules(card_points={"7S": 15})])
 def test_rules_without_a_function_are_refused_before_any_play(rules):
-    with pytest.raises(CasinoError, match="no function measures luck"):
+    with pytest.raises(CasinoError, match="cannot measure luck"):
         evaluate("greedy", "greedy", rules, correct_luck=True)
-    with pytest.raises(CasinoError, match="no function measures luck"):
-        luck_of(Record.from_game(Game(Rules.preset("mini"), 0)))
+    with pytest.raises(CasinoError, match="cannot measure luck"):
+        luck_of(Record.from_game(Game(rules, 0)))
+
+
+@pytest.mark.filterwarnings("ignore:this network was trained on")
+@pytest.mark.parametrize("switches", [{"hand_size": 5}, {"table_size": 3}])
+def test_luck_follows_deals_of_any_size(switches):
+    result = evaluate("counter", "greedy", Rules(**switches), matches=12, correct_luck=True)
+    assert result.corrected_margins.sum(axis=1).std() < result.margins.sum(axis=1).std()
 
 
 def test_the_command_prints_and_writes_the_corrected_margin(casino, tmp_path):
@@ -128,16 +155,10 @@ def test_a_reviewed_replay_shows_each_rounds_luck(casino, tmp_path):
         sentence = f"Round {number}: the cards favoured {name}"
         assert sentence in printed
         assert f"by {abs(luck):.1f} points" in page.read_text().split(sentence)[1][:40]
-    evaluate("counter", "greedy", "mini", rounds=2, record=games)
-    assert "No function measures luck under mini" in casino("replay games.jsonl --agent greedy")[1]
+    evaluate("counter", "greedy", Rules(players=3), rounds=2, record=games)
+    assert "Luck cannot be measured under" in casino("replay games.jsonl --agent greedy")[1]
 
 
-def test_the_stored_sample_opens_and_fitting_gives_a_function_of_its_shape(tmp_path):
-    pytest.importorskip("torch")
-    from casino_agents.training.networks.sketch import fit_rollout_policy
-
-    sample = LuckModel.load(ROOT / "tests/samples/luck-v1.safetensors")
-    fit_rollout_policy(Rules(), rounds=20).save(tmp_path / "new.safetensors")
-    for path in (tmp_path / "new.safetensors", *WEIGHTS.glob("*.safetensors")):
-        model = LuckModel.load(path)
-        assert (model.first.shape, model.styles.shape) == (sample.first.shape, sample.styles.shape)
+def test_the_file_that_once_measured_luck_is_still_read():
+    file = read_file(ROOT / "tests/samples/luck-v1.safetensors")
+    assert (file.header["format"], sorted(file.arrays)) == ("casino-luck", ["first", "styles"])

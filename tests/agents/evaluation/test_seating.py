@@ -160,15 +160,18 @@ def test_cross_plays_options_are_never_ignored(casino, options, cause):
 
 
 @pytest.mark.parametrize("spec", ["random", "greedy", "counter", "net", "search", "champion"])
-def test_an_agent_that_remembers_only_the_deal_needs_no_earlier_move(spec):
-    game, cheap = Game("classic", 1), {"search": ":worlds=20", "champion": ":worlds=50"}
-    for _ in range(19):
-        game.play(load("greedy").choose(game.view(game.to_move)))
-    short = game.copy()
-    del short._past.moves[:16], short._past.movers[:16]
-    agents = [load(spec + cheap.get(spec, ""), 0) for _ in range(2)]
-    assert agents[0].remembers == "deal"
-    assert agents[0].choose(game.view(1)) == agents[1].choose(short.view(1))
+def test_an_agent_that_remembers_only_the_deal_ignores_earlier_moves(spec):
+    games, cheap = [], {"search": ":worlds=20", "champion": ":worlds=20"}
+    for choose in (min, max):  # the first deal is all trails, in one order or another
+        game = Game("classic", 1)
+        for _ in range(8):
+            game.play(f"{choose(game.hands[game.to_move])} trails")
+        for _ in range(3):
+            game.play(load("greedy").choose(game.view(game.to_move)))
+        games.append(game)
+    first, second = (load(spec + cheap.get(spec, ""), 0).choose(game.view(1)) for game in games)
+    assert load(spec).remembers == "deal"
+    assert first == second
 
 
 def test_an_agent_that_reads_the_rounds_history_says_so():

@@ -114,7 +114,7 @@ def test_a_pairing_is_an_evaluation_on_the_shared_deals(rules, count, pairings):
         (["greedy"], {}, "number of agents"),
         ("greedy", {}, "must be a list"),
         (itertools.repeat("greedy"), {}, "at most 64"),
-        (["pro", "net"], {"rules": "scopa"}, "pro plays as net under scopa"),
+        (["pro", "net"], {"rules": "spade"}, "pro plays as net under spade"),
         (["greedy", "greedy"], {}, "entered twice"),
         (["greedy", "gredy"], {}, "unknown agent"),
         (FIELD, {"rounds": 4, "matches": 4}, "not both"),
@@ -465,4 +465,4 @@ def test_the_rules_are_those_that_the_runs_learned(tmp_path, monkeypatch):
 
 
 def test_the_standings_name_the_agent_that_really_plays():
-    assert tournament(["pro", "greedy"], "scopa", **QUICK).names == ("net", "greedy")
+    assert tournament(["pro", "greedy"], "spade", **QUICK).names == ("net", "greedy")

@@ -114,7 +114,7 @@ def test_a_large_batch_is_checked_though_only_one_of_its_games_goes_on():
 
 def test_whole_networks_refuse_another_game_of_their_layout():
     spade = batch("spade", history="deal")
-    with pytest.raises(CasinoError, match="finnish or classic"):
+    with pytest.raises(CasinoError, match="one game that it has a network for"):
         load("pro").act_batch(*spade)
     with pytest.raises(CasinoError, match="other values or points"):
         NetworkAgent(load("pro").network_for(Rules.preset("classic"))).act_batch(*spade)

@@ -5,7 +5,6 @@ import pytest
 from casino_agents import evaluate, load
 from casino_agents.networks import Network
 from casino_agents.networks.shipped import WEIGHTS
-from casino_agents.search.kernels.value_network import SHAPES
 from casino_agents.training import TrainConfig, read_config
 from casino_agents.training.shipping import ship
 from casino_env import BatchEnv, Game, Rules
@@ -46,7 +45,6 @@ def test_one_command_trains_a_file_and_records_its_strength(tmp_path):
     shutil.copy(ROOT / "tests/samples/run-v1/config.toml", tmp_path / "tiny.toml")
     ship("tiny", tmp_path / "runs", tmp_path)
     network = Network.load(tmp_path / "tiny.safetensors")
-    assert {name: array.shape for name, array in network.value_weights.items()} == SHAPES
     about = network.about
     assert about["command"].endswith("shipping tiny")
     assert about["margins"]["greedy"]["low"] < about["margins"]["greedy"]["high"]

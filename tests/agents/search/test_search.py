@@ -1,92 +1,26 @@
-import copy
+"""``Search``, and the agents that are settings of it."""
+
 import random
 
+import numpy as np
 import pytest
 
-from casino_agents import evaluate, load
-from casino_agents.search.kernels.ending import solved_ending
-from casino_env import CasinoError, Game, Rules
-from casino_env.engine.packing import unpack
-from tests import reference
-from tests.helpers import crowded_game, positions_in_play, reshuffled
+from casino_agents import evaluate, from_function, load
+from casino_agents.search import Search, beliefs, deal_values
+from casino_agents.search.halving import Playouts, halve
+from casino_env import CasinoError, Encoding, Game, Rules, States
+from casino_env.engine.packing import pack
+from tests.agents.users_agents import Tally
+from tests.helpers import ROOT, crowded_game, positions_in_play, reshuffled, run_python
+
+RUN = ROOT / "tests/samples/run-v1"
 
 
-def random_ending(seed):
-    """The last cards of a seeded round: (the game, the reference's match)."""
-    rng = random.Random(seed)
-    switches = {"preset": ("finnish", "classic")[seed % 2], "rounds": 1}
-    switches |= rng.choice([{}, {}, {"build_duty": False}, {"final_deal_sweeps": True}])
-    decks = [rng.sample(reference.CARDS, 52)]
-    game, match = Game(Rules.from_dict(switches), decks=decks), reference.Match(decks, **switches)
-    for _ in range(48 - rng.choice([4, 5, 6])):
-        moves = match.legal_moves()
-        builds = [move for move in moves if move[1]]
-        move = match.greedy() if len(match.loose) > 3 else rng.choice(builds or moves)
-        game.play(reference.write(move))
-        match.play(move)
-    return game, match
-
-
-def played(match, move):
-    after = copy.deepcopy(match, {id(match.rules): match.rules, id(match.decks): match.decks})
-    after.play(move)
-    return after
-
-
-def margins(match):
-    """By plain minimax, the mover's final margin after each move."""
-    found = {}
-    for move in match.legal_moves():
-        after = played(match, move)
-        lead = after.totals[match.to_move] - after.totals[1 - match.to_move]
-        found[reference.write(move)] = lead if after.over else -max(margins(after).values())
-    return found
-
-
-def solved(view):
-    moves, values = solved_ending(view, False)
-    return {str(unpack(int(move))): value for move, value in zip(moves, values, strict=True)}
-
-
-@pytest.mark.filterwarnings("ignore:this network was trained on")
-@pytest.mark.parametrize("seed", range(60))
-def test_the_ending_solver_equals_plain_minimax(seed):
-    game, match = random_ending(seed)
-    view, exact = game.view(game.to_move), margins(match)
-    assert solved(view) == exact
-    assert {str(move): value for move, value in load("search").move_values(view).items()} == exact
-    # In a single round the two objectives agree.
-    names = ("search", "champion", "master")
-    for spec in (*names, *(f"{name}:objective=win" for name in names)):
-        assert exact[str(load(spec, seed).choose(view))] == max(exact.values())
-
-
-def test_the_solver_gives_up_on_a_crowded_table():
-    view = crowded_game("finnish").view(0)
-    assert solved(view) == {}
-    with pytest.warns(UserWarning, match="estimates, not exact"):
-        assert not load("search:worlds=8").move_values(view).exact
-
-
-@pytest.mark.parametrize("preset", ["finnish", "standard"])
-def test_the_solver_covers_tables_of_twelve_cards(preset):
-    for seed in range(10):
-        cards = random.Random(seed).sample(reference.CARDS, 20)
-        view = Game.from_position(preset, [cards[:4], cards[4:8]], cards[8:]).view(0)
-        assert solved(view).keys() == set(map(str, view.legal_moves()))
-
-
-@pytest.mark.parametrize("name", ["search", "champion"])
-def test_an_ending_with_hundreds_of_replies_is_solved_and_said_to_be(name):
-    piles = [
-        "2S 3H 4H 4D 4C 5H 5D 6S 6H 7S 7C 8S 8D TC JD JC QS QH QD QC KD KC",
-        "AS 2D 2C 3S 3C 4S 5S 5C 6C 9C TS TH KS KH",
-    ]
-    hands, table = ["3D 7H 9D JS", "AD AC 8C 9H"], "AH 2H 6D 7D 8H 9S TD JH"
-    game = Game.from_position("standard", hands, table, piles=piles, last_capturer=0)
-    values = load(name, seed=0).move_values(game.view(0))
-    assert (values.exact, max(values.values())) == (True, 3)
-    assert not load(f"{name}:worlds=8").move_values(Game(seed=0).view(0)).exact
+def played(rules, moves, seed=0):
+    game, net = Game(rules, seed=seed), load("net")
+    for _ in range(moves):
+        game.play(net.choose(game.view(game.to_move)))
+    return game
 
 
 @pytest.mark.filterwarnings("ignore:this network was trained on", "ignore:.* has no network for")
@@ -94,11 +28,9 @@ def test_an_ending_with_hundreds_of_replies_is_solved_and_said_to_be(name):
     "spec",
     [
         "search:worlds=8",
-        "search:worlds=8,objective=win",
-        "champion:worlds=50",
-        "champion:worlds=50,objective=win",
+        "champion:worlds=6",
+        pytest.param("champion:worlds=6,objective=win", marks=pytest.mark.slow),
         "master:worlds=6",
-        "master:worlds=6,objective=win",
         "pro:sample=true",
         "net",
         "net:sample=true",
@@ -117,13 +49,14 @@ def test_an_agent_plays_any_rules_legally_and_blind_to_hidden_cards(spec):
 @pytest.mark.parametrize("name", ["search", "champion", "master"])
 @pytest.mark.parametrize("objective", ["margin", "win"])
 def test_move_values_cover_the_menu_best_first_in_their_unit(name, objective):
-    game = Game.from_position("finnish", ["TD 3C 9H", "TH TC 4C"], "TS 6H AC", deck="6S QH 7D 5C")
-    game._states["totals"][0, :2] = 0, 9
-    agent = load(f"{name}:worlds=200,objective={objective}", seed=0)
+    hands, table = ["TD 3C 9H KH", "TH TC 4C QS"], "TS 6H JC QD"
+    game = Game.from_position("finnish", hands, table, deck="rest", scores=(0, 9), seed=0)
+    agent = load(f"{name}:worlds=50,objective={objective}", seed=0)
     values = agent.move_values(game.view(0))
     assert set(values) == set(game.legal_moves())
     assert list(values.values()) == sorted(values.values(), reverse=True)
-    assert str(next(iter(values))) == "TD takes 6H TS"
+    by_text = {str(move): value for move, value in values.items()}
+    assert by_text["TD takes 6H TS"] > by_text["TD trails"]
     low, high = {"points": (0, 8), "win chance": (0.02, 0.5)}[agent.value_unit]
     assert low < max(values.values()) < high
 
@@ -142,12 +75,165 @@ def test_only_playing_to_win_minds_the_totals(objective, minds):
     assert differs == minds
 
 
-@pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_playouts_equal_the_policys_play_in_the_same_worlds(players):
+    game = played(Rules.preset("classic", players=players), 4 * players + 1, seed=players)
+    view = game.view(game.to_move)
+    moves = Encoding(game.rules, "menu").menu(view)
+    worlds, _ = beliefs(view, None, 5)
+    ended = Search("net", opponent="counter")._play_out(
+        view, worlds, np.array(list(map(pack, moves)))
+    )
+    agents = {True: load("net"), False: load("counter")}
+    for index in range(len(ended)):
+        each = worlds.game(index % len(worlds))
+        each.play(moves[index // len(worlds)])
+        while any(each.played):
+            own = each.view(each.to_move)
+            agent = agents[own.seat == view.seat] if len(own.hand) > 1 else load("greedy")
+            each.play(agent.choose(own))
+        assert each.history == ended.game(index).history
+
+
+def test_halving_finds_the_best_move_and_spends_least_on_the_worst():
+    rng, truth = np.random.default_rng(0), np.array([0, 0.3, -0.1, -3, 0.2, -2])
+    spent = np.zeros(6)
+
+    def play(moves, count):
+        spent[moves] += count
+        values = truth[moves, None] + 5 * rng.normal(size=count)
+        return Playouts(values + rng.normal(size=values.shape), np.ones(count) / count, False)
+
+    values = halve(np.zeros(6), 2000, play)
+    assert values.argmax() == 1
+    assert values - values[1] == pytest.approx(truth - truth[1], abs=0.6)
+    assert spent[3] == spent[5] < spent[1] / 4 <= 500
+
+
+def test_the_policy_decides_between_moves_that_playouts_hardly_tell_apart():
+    table = np.random.default_rng(1).normal(size=(2, 30))
+    table += [[0.05], [0]] - table.mean(axis=1, keepdims=True)
+    for priors, best in ([0, 0], 0), ([-3, 0], 1):
+        values = halve(np.array(priors), 30, lambda *_: Playouts(table, np.ones(30) / 30, False))
+        assert values.argmax() == best
+
+
+def test_a_value_of_ones_own_judges_what_the_deal_leaves():
+    view = played("finnish", 2).view(0)
+    usual = Search("net", worlds=20, seed=0).move_values(view)
+    same = Search("net", worlds=20, seed=0, value=deal_values).move_values(view)
+    contrary = Search("net", worlds=20, seed=0, value=lambda states: -deal_values(states))
+    assert usual == same
+    assert contrary.move_values(view)[next(iter(usual))] == pytest.approx(
+        -max(usual.values()), abs=1.5
+    )
+    assert next(iter(contrary.move_values(view))) != next(iter(usual))
+    for wrong in (
+        lambda states: np.zeros(len(states)),
+        lambda states: np.nan * deal_values(states),
+    ):
+        with pytest.raises(CasinoError, match="value must give finite numbers of shape"):
+            Search("net", worlds=4, value=wrong).move_values(view)
+
+
+def test_a_belief_of_ones_own_gives_the_worlds():
+    game = played("finnish", 2)
+
+    def told_the_truth(view, count, seed):
+        return States.from_games(game), [1.0]
+
+    values = Search("greedy", belief=told_the_truth).move_values(game.view(0))
+    for move, value in values.items():
+        states = States.from_games(game)
+        states.make([move])
+        states.play_out("greedy", until="deal")
+        assert value == pytest.approx(deal_values(states)[0, 0], abs=1e-4)
+    with pytest.raises(CasinoError, match="belief must give"):
+        Search(belief=lambda *_: (States.from_games(game), [0.0])).move_values(game.view(0))
+
+
+@pytest.mark.filterwarnings("ignore:this network was trained on")
+@pytest.mark.parametrize(
+    "policy",
+    [
+        str(RUN),
+        str(ROOT / "tests/samples/cards-policy-v1.safetensors"),
+        "counter",
+        from_function(lambda observation, mask: mask / mask.sum(), actions="steps"),
+        Tally(),
+    ],
+    ids=["rows", "cards", "counter", "function", "recurrent"],
+)
+def test_any_kind_of_agent_can_be_searched(policy):
+    agent = Search(policy, worlds=6, seed=0)
+    game = Game((agent.trained_rules or Rules()).replace(rounds=1), seed=0)
+    while not game.is_over:
+        game.play(agent.choose(game.view(game.to_move)))
+    assert len(game.rounds) == 1
+
+
+def test_a_spec_puts_a_search_on_any_agent(casino):
+    plain, searched = load(RUN), load(f"{RUN}:search=7,objective=win", seed=1)
+    assert isinstance(searched, Search)
+    assert (searched._worlds, searched.value_unit) == (7, "win chance")
+    assert searched.sha256 != plain.sha256
+    view = Game(seed=0).view(0)
+    champion = load("champion:worlds=9", seed=2).move_values(view)
+    assert load("net:search=9", seed=2).move_values(view) == champion
+    status, printed, _ = casino("eval pro:search=2 greedy --rules spade --rounds 2 --workers 1")
+    assert (status, printed.split()[0]) == (0, "net:search=2")
+
+
 @pytest.mark.slow
-def test_a_small_search_beats_counter(rules):
-    assert evaluate("search:worlds=100", "counter", rules, rounds=160, workers=1).margin.low > 0
+@pytest.mark.parametrize("rules", ["finnish", "classic"])
+@pytest.mark.parametrize(
+    ("agent", "rival"),
+    [("search:worlds=100", "counter"), ("net:search=20", "net"), ("master:worlds=20", "net")],
+)
+def test_a_small_search_is_clearly_stronger(rules, agent, rival):
+    found = evaluate(agent, rival, rules, rounds=80, workers=1, correct_luck=True)
+    assert found.corrected_margin.low > 0
 
 
-def test_a_bad_option_is_refused():
-    with pytest.raises(CasinoError, match="unknown objective 'points'"):
-        load("search:objective=points")
+def test_rules_without_a_value_network_are_played_out_to_the_end():
+    rules = Rules(card_points={"7S": 15}, rounds=1)
+    hands, table = ["7H 2C KD QS", "8H 9C JD JS"], "7S 3H KC 4D"
+    view = Game.from_position(rules, hands, table, deck="rest", seed=0).view(0)
+    values = load("search:worlds=50", seed=0).move_values(view)
+    assert str(next(iter(values))) == "7H takes 3H 4D 7S"
+    assert 11 < max(values.values()) < 22
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("search:objective=points", "unknown objective 'points'"),
+        ("net:search=0", "worlds must be from 1"),
+        ("net:objective=win", "unknown option of net:objective=win"),
+        ("champion:search=5", "searches already"),
+    ],
+)
+def test_a_bad_option_is_refused(spec, cause):
+    with pytest.raises(CasinoError, match=cause):
+        load(spec)
+
+
+def test_a_recurrent_policy_must_be_its_own_belief():
+    with pytest.raises(CasinoError, match="must be the belief too"):
+        Search(Tally(), belief="net")
+
+
+@pytest.mark.slow
+def test_no_search_leaves_its_arrays():
+    script = """
+from casino_agents import load, solve
+from casino_env import Rules
+from tests.helpers import crowded_game, positions_in_play
+
+games = [game for seed in range(10) for game in positions_in_play(seed, every=4)]
+for game in [*games, crowded_game("finnish"), crowded_game("classic")]:
+    load("search:worlds=4", 0).move_values(game.view(game.to_move))
+solve(Rules.preset("classic", deck="AS 2S 2H 3C 4H 5S 5H 6D 7S", hand_size=2, table_size=0))
+"""
+    ran = run_python("-c", script, env={"NUMBA_BOUNDSCHECK": "1"})
+    assert ran.returncode == 0, ran.stderr

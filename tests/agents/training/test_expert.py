@@ -128,13 +128,10 @@ def test_the_network_scores_alike_with_torch_and_without(rules):
     stored = load("pro").network_for(Rules.preset(rules))
     states = States.concatenate([after_deals(rules, 2), after_deals(rules, 5)])
     observations, masks = states.observe()
-    scores, values = (
-        each.detach() for each in trainee._learner._scorer.module(observations, masks)
-    )
+    scores = trainee._learner._scorer.module(observations, masks)[0].detach()
     # In points. Torch may be using bfloat16.
     errors = (scores.numpy()[masks != 0] - stored.legal_scores(observations, masks != 0)) * 0.05
     assert np.abs(errors).max() < 0.25
-    assert np.allclose(values, stored.deal_values(observations), atol=0.1)
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,7 @@ def test_the_rules_are_those_that_a_run_learned(casino):
 
 
 def test_the_record_hints_and_reviews_name_the_agent_that_really_plays(casino):
-    _, out, _ = casino("play pro --adviser pro --rules scopa --save m.jsonl", ["hint", 1])
+    _, out, _ = casino("play pro --adviser pro --rules spade --save m.jsonl", ["hint", 1])
     review = casino("replay m.jsonl --agent pro")[1]
     assert saved().agents == ("human", "net")
     assert "> hint\nnet " in out

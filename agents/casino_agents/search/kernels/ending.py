@@ -5,8 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from casino_agents.search.kernels.playouts import CROWDED_COST, ROOMY
-from casino_agents.search.kernels.values import round_value
 from casino_env import CasinoError, States, View
 from casino_env.engine.compiler.bits import count
 from casino_env.engine.compiler.jit import entry, kernel
@@ -19,16 +17,17 @@ from casino_env.engine.game.state import NO_MOVE, STATE, State
 from casino_env.rules.fields import MAX_HAND
 from casino_env.support.checks import Array, integer, shown
 
+ROOMY = 10  # on a table of more cards than this, listing moves and greedy's search are slow
+_CROWDED_COST = 40  # so greedy's move there costs this much of the budget, in place of 1
 _DEPTH = 2 * MAX_HAND + 1
-_WIDTH = 8192  # a position with so many moves is not solved. It is a power of two
-_WORKSPACE = (_DEPTH + 2) * _WIDTH  # integers: a list of moves at each depth, and a hash table
-_NO_PAYOFFS = np.zeros((0, 0))
+WIDTH = 8192  # a position with so many moves is not solved. It is a power of two
 _UNLISTED = -1
 # The solver's budgets, in moves listed or tried. The first covers ordinary hands on a table of up
 # to twelve cards. Larger hands are seldom within any budget, so they give up sooner.
 _SOLVER_BUDGET = 50_000_000
 _LARGE_HANDS_BUDGET = 400_000
 _ORDINARY_CARDS = 8  # in both hands together
+NO_PAYOFFS = np.zeros((0, 0))
 
 
 class Node(Protocol):
@@ -40,8 +39,30 @@ class Node(Protocol):
     enough: Float64  # the other seat would not allow a position worth this much
 
 
+class Task(Protocol):
+    """How to solve a position, and what was found."""
+
+    budget: Int64  # in moves, listed or tried
+    values_all: Int64  # whether every move needs its value, or only the best one
+    greedy_last_card: Int64  # it saves work, and is right wherever taking all leftovers is best
+    solved: Int64  # how many moves were given a value: 0 if the budget did not suffice
+    best_move: Int64
+    best_value: Float64
+
+
+TASK = struct_type(Task)
 _state_stack = scratch(STATE, _DEPTH)
 _node_stack = scratch(struct_type(Node), _DEPTH)
+
+
+def new_task(budget: int, *, values_all: bool, greedy_last_card: bool = False) -> Array:
+    """An array of one ``Task``."""
+    return np.array([(budget, values_all, greedy_last_card, 0, NO_MOVE, 0)], TASK)
+
+
+def new_workspace() -> Array:
+    """Integers: a list of moves at each depth, and then a hash table."""
+    return np.empty((_DEPTH + 2) * WIDTH, np.int64)
 
 
 @kernel
@@ -53,39 +74,42 @@ def begin(node: Node, best: float, enough: float) -> None:
 
 
 @kernel
-def solve_position(
-    state: State,
-    rules: RuleTable,
-    workspace: Array,
-    first_moves: Array,
-    values: Array,
-    to_win: bool,
-    payoffs: Array,
-    budget: int,
-    greedy_last_card: bool,
-) -> int:
-    """Fill in every move of the mover's and its value, and give their number.
+def payoff(start: State, end: State, rules: RuleTable, payoffs: Array) -> float:
+    """What a round just scored is worth to the seat that was to move at the ``start``."""
+    seat = start.to_move
+    own = end.totals[seat] - start.totals[seat]
+    other = end.totals[1 - seat] - start.totals[1 - seat]
+    if len(payoffs):
+        return float(payoffs[min(own, len(payoffs) - 1)][min(other, len(payoffs) - 1)])
+    return float(rules.aim * (own - other))
 
-    That is 0 if it takes more than ``budget`` moves, listed or tried. ``greedy_last_card`` saves
-    work, and is right wherever taking all the leftovers is best. Unless ``payoffs`` is empty, it
-    gives a round's value, by the mover's points × the other seat's.
+
+@kernel
+def solve_position(
+    task: Task, state: State, rules: RuleTable, payoffs: Array, workspace: Array, values: Array
+) -> None:
+    """Fill in the task's results, and ``values`` for the moves that then begin the ``workspace``.
+
+    Those are the round's margins for the mover. Unless ``payoffs`` is empty, it gives them instead,
+    by the mover's points × the other seat's.
     """
     positions = _state_stack()
     nodes = _node_stack()
-    seen = workspace[_DEPTH * _WIDTH :]
+    seen = workspace[_DEPTH * WIDTH :]
     copy_struct(positions[0], state)
     begin(nodes[0], -math.inf, math.inf)
-    side = positions[0].to_move
-    solved = 0
+    task.solved = 0
+    task.best_value = -math.inf
+    budget = task.budget
     depth = 0
     while budget > 0:
         node = nodes[depth]
         position = positions[depth]
         move = NO_MOVE
-        listed = workspace[depth * _WIDTH : (depth + 1) * _WIDTH]
+        listed = workspace[depth * WIDTH : (depth + 1) * WIDTH]
         if node.best >= node.enough or node.untried == 0:
             if depth == 0:
-                return solved
+                return
             depth -= 1
             value = -node.best
         else:
@@ -96,14 +120,14 @@ def solve_position(
             elif depth and node.first_try == NO_MOVE:
                 # Greedy's move is often enough, and then the others need not even be listed.
                 move = node.first_try = greedy_move(position, rules)
-                budget -= CROWDED_COST if count(position.loose) > ROOMY else 1
-                if greedy_last_card and not position.hands[1 - position.to_move]:
+                budget -= _CROWDED_COST if count(position.loose) > ROOMY else 1
+                if task.greedy_last_card and not position.hands[1 - position.to_move]:
                     node.untried = 0
             else:
                 node.untried = list_all(position, rules, listed, seen)
                 budget -= node.untried
-                if node.untried == _WIDTH:
-                    return 0
+                if node.untried == WIDTH:
+                    break
             if move == NO_MOVE:
                 continue
             after = positions[depth + 1]
@@ -114,81 +138,45 @@ def solve_position(
                 begin(nodes[depth], -node.enough, -node.best)
                 continue
             close_round(after, rules)
-            if len(payoffs):
-                own = min(after.totals[side] - state.totals[side], len(payoffs) - 1)
-                other = min(after.totals[1 - side] - state.totals[1 - side], len(payoffs) - 1)
-                value = payoffs[own][other]
-            else:
-                value = round_value(after, rules, side, to_win)
+            value = payoff(state, after, rules, payoffs)
             if depth % 2:  # the other seat made this move
                 value = -value
-        if depth:
+        if depth or not task.values_all:  # else nothing is pruned, so that every value is exact
             nodes[depth].best = max(nodes[depth].best, value)
-        else:  # nothing is pruned here, so that every value is exact
-            first_moves[solved] = workspace[nodes[0].untried]
-            values[solved] = value
-            solved += 1
-    return 0
+        if not depth:
+            values[nodes[0].untried] = value
+            task.solved += 1
+            if value > task.best_value:
+                task.best_value = value
+                task.best_move = workspace[nodes[0].untried]
+    task.solved = 0
 
 
 @entry
-def _solve_one(
-    rule_tables: Array,
-    states: Array,
-    workspace: Array,
-    first_moves: Array,
-    values: Array,
-    to_win: bool,
-    payoffs: Array,
-    budget: int,
-) -> int:
-    """``solve_position`` for one game."""
-    state = states[0]
-    rules = rule_tables[0]
-    return solve_position(
-        state, rules, workspace, first_moves, values, to_win, payoffs, budget, False
-    )
-
-
-@entry
-def _solve_menus(
-    rule_tables: Array,
-    states: Array,
-    menus: Array,
-    workspace: Array,
-    moves: Array,
-    values: Array,
-    payoffs: Array,
-    budget: int,
-    found: Array,
+def _solve_each(
+    tasks: Array, rule_tables: Array, states: Array, payoffs: Array, workspace: Array, values: Array
 ) -> None:
-    """Fill in the value of each action on some games' menus, where they can be solved."""
-    rules = rule_tables[0]
-    is_plain = not (rules.is_beyond_casino or rules.leftover_points)
+    """Solve each game by its own task. The last one's moves and values remain."""
     for game in range(len(states)):
-        size = solve_position(
-            states[game], rules, workspace, moves, values, False, payoffs, budget, is_plain
-        )
-        for action in range(menus[game].length):
-            for index in range(size):
-                if moves[index] == menus[game].moves[action]:
-                    found[game, action] = values[index]
+        solve_position(tasks[game], states[game], rule_tables[0], payoffs, workspace, values)
 
 
-def solved_ending(view: View, to_win: bool, payoffs: Array | None = None) -> tuple[Array, Array]:
-    """Every packed move in a two-player final deal, and its value. Empty if it is too large.
-
-    Any ``payoffs`` give the values, by the mover's points in this round and the other seat's.
-    """
-    moves = np.empty(_WIDTH, np.int64)
-    values = np.empty(_WIDTH)
+def solved_ending(view: View, payoffs: Array = NO_PAYOFFS) -> tuple[Array, Array]:
+    """Every packed move in a two-player final deal, and its value. Empty if it is too large."""
     budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
-    workspace = np.empty(_WORKSPACE, np.int64)
-    table = _NO_PAYOFFS if payoffs is None else np.ascontiguousarray(payoffs)
-    size = _solve_one(
-        view._rule_tables, view._states, workspace, moves, values, to_win, table, budget
-    )
-    return moves[:size], values[:size]
+    task = new_task(budget, values_all=True)
+    workspace = new_workspace()
+    values = np.empty(WIDTH)
+    _solve_each(task, view._rule_tables, view._states, payoffs, workspace, values)
+    solved = task["solved"][0]
+    return workspace[:solved].copy(), values[:solved]
+
+
+def best_in_endings(rule_tables: Array, states: Array, task: Array) -> Array:
+    """For the structs of some games, copies of a ``task`` with its results."""
+    tasks = task.repeat(len(states))
+    _solve_each(tasks, rule_tables, states, NO_PAYOFFS, new_workspace(), np.empty(WIDTH))
+    return tasks
 
 
 def ending_values(states: States, budget: int = 100_000) -> Array:
@@ -200,25 +188,39 @@ def ending_values(states: States, budget: int = 100_000) -> Array:
     """
     if not isinstance(states, States):
         raise CasinoError(f"ending_values takes States, not {shown(states)}")
-    if states.rules.players != 2 or states.encoding.actions != "menu":
+    rules = states.rules
+    if rules.players != 2 or states.encoding.actions != "menu":
         raise CasinoError('endings are solved for two players, in States with actions="menu"')
     games = states._games
-    budget = integer("budget", budget, 1, 10**12)
     is_no_ending = (games.states["stock"] != 0) | states.done
     if is_no_ending.any():
         raise CasinoError(f"game {is_no_ending.argmax()} is not in its final deal")
-    found = np.full((len(states), states.encoding.action_count), np.nan)
-    _solve_menus(
-        games.rule_tables,
-        games.states,
-        games.turns,
-        np.empty(_WORKSPACE, np.int64),
-        np.empty(_WIDTH, np.int64),
-        np.empty(_WIDTH),
-        _NO_PAYOFFS,
-        budget,
-        found,
+    is_plain = not (rules.is_beyond_casino or rules.leftover_points)
+    task = new_task(
+        integer("budget", budget, 1, 10**12), values_all=True, greedy_last_card=is_plain
     )
-    first_seats_lead = states.scores[:, 0] - states.scores[:, 1]
-    movers_lead = np.where(states.seat == 0, first_seats_lead, -first_seats_lead)
-    return np.asarray(found - states.rules.aim * movers_lead[:, None])
+    found = np.full((len(states), states.encoding.action_count), np.nan)
+    arrays = NO_PAYOFFS, new_workspace(), np.empty(WIDTH), found
+    _solve_menus(task, games.rule_tables, games.states, games.turns, *arrays)
+    return found
+
+
+@entry
+def _solve_menus(
+    tasks: Array,
+    rule_tables: Array,
+    states: Array,
+    menus: Array,
+    payoffs: Array,
+    workspace: Array,
+    values: Array,
+    found: Array,
+) -> None:
+    """Fill in the value of each action on some games' menus, where they can be solved."""
+    task = tasks[0]
+    for game in range(len(states)):
+        solve_position(task, states[game], rule_tables[0], payoffs, workspace, values)
+        for action in range(menus[game].length):
+            for index in range(task.solved):
+                if workspace[index] == menus[game].moves[action]:
+                    found[game, action] = values[index]

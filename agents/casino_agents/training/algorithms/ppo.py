@@ -8,7 +8,6 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from casino_agents.registry import load
-from casino_agents.search.kernels.values import POINTS_A_WIN
 from casino_agents.training.algorithms.on_policy import (
     OnPolicyLearner,
     OnPolicySettings,
@@ -24,6 +23,7 @@ from casino_env import CasinoError
 from casino_env.support.checks import Array
 
 _TEACHING_MINIBATCH = 128
+_POINTS_A_WIN = 12.0  # about, at even chances in the last round of Casino
 _FEWEST_UPDATES = 50
 _GAME_COUNTS = (32, 64, 128, 256, 512, 1024)
 
@@ -96,7 +96,7 @@ class Teacher:
         legal = games.legal
         has_choice = legal[:, 1]
         asked = np.flatnonzero((self._rng.random(len(legal)) < self._share) & has_choice)
-        scale = 1.0 if getattr(self._agent, "value_unit", "points") == "points" else POINTS_A_WIN
+        scale = 1.0 if getattr(self._agent, "value_unit", "points") == "points" else _POINTS_A_WIN
         for game, view in zip(asked, games.views(asked), strict=True):
             found = self._agent.move_values(view)
             least = min(found.values())

@@ -54,8 +54,8 @@ def _typical_inputs(lookahead: bool, primiera: bool, layout: Any) -> tuple[Array
     return summaries, rows
 
 
-def _checked_sizes(name: str, sizes: Any) -> list[int]:
-    return [integer(f"each size in {name}", size, 1, 4096) for size in listed(name, sizes, 8)]
+def checked_sizes(name: str, sizes: Any) -> list[int]:
+    return [integer(f"each size in {name}", size, 1) for size in listed(name, sizes)]
 
 
 class Rows(nn.Module, ReadsBatches):
@@ -85,7 +85,7 @@ class Rows(nn.Module, ReadsBatches):
             )
         self.encoding = encoding
         summary_size, row_size = input_sizes(encoding)
-        sizes = [*_checked_sizes("layers", layers), 1 if value_layers is None else 2]
+        sizes = [*checked_sizes("layers", layers), 1 if value_layers is None else 2]
         summaries, rows = _typical_inputs(
             encoding.lookahead, "primiera" in encoding.layout, encoding.arguments()["layout"]
         )
@@ -98,7 +98,7 @@ class Rows(nn.Module, ReadsBatches):
         )
         self.summary_value = None
         if value_layers is not None:
-            hidden = _checked_sizes("value_layers", value_layers)
+            hidden = checked_sizes("value_layers", value_layers)
             self.summary_value = nn.Sequential(*create_mlp(summary_size, 1, hidden))
             with torch.no_grad():  # so that play begins nearly uniform
                 self.layers[-1].get_parameter("weight")[0].mul_(0.01)

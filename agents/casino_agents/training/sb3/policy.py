@@ -14,7 +14,7 @@ from torch import nn
 from casino_agents.networks import Network
 from casino_agents.observations.menus import menu_layout
 from casino_agents.training.networks.base import trust_batches
-from casino_agents.training.networks.rows import Rows
+from casino_agents.training.networks.rows import Rows, checked_sizes
 from casino_agents.training.sb3.spaces import (
     RESHAPED,
     action_count,
@@ -26,7 +26,7 @@ from casino_agents.training.starts import network_of
 from casino_env import CasinoError, Encoding, Rules
 from casino_env.envs.libraries import callers, running_calls
 from casino_env.rules.fields import MAX_VALUE, USUAL_BUILD_VALUE
-from casino_env.support.checks import integer, listed, one_of, unknown
+from casino_env.support.checks import one_of, unknown
 
 _ROW_LAYERS = (96, 48)
 _SUMMARY_LAYERS = (64,)
@@ -120,13 +120,9 @@ def _sizes(net_arch: Any) -> tuple[list[int], list[int]]:
         net_arch = {"pi": _ROW_LAYERS if net_arch is None else net_arch}
     for key in net_arch:
         one_of("key of net_arch", key, ("pi", "vf"))
-    rows = _layer_sizes(net_arch.get("pi", _ROW_LAYERS))
-    summary = _layer_sizes(net_arch.get("vf", _SUMMARY_LAYERS))
+    rows = checked_sizes("net_arch", net_arch.get("pi", _ROW_LAYERS))
+    summary = checked_sizes("net_arch", net_arch.get("vf", _SUMMARY_LAYERS))
     return rows, summary
-
-
-def _layer_sizes(sizes: Any) -> list[int]:
-    return [integer("each size in net_arch", size, 1) for size in listed("net_arch", sizes)]
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):

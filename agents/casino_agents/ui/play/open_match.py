@@ -13,7 +13,7 @@ from pathlib import Path
 
 from casino_agents.registry import names_code
 from casino_agents.reports.text import printable, shell_word
-from casino_agents.search.master import strongest
+from casino_agents.search.agents import strongest
 from casino_agents.ui.advice import Adviser, Ranking
 from casino_agents.ui.play.match import Match
 from casino_env import CasinoError, Move

@@ -1,0 +1,95 @@
+"""Beliefs: the ways in which the hidden cards may lie, weighed by the moves that were made."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from casino_agents.search.rival import Lookalike, Rival
+from casino_env import CasinoError, Moves, States, View
+from casino_env.envs.games import MAX_GAMES
+from casino_env.players.asking import as_opponent
+from casino_env.support.checks import Array, flag, integer, shown
+
+
+def beliefs(
+    view: View,
+    model: Any = "net",
+    count: int = 1000,
+    seed: int | None = 0,
+    *,
+    blur: bool = False,
+    **arguments: Any,
+) -> tuple[States, Array]:
+    """Worlds that fit a view, and their weights, which add up to 1.
+
+    A world weighs as much as the chance that ``model``, an agent or a spec, would have made the
+    other seats' moves of this deal with its hands. With ``blur`` the model only resembles those
+    players, so its chances are flattened. Without a model all worlds weigh the same, as they do
+    in a game that began from a described position.
+
+    If the mover's view leaves at most ``count`` ways to deal the hands, each is there once.
+    Otherwise so many are drawn. Any ``arguments`` are those of ``States``.
+    """
+    if not isinstance(view, View):
+        raise CasinoError(f"beliefs takes a View, as from game.view(seat), not {shown(view)}")
+    kind = Lookalike if flag("blur", blur) else Rival
+    if blur and model is None:
+        raise CasinoError("blur flattens a model's chances, so it needs a model")
+    rival = None if model is None else kind(as_opponent(model))
+    return weighed_worlds(view, rival, integer("count", count, 1, MAX_GAMES), seed, **arguments)
+
+
+def weighed_worlds(
+    view: View, rival: Rival | None, most: float = math.inf, seed: int | None = 0, **arguments: Any
+) -> tuple[States, Array]:
+    """``beliefs``, for a model that is at hand. A recurrent one is left remembering the round."""
+    if view.seat == view.to_move and _ways_to_deal(view) <= most:
+        worlds, _ = States.from_views(view, seed=seed, **arguments).every_deal(keep_mover=True)
+    else:
+        worlds = States.from_views(view, copies=int(most), seed=seed, **arguments)
+    odds = np.ones(len(worlds))
+    equally_likely = (worlds, odds / len(worlds))
+    plies = sum(map(len, view.played))
+    if rival is not None and rival.is_recurrent:
+        plies = len(worlds.game(0).history)
+    elif rival is None or len(worlds) == 1:
+        return equally_likely
+    if not plies:
+        return equally_likely
+    try:
+        states = worlds.rewound("round" if rival.is_recurrent else "deal")
+    except CasinoError:  # the game began from a described position, and has no past to learn from
+        return equally_likely
+    for code in view._past.moves[-plies:]:
+        allowed = states.allows(Moves(np.full(len(states), code)))
+        if not allowed.any():
+            return equally_likely
+        if not allowed.all():
+            states = states[allowed]
+            odds = odds[allowed]
+        if states.seat[0] != view.seat:
+            odds = odds * rival.likelihoods(states, code)
+            odds /= odds.max()
+        shown_to = rival.agent if rival.is_recurrent else None
+        states.make(Moves(np.full(len(states), code)), shown_to=shown_to)
+    return states, odds / odds.sum()
+
+
+def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Systematic resampling: the worlds that ``count`` draws hit, shuffled, and how often."""
+    order = rng.permutation(len(odds))
+    reached = np.cumsum(odds[order]) * (count / odds.sum()) + rng.random()
+    draws = np.diff(np.floor(reached), prepend=0)
+    return order[draws > 0], draws[draws > 0]
+
+
+def _ways_to_deal(view: View) -> int:
+    """In how many ways the other seats' hands can be dealt from the unseen cards."""
+    sizes = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
+    unseen = view.deck_size + sum(sizes)
+    ways = 1
+    for size in sizes:
+        ways *= math.comb(unseen, size)
+        unseen -= size
+    return ways

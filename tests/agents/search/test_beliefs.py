@@ -1,0 +1,69 @@
+"""Worlds, weighed by the moves that were made."""
+
+import numpy as np
+import pytest
+
+from casino_agents import load
+from casino_agents.search import beliefs
+from casino_env import CasinoError, Game, Rules
+
+
+def after_a_trail():
+    """Seat 0 has trailed onto a table that a king would have swept."""
+    hands, table = ["2H 5C 7D 9S", "8H QC JD 6S"], "AS 3H 4D 5H"
+    game = Game.from_position("finnish", hands, table, deck="rest", seed=0)
+    game.play("2H trails")
+    return game
+
+
+@pytest.mark.parametrize("model", ["random", "greedy", "net:sample=true"])
+@pytest.mark.filterwarnings("ignore:this network was trained on")
+def test_weights_follow_bayes_rule(model):
+    game, agent = Game("small", seed=1), load(model, seed=0)
+    for _ in range(3):
+        game.play(agent.choose(game.view(game.to_move)))
+    worlds, weights = beliefs(game.view(1), model)
+    expected = []
+    for index in range(len(worlds)):
+        again, chance = worlds[index].rewound().game(0), 1.0
+        for move in game.history:
+            chance *= agent.policy(again.view(0)).get(move, 0) if again.to_move == 0 else 1
+            again.play(move)
+        expected.append(chance)
+    assert len(set(worlds.hands()[:, 0].tolist())) == len(worlds) == 5
+    assert weights == pytest.approx(np.array(expected) / sum(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize(("model", "blur"), [("net", False), ("pro", True), ("net", True)])
+def test_a_hand_that_would_have_swept_is_unlikely(model, blur):
+    worlds, weights = beliefs(after_a_trail().view(1), model, 300, blur=blur)
+    kings = ["K" in str(worlds.game(index).hands[0]) for index in range(len(worlds))]
+    assert weights.sum() == pytest.approx(1)
+    assert np.average(kings, weights=weights) < 0.5 * np.mean(kings)
+    assert not blur or weights.min() > 1e-8
+
+
+def test_every_world_looks_like_the_view_whoever_is_to_move():
+    game = after_a_trail()
+    for seat in (0, 1):
+        worlds, _ = beliefs(game.view(seat), count=20, actions="menu")
+        assert {worlds.game(index).view(seat) for index in range(20)} == {game.view(seat)}
+        assert len(np.unique(worlds.information_keys(seat), axis=0)) == 1
+        assert worlds.encoding.actions == "menu"
+
+
+def test_a_seed_fixes_the_worlds_and_without_a_model_all_weigh_the_same():
+    view = after_a_trail().view(1)
+    (first, weights), (same, _), (other, _) = (beliefs(view, None, 9, seed) for seed in (1, 1, 2))
+    assert first.hands().tolist() == same.hands().tolist() != other.hands().tolist()
+    assert weights == pytest.approx([1 / 9] * 9)
+
+
+def test_bad_arguments_are_named():
+    game = Game(Rules(), 0)
+    with pytest.raises(CasinoError, match="takes a View"):
+        beliefs(game)
+    with pytest.raises(CasinoError, match="count must be from 1"):
+        beliefs(game.view(0), count=0)
+    with pytest.raises(CasinoError, match="needs a model"):
+        beliefs(game.view(0), None, blur=True)
