@@ -103,7 +103,7 @@ $(VENV)/.train: $(VENV)/.base
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.train
-	$(INSTALL) --editable '.[train,onnx,openspiel,web,dev]'
+	$(INSTALL) --editable '.[train,onnx,openspiel,jax,llm,textarena,web,dev]'
 	@touch $@
 
 $(VENV)/.warm: $(VENV)/.dev $(KERNELS)

@@ -1,5 +1,6 @@
 """The loops that are timed: random legal actions, with observation and mask at every step."""
 
+import functools
 import random
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -44,6 +45,56 @@ def batch(games: int, rules: str, **arguments: Any) -> Loop:
     for _ in range(60):  # past the first round
         step()
     return step
+
+
+def in_scan(env: Any, step: Any, games: int = 1024, length: int = 16) -> Loop:
+    """A JAX environment, ours or pgx's, in one jitted ``scan`` that samples, steps and restarts.
+
+    One random number for each game is spread over its actions by multiplying, and the legal action
+    with the greatest product is taken. A number for every action would cost more than the step.
+    """
+    import jax
+    import jax.numpy as jnp
+
+    # XLA finds the greatest of 32 numbers quickly, and that of more slowly, so they go in parts.
+    places = np.arange(env.num_actions, dtype=np.uint32)
+    spare = -len(places) % min(len(places), 32)
+    places = np.pad(places, (0, spare)).reshape(-1, min(len(places), 32))
+    factors = np.random.default_rng(0).integers(2**32, size=places.shape, dtype=np.uint32) | 1
+
+    def advance(state: Any, key: Any) -> tuple[Any, Any]:
+        keys = jax.random.split(key, games)
+        legal = jnp.pad(state.legal_action_mask, ((0, 0), (0, spare))).reshape(-1, *places.shape)
+        parts = (
+            jnp.where(legal[:, part], (keys[:, :1] * factors[part]) >> 8 << 8 | places[part], 0)
+            for part in range(len(places))
+        )
+        actions = functools.reduce(jnp.maximum, parts).max(axis=1) & 0xFF
+        return jax.vmap(step)(state, actions.astype(np.int32), keys), None
+
+    @jax.jit
+    def run(state: Any, key: Any) -> Any:
+        keys = jax.random.split(key, length + 1)
+        return jax.lax.scan(advance, state, keys[1:])[0], keys[0]
+
+    key = jax.random.PRNGKey(0)
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
+
+    def steps() -> int:
+        nonlocal carried
+        carried = jax.block_until_ready(run(*carried))
+        return games * length
+
+    for _ in range(4):  # past the first round
+        steps()
+    return steps
+
+
+def jax_batch(rules: str, **arguments: Any) -> Loop:
+    from casino_env.envs.jax import make
+
+    env = make(rules, auto_reset=True, **arguments)
+    return in_scan(env, env.step)
 
 
 def choosing(games: int, rules: str) -> Loop:

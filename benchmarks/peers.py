@@ -1,11 +1,10 @@
 """Other libraries' loops, made as like ours as each allows."""
 
 import random
-from typing import Any
 
 import numpy as np
 
-from benchmarks.loops import aec
+from benchmarks.loops import aec, in_scan
 from benchmarks.timing import Loop
 
 
@@ -32,31 +31,13 @@ def tictactoe() -> Loop:
     return aec(pettingzoo.make("aec", "classic/tictactoe-v3"))
 
 
-def pgx_batch(name: str, games: int = 1024) -> Loop:
-    """Sampling, stepping and restarting in one jitted call."""
-    import jax
+def pgx_batch(name: str) -> Loop:
+    """At its best: inside ``scan``, with its own ``auto_reset``."""
     import pgx
     from pgx.experimental import auto_reset
 
     env = pgx.make(name)
-    step_all = jax.vmap(auto_reset(env.step, env.init))
-
-    @jax.jit
-    def advance(state: Any, key: Any) -> Any:
-        key, choosing, stepping = jax.random.split(key, 3)
-        actions = jax.random.categorical(choosing, jax.numpy.log(state.legal_action_mask))
-        return step_all(state, actions, jax.random.split(stepping, games)), key
-
-    key = jax.random.PRNGKey(0)
-    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
-
-    def step() -> int:
-        nonlocal carried
-        carried = advance(*carried)
-        carried[0].observation.block_until_ready()
-        return games
-
-    return step
+    return in_scan(env, auto_reset(env.step, env.init))
 
 
 def open_spiel_hearts() -> Loop:

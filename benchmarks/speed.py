@@ -47,6 +47,8 @@ RIVALS: list[tuple[str, tuple[str, ...], float | str]] = [
     *((f"Batch, `{game}`, `menu`", MAHJONG, 5) for game in GAMES),
     ("Batch, `scopa`, `menu`", MAHJONG, ""),
     ("`States`, `finnish`, `menu`", MAHJONG, ""),
+    *((f"JAX, `{game}`, `steps`", LEDUC[:1], 1.5) for game in GAMES),
+    *((f"JAX, `{game}`, `menu`", MAHJONG[:1], 7) for game in GAMES),
     (PLAYOUTS, (HEARTS,), 2),
 ]
 
@@ -58,7 +60,7 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def chart(rates: dict[str, Rate], theirs: Iterable[str]) -> bytes:
-    figure = Figure(figsize=(8, 6.5), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8, 7.5), dpi=110, layout="constrained")
     axes = figure.subplots()
     names = sorted(rates, key=lambda name: rates[name].median)
     for is_peer, label, colour in ((False, "casino-env", "#1b7f4f"), (True, "Peers", "#8a8f98")):
@@ -82,6 +84,8 @@ def peers_section(files: dict[str, bytes]) -> str:
         for actions in ENCODINGS:
             for game in (*GAMES, "scopa"):
                 ours[f"Batch, `{game}`, `{actions}`"] = loops.batch(1024, game, actions=actions)
+            for game in GAMES:
+                ours[f"JAX, `{game}`, `{actions}`"] = loops.jax_batch(game, actions=actions)
             ours[f"`States`, `finnish`, `{actions}`"] = loops.states(
                 1024, "finnish", actions=actions
             )
@@ -118,7 +122,8 @@ def peers_section(files: dict[str, bytes]) -> str:
 
 One core, two players and default arguments. Every loop takes random legal actions, makes the
 observation and the mask at each step, and restarts finished games; choosing the action is timed
-too. Batches hold 1,024 games, and pgx's are jitted. Playouts make no observations. Ours shuffle and
+too. Batches hold 1,024 games. Ours in JAX and pgx's run in one jitted `scan`, with the same cheap
+sampler, and each with its own way to restart. Playouts make no observations. Ours shuffle and
 deal each round. In `hearts` each card dealt counts as a step as well, and in EnvPool each restart.
 `history` is that of the deal.
 

@@ -29,7 +29,12 @@ def text_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```python" in text_of(p)], ids=lambda p: p.name
+    "page",
+    [
+        pytest.param(page, marks=pytest.mark.slow if page.name == "jax.md" else [], id=page.name)
+        for page in PAGES
+        if "```python" in text_of(page)
+    ],
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

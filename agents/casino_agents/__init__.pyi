@@ -11,6 +11,9 @@ from .evaluation import cross_play as cross_play
 from .evaluation import evaluate as evaluate
 from .evaluation import exploitability as exploitability
 from .evaluation import tournament as tournament
+from .language.agent import from_text as from_text
+from .language.endings import puzzles as puzzles
+from .language.endings import score_reply as score_reply
 from .registry import load as load
 from .search.equilibrium import solve as solve
 from .training.sb3.agent import from_sb3 as from_sb3

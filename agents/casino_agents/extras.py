@@ -11,6 +11,7 @@ _EXTRA_OF_MODULE = {
     "flask": "web",
     "onnx": "onnx",
     "onnxruntime": "onnx",
+    "openai": "llm",
     "ray": "ray",
     "sb3_contrib": "train",
     "stable_baselines3": "train",

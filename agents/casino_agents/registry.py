@@ -40,6 +40,9 @@ AGENTS = {
 }
 LADDER = tuple(name for name in reversed(AGENTS) if name != "ismcts")
 """The agents that need no extra, strongest first."""
+# A file that named this could send a key to any server, so it is trusted no more than a factory.
+_LLM = "llm"
+_LLM_FACTORY = "casino_agents.language.server:served_model"
 _SEARCH = "casino_agents.search:Search"
 _EQUILIBRIUM_LOADER = "casino_agents.search.equilibrium:load_equilibrium"
 _SB3_LOADER = "casino_agents.training.sb3.agent:load_sb3"
@@ -71,6 +74,8 @@ def load(
     target, options = split_options(text)
     if _is_built_in(spec):
         return _call(text, import_named(AGENTS[target]), options, seed)
+    if target == _LLM and isinstance(spec, str):
+        return _call(_LLM, import_named(_LLM_FACTORY), options, seed)
     if os.path.exists(target):
         return _from_path(text, Path(target), options, seed, allow_pickle)
     if names_code(text):
@@ -185,7 +190,7 @@ def split_options(spec: str) -> tuple[str, dict[str, Any]]:
 
 def policy_file(target: str | os.PathLike[str]) -> Path | None:
     """The file that ``load`` reads for a spec without options, if it reads one."""
-    if isinstance(target, str) and target in AGENTS:
+    if isinstance(target, str) and target in (*AGENTS, _LLM):
         return None
     path = Path(target, POLICY_FILE) if os.path.isdir(target) else Path(target)
     return path if os.path.isfile(path) else None
@@ -204,8 +209,10 @@ def named_files(spec: str | os.PathLike[str]) -> dict[str, Path]:
 
 
 def names_code(spec: str) -> bool:
-    """Whether a spec is a ``package.module:factory``."""
+    """Whether a spec is a ``package.module:factory``, or a language model on a server."""
     target = split_options(spec)[0]
+    if target == _LLM:
+        return True
     is_factory = FACTORY.fullmatch(target) and target.partition(":")[0] not in AGENTS
     return bool(is_factory) and not os.path.exists(target)
 
@@ -213,8 +220,8 @@ def names_code(spec: str) -> bool:
 def files_read(spec: str | os.PathLike[str]) -> list[Path]:
     """The files that an agent is made from. For a factory, this imports its module."""
     text = os.fspath(spec)
-    if names_code(text):
-        import_named(split_options(text)[0])
+    if names_code(text) and (target := split_options(text)[0]) != _LLM:
+        import_named(target)
     files = list(named_files(spec).values())
     if source := _source_file(text):
         files.append(source)

@@ -86,6 +86,14 @@ def _open_spiel() -> None:
     state.apply_action(state.legal_actions()[0])
 
 
+def _jax() -> None:
+    import jax
+
+    from casino_env.envs.jax import make
+
+    make().init(jax.random.PRNGKey(0))
+
+
 def _training() -> None:
     batch = BatchEnv(2, actions="menu", episode="round", reward="margin")
     batch.reset(seed=0)
@@ -105,6 +113,8 @@ def warm(workers: int | None, progress: Callable[[int, int], None], *, training:
     parts += (partial(use, **each) for use in (_batches, _states, _one_game) for each in _ENCODINGS)
     if importlib.util.find_spec("pyspiel"):
         parts.append(_open_spiel)
+    if importlib.util.find_spec("jax"):
+        parts.append(_jax)
     if training:
         parts = [_training]
     progress(0, len(parts))

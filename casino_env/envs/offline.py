@@ -1,5 +1,6 @@
 """Records as arrays, for offline reinforcement learning and imitation."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,8 @@ _COLUMNS: dict[str, Any] = {
     "seats": np.int8,
     "episodes": np.int64,
     "finished": np.bool_,
+    "_next_rows": np.int64,
+    "_final_observations": np.int8,
 }
 
 
@@ -57,6 +60,36 @@ class OfflineData:
     encoding: Encoding
     skipped: int
     """How many moves have no row, because a cut menu lacked them."""
+
+    _next_rows: NDArray[np.int64]
+    """By how many rows the same seat's next one lies ahead, or 0 if it has none."""
+    _final_observations: NDArray[np.int8]
+    """For each row that has none: what its seat saw when the record ended."""
+
+    @property
+    def terminated(self) -> NDArray[np.bool_]:
+        """Whether a row is its seat's last, in a match that was played to its end."""
+        return np.asarray((self._next_rows == 0) & self.finished)
+
+    @property
+    def truncated(self) -> NDArray[np.bool_]:
+        """Whether a row is its seat's last, in a record that stops before the match's end."""
+        return np.asarray((self._next_rows == 0) & ~self.finished)
+
+    @functools.cached_property
+    def next_observations(self) -> NDArray[np.int8]:
+        """What the seat saw at its next row, or after its last one at the record's end."""
+        return self._at_next_rows(self.observations, self._final_observations)
+
+    @functools.cached_property
+    def next_masks(self) -> NDArray[np.int8]:
+        """The masks that go with those. After a seat's last row, it is all 0."""
+        return self._at_next_rows(self.masks, 0)
+
+    def _at_next_rows(self, array: Array, at_ends: Any) -> Array:
+        found = array[np.arange(len(self)) + self._next_rows]
+        found[self._next_rows == 0] = at_ends
+        return np.asarray(found)
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -137,6 +170,8 @@ def records_to_arrays(
         skipped += sum(step.action is None and step.seat in seats for step in steps)
         columns = _columns(steps, record, gamma)
         columns["episodes"] = [index] * len(columns["actions"])
+        ends = zip(columns["seats"], columns["_next_rows"], strict=True)
+        columns["_final_observations"] = [episode.observe(seat)[0] for seat, on in ends if not on]
         for name, kind in _COLUMNS.items():
             buffers[name] += np.array(columns[name], kind).tobytes()
     if episode is None:
@@ -194,8 +229,12 @@ def _columns(steps: list[_Step], record: Record, gamma: float) -> dict[str, list
     rewards = _rewards(steps, record.rules.players)
     returns = [0.0] * len(rows)
     later_return = [0.0] * record.rules.players
+    next_rows = [0] * len(rows)
+    later_row: dict[int, int] = {}
     for index in reversed(range(len(rows))):
         seat = rows[index].seat
+        next_rows[index] = later_row.get(seat, index) - index
+        later_row[seat] = index
         later_return[seat] = rewards[index] + gamma * later_return[seat]
         returns[index] = later_return[seat]
     return {
@@ -206,6 +245,7 @@ def _columns(steps: list[_Step], record: Record, gamma: float) -> dict[str, list
         "returns": returns,
         "seats": [step.seat for step in rows],
         "finished": [record.finished] * len(rows),
+        "_next_rows": next_rows,
     }
 
 
@@ -230,6 +270,7 @@ def _assembled(buffers: dict[str, bytearray], encoding: Encoding, skipped: int) 
     arrays: dict[str, Array] = {
         name: np.frombuffer(buffers[name], kind) for name, kind in _COLUMNS.items()
     }
-    arrays["observations"] = arrays["observations"].reshape(-1, encoding.layout.size)
+    for name in ("observations", "_final_observations"):
+        arrays[name] = arrays[name].reshape(-1, encoding.layout.size)
     arrays["masks"] = arrays["masks"].reshape(-1, encoding.action_count)
     return OfflineData(**arrays, encoding=encoding, skipped=skipped)

@@ -91,6 +91,8 @@ def choose_all(agent: Any, views: Views, encoding: Encoding | None = None) -> Ar
             return agent._choose_all(views)
         own = encoding_of(agent, encoding).with_rules(views.rules)
         return moves_by_actions(own, views, lambda seen, masks, _: agent.act_batch(seen, masks))
+    except ChoiceFailed:  # it knows its view, or that no view is to blame
+        raise
     except Exception as error:
         index = 0 if len(views) == 1 else getattr(error, "game", None)
         if index is None:

@@ -199,7 +199,7 @@ def _item(scene: Scene, item: _Item, centre: float, y: float, width: float) -> I
 def _panel(scene: Scene) -> Iterator[Shape]:
     right = _PANEL + _PANEL_WIDTH
     yield Label(_PANEL, 38, "Game over" if scene.is_over else f"Round {scene.round}", 22, _WHITE)
-    yield Label(right, 38, f"to {scene.target}", 14, _GREY, "end")
+    yield Label(right, 38, scene.goal, 14, _GREY, "end")
     y = 52
     for number in range(len(scene.sides)):
         yield Box(_PANEL, y, _PANEL_WIDTH, 1, 0, _RULE)

@@ -8,7 +8,7 @@ from casino_env.engine.packing import unpack
 from casino_env.moves import Move, Verb
 from casino_env.position import Position
 from casino_env.rules.scoring import SUIT_NAMES
-from casino_env.rules.words import counted
+from casino_env.rules.words import counted, goal_of
 
 SIGNS = dict(zip("SHDC", "♠♥♦♣", strict=True))
 
@@ -77,7 +77,8 @@ class Scene:
     """A position as one seat knows it, or with all hands face up."""
 
     round: int
-    target: int
+    goal: str
+    """How long the match is, as in ``to 16``."""
     suit: str
     """What one card of the majority suit is called."""
     deck_size: int
@@ -100,7 +101,7 @@ class Scene:
     def heading(self) -> str:
         if not self.is_over:
             deck = counted(self.deck_size, "card")
-            return f"Round {self.round}, {deck} in the deck, to {self.target}"
+            return f"Round {self.round}, {deck} in the deck, {self.goal}"
         return f"Game over. {self.outcome}"
 
     @property
@@ -130,7 +131,7 @@ def scene_of(
     sheet = _sheet(position, sides) if _round_just_ended(position) else None
     return Scene(
         round=position._rounds_begun,
-        target=rules.target,
+        goal=goal_of(rules),
         suit=SUIT_NAMES[rules.majority_suit],
         deck_size=position.deck_size,
         is_over=position.is_over,

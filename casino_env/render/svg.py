@@ -8,6 +8,16 @@ from casino_env.render.shapes import Box, Drawing, Label, Polygon, Shape, Stamp
 _FONTS = "DejaVu Sans, Verdana, sans-serif"
 
 
+def document(drawing: Drawing) -> str:
+    """The text of an SVG file with one drawing."""
+    writer = SvgWriter()
+    content = writer._content(drawing)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {drawing.width} {drawing.height}"'
+        f' font-family="{_FONTS}">{writer.definitions()}{content}</svg>'
+    )
+
+
 class SvgWriter:
     """Defines the drawings of one HTML page, each once, for ``use`` elements to show."""
 

@@ -16,6 +16,7 @@ _PIPS = tuple(card // 4 + 1 if card.rank in "23456789T" else -1 for card in DECK
 def rulebook(rules: Rules) -> list[tuple[str, str]]:
     """Headings, each with a paragraph."""
     parts = {
+        "The deal": _deal,
         "A turn": _turn,
         "Values": _values,
         "Capturing": _capturing,
@@ -33,6 +34,14 @@ def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
+def goal_of(rules: Rules) -> str:
+    """How long a match is, as in ``to 16`` or ``one round``."""
+    if rules.rounds == 1:
+        return "one round"
+    limit = "" if rules.rounds is None else f" or {rules.rounds:,} rounds"
+    return f"to {rules.target}{limit}"
+
+
 def _exceptions(rules: Rules, numbers: Sequence[int], usual: Sequence[int]) -> str:
     """The cards whose number is not the usual one: by rank, where a whole rank agrees."""
     found = []
@@ -42,19 +51,28 @@ def _exceptions(rules: Rules, numbers: Sequence[int], usual: Sequence[int]) -> s
         if odd and odd == cards and len({numbers[card] for card in odd}) == 1:
             found.append((_RANK_NAMES.get(rank, f"any {rank}"), numbers[odd[0]]))
         else:
-            found += ((str(card).replace("T", "10"), numbers[card]) for card in odd)
+            found += ((str(card), numbers[card]) for card in odd)
     return ", ".join(f"{name} {number or 'none'}" for name, number in found)
 
 
 def _turn(rules: Rules) -> Iterator[str]:
     verbs = "capture or build" if rules.building else "capture"
-    yield f"Play one card: {verbs} with it, or trail it onto the table."
+    yield f"Play one card: {verbs} with it, or trail it, which lays it on the table."
+    yield "A capture puts your card and those that it takes into your pile, where they score."
     if not rules.free_trail:
         yield f"You must {verbs} if you can."
     elif rules.must_capture:
         yield "A card that can capture may not trail, but you may play another card."
     else:
         yield "You never have to capture."
+
+
+def _deal(rules: Rules) -> Iterator[str]:
+    table = f"{counted(rules.table_size, 'card')} face up" if rules.table_size else "none"
+    yield (
+        f"Each of the {rules.players} players gets {counted(rules.hand_size, 'card')}, and the"
+        f" table gets {table}. The seats play in turn."
+    )
     yield "Empty hands are dealt again until the deck runs out, which ends the round."
     lacking = [rank for rank in RANKS if all(card.rank != rank for card in rules.deck)]
     lacks_only_whole_ranks = len(rules.deck) + len(lacking) * len(SUITS) == len(DECK)
@@ -122,7 +140,8 @@ def _building(rules: Rules) -> Iterator[str]:
 def _sweeps(rules: Rules) -> Iterator[str]:
     if not rules.sweep_points:
         return
-    yield f"A capture that clears the table earns {counted(rules.sweep_points, 'point')}."
+    earned = counted(rules.sweep_points, "point")
+    yield f"A sweep is a capture that clears the table. It earns {earned}."
     if not rules.final_deal_sweeps:
         yield "None counts in the final deal."
     elif not rules.last_play_sweeps:
@@ -158,11 +177,14 @@ def _points(rules: Rules) -> Iterator[str]:
 
 
 def _match(rules: Rules) -> Iterator[str]:
-    if rules.lowest_wins:
-        yield f"The lowest total wins, once a round ends with any at {rules.target} or more."
+    best = "lowest" if rules.lowest_wins else "highest"
+    if rules.rounds == 1:
+        yield f"The match is one round, and the {best} score wins."
     else:
-        yield f"The highest total wins, once a round ends with it at {rules.target} or more."
-    if rules.rounds is not None:
-        yield f"The match ends after {counted(rules.rounds, 'round')} at the latest."
+        whose = "any" if rules.lowest_wins else "it"
+        yield f"The {best} total wins, once a round ends with {whose} at {rules.target} or more."
+        yield "If that total is shared, another round is played."
+        if rules.rounds is not None:
+            yield f"The match ends after {counted(rules.rounds, 'round')} at the latest."
     if rules.teams:
         yield "Seats 0 and 2 play against 1 and 3. Partners share a pile and a score."

@@ -9,7 +9,7 @@ import casino_env
 from casino_env import CasinoError, Game, Rules
 from casino_env.envs.offline import records_to_arrays
 from casino_env.records import Record, read_records, write_records
-from tests.helpers import FAMILY_SEEDS, ROOT, lively_move, random_switches
+from tests.helpers import FAMILY_SEEDS, ROOT, lively_move, random_switches, run_python
 
 SAMPLE = ROOT / "tests" / "samples" / "records-v1.jsonl"
 
@@ -136,3 +136,40 @@ def test_bad_input_is_refused(source, arguments, cause):
         source = Record.from_json(SAMPLE.read_text().splitlines()[0])
     with pytest.raises(CasinoError, match=cause):
         records_to_arrays(source, **arguments)
+
+
+@pytest.mark.parametrize("actions", ["steps", "menu"])
+def test_each_row_leads_to_its_seats_next_observation_or_to_the_end(actions):
+    games = [Game(Rules.preset("classic", players=3, rounds=1), seed) for seed in (0, 1)]
+    for game, length in zip(games, (48, 10), strict=True):
+        for _ in range(length):
+            game.play(list(game.legal_moves())[-1])
+    data = records_to_arrays(games, actions=actions)
+    for episode, game in enumerate(games):
+        for seat in range(3):
+            *rows, last = np.flatnonzero((data.episodes == episode) & (data.seats == seat))
+            following = [*rows[1:], last]
+            assert np.array_equal(data.next_observations[rows], data.observations[following])
+            assert np.array_equal(data.next_masks[rows], data.masks[following])
+            final, _ = data.encoding.observe(game.view(seat))
+            assert np.array_equal(data.next_observations[last], final)
+            assert not data.next_masks[last].any()
+            assert (data.terminated[last], data.truncated[last]) == (episode == 0, episode == 1)
+    assert (data.terminated.sum(), data.truncated.sum()) == (3, 3)
+
+
+@pytest.mark.slow
+def test_the_example_writes_a_dataset_that_minari_reads(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    from casino_agents import evaluate
+
+    result = evaluate("counter", "greedy", rounds=3, record=tmp_path / "games.jsonl")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    arguments = str(tmp_path / "games.jsonl"), "casino/counter-v0", "--agent", "counter"
+    done = run_python("examples/minari_dataset.py", *arguments)
+    assert done.stdout.endswith("Wrote 6 episodes and 144 steps.\n"), done.stderr
+    episodes = list(minari.load_dataset("casino/counter-v0"))
+    assert [episode.rewards.sum() for episode in episodes] == result.margins.ravel().tolist()
+    for episode in episodes:
+        assert episode.observations["action_mask"][range(24), episode.actions].all()
+        assert episode.terminations.tolist() == [False] * 23 + [True]

@@ -75,6 +75,8 @@ def test_every_example_is_tested():
         *LEARNERS,
         "batched_search",
         "depth_limited_solving",
+        "jax_self_play",  # this and the next are run by the tests of their parts
+        "minari_dataset",
         "openspiel_cfr",
         "optuna_sweep",
         "shared",

@@ -12,6 +12,7 @@ from casino_agents.cli.evaluate import eval_command
 from casino_agents.cli.exploit import exploit_command
 from casino_agents.cli.export import export_command
 from casino_agents.cli.play import play_command
+from casino_agents.cli.puzzles import puzzles_command
 from casino_agents.cli.replay import replay_command
 from casino_agents.cli.solve import solve_command
 from casino_agents.cli.stats import stats_command
@@ -37,6 +38,7 @@ app.command("exploit")(exploit_command)
 app.command("solve")(solve_command)
 app.command("benchmark")(benchmark_command)
 app.command("export")(export_command)
+app.command("puzzles")(puzzles_command)
 app.command("play")(play_command)
 app.command("replay")(replay_command)
 app.command("stats")(stats_command)

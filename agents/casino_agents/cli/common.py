@@ -15,7 +15,10 @@ from casino_agents.registry import AGENTS, playing_spec, read_pairs, rules_for
 from casino_agents.reports.text import printable
 from casino_env.rules import PRESETS, Rules
 
-SPEC_HELP = f"One of {', '.join(AGENTS)}; a run's folder; a policy file; or package.module:factory."
+SPEC_HELP = (
+    f"One of {', '.join(AGENTS)}; a run's folder; a policy file; llm:model=NAME,url=URL; or"
+    " package.module:factory."
+)
 RULES_HELP = f"One of {', '.join(PRESETS)}; or a TOML file of rules."
 
 

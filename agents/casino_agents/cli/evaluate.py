@@ -35,6 +35,9 @@ def eval_command(
     workers: common.WorkersOption = None,
     ray: common.RayOption = None,
     record: Annotated[Path | None, typer.Option(help="Write every game to this file.")] = None,
+    transcripts: Annotated[
+        Path | None, typer.Option(help="Write a language model's prompts and replies to this file.")
+    ] = None,
     per_deal: Annotated[Path | None, typer.Option(help="Write each game's result as CSV.")] = None,
     allow_pickle: common.PickleOption = False,
     json: common.JsonOption = False,
@@ -42,6 +45,7 @@ def eval_command(
     """Compare two agents on duplicate deals, with 95% intervals."""
     from casino_agents.evaluation import evaluate
     from casino_agents.evaluation.entrants import agents_in, entered
+    from casino_agents.evaluation.replies import TRANSCRIPTS
     from casino_agents.evaluation.result import DEAL_COLUMNS
     from casino_agents.registry import files_read
     from casino_env.support.files import check_outputs
@@ -49,7 +53,7 @@ def eval_command(
 
     if until_decided and rounds is None and matches is None:
         rounds = 100_000
-    outputs = (record, RECORDS), (per_deal, csv_kind(DEAL_COLUMNS))
+    outputs = (record, RECORDS), (transcripts, TRANSCRIPTS), (per_deal, csv_kind(DEAL_COLUMNS))
     with common.working("Playing") as progress:
         specs = [spec for spec in (a, b, partner_a, partner_b) if spec is not None]
         inputs = [file for spec in specs for file in files_read(spec)]
@@ -72,6 +76,7 @@ def eval_command(
             ray=ray,
             max_rounds=max_rounds,
             record=record,
+            transcripts=transcripts,
             progress=progress,
         )
     try:

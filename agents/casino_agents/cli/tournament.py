@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _OUT_HELP = "The folder for results, and to resume from.  [default: runs/tournament-<settings>]"
 _CROSS_PLAY_HELP = "Instead, play every pair as partners. It implies 4 players in teams."
 _AGAINST_HELP = "The fixed side of --cross-play. Twice, it names both seats.  [default: greedy]"
+_TRANSCRIPTS_HELP = "Keep the prompts and replies of language models, in a file for each pairing."
 _ASSUME_HELP = "Reuse stored results of your own code, and of another version of casino-env."
 
 AssumeOption = Annotated[bool, typer.Option("--assume-unchanged", help=_ASSUME_HELP)]
@@ -33,6 +34,7 @@ def tournament_command(
     ray: common.RayOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
     assume_unchanged: AssumeOption = False,
+    transcripts: Annotated[Path | None, typer.Option(metavar="DIR", help=_TRANSCRIPTS_HELP)] = None,
     cross_play: Annotated[bool, typer.Option("--cross-play", help=_CROSS_PLAY_HELP)] = False,
     against: Annotated[list[str] | None, typer.Option(metavar="SPEC", help=_AGAINST_HELP)] = None,
     allow_pickle: common.PickleOption = False,
@@ -65,6 +67,7 @@ def tournament_command(
             "out": out,
             "under": "runs" if out is None else None,
             "assume_unchanged": assume_unchanged,
+            "transcripts": transcripts,
             "workers": workers,
             "ray": ray,
             "progress": progress,

@@ -9,6 +9,8 @@ import numpy as np
 
 from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.luck import measure_luck
+from casino_agents.evaluation.replies import COUNTS, counts_of, transcript_line
+from casino_agents.language.agent import Exchange, TextAgent
 from casino_env import AgentError, Game, LastMoves, Moves, Record, Rules, States
 from casino_env.players.asking import ChoiceFailed, plays_batches
 from casino_env.support.checks import Array
@@ -35,6 +37,8 @@ class Outcomes:
     """Deals × seatings: the points by which side 0 was lucky. All are 0 unless it was measured."""
     seconds: Array
     """The time spent choosing and making moves: one row for each block × the two agents."""
+    replies: Array
+    """For agents that are asked in words: one row for each block × the two agents × ``COUNTS``."""
 
     @classmethod
     def joined(cls, blocks: Sequence["Outcomes"]) -> "Outcomes":
@@ -66,6 +70,7 @@ class Arena:
         max_rounds: int,
         *,
         record: bool,
+        transcribe: bool = False,
     ) -> None:
         self._rules = rules
         self._lineups = lineups
@@ -82,6 +87,8 @@ class Arena:
         )
         self._plies: list[tuple[int, LastMoves]] = []  # with the lineup that made the moves
         self._seconds = np.zeros((1, 2))
+        self._replies = np.zeros((1, 2, len(COUNTS)), np.int64)
+        self._exchanges: list[tuple[str, Exchange]] | None = [] if transcribe else None
         self._dealt_sweeps = np.zeros((len(self._states), rules.sides), np.int32)
 
     def play(self, *, correct_luck: bool = False) -> Outcomes:
@@ -100,7 +107,7 @@ class Arena:
         lucks = self._lucks() if correct_luck else np.zeros(len(states))
         by_game = sheets, rounds, states.is_over, *self._counts(), lucks
         by_deal = [array.reshape(len(self._seeds), sides, *array.shape[1:]) for array in by_game]
-        return Outcomes(*by_deal, seconds=self._seconds)  # type: ignore[misc]
+        return Outcomes(*by_deal, seconds=self._seconds, replies=self._replies)  # type: ignore[misc]
 
     def _count_dealt_sweeps(self, begun: Array) -> None:
         """Note what ``dealer_sweep`` gave, in the games whose round has just ``begun``."""
@@ -123,6 +130,24 @@ class Arena:
                     raise self._stopped(seated.name, failure) from failure
                 self._seconds[0, number] += working_clock() - started
                 self._plies.append((number, self._states.last_moves))
+                if isinstance(seated.agent, TextAgent):
+                    self._note_replies(number, seated)
+
+    def _note_replies(self, number: int, seated: Seated) -> None:
+        """Those by which a lineup's agent has just moved, if it moved in any game."""
+        games = np.flatnonzero(self._states.last_moves.made).tolist()
+        exchanges = seated.agent.exchanges if games else []
+        self._replies[0, number] += counts_of(exchanges)
+        if self._exchanges is not None:
+            self._exchanges += ((seated.name, e._replace(game=games[e.game])) for e in exchanges)
+
+    def transcripts(self, first_deal: int) -> str:
+        """The lines of a file of transcripts, game by game. Needs ``transcribe``."""
+        lines = []
+        for name, exchange in sorted(self._exchanges or (), key=lambda each: each[1].game):
+            deal, side = divmod(exchange.game, self._rules.sides)
+            lines.append(transcript_line(exchange, name, first_deal + deal, side))
+        return "".join(lines)
 
     def _counts(self) -> tuple[Array, Array, Array]:
         """For each game: the sweeps and the builds of each side, and the moves of each lineup."""

@@ -84,15 +84,18 @@ class Played(NamedTuple):
 
     outcomes: Outcomes
     records: str
+    transcripts: str
     warned: list[tuple[str, type[Warning], str, int]]
 
 
 class Duel:
     """All that a process needs to play any block between two sides."""
 
-    def __init__(self, a: Side, b: Side, terms: Terms, *, record: bool = False) -> None:
+    def __init__(
+        self, a: Side, b: Side, terms: Terms, *, record: bool = False, transcribe: bool = False
+    ) -> None:
         self.terms = terms
-        self._record = record
+        self._kept = {"record": record, "transcribe": transcribe}
         self.entrants: list[Entrant] = []
         for entrant in (*a, *b):
             self.entrants.append(functools.reduce(Entrant.apart_from, self.entrants, entrant))
@@ -117,10 +120,11 @@ class Duel:
                 list(map(Seated.of, side, own))
                 for side, own in zip(self.sides, streams.reshape(2, 2).T.tolist(), strict=True)
             ]
-            arena = Arena(rules, lineups, seeds, terms.max_rounds, record=self._record)
+            arena = Arena(rules, lineups, seeds, terms.max_rounds, **self._kept)
             outcomes = arena.play(correct_luck=terms.correct_luck)
         warned = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
-        return Played(outcomes, arena.records() if self._record else "", warned)
+        records = arena.records() if self._kept["record"] else ""
+        return Played(outcomes, records, arena.transcripts(first), warned)
 
     def result(self, played: Sequence[Outcomes], looks: int = 1) -> Evaluation:
         """The evaluation of its first blocks, as one of so many ``looks``."""

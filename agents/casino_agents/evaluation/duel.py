@@ -9,6 +9,7 @@ from casino_agents.evaluation.blocks import MAX_DEALS as MAX_DEALS
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
 from casino_agents.evaluation.entrants import Side, agents_in, entered, side_of
 from casino_agents.evaluation.intervals import looks
+from casino_agents.evaluation.replies import TRANSCRIPTS, require_text_agent
 from casino_agents.evaluation.result import Evaluation
 from casino_agents.parallel import Workers
 from casino_agents.registry import files_read, rules_for
@@ -32,6 +33,7 @@ def evaluate(
     ray: str | None = None,
     max_rounds: int = 50,
     record: str | os.PathLike[str] | None = None,
+    transcripts: str | os.PathLike[str] | None = None,
     allow_pickle: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
@@ -47,6 +49,7 @@ def evaluate(
     number. An agent's failure raises ``AgentError``.
 
     ``correct_luck`` adds a ``corrected_margin``, which has the same mean and a narrower interval.
+    ``transcripts`` is a file for the prompts and the replies of agents that are asked in words.
     """
     a = entered(a, allow_pickle=allow_pickle)
     b = entered(b, allow_pickle=allow_pickle)
@@ -55,12 +58,14 @@ def evaluate(
     stops = looks(terms.deals) if flag("until_decided", until_decided) else None
     one = side_of(a, terms.rules)
     other = side_of(b, terms.rules)
-    if record is not None:
+    if transcripts is not None:
+        require_text_agent([*one, *other])
+    outputs = [(record, RECORDS), (transcripts, TRANSCRIPTS)]
+    if outputs := [(path, kind) for path, kind in outputs if path is not None]:
         specs = (each.spec for each in (*one, *other) if each.spec is not None)
-        check_outputs([(record, RECORDS)], [file for spec in specs for file in files_read(spec)])
-    return play_duel(
-        one, other, terms, workers, ray=ray, stops=stops, record=record, progress=progress
-    )
+        check_outputs(outputs, [file for spec in specs for file in files_read(spec)])
+    files = {"record": record, "transcripts": transcripts}
+    return play_duel(one, other, terms, workers, ray=ray, stops=stops, progress=progress, **files)
 
 
 def play_duel(
@@ -72,20 +77,26 @@ def play_duel(
     ray: str | None = None,
     stops: Sequence[int] | None = None,
     record: str | os.PathLike[str] | None = None,
+    transcripts: str | os.PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
     """``evaluate``, for checked arguments. At any of the ``stops`` it may name the stronger."""
-    duel = Duel(one, other, terms, record=record is not None)
+    duel = Duel(one, other, terms, record=record is not None, transcribe=transcripts is not None)
     outcomes = []
     stops = stops or [terms.deals]
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(workers, ray=ray))
-        write = None if record is None else stack.enter_context(replacing(record))
+        write_records, write_transcripts = (
+            None if path is None else stack.enter_context(replacing(path))
+            for path in (record, transcripts)
+        )
         blocks = stack.enter_context(contextlib.closing(play_blocks([duel], pool, stops)))
         for block, played in blocks:
             outcomes.append(played.outcomes)
-            if write:
-                write(played.records.encode())
+            if write_records:
+                write_records(played.records.encode())
+            if write_transcripts:
+                write_transcripts(played.transcripts.encode())
             if progress:
                 progress(block.end, terms.deals)
             if block.end in stops:

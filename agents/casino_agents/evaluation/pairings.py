@@ -13,6 +13,7 @@ from pydantic import Field, FiniteFloat, NonNegativeInt
 from casino_agents.evaluation.blocks import Duel, Terms, play_blocks
 from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import Interval
+from casino_agents.evaluation.replies import TRANSCRIPTS, require_text_agent
 from casino_agents.evaluation.result import PROTOCOL
 from casino_agents.evaluation.standings import FORMAT_VERSION, Pairing
 from casino_agents.evaluation.store import Layout, Origin, Result, Store
@@ -22,7 +23,7 @@ from casino_agents.registry import AGENTS, source_hash, split_options
 from casino_agents.reports.tournament import REPORT_FILES
 from casino_env import CasinoError, Rules
 from casino_env.support.checks import flag, integer, listed, shown
-from casino_env.support.files import PathLike, sole_writer, write_file
+from casino_env.support.files import PathLike, check_outputs, sole_writer, write_file
 
 MAX_AGENTS = 64
 _LAYOUT = Layout(
@@ -134,6 +135,7 @@ class _StoredPairing(Result):
     games_cut_off: NonNegativeInt
     wins: list[Annotated[float, Field(ge=0, le=1)]]
     margins: list[FiniteFloat] | None = None
+    replies: list[Annotated[list[NonNegativeInt], Field(min_length=4, max_length=4)]] | None = None
 
 
 class Schedule:
@@ -145,12 +147,21 @@ class Schedule:
         terms: Terms,
         settings: dict[str, Any],
         store: Store | None,
+        transcripts: PathLike | None = None,
     ) -> None:
+        """``transcripts`` is a folder, for a file of each pairing that has any."""
+        self._transcripts = transcripts
+        if transcripts is not None:
+            require_text_agent(each for pair in sides.values() for side in pair for each in side)
+            check_outputs((self._transcript_file(pair), TRANSCRIPTS) for pair in sides)
         self._sides = sides
         self._terms = terms
         self._settings = settings
         self._store = store
         self._origins = _origins(sides) if store else {}
+
+    def _transcript_file(self, pair: Pair) -> Path:
+        return Path(self._transcripts or "", f"{pair[0]}-{pair[1]}.jsonl")
 
     def play(
         self, workers: Workers, progress: Callable[[int, int], None] | None
@@ -160,18 +171,27 @@ class Schedule:
         with workers:
             done = self._stored(self._store) if self._store else {}
             missing = [pair for pair in self._sides if pair not in done]
-            duels = [Duel(*self._sides[pair], self._terms) for pair in missing]
+            transcribe = self._transcripts is not None
+            duels = [
+                Duel(*self._sides[pair], self._terms, transcribe=transcribe) for pair in missing
+            ]
             outcomes = []
+            lines = []
             with contextlib.closing(play_blocks(duels, workers)) as blocks:
                 for block, played in blocks:
                     outcomes.append(played.outcomes)
+                    lines.append(played.transcripts)
                     if progress:
                         progress(len(done) * deals + block.end, len(self._sides) * deals)
                     if block.end < deals:
                         continue
                     pair = missing[block.duel]
                     result = duels[block.duel].result(outcomes)
+                    if any(lines):
+                        write_file(self._transcript_file(pair), "".join(lines))
                     outcomes = []
+                    lines = []
+                    replies = result._outcomes.replies.sum(axis=0)
                     done[pair] = Pairing(
                         *pair,
                         wins=result.wins.mean(axis=1),
@@ -179,6 +199,7 @@ class Schedule:
                         games_cut_off=result.to_dict()["games_cut_off"],
                         corrected_margin=result.corrected_margin,
                         margins=result.margins_by_deal() if "against" in self._settings else None,
+                        replies=replies.tolist() if replies.any() else None,
                     )
                     if self._store:
                         self._save(self._store, done[pair])
@@ -224,7 +245,9 @@ class Schedule:
             raise damaged from None
         wins = np.array(stored.wins)
         margins = np.array(stored.margins) if stored.margins else None
-        return Pairing(*pair, wins, margin, stored.games_cut_off, corrected, margins)
+        return Pairing(
+            *pair, wins, margin, stored.games_cut_off, corrected, margins, stored.replies
+        )
 
     def _save(self, store: Store, pairing: Pairing) -> None:
         store.set_aside()
@@ -241,6 +264,7 @@ class Schedule:
             games_cut_off=pairing.games_cut_off,
             wins=pairing.wins.tolist(),
             margins=None if pairing.margins is None else pairing.margins.tolist(),
+            replies=pairing.replies,
             **pairing._margins(),
         )
         pair = (pairing.a, pairing.b)

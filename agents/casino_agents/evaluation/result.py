@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from casino_agents.evaluation.arena import Outcomes
 from casino_agents.evaluation.intervals import Interval, rate_interval, ratio_interval
+from casino_agents.evaluation.replies import reply_figures
+from casino_agents.reports.results import describe_replies
 from casino_env import Rules
 from casino_env.rules.rules import round_points
 from casino_env.support.checks import Array
@@ -182,6 +184,15 @@ class Evaluation:
             for agent, share in enumerate((_own, _rivals))
         ]
 
+    @property
+    def replies(self) -> list[dict[str, Any]]:
+        """For each side that was asked in words: its counts, and its rates of the last two.
+
+        It counts the ``turns``, the ``replies``, the ``illegal`` ones and the ``fallbacks``.
+        """
+        named = zip(self.names, self._outcomes.replies.sum(axis=0), strict=True)
+        return reply_figures(named).get("replies", [])  # type: ignore[no-any-return]
+
     def to_dict(self) -> dict[str, Any]:
         """What ``casino eval --json`` prints."""
         stronger = self.stronger
@@ -207,6 +218,7 @@ class Evaluation:
             "by_seat": [{k: v._asdict() for k, v in seat.items()} for seat in self.by_seat],
             "by_category": {name: part._asdict() for name, part in self.by_category.items()},
             "agents": self.agents,
+            **({"replies": self.replies} if self.replies else {}),
         }
 
     def save_deals(self, path: str | os.PathLike[str]) -> None:
@@ -246,6 +258,6 @@ class Evaluation:
             f"{a} against {b}, {self.deals:,} duplicate {self.unit}:"
             f" margin {margin.mean:+.2f} ({margin.low:+.2f} to {margin.high:+.2f}) points a round,"
             f"{luckless} win rate {wins.mean:.1%} ({wins.low:.1%} to {wins.high:.1%}). {verdict}"
-        )
+        ) + "".join(f" {describe_replies(each)}" for each in self.replies)
 
     __repr__ = __str__

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from casino_agents.evaluation.intervals import Interval, rate_interval
 from casino_agents.evaluation.ratings import Ratings
+from casino_agents.evaluation.replies import reply_figures
 from casino_agents.reports import printable
 from casino_agents.reports.results import spread
 from casino_agents.reports.tournament import describe, write_reports
@@ -36,6 +37,8 @@ class Pairing:
     """The margin with the luck of the deals taken out, with ``correct_luck``."""
     margins: NDArray[np.float64] | None = field(default=None, repr=False)
     """In cross-play, a margin for each deal. Some stored pairings lack them."""
+    replies: list[list[int]] | None = field(default=None, repr=False)
+    """For the two sides, if either was asked in words: the counts of ``Evaluation.replies``."""
 
     @property
     def win_rate(self) -> Interval:
@@ -122,6 +125,11 @@ class Tournament:
             "games_cut_off": sum(pairing.games_cut_off for pairing in self.pairings),
             "standings": self.standings,
             "cross_table": cells,
+            **reply_figures(
+                (self.names[agent], counts)
+                for each in self.pairings
+                for agent, counts in zip((each.a, each.b), each.replies or (), strict=False)
+            ),
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:

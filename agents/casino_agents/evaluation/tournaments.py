@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from casino_agents.evaluation.pairings import (
     settings_of,
 )
 from casino_agents.evaluation.ratings import fit_ratings
+from casino_agents.evaluation.replies import reply_figures
 from casino_agents.evaluation.result import points_at_stake
 from casino_agents.evaluation.standings import Pairing, Tournament
 from casino_agents.parallel import Workers
@@ -45,6 +46,7 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     under: str | os.PathLike[str] | None = None,
     assume_unchanged: bool = False,
+    transcripts: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     max_rounds: int = 50,
@@ -61,7 +63,8 @@ def tournament(
     it, and one with other settings is refused. ``under`` is instead a place for a folder named
     after the settings. With neither, nothing is written. The pairings of agent objects and of
     your own code are played again, as are all once casino-env has changed, unless you
-    ``assume_unchanged``.
+    ``assume_unchanged``. ``transcripts`` is a folder for the prompts and the replies of agents that
+    are asked in words, with a file for each pairing that is played.
 
     ``progress`` is told the deals done and their number, over all pairings. ``workers``,
     ``ray`` and ``correct_luck`` are as in ``evaluate``. Ratings go by wins, which keep their luck.
@@ -76,7 +79,7 @@ def tournament(
     players = list(entrants.values())
     pairs_of = itertools.combinations if rules.sides == 2 else itertools.permutations
     sides = {(a, b): ([players[a]], [players[b]]) for a, b in pairs_of(range(len(players)), 2)}
-    schedule = Schedule(sides, terms, settings, store)
+    schedule = Schedule(sides, terms, settings, store, transcripts)
     pairings, resumed = schedule.play(Workers(workers, ray=ray), progress)
 
     wins = {(each.a, each.b): each.wins for each in pairings}
@@ -127,6 +130,12 @@ class CrossPlay:
         gaps = np.mean(alike, axis=0) - np.mean(mixed, axis=0)
         return ratio_interval(gaps, np.ones(len(gaps)), stake=stake)
 
+    def _replies(self) -> Iterator[tuple[str, list[int]]]:
+        against = " + ".join(agent["name"] for agent in self.settings["against"])
+        for (first, second), pairing in self.table.items():
+            names = f"{self.names[first]} + {self.names[second]}", against
+            yield from zip(names, pairing.replies or (), strict=False)
+
     def to_dict(self) -> dict[str, Any]:
         """What ``casino tournament --cross-play --json`` prints, and ``results.json`` holds."""
         cells = [
@@ -145,6 +154,7 @@ class CrossPlay:
             "games_cut_off": sum(pairing.games_cut_off for pairing in self.table.values()),
             "cross_table": cells,
             "self_less_cross": {name: gap._asdict() for name, gap in self.self_less_cross.items()},
+            **reply_figures(self._replies()),
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -174,6 +184,7 @@ def cross_play(
     out: str | os.PathLike[str] | None = None,
     under: str | os.PathLike[str] | None = None,
     assume_unchanged: bool = False,
+    transcripts: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     max_rounds: int = 50,
@@ -205,7 +216,7 @@ def cross_play(
         # An agent that partners itself is one entrant in both seats, as it is in `evaluate`.
         partners = [players[first]] if first == second else [players[first], players[second]]
         sides[first, second] = (partners, fixed)
-    schedule = Schedule(sides, terms, settings, store)
+    schedule = Schedule(sides, terms, settings, store, transcripts)
     pairings, resumed = schedule.play(Workers(workers, ray=ray), progress)
 
     table = dict(zip(sides, pairings, strict=True))

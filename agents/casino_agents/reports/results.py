@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from casino_agents.reports.text import printable
+
 Results: TypeAlias = Mapping[str, Any]
 Estimate: TypeAlias = Mapping[str, Any]
 """A ``mean``, with its interval's ``low`` and ``high``. An end without a bound is ``None``."""
@@ -33,8 +35,18 @@ def side_of(estimate: Estimate, even: float) -> int:
     return 0
 
 
+def describe_replies(figures: Results) -> str:
+    """How an agent that was asked in words kept to the rules, in a sentence."""
+    return (
+        f"Of the {figures['replies']:,} replies of {printable(figures['name'])},"
+        f" {figures['illegal_rate']:.1%} were illegal, and its fallback made"
+        f" {figures['fallback_rate']:.1%} of its {figures['turns']:,} choices."
+    )
+
+
 def cautions(results: Results) -> Iterator[str]:
     """What a reader must know to understand the figures of an evaluation or a tournament."""
+    yield from map(describe_replies, results.get("replies", ()))
     if results.get("separated"):
         yield (
             "Some agents took no win from the rest, so the games put no bound on that gap."

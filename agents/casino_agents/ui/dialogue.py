@@ -10,13 +10,15 @@ from rich.text import Text
 
 from casino_agents.reports.text import printable, sentence
 from casino_agents.ui.play.open_match import OpenMatch
-from casino_agents.ui.typed_moves import moves_meant, moves_on_offer
 from casino_env import CasinoError, Move
+from casino_env.envs.text import AmbiguousMove, read_move
+from casino_env.envs.text.typed import NotNotation, moves_on_offer
 from casino_env.render.scene import Scene, leftovers_of, play_in, scene_of
 from casino_env.render.terminal import Screen
 from casino_env.rules.words import rulebook
 
 _LISTED = 16
+_ALL_LISTED = 256
 _QUITS = ("quit", "q", "exit")
 _UNDOS = ("undo", "u")
 _HELP = (
@@ -70,7 +72,7 @@ class Dialogue:
         self._was_saved = True
         self._commands: dict[tuple[str, ...], Callable[[], None]] = {
             ("hint", "h"): self._hint,
-            ("moves", "m"): lambda: self._screen.show(self._offer(None)),
+            ("moves", "m"): lambda: self._screen.show(self._offer(_ALL_LISTED)),
             ("table", "t"): self._show_turn,
             ("rules", "r"): self._rules,
             ("help", "?"): self._help,
@@ -134,14 +136,12 @@ class Dialogue:
             if line.lower() in names:
                 command()
                 return None
-        digits = line.rstrip(".)")
-        if digits.isdecimal() and len(digits) < 9:
-            if not 1 <= int(digits) <= len(self._numbers):
-                raise CasinoError(f"the moves listed are 1 to {len(self._numbers)}")
-            return list(self._numbers)[int(digits) - 1]
-        moves = moves_meant(line, self._match.view)
-        if len(moves) == 1:
-            return moves[0]
+        try:
+            return read_move(line, self._match.view, list(self._numbers))
+        except NotNotation as error:
+            raise CasinoError(f"{error}, or type help") from None
+        except AmbiguousMove as error:
+            moves = error.moves
         self._screen.say("Which of these?")
         self._screen.show(self._listing(moves[: 2 * _LISTED]))
         if len(moves) > 2 * _LISTED:
@@ -172,14 +172,9 @@ class Dialogue:
         height = screen.console.height - len(offer) - len(self._match.names) - 2
         screen.show([Text(), *screen.scene(self._scene(), height), *offer])
 
-    def _offer(self, most: int | None) -> list[Text]:
+    def _offer(self, most: int) -> list[Text]:
         """A listing of at ``most`` so many moves, with one for each card and verb if they fit."""
-        moves, are_all = moves_on_offer(self._match.view)
-        if most is not None and len(moves) > most:
-            firsts = {(move.card, move.verb): move for move in reversed(moves)}.values()
-            kept = sorted(moves, key=lambda move: move not in firsts)[:most]
-            moves = [move for move in moves if move in kept]
-            are_all = False
+        moves, are_all = moves_on_offer(self._match.view, most)
         lines = self._listing(moves)
         if not are_all:
             more = "There are more: type a card to see its moves, or type any move in full."

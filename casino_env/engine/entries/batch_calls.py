@@ -13,6 +13,7 @@ Every entry, here and in the files beside this, names its arrays alike:
 - ``final_states``, ``final_logs``: as ``states`` and ``logs``, for a game just before it restarts.
 """
 
+from casino_env.engine.compiler.bits import wrapping_product, wrapping_sum
 from casino_env.engine.compiler.jit import entry
 from casino_env.engine.compiler.structs import copy_struct
 from casino_env.engine.encoding.draft import random_move
@@ -56,6 +57,17 @@ def derive_seeds(seed: int, purpose: int, first: int, out: Array) -> None:
     """Fill ``out`` with the seeds that ``seed`` gives for a purpose, from number ``first`` on."""
     for index in range(len(out)):
         out[index] = derive(derive(seed, purpose), first + index)
+
+
+@entry
+def add_checksums(words: Array, factors: Array, sums: Array) -> None:
+    """Add a hash of each row of 32-bit ``words`` to its sum. Those have 64 bits, and wrap."""
+    for game in range(len(words)):
+        row = words[game]
+        total = sums[game]
+        for place in range(len(factors)):
+            total = wrapping_sum(total, wrapping_product(row[place], factors[place]))
+        sums[game] = total
 
 
 @entry

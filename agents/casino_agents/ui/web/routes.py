@@ -15,10 +15,10 @@ from casino_agents.reports.text import printable, sentence
 from casino_agents.ui.play.open_match import OpenMatch
 from casino_agents.ui.replay import Replay
 from casino_agents.ui.replay_files import replay_page
-from casino_agents.ui.typed_moves import moves_meant
 from casino_agents.ui.web.page import choices, coming, play_page, state_of
 from casino_agents.ui.web.room import Room
 from casino_env import AgentError, CasinoError
+from casino_env.envs.text.typed import moves_meant
 from casino_env.support.checks import shown
 from casino_env.support.reading import parse_json
 

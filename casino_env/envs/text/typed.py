@@ -1,11 +1,15 @@
-"""Reading the moves that a player types, in looser forms than the notation allows."""
+"""Reading one move as a player types it, in looser forms than the notation allows."""
 
 import itertools
 import re
 import unicodedata
 from dataclasses import dataclass
 
-from casino_env import Card, CasinoError, Encoding, IllegalMove, Move, Verb, View, parse_cards
+from casino_env.cards import Card, parse_cards
+from casino_env.encoding import Encoding
+from casino_env.errors import CasinoError, IllegalMove
+from casino_env.game import View
+from casino_env.moves import Move, Verb
 from casino_env.support.checks import shown
 
 _LONGEST = 400
@@ -15,10 +19,18 @@ _VERBS = {
     **dict.fromkeys(("take", "takes", "capture", "captures", "x"), Verb.CAPTURE),
     **dict.fromkeys(("build", "builds", "raise", "raises"), Verb.BUILD),
 }
-_FILLERS = ("on", "and", "to", "play")
+_FILLERS = ("on", "and", "to", "play", "the", "my", "a", "an")
 # A card needs no space before the next, and may have one before a suit's sign.
-_CARD = r"(?:10|[2-9atjqk])(?:[shdc]| ?[♠♥♦♣♤♡♢♧][\ufe0e\ufe0f]?)"
-_WORD = re.compile(rf"(?:{_CARD})+(?![^\s,;+&.])|[^\s,;+&.]+")
+CARD = r"(?:10|[2-9atjqk])(?:[shdc]| ?[♠♥♦♣♤♡♢♧][\ufe0e\ufe0f]?)"
+_WORD = re.compile(rf"(?:{CARD})+(?![^\s,;+&.])|[^\s,;+&.]+")
+
+
+class NotNotation(IllegalMove):
+    """Some text is not a move, nor a part of one."""
+
+    def __init__(self, cause: str = "this names no move") -> None:
+        forms = "CARD trails, CARD takes CARDS or CARD builds VALUE on CARDS"
+        super().__init__(cause if forms in cause else f"{cause}: write {forms}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +43,16 @@ class _Words:
     table_cards: tuple[Card, ...]
 
 
-def moves_on_offer(view: View) -> tuple[list[Move], bool]:
-    """Legal moves, the richest captures first, and whether they are all that there are."""
+def moves_on_offer(view: View, most: int = _MENU_SIZE) -> tuple[list[Move], bool]:
+    """Legal moves, the richest captures first, and whether they are all that there are.
+
+    A list that is cut to at ``most`` so many keeps one for each card and verb, if those fit.
+    """
     moves = Encoding(view.rules, "menu", menu_size=_MENU_SIZE, lookahead=False).menu(view)
-    one_more = next(itertools.islice(view.legal_moves(), len(moves), None), None)
-    return list(moves), one_more is None
+    firsts = set({(move.card, move.verb): move for move in reversed(moves)}.values())
+    kept = set(sorted(moves, key=lambda move: move not in firsts)[:most])
+    one_more = next(itertools.islice(view.legal_moves(), len(kept), None), None)
+    return [move for move in moves if move in kept], one_more is None
 
 
 def moves_meant(line: str, view: View) -> list[Move]:
@@ -74,7 +91,7 @@ def moves_meant(line: str, view: View) -> list[Move]:
 
 def _read(line: str) -> _Words:
     if len(line) > _LONGEST:
-        raise CasinoError(f"a move is at most {_LONGEST} characters long")
+        raise NotNotation(f"a move is at most {_LONGEST} characters long")
     names: list[str] = []
     verbs = set()
     values = set()
@@ -88,14 +105,14 @@ def _read(line: str) -> _Words:
             continue
         elif re.fullmatch(r"[0-9]{1,2}", word):
             values.add(int(word))
-        elif re.fullmatch(f"(?:{_CARD})+", word):
-            names += (name.replace(" ", "") for name in re.findall(_CARD, word))
+        elif re.fullmatch(f"(?:{CARD})+", word):
+            names += (name.replace(" ", "") for name in re.findall(CARD, word))
         else:
-            raise CasinoError(f"{shown(word)} is not a card or a command: type help for examples")
+            raise NotNotation(f"{shown(word)} is not a card or a verb")
     if values and not verbs <= {Verb.BUILD}:
         raise CasinoError(f"{min(values)} needs a suit, as in 8s or 10d")
     if played >= len(names) or len(verbs) > 1 or len(values) > 1:
-        raise CasinoError(f"cannot read {shown(line)} as one move: type help for examples")
+        raise NotNotation(f"cannot read {shown(line)} as one move")
     cards = list(parse_cards(names))
     verb = Verb.BUILD if values else next(iter(verbs), None)
     return _Words(cards.pop(played), verb, next(iter(values), None), tuple(cards))
@@ -109,8 +126,13 @@ def _readings(words: _Words, view: View) -> list[Move]:
     if words.verb is Verb.CAPTURE:
         return [capture]
     # A lone sum is the likeliest value, so if no reading is legal, its refusal is the one given.
-    total = sum(view.rules.table_values[card] for card in (words.card, *cards))
-    values = sorted(range(1, view.rules.top_value + 1), key=lambda value: (total % value, -value))
+    rules = view.rules
+    own_values = [rules.table_values[card] for card in (words.card, *cards)]
+    total = sum(own_values)
+    values = [value for value in range(rules.top_value, 0, -1) if total % value == 0]
+    is_too_high = all(own_values) and values[0] < max(own_values) and rules.building
+    if is_too_high and words.verb is Verb.BUILD and words.value is None:
+        raise IllegalMove(f"these make {total}, and a build is at most {rules.top_value}")
     builds = [
         Move(words.card, Verb.BUILD, value, cards)
         for value in (values if words.value is None else [words.value])

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casino_agents.ui.typed_moves import moves_meant, moves_on_offer
 from casino_env import CasinoError, Game
+from casino_env.envs.text.typed import moves_meant, moves_on_offer
 from tests.helpers import FAMILY_SEEDS, crowded_game, positions_in_play
 
 BUILD = {"cards": "2H 6C", "value": 8, "owner": 1}
@@ -60,11 +60,12 @@ def test_what_is_left_out_is_filled_in(line, moves):
         ("3c builds 7", "3C cannot build 7 now"),
         ("3c builds on 4s", "must still hold a card of value 7"),
         ("3c builds 11 on 4s", "from 1 to 10"),
+        ("td builds on 5d", "these make 15, and a build is at most 10"),
         ("td takes 4 6", "4 needs a suit"),
         ("td trails 4s", "touches no table card"),
         ("td trails takes", "as one move"),
         ("takes", "as one move"),
-        ("1d", "'1d' is not a card or a command"),
+        ("1d", "'1d' is not a card or a verb"),
         ("td " * 200, "at most 400 characters"),
     ],
 )
