@@ -1,16 +1,19 @@
 """What there is to show of a position. Text, terminal, pictures and pages all draw from this."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from casino_env.cards import Card, format_cards
+from casino_env.cards import SUITS, Card, format_cards
 from casino_env.engine.packing import unpack
 from casino_env.moves import Move, Verb
 from casino_env.position import Position
-from casino_env.rules.scoring import SUIT_NAMES
+from casino_env.rules.rules import Rules, capture_total
+from casino_env.rules.scoring import OTHER_PRIMIERA_VALUE, PRIMIERA_VALUES, SUIT_NAMES, Majority
 from casino_env.rules.words import counted, goal_of
 
 SIGNS = dict(zip("SHDC", "♠♥♦♣", strict=True))
+_NOTATION = re.compile(r"\b([2-9AJQKT]|10)([SHDC])\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,10 @@ class Sheet:
     sides: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     points: tuple[int, ...]
+    primieras: tuple[tuple[Card, ...], ...]
+    """Each side's best card in each suit, under rules that score them."""
+    remark: str
+    """Why the match goes on, if it seems to be over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +103,8 @@ class Scene:
     """The move about to be made, where that is known."""
     sheet: Sheet | None
     """Of the round that the last move ended."""
+    values: Mapping[Card, str]
+    """What the cards in sight count where they now are, if that is not the number on them."""
 
     @property
     def heading(self) -> str:
@@ -145,6 +154,7 @@ def scene_of(
         last=_last_play(position, ended_round=sheet is not None),
         coming=None if coming is None else play_in(position, coming),
         sheet=sheet,
+        values=_odd_values(position, hands, coming),
     )
 
 
@@ -173,9 +183,35 @@ def rank_of(card: Card) -> str:
     return card.rank.replace("T", "10")
 
 
+def card_name(card: Card) -> str:
+    """As people write it: ``10♦``."""
+    return rank_of(card) + SIGNS[card.suit]
+
+
+def with_card_names(text: str) -> str:
+    """One of our own texts, with its cards as people write them."""
+    return _NOTATION.sub(lambda found: found[1].replace("T", "10") + SIGNS[found[2]], text)
+
+
 def verb_of(move: Move) -> str:
     """The words between the card played and the table cards."""
     return f"builds {move.value} on" if move.verb is Verb.BUILD else move.verb.value
+
+
+def _odd_values(
+    position: Position, hands: Mapping[int, tuple[Card, ...]], coming: Move | None
+) -> dict[Card, str]:
+    rules = position.rules
+    held = [card for hand in hands.values() for card in hand] + ([coming.card] if coming else [])
+    in_hand = rules.table_values if capture_total(rules) else rules.hand_values
+    counts = {card: [rules.table_values[card]] for card in position.table}
+    counts |= {card: [in_hand[card], rules.second_values[card]] for card in held}
+    written = {card: "/".join(map(str, filter(None, own))) for card, own in counts.items()}
+    return {
+        card: value
+        for card, value in written.items()
+        if value and value != rank_of(card).replace("A", "1")
+    }
 
 
 def _stacks(position: Position) -> tuple[Stack, ...]:
@@ -269,8 +305,10 @@ def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
     for place, majority in enumerate(rules.majorities):
         won = points[majority.category]
         if getattr(rules, majority.points_field) or any(won):
-            cells = [f"({standing[place]}) {won[side]}" for side, standing in enumerate(standings)]
-            rows[rules.title_of(majority).capitalize()] = cells
+            rows[rules.title_of(majority).capitalize()] = [
+                f"{_standing(rules, majority, standing[place])}: {counted(won[side], 'point')}"
+                for side, standing in enumerate(standings)
+            ]
     rows["Card points"] = points["card_points"]
     rows["Sweeps"] = points["sweeps"]
     if rules.leftover_points:
@@ -282,4 +320,29 @@ def _sheet(position: Position, sides: Sequence[Side]) -> Sheet:
         tuple(side.label for side in sides),
         tuple((heading, *map(str, cells)) for heading, cells in rows.items()),
         result.points,
+        tuple(map(_primiera_cards, result.piles)) if rules.primiera_points else (),
+        _why_it_goes_on(position),
     )
+
+
+def _standing(rules: Rules, majority: Majority, measure: int) -> str:
+    if majority.category == "primiera":
+        return f"worth {measure}" if measure else "lacks a suit"
+    return counted(measure, rules.title_of(majority).removeprefix("most ").removesuffix("s"))
+
+
+def _primiera_cards(pile: Sequence[Card]) -> tuple[Card, ...]:
+    suits = ([card for card in pile if card.suit == suit] for suit in SUITS)
+    return tuple(
+        max(cards, key=lambda card: PRIMIERA_VALUES.get(card.rank, OTHER_PRIMIERA_VALUE))
+        for cards in suits
+        if cards
+    )
+
+
+def _why_it_goes_on(position: Position) -> str:
+    rules = position.rules
+    if position.is_over or max(position.scores) < rules.target:
+        return ""
+    best = "lowest" if rules.lowest_wins else "highest"
+    return f"{rules.target} has been reached, but the {best} total is tied, so the match goes on."

@@ -89,16 +89,22 @@ class Screen:
 
     def sheet(self, sheet: Sheet) -> list[Text]:
         """A round's score sheet."""
-        if self.width < 13 + 8 * len(sheet.sides):
-            paragraphs = [Text(sheet.title, "bold")]
+        remarks = [
+            Text.assemble(f"Primiera of {side}: ", self.cards(cards))
+            for side, cards in zip(sheet.sides, sheet.primieras, strict=False)
+        ]
+        remarks += [Text(sheet.remark)] if sheet.remark else []
+        if self.width < 13 + 11 * len(sheet.sides):
+            lines = self.wrapped(Text(sheet.title, "bold"))
             for column, side in enumerate(sheet.sides, 1):
-                cells = ", ".join(f"{row[0].lower()} {row[column]}" for row in sheet.rows)
-                paragraphs.append(Text(f"{side}: {cells}"))
-            return [line for paragraph in paragraphs for line in self.wrapped(paragraph, 2)]
-        rows = [[Text(cell) for cell in row] for row in sheet.rows]
-        for cell in rows[-1]:
-            cell.stylize("bold")
-        return self._table([sheet.title, *sheet.sides], rows)
+                cells = "; ".join(f"{row[0].lower()} {row[column]}" for row in sheet.rows)
+                lines += self.wrapped(Text(f"{side}: {cells}"), 2)
+        else:
+            rows = [[Text(cell) for cell in row] for row in sheet.rows]
+            for cell in rows[-1]:
+                cell.stylize("bold")
+            lines = self._table([sheet.title, *sheet.sides], rows)
+        return lines + [line for remark in remarks for line in self.wrapped(remark, 2)]
 
     def _table(self, header: Sequence[str], rows: Iterable[Sequence[Text]]) -> list[Text]:
         first, *others = (Text(self.label(heading)) for heading in header)

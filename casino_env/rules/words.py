@@ -42,17 +42,25 @@ def goal_of(rules: Rules) -> str:
     return f"to {rules.target}{limit}"
 
 
-def _exceptions(rules: Rules, numbers: Sequence[int], usual: Sequence[int]) -> str:
+def _exceptions(
+    rules: Rules, numbers: Sequence[int], usual: Sequence[int]
+) -> Iterator[tuple[str, int]]:
     """The cards whose number is not the usual one: by rank, where a whole rank agrees."""
-    found = []
     for rank in RANKS:
         cards = [card for card in rules.deck if card.rank == rank]
         odd = [card for card in cards if numbers[card] != usual[card]]
-        if odd and odd == cards and len({numbers[card] for card in odd}) == 1:
-            found.append((_RANK_NAMES.get(rank, f"any {rank}"), numbers[odd[0]]))
+        if len(odd) > 1 and odd == cards and len({numbers[card] for card in odd}) == 1:
+            article = "an" if rank in "A8" else "a"
+            yield f"{article} {_RANK_NAMES.get(rank, rank)}", numbers[odd[0]]
         else:
-            found += ((str(card), numbers[card]) for card in odd)
-    return ", ".join(f"{name} {number or 'none'}" for name, number in found)
+            yield from ((str(card), numbers[card]) for card in odd)
+
+
+def _other_values(rules: Rules, values: Sequence[int], usual: Sequence[int]) -> str:
+    return ", ".join(
+        f"{name} counts {value}" if value else f"{name} has no value"
+        for name, value in _exceptions(rules, values, usual)
+    )
 
 
 def _turn(rules: Rules) -> Iterator[str]:
@@ -88,13 +96,13 @@ def _deal(rules: Rules) -> Iterator[str]:
 
 
 def _values(rules: Rules) -> Iterator[str]:
-    others = _exceptions(rules, rules.table_values, _PIPS)
-    yield f"A card counts its pips{f'; {others}' if others else ''}."
-    held = _exceptions(rules, rules.hand_values, rules.table_values)
+    others = _other_values(rules, rules.table_values, _PIPS)
+    yield f"A card counts its number{f'; {others}' if others else ''}."
+    held = _other_values(rules, rules.hand_values, rules.table_values)
     if held and not capture_total(rules):
-        yield f"Played from the hand: {held}."
-    if seconds := _exceptions(rules, rules.second_values, NO_NUMBERS):
-        yield f"To capture or to back a build, these may instead count: {seconds}."
+        yield f"Played from the hand, {held}."
+    if seconds := _other_values(rules, rules.second_values, NO_NUMBERS):
+        yield f"To capture or to back a build, you may instead say that {seconds}."
 
 
 def _capturing(rules: Rules) -> Iterator[str]:
@@ -157,12 +165,12 @@ def _points(rules: Rules) -> Iterator[str]:
     for majority in rules.majorities:
         stake = getattr(rules, majority.points_field)
         if stake:
-            points.append(f"{rules.title_of(majority)} {stake}")
-    points.append(_exceptions(rules, rules.card_points, NO_NUMBERS))
+            points.append((rules.title_of(majority), stake))
+    points += _exceptions(rules, rules.card_points, NO_NUMBERS)
     if rules.leftover_points:
-        points.append(f"taking the leftovers {rules.leftover_points}")
-    listed = ", ".join(filter(None, points)) or "none for cards"
-    yield f"{listed[0].upper()}{listed[1:]}."
+        points.append(("taking the leftovers", rules.leftover_points))
+    listed = ", ".join(f"{stake} for {reason}" for reason, stake in points)
+    yield f"At a round's end a side scores {listed or 'nothing for its cards'}."
     if rules.primiera_points:
         values = ", ".join(
             f"{_RANK_NAMES.get(rank, rank)} counts {value}"
@@ -181,7 +189,7 @@ def _match(rules: Rules) -> Iterator[str]:
     if rules.rounds == 1:
         yield f"The match is one round, and the {best} score wins."
     else:
-        whose = "any" if rules.lowest_wins else "it"
+        whose = "any total" if rules.lowest_wins else "it"
         yield f"The {best} total wins, once a round ends with {whose} at {rules.target} or more."
         yield "If that total is shared, another round is played."
         if rules.rounds is not None:

@@ -116,10 +116,10 @@ def test_the_family_suite_has_every_game():
 @pytest.mark.parametrize(
     ("preset", "words"),
     [
-        ("scopa", ["no 8, no 9, no 10", "3 kings is dealt again", "most diamonds 1", "A primiera"]),
+        ("scopa", ["no 8, no 9, no 10", "3 kings is dealt again", "1 for most diamonds"]),
         ("escoba", ["making 15 together with it", "The dealer takes a first table"]),
-        ("pasur", ["making 11", "JS JH JD JC takes all", "Most clubs 7"]),
-        ("royal", ["may instead count: ace 14"]),
+        ("pasur", ["making 11", "JS JH JD JC takes all", "7 for most clubs"]),
+        ("royal", ["instead say that an ace counts 14"]),
         ("laisto", ["leave no such group", "The lowest total wins"]),
     ],
 )
@@ -133,8 +133,8 @@ def test_a_score_sheet_shows_the_primiera():
     game = Game.from_position("scopa", ["", "KS"], to_move=1, piles=piles, last_capturer=0)
     game.play("KS trails")
     assert scene_of(game).sheet.rows[1:3] == (
-        ("Most diamonds", "(1) 0", "(1) 0"),
-        ("Primiera", "(73) 0", "(75) 1"),
+        ("Most diamonds", "1 diamond: 0 points", "1 diamond: 0 points"),
+        ("Primiera", "worth 73: 0 points", "worth 75: 1 point"),
     )
 
 

@@ -81,7 +81,8 @@ def test_a_benchmarks_report_opens_with_tasks_by_algorithms(tmp_path, low, mark)
     results = stored("benchmark")
     task = results["tasks"][0]
     leader = task["algorithms"][0]
-    task["algorithms"] = [leader, leader | {"algorithm": "rival"}]
+    worse = {"mean": 0.6, "low": None, "high": None}
+    task["algorithms"] = [leader, leader | {"algorithm": "rival", "score": worse}]
     chance = {"mean": 0.9, "low": low, "high": low and 1}
     task["comparisons"] = [
         {"algorithm": leader["algorithm"], "other": "rival", "probability": chance}
@@ -89,7 +90,7 @@ def test_a_benchmarks_report_opens_with_tasks_by_algorithms(tmp_path, low, mark)
     benchmark.write_reports(results, "", tmp_path)
     header, _, row, *_ = (tmp_path / "report.md").read_text("utf-8").split("\n\n")[1].splitlines()
     assert header.startswith(f"| Task | {leader['algorithm']} | rival |")
-    assert row.split(" | ")[1] == f"{mark} {row.split(' | ')[2].strip(' |')}"
+    assert row.split(" | ")[1] == f"{mark} 0.500"
 
 
 def test_a_rerun_removes_its_old_figures_and_no_others(tmp_path):

@@ -15,7 +15,13 @@ from casino_agents.evaluation.entrants import Entrant
 from casino_agents.evaluation.store import Layout, Origin, Store
 from casino_agents.parallel import Workers
 from casino_agents.registry import source_hash
-from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION, REPORT_FILES, write_reports
+from casino_agents.reports.benchmark import (
+    FORMAT,
+    FORMAT_VERSION,
+    IMPORTED,
+    REPORT_FILES,
+    write_reports,
+)
 from casino_agents.training.learner import find_device
 from casino_env import CasinoError
 from casino_env.support.checks import flag, listed, shown
@@ -32,7 +38,6 @@ LAYOUT = Layout(
     result_version=1,
 )
 _ERROR_FILE = "error.txt"
-_IMPORTED = "read from a CSV file"
 _MAX_NAMES = 1000
 
 
@@ -140,7 +145,7 @@ def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -
                     f"{file} has {shown(algorithm)} on {shown(task)}, as has the suite or another"
                     " file: rename it, choose what to run with --algo, or pass --no-train"
                 )
-            exceptions = list(dict.fromkeys([*curve.exceptions, _IMPORTED]))
+            exceptions = list(dict.fromkeys([*curve.exceptions, IMPORTED]))
             scores[task, algorithm, seed] = curve._replace(exceptions=exceptions)
     return scores
 

@@ -40,7 +40,7 @@ def summarise(
         "failures": failures,
     }
     uncorrected = [
-        f"No function measures luck under the rules of {task.name}, so its margins keep their luck."
+        f"Luck cannot be measured under the rules of {task.name}, so its margins keep their luck."
         for task in suite.tasks
         if task.correct_luck and task.judge != EXPLOITABILITY and not task.is_corrected
     ]
@@ -106,18 +106,28 @@ def _row(task: Task, name: str, curves: list[Curve], evaluations: int) -> dict[s
 
 
 def _curve(curves: list[Curve], budget: int, evaluations: int) -> dict[str, Any]:
-    """The figures at even steps, as far as all runs were measured."""
+    """The figures at even steps and wherever else all runs were measured, as far as they were."""
+
+    def is_measured(steps: int) -> bool:
+        return all(np.abs(own - steps).min() <= _BUDGET_SLACK * budget for own in measured)
+
+    measured = [np.array([float(point.steps) for point in curve.points]) for curve in curves]
     first = max(curve.points[0].steps for curve in curves)
     last = min(budget, *(curve.points[-1].steps for curve in curves))
-    even = (budget * stage // evaluations for stage in range(evaluations + 1))
-    steps = sorted({each for each in (first, *even, last) if first <= each <= last})
+    grid = {first, last, *(budget * stage // evaluations for stage in range(evaluations + 1))}
+    for point in curves[0].points:
+        is_apart = all(abs(point.steps - each) > _BUDGET_SLACK * budget for each in grid)
+        if is_apart and is_measured(point.steps):
+            grid.add(point.steps)
+    steps = sorted(each for each in grid if first <= each <= last)
     if not steps:
         return {"steps": [], "mean": [], "low": None, "high": None}
-    lines = (
-        np.interp(steps, [float(p.steps) for p in curve.points], [p.score for p in curve.points])
-        for curve in curves
-    )
-    return {"steps": steps, **interquartile_mean([np.stack(list(lines), axis=-1)])}
+    lines = [
+        np.interp(steps, own, [point.score for point in curve.points])
+        for own, curve in zip(measured, curves, strict=True)
+    ]
+    figures = interquartile_mean([np.stack(lines, axis=-1)])
+    return {"steps": steps, "measured": list(map(is_measured, steps)), **figures}
 
 
 def _overall(

@@ -61,7 +61,9 @@ def play_command(
         raise CasinoError("a resumed match keeps its rules, players, seat and seed")
 
     def get_match() -> Match:
-        return Match.resumed(resume, opponents, allow_pickle) if resume else new_match
+        if resume is None:
+            return new_match
+        return Match.resumed(resume, opponents, allow_pickle, may_be_over=web)
 
     advice = None if adviser is None else Adviser(adviser, allow_pickle=allow_pickle)
     opening = opened_match(get_match, advice, save, resume)

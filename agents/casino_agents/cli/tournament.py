@@ -93,30 +93,37 @@ def tournament_command(
 
 def _print_pairs(results: dict[str, Any]) -> None:
     from casino_agents.reports import printable
-    from casino_agents.reports.results import cautions, spread
-    from casino_agents.reports.tournament import describe_cross_play, describe_gap
+    from casino_agents.reports.results import spread
+    from casino_agents.reports.tournament import (
+        advantage,
+        advantage_name,
+        describe_cross_play,
+        describe_gap,
+        report_cautions,
+    )
 
     console = common.console()
     rows = [
         [
             f"{cell['first']} + {cell['second']}",
-            f"{cell['margin']['mean']:+.2f}",
-            spread(cell["margin"], "+.2f"),
+            f"{advantage(results, cell['margin'])['mean']:+.2f}",
+            spread(advantage(results, cell["margin"]), "+.2f"),
             f"{cell['win_rate']['mean']:.1%}",
             spread(cell["win_rate"], ".1%"),
         ]
         for cell in results["cross_table"]
     ]
     console.print(f"{printable(describe_cross_play(results))}\n", soft_wrap=True)
-    print_table(["", "Margin", "95% interval", "Win rate", "95% interval"], rows)
+    margin = advantage_name(results).capitalize()
+    print_table(["", margin, "95% interval", "Win rate", "95% interval"], rows)
     console.print(describe_gap(results), soft_wrap=True)
-    for note in cautions(results):
+    for note in report_cautions(results):
         console.print(note, soft_wrap=True)
 
 
 def _print_standings(results: dict[str, Any]) -> None:
-    from casino_agents.reports.results import cautions, spread
-    from casino_agents.reports.tournament import describe
+    from casino_agents.reports.results import spread
+    from casino_agents.reports.tournament import describe, report_cautions
 
     console = common.console()
     rows = []
@@ -137,23 +144,25 @@ def _print_standings(results: dict[str, Any]) -> None:
     print_table(["", "Rating", "95% interval", "Win rate", "Lead over the next"], rows)
     if "correct_luck" in results:
         _print_corrected(results)
-    for note in cautions(results):
+    for note in report_cautions(results):
         console.print(note, soft_wrap=True)
 
 
 def _print_corrected(results: dict[str, Any]) -> None:
     from casino_agents.reports.results import spread
+    from casino_agents.reports.tournament import advantage, advantage_name
 
     ranks = {row["name"]: row["rank"] for row in results["standings"]}
     cells = sorted(results["cross_table"], key=lambda cell: ranks[cell["agent"]])
     rows = [
         [
             f"{cell['agent']} against {cell['opponent']}",
-            f"{cell['margin']['mean']:+.2f}",
-            f"{cell['corrected_margin']['mean']:+.2f}",
-            spread(cell["corrected_margin"], "+.2f"),
+            f"{advantage(results, cell['margin'])['mean']:+.2f}",
+            f"{advantage(results, cell['corrected_margin'])['mean']:+.2f}",
+            spread(advantage(results, cell["corrected_margin"]), "+.2f"),
         ]
         for cell in cells
         if ranks[cell["agent"]] < ranks[cell["opponent"]]
     ]
-    print_table(["", "Margin", "Without luck", "95% interval"], rows)
+    margin = advantage_name(results).capitalize()
+    print_table(["", margin, "Without luck", "95% interval"], rows)

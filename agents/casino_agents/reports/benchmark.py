@@ -25,6 +25,8 @@ REPORT_FILES = (
     "report.html",
 )
 EXCEPTIONS = "Exceptions"
+IMPORTED = "read from a CSV file"
+"""The one exception that does not make a comparison unequal. It says only that we did not check."""
 _BOUND = "A response wins"
 _FIGURE = re.compile(r"(overall|\d+-[a-z0-9-]+)\.svg")
 _MARKDOWN_FORMS = {"heading": "## {}", "warning": "**{}**", "paragraph": "{}"}
@@ -124,13 +126,36 @@ def task_table(task: Results) -> Table:
 
 def overall_table(results: Results) -> Table:
     """The algorithms that ran on all tasks, from the best down."""
-    tasks = [task for task in results["tasks"] if task["name"] in results["overall"]["tasks"]]
-    marked = {row["algorithm"] for task in tasks for row in task["algorithms"] if row["exceptions"]}
-    rows = []
-    for row in results["overall"]["algorithms"]:
-        mark = " (with exceptions)" if row["algorithm"] in marked else ""
-        rows.append([row["algorithm"] + mark, str(row["runs"]), _shown(row["score"], ".3f")])
+    labels = _overall_labels(results)
+    rows = [
+        [labels[row["algorithm"]], str(row["runs"]), _shown(row["score"], ".3f")]
+        for row in results["overall"]["algorithms"]
+    ]
     return Table(["Algorithm", "Runs", "IQM (95% interval)"], rows)
+
+
+def _labels(*tasks: Results) -> dict[str, str]:
+    """Each algorithm's name, marked if it has an exception in any of some tasks."""
+    exceptions: dict[str, list[str]] = {}
+    for task in tasks:
+        for row in task["algorithms"]:
+            exceptions.setdefault(row["algorithm"], []).extend(row["exceptions"])
+    return {name: name + _mark(own) for name, own in exceptions.items()}
+
+
+def _is_unequal(exceptions: Sequence[str]) -> bool:
+    return any(exception != IMPORTED for exception in exceptions)
+
+
+def _mark(exceptions: Sequence[str]) -> str:
+    if _is_unequal(exceptions):
+        return " (with exceptions)"
+    return " (from CSV)" if exceptions else ""
+
+
+def _overall_labels(results: Results) -> dict[str, str]:
+    together = results["overall"]["tasks"]
+    return _labels(*(task for task in results["tasks"] if task["name"] in together))
 
 
 def _algorithms(results: Results) -> list[str]:
@@ -144,12 +169,13 @@ def _overview(results: Results) -> Iterator[_Part]:
     names = _algorithms(results)
     rows = []
     for task in results["tasks"]:
-        cells = {
-            row["algorithm"]: f"{row['score']['mean']:{_form(task)}}" for row in task["algorithms"]
-        }
-        if len(cells) > 1:
-            leader = next(iter(cells))
-            cells[leader] = f"{'★' if _leads_clearly(task) else '☆'} {cells[leader]}"
+        ran = task["algorithms"]
+        cells = {row["algorithm"]: f"{row['score']['mean']:{_form(task)}}" for row in ran}
+        rivals = [row["algorithm"] for row in ran if not _is_unequal(row["exceptions"])]
+        if len(rivals) > 1 and cells[rivals[0]] != cells[rivals[1]]:
+            cells[rivals[0]] = f"{'★' if _leads_clearly(task, rivals) else '☆'} {cells[rivals[0]]}"
+        for row in ran:
+            cells[row["algorithm"]] += _mark(row["exceptions"])
         title = f"{task['name']} (lower is better)" if _is_exact(task) else task["name"]
         rows.append([title, *(cells.get(name, "") for name in names)])
     if names:
@@ -158,14 +184,18 @@ def _overview(results: Results) -> Iterator[_Part]:
             "paragraph",
             "Interquartile means, in points a round. ★ is the best, and ☆ the best by a lead that"
             " is not significant: against some other algorithm, the interval of the chance that"
-            " its run wins reaches 50%. Below six seeds it always does.",
+            " its run wins reaches 50%. Below six seeds it always does. A tie wins no star. Nor"
+            " does a score with exceptions, such as another budget, which its task's table lists.",
         )
 
 
-def _leads_clearly(task: Results) -> bool:
-    leader = task["algorithms"][0]["algorithm"]
-    lows = (row["probability"]["low"] for row in task["comparisons"] if row["algorithm"] == leader)
-    return all(low is not None and low > 0.5 for low in lows)
+def _leads_clearly(task: Results, rivals: list[str]) -> bool:
+    """Whether the first of some algorithms is significantly ahead of each of the others."""
+    return all(
+        (row["probability"]["low"] or 0) > 0.5
+        for row in task["comparisons"]
+        if row["algorithm"] == rivals[0] and row["other"] in rivals
+    )
 
 
 def _is_exact(task: Results) -> bool:
@@ -186,11 +216,12 @@ def _shown(interval: Estimate, form: str) -> str:
     return f"{interval['mean']:{form}}{ends}"
 
 
-def _comparisons(section: Results) -> Iterator[_Part]:
-    rows = [
-        [row["algorithm"], row["other"], _shown(row["probability"], ".0%")]
-        for row in section["comparisons"]
-    ]
+def _comparisons(section: Results, labels: dict[str, str]) -> Iterator[_Part]:
+    rows = []
+    for row in section["comparisons"]:
+        chance = row["probability"]
+        written = "One seed cannot tell" if chance["low"] is None else _shown(chance, ".0%")
+        rows.append([labels[row["algorithm"]], labels[row["other"]], written])
     if rows:
         yield Table(["A run of", "beats a run of", "with probability (95% interval)"], rows)
 
@@ -206,14 +237,15 @@ def _parts(results: Results) -> Iterator[_Part]:
             " On each task, random scores 0 and counter scores 1. Every task weighs the same.",
         )
         yield overall_table(results)
-        names = [row["algorithm"] for row in overall["algorithms"]]
+        labels = _overall_labels(results)
+        names = [labels[row["algorithm"]] for row in overall["algorithms"]]
         bars = [_as_bar(row["score"]) for row in overall["algorithms"]]
         yield _Figure(
             "figures/overall.svg",
             interval_chart(names, bars, "Normalised score, IQM", 1.0),
             "Interquartile means with their intervals. The dashed line is counter.",
         )
-        yield from _comparisons(overall)
+        yield from _comparisons(overall, labels)
     everyone = sorted(_algorithms(results))
     for number, task in enumerate(results["tasks"], 1):
         yield from _task_parts(task, f"figures/{number}-{slug(task['name'])}.svg", everyone)
@@ -248,15 +280,17 @@ def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part
         yield _Text("paragraph", "It has no finished runs.")
         return
     yield task_table(task)
-    curves = {row["algorithm"]: row["curve"] for row in task["algorithms"]}
+    labels = _labels(task)
+    curves = {labels[row["algorithm"]]: row["curve"] for row in task["algorithms"]}
+    everyone = [labels.get(name, name) for name in everyone]
     levels = {name: score for name, score in references.items() if name != "random"}
     yield _Figure(
         file,
         curve_chart(curves, levels, "The learner's moves", _measure(task), everyone),
         f"Learning on {task['name']}: interquartile means with their intervals."
-        " The untrained start may lie off the chart.",
+        " A marker stands where all runs were measured. The untrained start may lie off the chart.",
     )
-    yield from _comparisons(task)
+    yield from _comparisons(task, labels)
 
 
 def _as_bar(score: Estimate) -> Estimate:
@@ -277,6 +311,19 @@ def _markdown(title: str, parts: Sequence[_Part]) -> str:
     return "\n\n".join(blocks)
 
 
+def _exceptions_in_tasks(results: Results, row: Results) -> list[str]:
+    """Those behind a row of all tasks together. A task's own row has none from elsewhere."""
+    if "exceptions" in row:
+        return []
+    return [
+        f"{task['name']}: {exception}"
+        for task in results["tasks"]
+        for own in task["algorithms"]
+        if task["name"] in results["overall"]["tasks"] and own["algorithm"] == row["algorithm"]
+        for exception in own["exceptions"]
+    ]
+
+
 def _csv_files(results: Results) -> dict[str, str]:
     """The summary, the comparisons and the curves. An empty task stands for all together."""
     overall = [results["overall"] | {"name": ""}] if results["overall"] else []
@@ -288,7 +335,7 @@ def _csv_files(results: Results) -> dict[str, str]:
             key = [FORMAT_VERSION, section["name"], row["algorithm"]]
             runs = row.get("seeds", row.get("runs"))
             score = [row["score"][part] for part in ESTIMATE_PARTS]
-            exceptions = "; ".join(row.get("exceptions", ()))
+            exceptions = "; ".join(row.get("exceptions") or _exceptions_in_tasks(results, row))
             summary.append([*key, runs, *score, row.get("cpu_seconds"), exceptions])
             curve = row.get("curve", {"steps": []})
             for index, steps in enumerate(curve["steps"]):

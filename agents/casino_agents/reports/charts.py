@@ -96,7 +96,8 @@ def curve_chart(
 ) -> Chart:
     """Each curve's ``mean`` over its ``steps``, in a band from any ``low`` to ``high``.
 
-    ``levels`` are grey lines. A name's place in ``everyone`` fixes its look from chart to chart.
+    Only the steps that were ``measured`` get a marker. ``levels`` are grey lines. A name's place in
+    ``everyone`` fixes its look from chart to chart.
     """
     from matplotlib.ticker import EngFormatter
 
@@ -106,7 +107,10 @@ def curve_chart(
             place = everyone.index(name)
             colour = _COLOURS[place % len(_COLOURS)]
             marker = _MARKERS[place % len(_MARKERS)]
-            lines += axes.plot(curve["steps"], curve["mean"], color=colour, marker=marker, ms=4)
+            marked = curve.get("measured") or None
+            lines += axes.plot(
+                curve["steps"], curve["mean"], color=colour, marker=marker, ms=4, markevery=marked
+            )
             if curve["low"] is not None:
                 band = curve["steps"], curve["low"], curve["high"]
                 axes.fill_between(*band, color=colour, alpha=0.18, linewidth=0)

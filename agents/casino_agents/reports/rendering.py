@@ -16,7 +16,7 @@ from casino_env import Card
 from casino_env.cards import DECK
 from casino_env.render import art
 from casino_env.render.picture import SIDE_COLOURS
-from casino_env.render.scene import SIGNS, rank_of, verb_of
+from casino_env.render.scene import card_name, rank_of, verb_of, with_card_names
 from casino_env.render.svg import SvgWriter
 from casino_env.rules.scoring import SUIT_NAMES
 from casino_env.rules.words import counted
@@ -93,20 +93,20 @@ _ENVIRONMENT = jinja2.Environment(
 _ENVIRONMENT.filters.update(
     base64=_base64,
     breakable=_breakable,
+    card_name=card_name,
     counted=counted,
     number=format,
-    rank_of=rank_of,
     sha256=_sha256,
     short_names=short_names,
     spoken=spoken,
     spread=spread,
     verb_of=verb_of,
+    with_card_names=with_card_names,
 )
 _ENVIRONMENT.globals.update(
     CARD_HEIGHT=art.CARD_HEIGHT,
     CARD_WIDTH=art.CARD_WIDTH,
     SIDE_COLOURS=SIDE_COLOURS,
-    SIGNS=SIGNS,
     card_art=_card_art,
     source=_source,
 )

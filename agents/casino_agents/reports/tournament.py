@@ -48,18 +48,16 @@ _WINS_ALONE = (
 
 
 class CrossTable(NamedTuple):
-    """One measure of every pair of agents, by the row's name and the column's."""
+    """One measure of every pair of agents, by the row's name and the column's. More is better."""
 
     names: Sequence[str]
     cells: Mapping[tuple[str, str], Estimate]
     even: float
     """What equal agents get."""
-    aim: int
-    """1 if more is better, and -1 if less is."""
 
     def verdict(self, cell: Estimate) -> int:
         """1 if a cell is significantly better than even, -1 if worse, and otherwise 0."""
-        return self.aim * side_of(cell, self.even)
+        return side_of(cell, self.even)
 
     def shade(self, cell: Estimate) -> str | None:
         """A significant cell's colour in CSS, which is deeper the further it lies from even."""
@@ -69,6 +67,51 @@ class CrossTable(NamedTuple):
         depth = 0.1 + 0.35 * abs(cell["mean"] - self.even) / widest
         colour = _BLUE if self.verdict(cell) > 0 else _ORANGE
         return f"rgba({colour}, {depth:.2f})"
+
+
+def _lowest_wins(results: Results) -> bool:
+    return Rules.from_dict(results["rules"]).lowest_wins
+
+
+def advantage(results: Results, margin: Estimate) -> Estimate:
+    """A margin as reports show it: with its sign turned where the lowest total wins."""
+    if not _lowest_wins(results):
+        return margin
+    turned = (margin[part] for part in ("mean", "high", "low"))
+    figures = (None if figure is None else 0 - figure for figure in turned)
+    return dict(zip(ESTIMATE_PARTS, figures, strict=True))
+
+
+def advantage_name(results: Results) -> str:
+    """What reports call that."""
+    return "advantage" if _lowest_wins(results) else "margin"
+
+
+def report_cautions(results: Results) -> Iterator[str]:
+    """What a reader of a tournament's or a cross-play's tables must know."""
+    if _lowest_wins(results):
+        yield (
+            "In this game the lowest total wins. So tables and charts give the advantage: how many"
+            " points fewer a side takes in a round. Above 0 is better."
+        )
+    yield from cautions(results)
+
+
+def conclusion(results: Results) -> str:
+    """A tournament's result and its doubt, in a sentence."""
+    first, second, *_ = results["standings"]
+    names = short_names([first["name"], second["name"]], 40)
+    lead = first["lead"]
+    interval = f"95% interval {spread(lead, '+.0f')}"
+    if first["lead_significant"]:
+        return (
+            f"{names[0]} is the strongest: its rating is {lead['mean']:.0f} above that of"
+            f" {names[1]} ({interval})."
+        )
+    return (
+        f"These games cannot tell whether {names[0]} or {names[1]} is the strongest: the first's"
+        f" lead in rating is {lead['mean']:.0f} ({interval})."
+    )
 
 
 def describe(settings: Results) -> str:
@@ -103,7 +146,9 @@ def write_reports(results: Results, folder: Path) -> None:
 
 def describe_gap(results: Results) -> str:
     """Self-play less cross-play, in a sentence."""
-    gaps = results["self_less_cross"]
+    gaps = dict(results["self_less_cross"])
+    if "margin" in gaps:
+        gaps["margin"] = advantage(results, gaps["margin"])
     parts = [
         f"{gaps[name]['mean']:{form}} ({spread(gaps[name], form)}) {unit}"
         for name, form, unit in (
@@ -124,7 +169,8 @@ def write_cross_play_reports(results: Results, folder: Path) -> None:
         results=results,
         description=describe_cross_play(results),
         gap=describe_gap(results) if "self_less_cross" in results else None,
-        cautions=cautions(results),
+        cautions=report_cautions(results),
+        margin=advantage_name(results),
         tables=_cross_tables(results, names, pair),
     )
     rows = _csv(results, "cross_table", pair, _measures(results))
@@ -178,9 +224,10 @@ def _cross_tables(
     for measure in _measures(results):
         cells = {(cell[row], cell[column]): cell[measure] for cell in results["cross_table"]}
         if measure == "win_rate":
-            tables[measure] = CrossTable(names, cells, even=1 / rules.sides, aim=1)
+            tables[measure] = CrossTable(names, cells, even=1 / rules.sides)
         else:
-            tables[measure] = CrossTable(names, cells, even=0.0, aim=rules.aim)
+            turned = {pair: advantage(results, cell) for pair, cell in cells.items()}
+            tables[measure] = CrossTable(names, turned, even=0.0)
     return tables
 
 
@@ -201,8 +248,10 @@ def _tournament_page(results: Results) -> str:
     return render(
         "tournament.html",
         results=results,
+        conclusion=conclusion(results),
         description=describe(results),
-        cautions=cautions(results),
+        cautions=report_cautions(results),
+        margin=advantage_name(results),
         sides=Rules.from_dict(results["rules"]).sides,
         tables=tables,
         disagreements=disagreements(results),

@@ -95,9 +95,22 @@ function refuse(text) {
   place.className = "refusal";
 }
 
+/** The next thing to do on one's own turn: a card, then table cards, then the verb. */
+function guidance() {
+  if (!selection.card) return "Your turn: choose a card from your hand.";
+  const verbs = all("#verbs .main").map((button) => button.textContent);
+  const canGoOn = selection.reachable().some((move) => move.table.length > selection.table.size);
+  if (selection.moves === null) return "Choose any table cards, then press a button below.";
+  if (selection.table.size && verbs.length) return `Now press ${verbs.join(" or ")}.`;
+  if (canGoOn && verbs.length) return "Now choose table cards, or press Trail to lay it down.";
+  if (canGoOn) return `Now choose ${selection.table.size ? "more " : ""}table cards.`;
+  if (verbs.length) return "This card can take nothing. Press Trail to lay it down.";
+  return "That makes no move. Choose other cards.";
+}
+
 function prompt() {
-  const words = { yours: "Your turn.", theirs: "", over: "The match is over." }[state.turn];
-  say([state.last, words].filter(Boolean).join(". "));
+  const words = { yours: guidance(), theirs: "", over: "The match is over." }[state.turn];
+  say([selection.card ? "" : state.last, words].filter(Boolean).join(". "));
 }
 
 function offer(choices) {
@@ -127,16 +140,13 @@ function showMatch() {
   const isYours = state.turn === "yours";
   byId("table").innerHTML = state.table;
   byId("log").innerHTML = state.log;
-  byId("rulebook").innerHTML = state.rules;
   byId("choices").innerHTML = "";
   for (const button of all("#verbs button, #hint")) button.disabled = !isYours;
   byId("undo").disabled = !state.canUndo;
   byId("builds").hidden = !state.canBuild;
-  byId("leave").hidden = !state.canLeave;
-  for (const button of all("#show-ending, #review, #again, #close-ending")) {
-    button.hidden = state.turn !== "over";
-  }
-  for (const button of all("#next-round, #hint, #undo")) button.hidden = state.turn === "over";
+  byId("show-ending").hidden = !state.hasSheet;
+  for (const button of all("#review, #again")) button.hidden = state.turn !== "over";
+  for (const button of all("#hint, #undo")) button.hidden = state.turn === "over";
   selection = new Selection(state.moves);
   selection.draw();
   prompt();
@@ -146,16 +156,35 @@ function showMatch() {
 function showEnding() {
   const moves = state.roundEnd?.moves ?? null;
   if (moves === null) byId("ending").close();
-  else if (moves !== endingShown) {
-    byId("sheet").innerHTML = state.roundEnd.sheet;
-    openEnding();
-  }
+  else if (moves !== endingShown) openEnding(state.roundEnd.sheet, true);
   endingShown = moves;
 }
 
-function openEnding() {
+function openEnding(sheet, isNews) {
+  const leadsOn = isNews && state.turn !== "over";
+  byId("sheet").innerHTML = sheet;
+  byId("next-round").hidden = !leadsOn;
+  byId("close-ending").hidden = leadsOn;
   byId("ending").showModal();
-  byId(state.turn === "over" ? "review" : "next-round").focus();
+  byId("ending").querySelector("button:not([hidden])").focus();
+}
+
+async function openLastSheet() {
+  const answer = await ask("sheet");
+  if (answer?.sheet) openEnding(answer.sheet, false);
+}
+
+/** The rules of the game that the query names, or else those of the match. */
+async function openRules(query = {}) {
+  const answer = await ask(`rules?${new URLSearchParams(query)}`);
+  if (!answer?.lesson) return;
+  byId("rulebook").innerHTML = answer.lesson;
+  byId("rules").showModal();
+}
+
+function openReview(file, button) {
+  button.classList.add("waiting");
+  location.assign(`review?${new URLSearchParams({ match: file })}`);
 }
 
 // The lobby
@@ -191,8 +220,11 @@ form.addEventListener("submit", (event) => {
 // Clicks and keys
 
 function move(verb) {
-  if (selection.card) act("move", { move: selection.written(verb) });
-  else if (!isBusy) refuse("First choose a card from your hand.");
+  if (isBusy) return;
+  if (!selection.card) refuse("First choose a card from your hand.");
+  else if (verb === "trails" && selection.table.size) {
+    refuse("A trail takes no cards. To trail, first let go of the table cards that you chose.");
+  } else act("move", { move: selection.written(verb) });
 }
 
 const deeds = {
@@ -203,13 +235,11 @@ const deeds = {
   undo: () => act("undo"),
   leave: () => act("leave"),
   again: () => act("again"),
-  review() {
-    byId("review").textContent = "Reviewing…";
-    location.assign("review");
-  },
-  "show-rules": () => byId("rules").showModal(),
+  review: () => openReview(state.file, byId("review")),
+  "lobby-rules": () => openRules({ game: form.rules.value, players: form.players.value }),
+  "show-rules": () => openRules(),
   "close-rules": () => byId("rules").close(),
-  "show-ending": openEnding,
+  "show-ending": openLastSheet,
   "close-ending": () => byId("ending").close(),
   "next-round": () => byId("ending").close(),
 };
@@ -219,10 +249,11 @@ document.addEventListener("click", (event) => {
   if (button?.dataset.cards) {
     selection.toggle(button);
     selection.draw();
-    if (byId("status").className) prompt();
+    prompt();
   } else if (button && event.detail < 2) { // a double click counts once
     if (button.dataset.move) act("move", { move: button.dataset.move });
     else if (button.dataset.file) act("resume", { file: button.dataset.file });
+    else if (button.dataset.review) openReview(button.dataset.review, button);
     else deeds[button.id]?.();
   }
 });
@@ -230,23 +261,27 @@ document.addEventListener("click", (event) => {
 /** Left and right go along a row of cards, and up and down between the table and the hand. */
 function goByArrow(key, from) {
   const cards = all("#table button");
-  if (key === "ArrowUp") document.querySelector(".middle button")?.focus();
+  if (!cards.includes(from) && key !== "ArrowUp") focusOnHand();
+  else if (key === "ArrowUp") document.querySelector(".middle button")?.focus();
   else if (key === "ArrowDown") focusOnHand();
   else cards.at((cards.indexOf(from) + (key === "ArrowLeft" ? -1 : 1)) % cards.length).focus();
 }
 
 document.addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") return event.preventDefault();
-  const isForBrowser = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select");
-  if (isForBrowser || isDialogOpen() || !state?.table) return;
-  if (event.key.startsWith("Arrow") && event.target.dataset.cards) {
+  if (event.ctrlKey || event.metaKey || event.altKey || isDialogOpen() || !state?.table) return;
+  // A list of options keeps the two arrows that choose among them.
+  if (event.target.matches("select") && ["ArrowUp", "ArrowDown"].includes(event.key)) return;
+  if (event.key.startsWith("Arrow") && state.turn === "yours") {
     event.preventDefault();
     goByArrow(event.key, event.target);
   } else if (event.key === "Escape") {
     showMatch();
   } else if (!event.repeat) {
     const keyed = (button) => button.getAttribute("aria-keyshortcuts") === event.key.toUpperCase();
-    all("[aria-keyshortcuts]:not([hidden])").find(keyed)?.click();
+    const button = all("[aria-keyshortcuts]:not([hidden])").find(keyed);
+    if (button) event.preventDefault();
+    button?.click();
   }
 });
 
@@ -259,7 +294,7 @@ for (const dialog of all("dialog")) {
 
 byId("pace").value = localStorage.pace ?? byId("pace").options[1].value;
 byId("pace").addEventListener("change", () => (localStorage.pace = byId("pace").value));
-addEventListener("pageshow", () => (byId("review").textContent = "Review the match"));
+addEventListener("pageshow", () => all(".waiting").forEach((each) => each.classList.remove("waiting")));
 document.addEventListener("visibilitychange", look);
 
 async function keepLooking() {

@@ -57,6 +57,17 @@ function go(index) {
   show(index);
 }
 
+/** Bring the turn into sight, and the focus with it. */
+function reveal() {
+  scrollTo(0, 0);
+  if (!document.activeElement.closest("nav")) byId("notes").focus({ preventScroll: true });
+}
+
+function jump(index) {
+  go(index);
+  reveal();
+}
+
 const after = (stops) => stops.find((stop) => stop > now);
 const before = (stops) => stops.findLast((stop) => stop < now);
 
@@ -67,8 +78,8 @@ const deeds = {
   end: () => go(last),
   round: () => go(after(rounds) ?? now),
   roundBack: () => go(before(rounds) ?? now),
-  mistake: () => go(after(mistakes) ?? mistakes[0] ?? now),
-  mistakeBack: () => go(before(mistakes) ?? mistakes.at(-1) ?? now),
+  mistake: () => jump(after(mistakes) ?? mistakes[0] ?? now),
+  mistakeBack: () => jump(before(mistakes) ?? mistakes.at(-1) ?? now),
   play() {
     if (timer === null && now === last) show(0);
     setPlaying(timer === null);
@@ -89,7 +100,8 @@ document.addEventListener("keydown", (event) => {
   const deed = keys.get(event.key.toLowerCase())?.[Number(event.shiftKey)];
   if (!deed || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === " " && event.target.matches("button")) return;
-  if (event.target.matches(".scroll") && event.key.startsWith("Arrow")) return; // these scroll it
+  const isTooWide = event.target.matches(".scroll") && event.target.scrollWidth > event.target.clientWidth;
+  if (isTooWide && event.key.startsWith("Arrow")) return; // these scroll it
   event.preventDefault();
   deeds[deed]();
 });
@@ -119,6 +131,11 @@ function followAddress() {
   go(Number.isInteger(number) && number > 0 ? number - 1 : now);
 }
 
-for (const link of all("#mistakes a")) link.addEventListener("click", () => scrollTo(0, 0));
+for (const link of all("#mistakes a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    jump(Number(link.hash.slice(1)) - 1);
+  });
+}
 addEventListener("hashchange", followAddress);
 followAddress();

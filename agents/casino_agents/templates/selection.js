@@ -33,9 +33,9 @@ class Selection {
     return this.card ? this.reachable().filter((move) => move.table.length === this.table.size) : [];
   }
 
-  /** A move in the notation. A trail uses no table cards. */
+  /** A move in the notation. */
   written(verb) {
-    return [this.card, verb, ...(verb === "trails" ? [] : this.table)].join(" ");
+    return [this.card, verb, ...this.table].join(" ");
   }
 
   /** Mark what is chosen, what can join it, and which verbs would make a legal move. */

@@ -72,7 +72,10 @@ class Turn:
         mark = f"{self.ranking.unit.mark.capitalize()}: " if self.is_mistake else ""
         if self.ranking.unit is PROBABILITY:
             return f"{mark}{adviser} gives it a probability of {self.ranking.written(self.move)}."
-        return f"{mark}{self.ranking.unit.gap_form.format(self.gap)} below the best, by {adviser}."
+        written = self.ranking.unit.gap_form.format
+        if written(self.gap) == written(0):
+            return f"{adviser} finds it as good as its own choice."
+        return f"{mark}{written(self.gap)} below the best, by {adviser}."
 
 
 class Replay:
@@ -182,6 +185,10 @@ class Replay:
     def mistakes(self) -> list[Turn]:
         """The turns marked as mistakes, the costliest first."""
         return self._costliest_first([turn for turn in self.turns if turn.is_mistake])
+
+    @property
+    def mistakes_heading(self) -> str:
+        return f"The {(self.unit or POINTS).worst}, at most {_MISTAKES_A_SEAT} for each seat"
 
     def findings(self) -> Iterator[str]:
         """A sentence for each seat that was reviewed."""

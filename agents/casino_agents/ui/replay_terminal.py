@@ -117,8 +117,8 @@ def print_findings(replay: Replay, screen: Screen) -> None:
     """Print what the review found."""
     for finding in (*replay.findings(), *replay.luck):
         screen.say(finding, indent=2)
-    if replay.mistakes and replay.unit:
-        screen.say(f"The {replay.unit.worst}:", style="bold")
+    if replay.mistakes:
+        screen.say(f"{replay.mistakes_heading}:", style="bold")
         _print_moves(replay, replay.mistakes, screen)
 
 

@@ -166,10 +166,10 @@ def test_a_users_scores_join_those_of_the_suite(finished, tmp_path, capsys):
 
 
 def without_intervals(figures):
-    """Those of version 1 were too narrow over so few seeds."""
+    """Those of version 1 were too narrow over so few seeds. Nor did it say what was measured."""
 
     def estimates(table):
-        return {name: value for name, value in table.items() if name not in ("low", "high")}
+        return {name: table[name] for name in table.keys() - {"low", "high", "measured"}}
 
     return json.loads(json.dumps(figures), object_hook=estimates)
 

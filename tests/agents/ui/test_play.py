@@ -134,8 +134,8 @@ def test_the_command_that_resumes_names_the_code_that_a_file_may_not(casino):
     spec = "tests.agents.ui.advisers:Hoarder"
     _, out, _ = casino(PLAY.replace("greedy", spec, 1), [1])
     command = out.splitlines()[-1].split()
-    assert command == ["casino", "play", "--resume", "m.jsonl", spec]
-    assert casino([*command[1:], "--adviser", "greedy"], [1])[0] == 0
+    assert command == ["casino", "play", "--resume", "m.jsonl", spec, "--adviser", "greedy"]
+    assert casino(command[1:], [1])[0] == 0
 
 
 def test_the_command_that_reviews_works_for_a_file_that_looks_like_an_option(casino):
@@ -150,7 +150,7 @@ def test_rules_from_a_file_are_told_in_words_and_scored(casino):
     typed = itertools.chain(["rules"], itertools.repeat(1))
     _, out, _ = casino(f"{PLAY} --rules house.toml --switch rounds=1", typed)
     assert "as few cards as it can" in " ".join(out.split())
-    assert re.search(r"^Most sevens +\(\d\) \d +\(\d\) \d$", out, re.MULTILINE)
+    assert re.search(r"^Most sevens (?: +\d sevens?: \d points?){2}$", out, re.MULTILINE)
 
 
 def test_the_rules_are_those_that_a_run_learned(casino):
@@ -267,12 +267,12 @@ def test_all_output_fits_a_narrow_terminal(casino, monkeypatch, columns):
 @pytest.mark.parametrize(
     ("rules", "stated", "absent"),
     [
-        (Rules(), "Played from the hand: ace 14, 2S 15, 10D 16.", "build"),
-        (Rules(), "None counts once a total is above 10.", "leftovers 1"),
+        (Rules(), "an ace counts 14, 2S counts 15, TD counts 16.", "build"),
+        (Rules(), "None counts once a total is above 10.", "for taking the leftovers"),
         (Rules.preset("classic"), "An owner may not trail", "Played from the hand"),
         (Rules.preset("standard", build_duty=False), "takes one card of its own", "An owner"),
         (Rules(free_trail=False, sweep_points=0), "You must capture if you can.", "clears"),
-        (Rules.preset("mini"), "The deck is AS 3H 3C 4S 4H 7S.", "10D"),
+        (Rules.preset("mini"), "The deck is AS 3H 3C 4S 4H 7S.", "TD"),
     ],
 )
 def test_the_rules_follow_the_switches(rules, stated, absent):

@@ -29,7 +29,7 @@ HOME = f"/{ADDRESS.secret}"
 
 class Client:
     def __init__(self, match=None, save=None):
-        self.room = Room(Adviser("counter"), ADDRESS, has_lobby=match is None)
+        self.room = Room(Adviser("counter"), ADDRESS)
         if match:
             self.room.begin(opened_match(lambda: match, self.room.adviser, save))
         app, self.leaks = watched_app(self.room)
@@ -98,7 +98,7 @@ def test_matches_that_differ_only_in_hidden_cards_get_the_same_answers(connect):
                 client.ask("hint"),
                 client.step(),
             )
-            answers.append([answer.data for answer in (*asked, client.http.get(f"{HOME}/review"))])
+            answers.append([answer.data for answer in (*asked, client.http.get(f"{HOME}/rules"))])
             client.room.close()
     assert answers[0] == answers[1]
 
@@ -119,8 +119,7 @@ def test_matches_that_differ_only_in_hidden_cards_get_the_same_answers(connect):
         ("/advance", {"fields": {}}, 422, "It is your turn"),
         ("/undo", {"fields": {}}, 422, "no move to take back"),
         ("/again", {"fields": {}}, 422, "not over"),
-        ("/leave", {"fields": {}}, 422, "command has chosen"),
-        ("/resume", {"fields": {"file": "m.jsonl"}}, 422, "command has chosen"),
+        ("/resume", {"fields": {"file": "m.jsonl"}}, 422, "Unknown saved match"),
         ("/cheat", {"fields": {}}, 404, "not found"),
         ("/hint", {"fields": {}, "headers": {"Origin": "http://localhost:9"}}, 403, "own page"),
         ("/hint", {"fields": {}, "headers": {"Origin": "null"}}, 403, "own page"),
@@ -242,6 +241,31 @@ def test_a_verb_alone_offers_the_moves_that_it_could_mean(connect):
     offered = client.ask("move", move=f"{card} takes").json["choices"]
     assert set(re.findall(r'data-move="(.*?)"', offered)) <= set(map(str, captures))
     assert (offered.count("<button") > 1, match.game.history) == (True, ())
+
+
+def test_a_refusal_names_cards_as_the_page_does_and_gives_the_sum(connect):
+    top = ["TD", "8S", "KD", "9H", "4S", "4H", "6S", "7S", "3D", "8H", "2C", "QS"]
+    deck = [*top, *(card for card in map(str, Rules.preset("classic").deck) if card not in top)]
+    client = connect(Match(Record(Game("classic", decks=[deck])), ["human", "greedy"], False))
+    assert "make 13, and a build is at most 10" in client.ask("move", move="TD builds 3D").text
+    assert "3♦" in client.ask("move", move="TD takes 3D").json["error"]
+
+
+def test_a_browser_gets_an_error_as_a_page_that_keeps_the_secret(connect):
+    client = connect(dealt(), Path("m.jsonl"))
+    browser = {"Accept": "text/html,application/signed-exchange;v=b3;q=0.7,*/*;q=0.8"}
+    early = client.http.get(f"{HOME}/review?match=m.jsonl", headers=browser)
+    assert ("waits for the match" in early.text, f'href="{HOME}/"' in early.text) == (True, True)
+    stranger = client.http.get("/", headers=browser)
+    assert (stranger.mimetype, ADDRESS.secret in stranger.text) == ("text/html", False)
+
+
+def test_a_match_that_the_command_named_can_be_left_and_taken_up_again(connect):
+    client = connect(dealt(opponent="tests.agents.ui.advisers:Hoarder"), Path("m.jsonl"))
+    client.step()
+    stamp = client.room.stamp
+    assert 'data-file="m.jsonl"' in client.ask("leave").json["state"]["saved"]
+    assert client.ask("resume", file="m.jsonl").json["state"]["stamp"] == stamp
 
 
 def test_a_finished_match_stays_and_the_next_gets_a_file_of_its_own(connect):

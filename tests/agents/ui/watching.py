@@ -4,15 +4,12 @@ import re
 import threading
 
 import flask
-from markupsafe import escape
 
 from casino_agents.reports.rendering import spoken
 from casino_agents.ui.web.address import Address
-from casino_agents.ui.web.page import play_page
 from casino_agents.ui.web.routes import make_app
 from casino_env.cards import DECK
-from casino_env.render.scene import SIGNS, leftovers_of, rank_of
-from casino_env.rules.words import rulebook
+from casino_env.render.scene import SIGNS, leftovers_of, rank_of, scene_of
 
 ADDRESS = Address(0, "s3cret")
 
@@ -27,15 +24,16 @@ def cards_named(text):
     }
 
 
-def hidden_cards(match):
+def hidden_cards(match, shows_sheet=False):
     """The unseen cards, but for those that the end of the round before has just shown."""
     view = match.view
     hidden, rules = set(view.unseen), view.rules
     end = len(view.rounds) * ((len(rules.deck) - rules.table_size) // rules.players * rules.players)
-    if end and not view.is_over and match.seat not in view.movers[end:]:
-        before, last = match.view_before(end - 1), view.history[end - 1]
-        leftovers = leftovers_of(before, match.view_before(end))
+    if end and not view.is_over and (shows_sheet or match.seat not in view.movers[end:]):
+        before, after = match.view_before(end - 1), match.view_before(end)
+        last, leftovers = view.history[end - 1], leftovers_of(before, after)
         hidden -= {last.card, *last.table_cards, *(leftovers.cards if leftovers else ())}
+        hidden -= {card for cards in scene_of(after).sheet.primieras for card in cards}
     return hidden
 
 
@@ -51,13 +49,12 @@ def watched_app(room):
     @app.after_request
     def watch(response):
         text = response.get_data(as_text=True)
-        if room.open_match and text != play_page():
+        asked = flask.request.endpoint
+        # The rules are the same for every deal, and a review is of a finished match.
+        if room.open_match and asked not in ("table.play_page", "table.rules", "table.review"):
             text = flask.json.dumps(response.json, ensure_ascii=False) if response.is_json else text
-            for _, paragraph in rulebook(
-                room.open_match.match.game.rules
-            ):  # it names cards that score
-                text = text.replace(escape(paragraph), "")
-            leaks.append(cards_named(text) & hidden_cards(room.open_match.match))
+            hidden = hidden_cards(room.open_match.match, shows_sheet=asked == "table.sheet")
+            leaks.append(cards_named(text) & hidden)
         return response
 
     app.wsgi_app = in_turn

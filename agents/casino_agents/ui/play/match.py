@@ -47,7 +47,9 @@ class Match:
         return cls(record, _seated(rules, seat, opponents), allow_pickle)
 
     @classmethod
-    def resumed(cls, path: Path, opponents: Sequence[str], allow_pickle: bool) -> "Match":
+    def resumed(
+        cls, path: Path, opponents: Sequence[str], allow_pickle: bool, *, may_be_over: bool = False
+    ) -> "Match":
         """A saved match, against its own opponents unless others are given.
 
         Anybody may have written the file, so ``allow_pickle`` covers only the opponents given.
@@ -59,7 +61,9 @@ class Match:
                 f"{path} was not saved by casino play, which writes one game with one seat"
                 f" named {HUMAN!r}: open it with casino replay"
             )
-        if record.finished:
+        if record.finished and may_be_over and opponents and list(opponents) != _others(names):
+            raise CasinoError(f"the match in {path} is over, so its opponents cannot change")
+        if record.finished and not may_be_over:
             raise CasinoError(f"the match in {path} is over: see it again with casino replay")
         if opponents:
             return cls(record, _seated(record.rules, names.index(HUMAN), opponents), allow_pickle)
@@ -78,14 +82,12 @@ class Match:
     @property
     def opponents(self) -> list[str]:
         """The specs of the other seats, in order."""
-        return [name for name in self.names if name != HUMAN]
+        return _others(self.names)
 
     @property
     def labels(self) -> list[str]:
         """The seats' names as the person sees them."""
-        names = labels(self.names, numbered=len(self.names) > 2)
-        names[self.seat] = "You"
-        return names
+        return seat_labels(self.names)
 
     @property
     def view(self) -> View:
@@ -139,6 +141,17 @@ class Match:
         for move in moves:
             game.play(move)
         return game
+
+
+def seat_labels(names: Sequence[str]) -> list[str]:
+    """The names of a saved match's seats, as its person sees them."""
+    found = labels(names, numbered=len(names) > 2)
+    found[names.index(HUMAN)] = "You"
+    return found
+
+
+def _others(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name != HUMAN]
 
 
 def _seated(rules: Rules, seat: int, opponents: Sequence[str]) -> list[str]:

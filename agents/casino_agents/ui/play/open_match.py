@@ -16,12 +16,17 @@ from casino_agents.reports.text import printable, shell_word
 from casino_agents.search.agents import strongest
 from casino_agents.ui.advice import Adviser, Ranking
 from casino_agents.ui.play.match import Match
-from casino_env import CasinoError, Move
+from casino_env import CasinoError, Move, Rules
 from casino_env.support.files import Locked, WriteFailed, beside, locked, same_file, writing_to
 
 SAVED_MATCHES = "runs/play-"
 """How a match's file begins, unless it is named."""
 _SAVE_ELSEWHERE = "Keep the match elsewhere with --save FILE"
+
+
+def adviser_for(rules: Rules, named: Adviser | None) -> Adviser:
+    """Unless one was named, it is the strongest agent for the rules."""
+    return named.under(rules) if named else Adviser(strongest(rules))
 
 
 class OpenMatch:
@@ -32,11 +37,10 @@ class OpenMatch:
     """
 
     def __init__(self, match: Match, adviser: Adviser | None, path: Path) -> None:
-        """Without an ``adviser``, the strongest agent for the match gives the hints."""
-        rules = match.game.rules
         self.match = match
         self.path = path
-        self.adviser = adviser.under(rules) if adviser else Adviser(strongest(rules))
+        self.adviser = adviser_for(match.game.rules, adviser)
+        self._named_adviser = adviser
         self.unsaved = ""
         """Why the file is behind the match, while it is."""
         self._spare: Path | None = None
@@ -61,7 +65,10 @@ class OpenMatch:
         # A file is not trusted to name opponents that run code.
         if self.match.allow_pickle or any(map(names_code, self.match.opponents)):
             words += map(shell_word, self.match.opponents)
-        if self.match.allow_pickle:
+        adviser = self._named_adviser
+        if adviser:
+            words += "--adviser", shell_word(self.adviser.spec)
+        if self.match.allow_pickle or (adviser and adviser.allow_pickle):
             words.append("--allow-pickle")
         return " ".join(words)
 

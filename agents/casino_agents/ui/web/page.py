@@ -13,13 +13,13 @@ from casino_agents.reports.rendering import macros, render
 from casino_agents.reports.text import labels
 from casino_agents.ui.play.match import Match
 from casino_agents.ui.play.open_match import OpenMatch
+from casino_agents.ui.web.lessons import about
 from casino_agents.ui.web.room import Room
-from casino_env import PRESETS, Move, Record, Rules, View
+from casino_env import PRESETS, CasinoError, Move, Record, Rules, View
 from casino_env.render.scene import Play, leftovers_of, scene_of
-from casino_env.rules.words import rulebook
+from casino_env.rules.words import counted
 from casino_env.support.kinds import HUMAN
 
-COMMAND = "casino play --web"
 _PLAYER_COUNTS = (2, 3, 4)
 _MOST_MOVES = 5000
 _MOVES_LOGGED = 8
@@ -39,17 +39,10 @@ def play_page() -> str:
 def _game_on_offer(preset: str, agents: Mapping[str, Any]) -> dict[str, Any]:
     """What the lobby says of a preset."""
     rules = Rules.preset(preset)
-    sections = dict(rulebook(rules))
-    about = [f"{len(rules.deck)} cards."]
-    for heading in ("Capturing", "The match"):
-        first_sentence = sections[heading].partition(". ")[0].rstrip(".")
-        about.append(f"{first_sentence}.")
-    if rules.building:
-        about.append("You may also build.")
     return {
         "preset": preset,
         "title": title_of(rules),
-        "about": " ".join(about),
+        "about": about(preset),
         "players": rules.players,
         "four_play_in_teams": Rules.preset(preset, players=4).teams,
         "stand_ins": {
@@ -74,7 +67,7 @@ def state_of(room: Room) -> dict[str, Any]:
     """What the page needs to draw itself. Its texts are HTML."""
     open_match = room.open_match
     if open_match is None:
-        matches = [_saved_match(file, record) for file, record in room.unfinished.items()]
+        matches = [_saved_match(file, record) for file, record in room.saved.items()]
         return {"stamp": room.stamp, "saved": _parts.saved_matches(matches)}
     match = open_match.match
     view = match.view
@@ -89,7 +82,7 @@ def state_of(room: Room) -> dict[str, Any]:
     return {
         "stamp": room.stamp,
         "game": _parts.text(title_of(view.rules)),
-        "rules": _parts.rulebook(rulebook(view.rules)),
+        "file": open_match.path.as_posix(),
         "turn": turn,
         "mover": _parts.text(match.labels[view.to_move]),
         "table": _felt.felt(scene, to_pick=is_yours),
@@ -99,9 +92,9 @@ def state_of(room: Room) -> dict[str, Any]:
         "roundEnd": _round_end(match),
         "canBuild": view.rules.building,
         "canUndo": is_yours and match.seat in view.movers,
-        "canLeave": room.has_lobby,
+        "hasSheet": bool(view.rounds),
         "unsaved": _parts.text(open_match.unsaved),
-        "resume": _parts.text(open_match.resuming(COMMAND)),
+        "resume": _parts.text(open_match.resuming(room.command)),
     }
 
 
@@ -117,11 +110,17 @@ def choices(heading: str, values: Mapping[Move, str]) -> str:
 
 
 def _saved_match(file: str, record: Record) -> dict[str, Any]:
+    progress = counted(len(record.moves), "move")
+    if record.finished:
+        own = record.rules.side_of((record.agents or ()).index(HUMAN))
+        winner = record.game.winner
+        progress = "A draw" if winner is None else "You won" if winner == own else "You lost"
     return {
         "file": file,
+        "is_finished": record.finished,
         "title": title_of(record.rules),
         "opponents": labels([name for name in record.agents or () if name != HUMAN]),
-        "moves": len(record.moves),
+        "progress": progress,
     }
 
 
@@ -153,15 +152,23 @@ def _latest_plays(view: View) -> list[Play]:
     return [Play(seat, move, False) for seat, move in itertools.islice(newest_first, count)]
 
 
+def _moves_before_this_round(view: View) -> int:
+    return len(view.movers) - (0 if view.is_over else _moves_this_round(view))
+
+
 def _round_end(match: Match) -> dict[str, Any] | None:
     """How the last round ended, until the person has moved in the next."""
-    view = match.view
-    end = len(view.movers)
-    if not view.is_over:
-        end -= _moves_this_round(view)
-    if not end or match.seat in view.movers[end:]:
+    end = _moves_before_this_round(match.view)
+    if not end or match.seat in match.view.movers[end:]:
         return None
+    return {"moves": end, "sheet": last_sheet(match)}
+
+
+def last_sheet(match: Match) -> str:
+    """The last move, the leftovers and the score sheet of the latest round to have ended."""
+    end = _moves_before_this_round(match.view)
+    if not end:
+        raise CasinoError("no round has ended yet")
     before = match.view_before(end - 1)
     after = match.view_before(end)
-    sheet = _parts.ending(scene_of(after, match.labels), leftovers_of(before, after))
-    return {"moves": end, "sheet": sheet}
+    return str(_parts.ending(scene_of(after, match.labels), leftovers_of(before, after)))

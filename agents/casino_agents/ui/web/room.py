@@ -21,14 +21,19 @@ _FILES_OFFERED = 5
 class Room:
     """Only one thread may use it at a time."""
 
-    def __init__(self, adviser: Adviser | None, address: Address, *, has_lobby: bool) -> None:
-        """``has_lobby`` lets the browser choose games and opponents."""
+    def __init__(self, adviser: Adviser | None, address: Address) -> None:
         self.adviser = adviser
         self.address = address
-        self.has_lobby = has_lobby
         self.open_match: OpenMatch | None = None
-        self.unfinished = _unfinished() if has_lobby else {}
+        self.saved = _saved_matches([])
+        """Those that the lobby offers, by file."""
+        self._played: dict[str, Match] = {}
         self._lock_on_file = contextlib.ExitStack()
+
+    @property
+    def command(self) -> str:
+        """What starts a server that an open page will find."""
+        return f"casino play --web --port {self.address.port}"
 
     @property
     def stamp(self) -> str:
@@ -51,6 +56,7 @@ class Room:
             self.close()
             self.open_match = open_match
             self._lock_on_file = stack.pop_all()
+        self._played[open_match.path.as_posix()] = open_match.match
         self.address.remember_for(open_match.path)
 
     def close(self) -> None:
@@ -59,7 +65,6 @@ class Room:
 
     def start(self, rules: object, players: object, opponents: object) -> None:
         """Begin a match that was chosen in the lobby."""
-        self._check_lobby()
         chosen = Rules.preset(
             one_of("game", rules, PRESETS), players=integer("players", players, 2, 4)
         )
@@ -68,9 +73,20 @@ class Room:
 
     def resume(self, file: object) -> None:
         """Go on with a match that the lobby lists."""
-        self._check_lobby()
-        path = Path(one_of("saved match", file, self.unfinished))
-        self.begin(opened_match(lambda: Match.resumed(path, [], False), self.adviser, resume=path))
+        path = Path(one_of("saved match", file, self.saved))
+        # A file may not name code, but what the command has named may play again.
+        earlier = self._played.get(path.as_posix())
+        trusted = (earlier.opponents, earlier.allow_pickle) if earlier else ([], False)
+        self.begin(opened_match(lambda: Match.resumed(path, *trusted), self.adviser, resume=path))
+
+    def finished(self, file: object) -> Record:
+        """A finished match that was played here, or that the lobby lists."""
+        known = self.saved | {own: match.record for own, match in self._played.items()}
+        if not isinstance(file, str) or file not in known:
+            raise CasinoError("this table knows no such match: open its file with casino replay")
+        if not known[file].finished:
+            raise CasinoError("the review shows all hands, so it waits for the match's end")
+        return known[file]
 
     def play_again(self) -> None:
         """Follow a finished match with one like it."""
@@ -82,10 +98,9 @@ class Room:
 
     def leave(self) -> None:
         """Go back to the lobby. The match stays in its file."""
-        self._check_lobby()
         self._check_saved()
         self.close()
-        self.unfinished = _unfinished()
+        self.saved = _saved_matches(list(self._played)[::-1])
 
     def current(self) -> OpenMatch:
         """The open match, for a request that needs one."""
@@ -96,21 +111,19 @@ class Room:
     def _open(self, match: Match) -> None:
         self.begin(opened_match(lambda: match, self.adviser))
 
-    def _check_lobby(self) -> None:
-        if not self.has_lobby:
-            raise CasinoError("the command has chosen the game: run casino play --web for a choice")
-
     def _check_saved(self) -> None:
         if self.open_match and self.open_match.unsaved:
             raise CasinoError("this match is not saved: stop the command, which then prints it")
 
 
-def _unfinished() -> dict[str, Record]:
-    """The latest matches that could go on, by file."""
-    found = {}
-    for path in sorted(Path().glob(f"{SAVED_MATCHES}*.jsonl"), reverse=True)[:_FILES_LOOKED_AT]:
+def _saved_matches(played_here: list[str]) -> dict[str, Record]:
+    """The latest matches that could go on, and the latest finished ones, by file."""
+    usual = sorted(Path().glob(f"{SAVED_MATCHES}*.jsonl"), reverse=True)[:_FILES_LOOKED_AT]
+    found: dict[str, Record] = {}
+    for file in dict.fromkeys([*played_here, *map(Path.as_posix, usual)]):
         with contextlib.suppress(CasinoError):
-            record = next(read_records(path))
-            if record.moves and not record.finished and HUMAN in (record.agents or ()):
-                found[path.as_posix()] = record
-    return dict(list(found.items())[:_FILES_OFFERED])
+            record = next(read_records(file))
+            alike = sum(other.finished == record.finished for other in found.values())
+            if record.moves and (record.agents or ()).count(HUMAN) == 1 and alike < _FILES_OFFERED:
+                found[file] = record
+    return found

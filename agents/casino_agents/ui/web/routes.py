@@ -11,15 +11,19 @@ from flask import Blueprint, Flask, Response, abort, redirect, request
 from werkzeug import Response as Redirection
 from werkzeug.exceptions import HTTPException
 
+from casino_agents.reports.rendering import render
 from casino_agents.reports.text import printable, sentence
-from casino_agents.ui.play.open_match import OpenMatch
+from casino_agents.ui.play.match import seat_labels
+from casino_agents.ui.play.open_match import OpenMatch, adviser_for
 from casino_agents.ui.replay import Replay
 from casino_agents.ui.replay_files import replay_page
-from casino_agents.ui.web.page import choices, coming, play_page, state_of
+from casino_agents.ui.web.lessons import lesson
+from casino_agents.ui.web.page import choices, coming, last_sheet, play_page, state_of
 from casino_agents.ui.web.room import Room
-from casino_env import AgentError, CasinoError
+from casino_env import PRESETS, AgentError, CasinoError, Rules
 from casino_env.envs.text.typed import moves_meant
-from casino_env.support.checks import shown
+from casino_env.render.scene import with_card_names
+from casino_env.support.checks import one_of, shown
 from casino_env.support.reading import parse_json
 
 MOST_BYTES = 4096
@@ -50,7 +54,10 @@ def _move(room: Room, move: object) -> Answer | None:
     open_match = _on_turn(room, persons=True)
     if not isinstance(move, str):
         raise CasinoError(f"a move is text, not {shown(move)}")
-    meant = moves_meant(move, open_match.match.view)
+    try:
+        meant = moves_meant(move, open_match.match.view)
+    except CasinoError as error:
+        raise CasinoError(with_card_names(str(error))) from None
     if len(meant) > 1:
         question = "Which of these?"
         if len(meant) > _MOST_CHOICES:
@@ -159,9 +166,16 @@ def make_app(room: Room, turn_taking: threading.Lock, ticket: str | None = None)
         ticket = None
         return redirect(home)
 
+    def refuse(error: Exception) -> tuple[Answer | str, int]:
+        answer, status = _refusal(error)
+        if request.accept_mimetypes.best_match(["application/json", "text/html"]) != "text/html":
+            return answer, status  # to the page's script
+        knows_secret = _path_begins_with(room.address.secret)
+        return render("error.html", **answer, home=home if knows_secret else None), status
+
     app.after_request(_secured)
     for kind in (HTTPException, CasinoError, AgentError):
-        app.register_error_handler(kind, _refusal)
+        app.register_error_handler(kind, refuse)
     app.register_blueprint(_table(room, turn_taking), url_prefix=home)
     return app
 
@@ -169,25 +183,39 @@ def make_app(room: Room, turn_taking: threading.Lock, ticket: str | None = None)
 def _table(room: Room, turn_taking: threading.Lock) -> Blueprint:
     table = Blueprint("table", __name__)
     table.add_url_rule("/", view_func=play_page)
-    latest_review: dict[str, str] = {}  # by stamp
+    latest_review: dict[str | None, str] = {}  # by file
 
     @table.get("/state")
     def state() -> Answer:
         with turn_taking:
             return {"state": state_of(room)}
 
+    @table.get("/sheet")
+    def sheet() -> Answer:
+        with turn_taking:
+            return {"sheet": last_sheet(room.current().match)}
+
+    @table.get("/rules")
+    def rules() -> Answer:
+        """Those of the ``game`` and the ``players`` in the query, or else of the open match."""
+        with turn_taking:
+            if not request.args:
+                return {"lesson": lesson(room.current().match.game.rules)}
+            preset = one_of("game", request.args.get("game"), PRESETS)
+            players = one_of("players", request.args.get("players"), ("2", "3", "4"))
+            return {"lesson": lesson(Rules.preset(preset, players=int(players)))}
+
     @table.get("/review")
     def review() -> str:
         with turn_taking:
-            open_match = room.current()
-            if not open_match.match.game.is_over:
-                raise CasinoError("the review shows all hands, so it waits for the match's end")
-            if room.stamp not in latest_review:
-                replay = Replay(open_match.match.record, names=open_match.match.labels)
-                replay.review(open_match.adviser, lambda *_: None)
+            file = request.args.get("match")
+            if file not in latest_review:
+                record = room.finished(file)
+                replay = Replay(record, names=seat_labels(record.agents or ()))
+                replay.review(adviser_for(record.rules, room.adviser), lambda *_: None)
                 latest_review.clear()
-                latest_review[room.stamp] = replay_page(replay, home="./")
-            return latest_review[room.stamp]
+                latest_review[file] = replay_page(replay, home="./")
+            return latest_review[file]
 
     @table.post(f"/<any({', '.join(_ACTIONS)}):name>")
     def act(name: str) -> tuple[Answer, int]:

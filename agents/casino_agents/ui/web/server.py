@@ -13,7 +13,6 @@ from werkzeug.serving import make_server
 from casino_agents.ui.advice import Adviser
 from casino_agents.ui.play.open_match import OpenMatch
 from casino_agents.ui.web.address import LOOPBACK, Address, new_secret
-from casino_agents.ui.web.page import COMMAND
 from casino_agents.ui.web.room import Room
 from casino_agents.ui.web.routes import make_app
 from casino_env import CasinoError
@@ -41,7 +40,7 @@ def serve(
         if port is None and address.port != wanted.port:
             # Whatever has taken the port hears the secret from a page that is still open.
             address = Address(address.port, new_secret())
-        room = Room(adviser, address, has_lobby=first is None)
+        room = Room(adviser, address)
         stack.callback(room.close)
         if first is not None:
             room.begin(first)
@@ -63,7 +62,7 @@ def serve(
 def _say_where_saved(room: Room, turn_taking: threading.Lock) -> None:
     turn_taking.acquire()  # for good, so that no request changes the match after this
     if room.open_match is not None:
-        words, command = room.open_match.save_and_describe(COMMAND)
+        words, command = room.open_match.save_and_describe(room.command)
         print(f"\n{words}\n  {command}")
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from selenium import webdriver
 
-from tests.agents.ui.browser.driving import DESK, set_screen
+from tests.agents.ui.browser.driving import DESK, log_of, set_screen
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 DRIVER = shutil.which("chromedriver")
@@ -34,10 +34,26 @@ def chromium():
         yield driver
 
 
+@pytest.fixture(scope="session")
+def firefox():
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not (program and (gecko := shutil.which("geckodriver"))):
+        pytest.skip("needs Firefox and geckodriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("-headless")
+    # Without names or a proxy, it can reach only the address that a test gives it.
+    options.set_preference("network.dns.disabled", value=True)
+    options.set_preference("network.proxy.type", 0)
+    with webdriver.Firefox(options, webdriver.FirefoxService(gecko)) as driver:
+        yield driver
+
+
 @pytest.fixture
-def browser(chromium):
-    """A real browser, with a desk's screen and an empty log."""
-    set_screen(chromium, DESK)
-    chromium.get_log("browser")
-    yield chromium
-    chromium.get("about:blank")
+def browser(request):
+    """A real browser with a desk's screen and an empty log: Chromium, but under ``in_both``."""
+    driver = request.getfixturevalue(getattr(request, "param", "chromium"))
+    set_screen(driver, DESK)
+    log_of(driver)
+    yield driver
+    driver.get("about:blank")

@@ -25,8 +25,11 @@ from tests.agents.ui.browser.driving import (
     PHONE,
     check_fits_a_phone,
     find,
+    in_both,
     is_on_screen,
+    log_of,
     set_screen,
+    tap,
 )
 from tests.agents.ui.watching import ADDRESS, watched_app
 
@@ -107,7 +110,7 @@ def serve(browser, tmp_path, monkeypatch):
     with contextlib.ExitStack() as stack:
 
         def begin(match=None):
-            room = Room(Adviser("counter"), ADDRESS, has_lobby=match is None)
+            room = Room(Adviser("counter"), ADDRESS)
             stack.callback(room.close)
             if match:
                 room.begin(opened_match(lambda: match, room.adviser))
@@ -121,7 +124,7 @@ def serve(browser, tmp_path, monkeypatch):
         yield begin
     assert begin.leaks
     assert not any(begin.leaks)
-    problems = [line for line in browser.get_log("browser") if line["level"] != "INFO"]
+    problems = [line for line in log_of(browser) if line["level"] != "INFO"]
     assert [line for line in problems if line["source"] != "network"] == []
 
 
@@ -178,7 +181,7 @@ def test_a_whole_match_is_played_and_reviewed(serve, browser, rules, screen, by_
     table.press(Keys.ENTER) if by_keys else table.click("#review")
     table.until(lambda: "You against" in browser.title or "You &" in browser.title)
     assert "counter agrees with" in table.text("body")
-    assert "the cards favoured" in table.text("#luck") or "No function" in table.text("#luck")
+    assert ("the cards favoured" if rules.players == 2 else "cannot be") in table.text("#luck")
     check_fits_a_phone(browser)
 
 
@@ -211,7 +214,7 @@ def test_it_shows_what_can_join_and_answers_a_wrong_move_with_its_rule(serve, br
 def test_hints_undo_and_rules_are_a_click_away_and_a_double_click_counts_once(serve, browser):
     table, room = serve(stacked())
     table.click("#show-rules")
-    assert "An owner may not trail" in table.text("#rules")
+    table.until(lambda: "An owner may not trail" in table.text("#rules"))
     table.press(Keys.ESCAPE)
     for _ in range(2):
         stamp = table.stamp
@@ -249,7 +252,7 @@ def test_the_lobby_offers_games_players_opponents_and_saved_matches(serve, brows
     menus = browser.find_elements(By.NAME, "opponent")
     for menu, name in zip(menus, ("greedy", "counter", "random"), strict=True):
         Select(menu).select_by_value(name)
-    table.click("form button")
+    table.click("form button.main")
     assert table.settled("lobby") == "yours"
     match, path = room.open_match.match, room.open_match.path
     assert (str(match.game.rules), match.names[1:]) == ("scopone", ("greedy", "counter", "random"))
@@ -284,11 +287,110 @@ def test_a_reload_and_a_second_tab_neither_lose_a_move_nor_repeat_one(serve, bro
     assert (len(moves), saved(room.open_match.path).moves) == (2, moves)
 
 
-def test_an_open_page_goes_on_after_its_server_was_killed(browser, tmp_path):
-    def started(*arguments):
-        command = "-m casino_agents.cli play --web --no-browser --adviser greedy"
+@in_both
+def test_a_turn_is_guided_and_no_choice_is_thrown_away(serve, browser):
+    table, room = serve(stacked())
+    assert table.text("#status") == "Your turn: choose a card from your hand."
+    table.click("[data-cards='8S']")
+    assert table.text("#status").startswith("Now choose table cards")
+    table.click("[data-cards='8H']")
+    assert table.text("#status") == "Now press Capture."
+    table.click("#trails")
+    assert "A trail takes no cards" in table.text("#status")
+    assert marked(table, "[aria-pressed=true]") == {"8S", "8H"}
+    table.click("[data-cards='5D']")
+    table.click("#builds")
+    table.until(lambda: "♠" in table.text("#status") or "These make" in table.text("#status"))
+    assert (room.open_match.match.game.history, "8S" in table.text("#status")) == ((), False)
+
+
+def test_a_move_is_made_by_touch(serve, browser):
+    set_screen(browser, PHONE)
+    table, room = serve(stacked())
+    stamp = table.stamp
+    for selector in ("[data-cards='3C']", "[data-cards='5D']", "#builds"):
+        tap(browser, selector)
+    table.settled(stamp)
+    assert str(room.open_match.match.game.history[0]) == "3C builds 8 on 5D"
+
+
+@in_both
+@pytest.mark.parametrize("focused", ["#pace", "#undo", "#trails", "h1"])
+def test_keys_work_wherever_the_focus_is(serve, browser, focused):
+    table, _ = serve(stacked())
+    move_focus = "document.activeElement.blur(); document.querySelector(arguments[0]).focus()"
+    browser.execute_script(move_focus, focused)
+    table.press(Keys.RIGHT)
+    assert browser.switch_to.active_element.get_attribute("data-cards") == "3C"
+    browser.execute_script(move_focus, focused)
+    table.press("h")
+    table.until(lambda: "counter" in table.text("#choices"))
+
+
+@in_both
+def test_a_review_can_be_gone_back_to_and_is_in_the_lobby(serve, browser):
+    table, room = serve(dealt(Rules.preset("mini")))
+    while table.make(next(room.open_match.match.view.legal_moves())) != "ending":
+        pass
+    table.click("#review")
+    table.until(lambda: "You against" in browser.title)
+    table.click("#summary a")
+    table.until(lambda: browser.title == "Casino")
+    table.settled()
+    stamp = table.stamp
+    table.click("#again")
+    table.settled(stamp)
+    browser.back()
+    table.until(lambda: "counter agrees with" in table.text("body"))
+    browser.get(f"{table.address}review?match=nothing")
+    assert "knows no such match" in table.text("body")
+    table.click("a")
+    table.until(lambda: browser.current_url == table.address)
+    table.settled()
+    table.click("#leave")
+    table.until(lambda: "Review a finished match" in table.text("#saved"))
+    table.click("#saved [data-review]")
+    table.until(lambda: "You against" in browser.title)
+
+
+def test_a_score_sheet_opens_again_and_cards_show_their_values(serve, browser):
+    set_screen(browser, PHONE)
+    table, room = serve(dealt(Rules.preset("scopa")))
+    match, person, values = room.open_match.match, load("counter"), set()
+    badges = "return [...document.querySelectorAll('.value')].map((b) => b.parentNode.ariaLabel)"
+    while table.make(person.choose(match.view)) != "ending":
+        values |= {(name.split()[0], name.split()[-1]) for name in browser.execute_script(badges)}
+    assert values == {("jack", "8"), ("queen", "9"), ("king", "10")}
+    sheet = table.text("#sheet")
+    assert all(words in sheet for words in ("cards: 1 point", "Primiera of You"))
+    table.click("#next-round")
+    table.settled()
+    table.make(person.choose(match.view))
+    table.press("s")
+    table.until(lambda: table.text("#sheet") == sheet)
+    table.click("#close-ending")
+    check_fits_a_phone(browser)
+
+
+@in_both
+def test_the_lobby_teaches_the_chosen_game(serve, browser):
+    table, _ = serve()
+    Select(find(browser, "[name=rules]")).select_by_visible_text("Mini")
+    assert "one round" in table.text("#about")
+    Select(find(browser, "[name=rules]")).select_by_visible_text("Classic")
+    table.click("#lobby-rules")
+    table.until(lambda: "A scored round" in table.text("#rules"))
+    assert all(words in table.text("#rules") for words in ("A capture", "A build", "2 for 10♦"))
+    table.click("#close-rules")
+    Select(find(browser, "[name=opponent]")).select_by_value("greedy")
+    table.click("form button.main")
+    table.settled("lobby")
+
+
+def test_an_open_page_goes_on_by_the_command_that_it_shows(browser, tmp_path):
+    def started(command):
         process = subprocess.Popen(
-            [sys.executable, *command.split(), *arguments],
+            [sys.executable, "-m", "casino_agents.cli", *command.split()[1:], "--no-browser"],
             cwd=tmp_path,
             stdout=-1,
             text=True,
@@ -298,21 +400,31 @@ def test_an_open_page_goes_on_after_its_server_was_killed(browser, tmp_path):
         stack.callback(process.kill)
         return process, process.stdout.readline().split()[4]
 
+    def restarted(process):
+        process.kill()
+        process.wait()
+        table.until(lambda: "--resume m.jsonl --adviser greedy" in table.text("#trouble"))
+        process, _ = started(table.text("#trouble code"))
+        table.until(lambda: not table.text("#trouble"))
+        return process
+
     def play():
-        table.make(load("greedy").choose(saved(tmp_path / "m.jsonl").game.view(0)))
+        return table.make(load("greedy").choose(saved(tmp_path / "m.jsonl").game.view(0)))
 
     with contextlib.ExitStack() as stack:
-        process, address = started("greedy", "--save", "m.jsonl", "--port", "0")
+        first = "casino play greedy --web --rules mini --adviser greedy --save m.jsonl --port 0"
+        process, address = started(first)
         table = Table(browser, address)
         play()
         before = saved(tmp_path / "m.jsonl").moves
-        process.kill()
-        table.until(lambda: "--web --resume m.jsonl" in table.text("#trouble"))
-        process.wait()
-        process, _ = started("--resume", "m.jsonl")
-        table.until(lambda: not table.text("#trouble"))
-        play()
+        process = restarted(process)
+        while play() != "ending":
+            pass
+        process = restarted(process)  # also after the match's end
+        table.click("#close-ending")
+        table.click("#leave")
+        table.until(lambda: "m.jsonl" in table.text("#saved"))
         process.send_signal(signal.SIGINT)
-        assert "casino play --web --resume m.jsonl" in process.communicate(timeout=60)[0]
+        process.communicate(timeout=60)
     after = saved(tmp_path / "m.jsonl").moves
-    assert (len(before), len(after), after[:2]) == (2, 4, before)
+    assert (len(before), len(after), after[:2]) == (2, 6, before)

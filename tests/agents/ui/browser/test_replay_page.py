@@ -13,7 +13,9 @@ from tests.agents.ui.browser.driving import (
     PHONE,
     check_fits_a_phone,
     find,
+    in_both,
     is_on_screen,
+    log_of,
     set_screen,
 )
 from tests.helpers import ROOT
@@ -36,7 +38,7 @@ def page(browser, replay, tmp_path):
     path.write_text(replay_page(replay, start=5), "utf-8")
     browser.get(path.as_uri())
     yield browser
-    assert browser.get_log("browser") == []  # no error, and nothing asked for or blocked
+    assert log_of(browser) == []  # no error, and nothing asked for or blocked
 
 
 def shown(page):
@@ -58,6 +60,7 @@ def press(page, key, shift=False):
     return shown(page)
 
 
+@in_both
 def test_keys_move_by_turns_rounds_and_mistakes(page, replay):
     mistakes, end = sorted(turn.number for turn in replay.mistakes), len(replay.turns)
     assert [shown(page), press(page, Keys.RIGHT), press(page, Keys.LEFT)] == [5, 6, 5]
@@ -72,6 +75,7 @@ def test_keys_move_by_turns_rounds_and_mistakes(page, replay):
     assert shown(page) == later[0]
 
 
+@in_both
 def test_the_mouse_and_the_play_button_move_too(page, replay):
     bar = page.find_elements(By.CSS_SELECTOR, "#timeline i")[29]
     ActionChains(page, duration=0).click(bar).perform()
@@ -100,6 +104,25 @@ def test_names_stay_text_and_every_card_is_drawn_even_on_a_phone(page):
     assert is_on_screen(page, "#pictures > :not([hidden]) .near")
 
 
+def test_a_phone_shows_the_buttons_the_best_move_and_the_hand_at_once(page):
+    set_screen(page, PHONE)
+    for _ in range(3):
+        press(page, "m")
+        parts = "nav", "#notes > :not([hidden]) .best", "#pictures > :not([hidden]) .near"
+        assert [is_on_screen(page, part) for part in parts] == [True] * 3
+
+
+@in_both
+def test_after_a_jump_to_a_mistake_the_focus_is_in_view(page, replay):
+    assert "at most 3 for each seat" in find(page, "#mistakes h2").text
+    page.execute_script("document.querySelector('#mistakes a').focus()")
+    assert press(page, Keys.ENTER) == replay.mistakes[0].number
+    box = page.execute_script("return document.activeElement.getBoundingClientRect()")
+    assert 0 <= box["top"] < box["bottom"] <= page.execute_script("return innerHeight")
+    page.execute_script("document.querySelector('#mistakes .scroll').focus()")
+    assert press(page, Keys.LEFT) == replay.mistakes[0].number - 1
+
+
 def test_the_timeline_has_a_legend_and_a_rounds_end_is_announced(page):
     assert all(words in find(page, "#legend").text for words in (*NAMES, "gap", "Mistake"))
     assert "has ended" not in find(page, "[aria-live]").text
@@ -120,6 +143,7 @@ def test_one_seats_page_never_has_a_hidden_card_on_view(browser, replay, tmp_pat
     own.review(Adviser("tests.agents.ui.advisers:Hoarder"), lambda *_: None)
     (path := tmp_path / "own.html").write_text(replay_page(own), "utf-8")
     browser.get(path.as_uri())
+    assert "Shown from that move on" in find(browser, "#mistakes").text
     game = replay.record.start()
     on_view = "return document.body.innerText + [...document.all].map((each) => each.title)"
     for move in own.moves[:20]:

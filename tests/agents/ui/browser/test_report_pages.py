@@ -37,7 +37,7 @@ def test_a_report_suits_a_phone_and_dark_mode(browser, tmp_path, kind):
     set_screen(browser, PHONE, "dark")
     browser.get((tmp_path / "report.html").as_uri())
     check_fits_a_phone(browser)
-    assert is_on_screen(browser, "tbody tr")
+    assert is_on_screen(browser, "#conclusion, tbody tr")
     assert brightness(browser, "background-color") < 100 < 600 < brightness(browser, "color")
     script = "return [...document.images].map((i) => [i.currentSrc, i.width / i.naturalWidth])"
     for source, scale in browser.execute_script(script):
