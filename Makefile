@@ -19,7 +19,7 @@ CPU_TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 KERNELS := $(shell find casino_env/engine casino_env/rules agents/casino_agents/*/kernels -name '*.py')
 
-.PHONY: warm train ready-to-train test test-slow test-newest test-integrations test-oldest test-notebooks test-package lint benchmark notebooks dist
+.PHONY: warm train ready-to-train test test-slow test-newest test-integrations test-oldest test-notebooks test-package docs lint benchmark notebooks dist
 
 # The kernels need no torch, so they compile while it installs.
 train:
@@ -65,6 +65,10 @@ notebooks: $(VENV)/.dev
 dist: $(VENV)/.dev
 	rm -rf dist
 	$(BIN)/python -m build --quiet
+
+# The site, in build/site. A warning fails it.
+docs: $(VENV)/.dev
+	$(CACHING) $(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/site
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -8,8 +8,6 @@ from casino_env.engine.encoding import draft
 from casino_env.engine.encoding.fields import REWARDS
 from tests.helpers import ROOT
 
-PAGE = ROOT / "docs/environments.md"
-
 
 def markdown(header, rows):
     lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
@@ -70,7 +68,7 @@ def table(heading, layout, names, note=""):
         for field in map(layout.field, names)
     ]
     fields = markdown(["Field", "Shape", "Most", "Meaning"], rows)
-    return "\n\n".join(filter(None, [f"### {heading}", note, fields]))
+    return "\n\n".join(filter(None, [f"## {heading}", note, fields]))
 
 
 def observations():
@@ -108,7 +106,8 @@ def observations():
             "In each row of `history`",
             past,
             past,
-            "With [`history`](#move-history), that field has a row for each move of a deal or a\n"
+            "With [`history`](environments.md#move-history), that field has a row for each move of"
+            " a deal or a\n"
             "round: oldest first, and then rows of zeros.",
         ),
         table("In the summary", summary, summary),
@@ -147,9 +146,15 @@ def observations():
     return "\n\n".join(tables)
 
 
-def page():
-    text = PAGE.read_text(encoding="utf-8")
-    for make in (actions, rewards, observations):
+PAGES = {
+    ROOT / "docs/environments.md": (actions, rewards),
+    ROOT / "docs/observations.md": (observations,),
+}
+
+
+def page(path):
+    text = path.read_text(encoding="utf-8")
+    for make in PAGES[path]:
         marker = f"<!-- {make.__name__}, written by `python -m tests.doc_tables` -->"
         before, rest = text.split(marker)
         text = f"{before}{marker}\n\n{make()}\n\n{rest[rest.index('<!-- end -->') :]}"
@@ -157,4 +162,5 @@ def page():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path in PAGES:
+        path.write_text(page(path), encoding="utf-8")

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 import typer
 
+from casino_agents.benchmarking import PUBLISHED
 from casino_agents.benchmarking.scores import read_scores
 from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
@@ -20,7 +21,7 @@ from casino_env.rules.rules import FAMILY_FIELDS
 from tests import doc_tables
 from tests.helpers import NOTEBOOKS, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 ALGORITHMS_SETTINGS = {name for algo in ALGORITHMS for name in settings_model(algo).names()}
 
 
@@ -65,8 +66,9 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_environments_tables_are_those_of_the_code():
-    assert text_of(doc_tables.PAGE) == doc_tables.page()
+@pytest.mark.parametrize("page", doc_tables.PAGES, ids=lambda page: page.name)
+def test_the_environments_tables_are_those_of_the_code(page):
+    assert text_of(page) == doc_tables.page(page)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,8 @@ def test_every_setting_is_documented(settings, page):
 
 def test_the_readme_lists_every_page():
     listed = text_of(PAGES[0])
-    pages = (page.relative_to(ROOT).as_posix() for page in [*PAGES[1:], *NOTEBOOKS])
+    linked = [page for page in [*PAGES[1:], *NOTEBOOKS] if page.name != "index.md"]
+    pages = (page.relative_to(ROOT).as_posix() for page in linked)
     assert [page for page in pages if f"]({page})" not in listed] == []
 
 
@@ -106,8 +109,8 @@ def test_the_architecture_lists_the_layers_that_the_linter_checks():
 
 
 def test_the_benchmarks_table_is_that_of_its_stored_scores():
-    suite, page = read_suite("full"), text_of(ROOT / "docs/benchmark.md")
-    results = summarise(suite, read_scores(ROOT / "docs/results/scores.csv", suite), {}, [])
+    suite, page = read_suite("full"), text_of(ROOT / "docs/results.md")
+    results = summarise(suite, read_scores(PUBLISHED["full"], suite), {}, [])
     for task in results["tasks"]:
         line = re.search(rf"^\| `{task['name']}`[^|]*\| \d+ \|.*", page, re.MULTILINE)[0]
         seeds, *cells = (cell.strip() for cell in line.split("|")[2:7])
@@ -117,8 +120,8 @@ def test_the_benchmarks_table_is_that_of_its_stored_scores():
 
 
 def test_the_table_of_the_cards_suite_is_that_of_its_stored_scores():
-    suite, page = read_suite("cards"), text_of(ROOT / "docs/benchmark.md")
-    results = summarise(suite, read_scores(ROOT / "docs/results/cards-scores.csv", suite), {}, [])
+    suite, page = read_suite("cards"), text_of(ROOT / "docs/results.md")
+    results = summarise(suite, read_scores(PUBLISHED["cards"], suite), {}, [])
     assert len(results["tasks"]) == 4
     for task in results["tasks"]:
         lines = re.findall(rf"^\| `{task['name']}` \|[^|]*\|(.*)\|$", page, re.MULTILINE)

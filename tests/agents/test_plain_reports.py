@@ -10,7 +10,7 @@ from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
 from casino_agents.reports.benchmark import write_reports
 from casino_agents.reports.charts import curve_chart
-from casino_env import Rules
+from casino_env import Rules, __version__
 
 
 @pytest.fixture
@@ -68,3 +68,15 @@ def test_where_the_lowest_total_wins_the_better_agent_is_shown_ahead(tmp_path):
     out = tmp_path / "pairs"
     cross_play(["counter", "greedy"], against="random", rules=teams, rounds=40, out=out, workers=1)
     assert set(re.findall(r">([-+])\d+\.\d\d<", (out / "report.html").read_text())) == {"+"}
+
+
+def test_published_scores_stand_beside_a_users_without_training_or_a_mark(casino, tmp_path):
+    (tmp_path / "mine.csv").write_text("task,algorithm,seed,steps,score\nmini,ppo,0,262144,0.1")
+    status, _, _ = casino("benchmark --suite full --task mini --published --csv mine.csv --out out")
+    page = (tmp_path / "out/report.md").read_text().replace("\\", "")
+    assert (status, (tmp_path / "out/runs").exists()) == (0, False)
+    assert "| Task | ppo | dmc (published) | ppo (published) |" in page
+    assert "| ☆ 0.100 (from CSV) | 0.324 | 0.373 |" in page
+    assert f"version 1 of the suite full, reported by casino-env {__version__}" in page
+    for options, cause in (("quick", "only for the suites"), ("full --correct-luck", "otherwise")):
+        assert cause in casino(f"benchmark --published --suite {options}")[2][0]

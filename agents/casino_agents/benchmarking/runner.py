@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from casino_agents.benchmarking import PUBLISHED
 from casino_agents.benchmarking.scores import Curve, Scores, Spellings, read_scores, scores_csv
 from casino_agents.benchmarking.suite import Suite, read_suite
 from casino_agents.benchmarking.summary import summarise
@@ -54,6 +55,7 @@ def benchmark(
     tasks: Sequence[str] = (),
     seeds: int | None = None,
     csv: Sequence[str | os.PathLike[str]] = (),
+    published: bool = False,
     device: str = "cpu",
     correct_luck: bool = False,
     train: bool = True,
@@ -66,6 +68,7 @@ def benchmark(
     """Run a named suite or a TOML file into the folder ``out``. Give what ``results.json`` holds.
 
     ``algorithms``, ``tasks`` and ``seeds`` replace the suite's, and ``csv`` adds users' scores.
+    ``published`` adds those of our own runs, and then only the ``algorithms`` named are trained.
     With ``correct_luck``, scores against a judge are corrected margins. Without ``train``, it
     reports on the ``csv`` alone. A suite that names ``package.module:name`` needs ``allow_pickle``.
 
@@ -91,12 +94,16 @@ def benchmark(
         correct_luck=flag("correct_luck", correct_luck),
         allow_pickle=flag("allow_pickle", allow_pickle),
     )
-    if not flag("train", train):
-        if algorithms or seeds is not None or not csv:
+    ours = _published(suite, plan, correct_luck) if flag("published", published) else {}
+    if not flag("train", train) or (published and not algorithms):
+        if algorithms or seeds is not None or not (csv or published):
             raise CasinoError("without training, give a csv of scores, and no algorithms or seeds")
         plan = replace(plan, entries=[])
     store = Store(Path(out), LAYOUT, assume_unchanged=flag("assume_unchanged", assume_unchanged))
     imported = _read_all(csv, plan, store.path)
+    if alike := {key[1] for key in ours} & {key[1] for key in imported}:
+        raise CasinoError(f"a file of scores already has {shown(min(alike))}: leave published out")
+    imported |= ours
     if not plan.entries and not imported:
         raise CasinoError(f"{os.fspath(suite)} leaves nothing to compare: name an algorithm")
 
@@ -129,6 +136,16 @@ def _names(what: str, given: Any) -> list[str]:
         if not isinstance(name, str):
             raise CasinoError(f"each of {what} must be a name, not {shown(name)}")
     return names
+
+
+def _published(source: object, plan: Suite, correct_luck: bool) -> Scores:
+    """Our own scores in a named suite, under names that say so."""
+    if not isinstance(source, str) or source not in PUBLISHED:
+        raise CasinoError(f"scores are published only for the suites {', '.join(PUBLISHED)}")
+    if correct_luck:
+        raise CasinoError("the published scores were measured otherwise: leave out correct_luck")
+    scores = read_scores(PUBLISHED[source], plan)
+    return {(task, f"{name} (published)", seed): run for (task, name, seed), run in scores.items()}
 
 
 def _read_all(files: Sequence[str | os.PathLike[str]], plan: Suite, out: Path) -> Scores:

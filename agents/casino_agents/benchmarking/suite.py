@@ -109,6 +109,7 @@ class Suite:
     """All that a benchmark is to run. ``left_out`` names the file's tasks that were not chosen."""
 
     name: str
+    version: int
     tasks: list[Task]
     left_out: list[str]
     entries: list[Entry]
@@ -138,6 +139,7 @@ class _Table(BaseModel):
 
 
 class _TopTable(_Table):
+    suite_version: int = Field(1, ge=1, le=1_000_000)
     seeds: int = Field(10, ge=1, le=MAX_SEEDS)
     evaluations: int = Field(8, ge=1, le=1000)
     evaluation_rounds: int = Field(2000, ge=2, le=1_000_000)
@@ -223,6 +225,7 @@ def read_suite(
         raise CasinoError(f"{os.fspath(source)}: a grid gives an algorithm the name of another")
     return Suite(
         name=path.stem,
+        version=top.suite_version,
         tasks=judged,
         left_out=[part.name for name in known if name not in chosen for part in known[name].judged],
         entries=entries,

@@ -12,6 +12,7 @@ from casino_agents.benchmarking.suite import EXPLOITABILITY, Suite, Task
 from casino_agents.evaluation import PROTOCOL
 from casino_agents.reports.benchmark import FORMAT, FORMAT_VERSION
 from casino_agents.training.settings import NONE
+from casino_env import __version__
 from casino_env.support.checks import Array
 
 _BUDGET_SLACK = 0.02
@@ -32,6 +33,8 @@ def summarise(
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "suite": suite.name,
+        "suite_version": suite.version,
+        "package_version": __version__,
         "protocol": PROTOCOL,
         "evaluation_rounds": suite.evaluation_rounds,
         "evaluation_seed": suite.evaluation_seed,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from casino_agents.reports import benchmark as report
 
 _ALGO_HELP = "Run only these: names in the suite, our algorithms or package.module:name."
+_PUBLISHED_HELP = "Add the published scores, and train only what --algo names."
 _OUT_HELP = "The folder for results, and to resume from.  [default: runs/benchmark-<suite>]"
 
 
@@ -25,6 +26,7 @@ def benchmark_command(
     csv: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Add the scores of your own runs.")
     ] = None,
+    published: Annotated[bool, typer.Option("--published", help=_PUBLISHED_HELP)] = False,
     device: Annotated[str, typer.Option(help="cpu, cuda, cuda:N, mps or auto.")] = "cpu",
     correct_luck: common.LuckOption = False,
     train: Annotated[bool, typer.Option(help="Or only report on the --csv files.")] = True,
@@ -48,6 +50,7 @@ def benchmark_command(
             tasks=task or (),
             seeds=seeds,
             csv=csv or (),
+            published=published,
             device=device,
             correct_luck=correct_luck,
             train=train,

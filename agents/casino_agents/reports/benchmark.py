@@ -255,6 +255,12 @@ def _parts(results: Results) -> Iterator[_Part]:
         rows = [["" if row[key] is None else str(row[key]) for key in keys] for row in failures]
         yield Table([key.capitalize() for key in keys], rows)
     yield _Text("heading", "Method")
+    if "suite_version" in results:
+        yield _Text(
+            "paragraph",
+            f"This is version {results['suite_version']} of the suite {results['suite']}, reported"
+            f" by casino-env {results['package_version']}.",
+        )
     yield _Text(
         "paragraph",
         "A run's score is that of its policy at the end of the budget. A margin is the mean over"

@@ -44,6 +44,7 @@ class State:
 
     @property
     def env_id(self) -> str:
+        """The ``id`` of its environment."""
         return self._env.id
 
     def replace(self, **changes: Any) -> "State":

@@ -10,6 +10,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from casino_agents import benchmark, exploitability, load
+from casino_agents.benchmarking import PUBLISHED
 from casino_agents.benchmarking.suite import read_suite
 from casino_agents.training import (
     MoveScoringPolicy,
@@ -24,7 +25,6 @@ from casino_agents.training.learner import Trainee
 from casino_agents.training.runs.checkpoint import restored
 from casino_env import CasinoError, seat_returns
 from tests.agents.training.test_networks import tiny
-from tests.helpers import ROOT
 
 LEAGUE = {"self": 2, "past": 1, "greedy": 0.5, "counter": 0.5}
 
@@ -189,7 +189,7 @@ def test_a_bound_is_reported_beside_the_margin_and_read_back(tmp_path):
 @pytest.mark.slow
 def test_published_scores_are_reported_without_training(casino, tmp_path):
     command = ["benchmark", "--suite", "full", "--task", "mini", "--workers", 1, "--no-train"]
-    status, printed, _ = casino([*command, "--csv", ROOT / "docs/results/scores.csv"])
+    status, printed, _ = casino([*command, "--csv", PUBLISHED["full"]])
     assert (status, "0.324" in printed) == (0, True)
     assert not list(tmp_path.glob("runs/*/runs"))
     assert "give a csv" in casino(command)[2][-1]
