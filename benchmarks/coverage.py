@@ -98,7 +98,8 @@ def rating_coverage(elo: Sequence[float], deals: int, trials: int, **options: in
 def of_deals(result: Evaluation, deals: Any) -> Evaluation:
     """As if just these of its deals had been played."""
     columns = vars(result._outcomes)
-    chosen: dict[str, Any] = {name: columns[name][deals] for name in columns.keys() - {"seconds"}}
+    by_deal = columns.keys() - {"seconds", "replies"}
+    chosen: dict[str, Any] = {name: columns[name][deals] for name in by_deal}
     return replace(result, _outcomes=replace(result._outcomes, **chosen))
 
 

@@ -85,7 +85,9 @@ def _settings() -> str:
 def setup(sphinx) -> dict[str, bool]:
     folder = Path(sphinx.srcdir, "reference")
     folder.mkdir(exist_ok=True)
-    files = {f"{title}.rst": _api(f"The package {title}", modules) for title, modules in PAGES.items()}
+    files = {
+        f"{title}.rst": _api(f"The package {title}", modules) for title, modules in PAGES.items()
+    }
     files |= {"commands.md": _commands(), "settings.md": _settings()}
     for name, text in files.items():
         (folder / name).write_text(text, "utf-8")

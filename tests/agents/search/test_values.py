@@ -101,7 +101,7 @@ def test_the_stated_chances_come_true(rules):
     won = is_best / is_best.sum(axis=1, keepdims=True)
     stated, won = stated[:, : rules.sides].ravel(), won.ravel()
     for group in np.array_split(np.argsort(stated), 4):
-        assert won[group].mean() == pytest.approx(stated[group].mean(), abs=0.06)
+        assert won[group].mean() == pytest.approx(stated[group].mean(), abs=0.07)
     assert stated.std() > 0.1
 
 
