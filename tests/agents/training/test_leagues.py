@@ -179,7 +179,7 @@ def test_a_bound_is_reported_beside_the_margin_and_read_back(tmp_path):
     (row,) = benchmark(file, tmp_path / "out", workers=1)["tasks"][0]["algorithms"]
     (run,) = tmp_path.glob("out/runs/*")
     searched = exploitability(run, "mini", method="search", rounds=6)
-    assert row["bound"]["mean"] == pytest.approx(searched.evaluation.margin.mean, abs=1e-6)
+    assert row["bound"]["mean"] == pytest.approx(searched.evaluation.advantage.mean, abs=1e-6)
     assert "A response wins" in (tmp_path / "out/report.md").read_text()
     scores = shutil.copy(tmp_path / "out/scores.csv", tmp_path)
     again = benchmark(file, tmp_path / "again", csv=[scores], train=False, workers=1)

@@ -388,3 +388,11 @@ def test_the_manuals_network_is_short_and_trains(tmp_path, monkeypatch):
     (tmp_path / "my_network.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     assert Trainee(tiny("ppo", network="my_network:Perceptron", actions="steps")).update()["loss"]
+
+
+@pytest.mark.parametrize("layers", [[4] * 9, [4100]], ids=["deep", "wide"])
+def test_a_scorer_may_have_many_layers_or_a_wide_one(layers):
+    batch = BatchEnv(3, actions="menu")
+    observations, masks, *_ = batch.reset(0)
+    actions = MoveScorer(batch.encoding, layers).agent().act_batch(observations, masks)
+    assert masks[np.arange(3), actions].all()
