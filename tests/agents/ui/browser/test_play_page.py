@@ -362,7 +362,7 @@ def test_a_score_sheet_opens_again_and_cards_show_their_values(serve, browser):
         values |= {(name.split()[0], name.split()[-1]) for name in browser.execute_script(badges)}
     assert values == {("jack", "8"), ("queen", "9"), ("king", "10")}
     sheet = table.text("#sheet")
-    assert all(words in sheet for words in ("cards: 1\N{NO-BREAK SPACE}point", "Primiera of You"))
+    assert all(words in sheet for words in ("cards: 1 point", "Primiera of You"))
     table.click("#next-round")
     table.settled()
     table.make(person.choose(match.view))
