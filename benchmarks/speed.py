@@ -35,22 +35,19 @@ HEARTS = "OpenSpiel `hearts`, C++"
 PLAYOUTS = "Playouts under `greedy`, `finnish`"
 VECTOR = "`make_vec` against `greedy`, `finnish`"
 HISTORY = "Batch, `finnish`, `steps`, `history`"
-# Each of our loops, the peers whose faster it is set against, and the least ratio that we aim for.
-RIVALS: list[tuple[str, tuple[str, ...], float | str]] = [
-    *((f"AEC, `{game}`", (UNO, TICTACTOE), 2) for game in GAMES),
-    ("Batch, `finnish`, `steps`", LEDUC, 2.5),
-    ("Batch, `classic`, `steps`", LEDUC, 1.5),
-    ("Batch, `scopa`, `steps`", LEDUC, ""),
-    (HISTORY, LEDUC, ""),
-    ("`States`, `finnish`, `steps`", LEDUC, ""),
-    (VECTOR, LEDUC, ""),
-    *((f"Batch, `{game}`, `menu`", MAHJONG, 5) for game in GAMES),
-    ("Batch, `scopa`, `menu`", MAHJONG, ""),
-    ("`States`, `finnish`, `menu`", MAHJONG, ""),
-    *((f"JAX, `{game}`, `steps`", LEDUC[:1], 1.5) for game in GAMES),
-    *((f"JAX, `{game}`, `menu`", MAHJONG[:1], 7) for game in GAMES),
-    (PLAYOUTS, (HEARTS,), 2),
-]
+# Each of our loops, and the peers whose faster it is set against.
+RIVALS: dict[str, tuple[str, ...]] = {
+    **{f"AEC, `{game}`": (UNO, TICTACTOE) for game in GAMES},
+    **{f"Batch, `{game}`, `steps`": LEDUC for game in (*GAMES, "scopa")},
+    HISTORY: LEDUC,
+    "`States`, `finnish`, `steps`": LEDUC,
+    VECTOR: LEDUC,
+    **{f"Batch, `{game}`, `menu`": MAHJONG for game in (*GAMES, "scopa")},
+    "`States`, `finnish`, `menu`": MAHJONG,
+    **{f"JAX, `{game}`, `steps`": LEDUC[:1] for game in GAMES},
+    **{f"JAX, `{game}`, `menu`": MAHJONG[:1] for game in GAMES},
+    PLAYOUTS: (HEARTS,),
+}
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
@@ -113,9 +110,9 @@ def peers_section(files: dict[str, bytes]) -> str:
 
     speeds = ((name, f"{rate:,.0f}", moves(name)) for name, rate in rates.items())
     ratios = []
-    for name, rivals, least in RIVALS:
+    for name, rivals in RIVALS.items():
         faster = max(rivals, key=lambda rival: rates[rival].median)
-        ratios.append((name, faster, f"{rates[name].over(rates[faster]):.1f}", least))
+        ratios.append((name, faster, f"{rates[name].over(rates[faster]):.1f}"))
     return f"""## Beside the peers
 
 ![Steps per CPU-second of casino-env and its peers](performance.png)
@@ -129,7 +126,7 @@ deal each round. In `hearts` each card dealt counts as a step as well, and in En
 
 {table(["Loop", "Steps per CPU-second", "Whole moves"], speeds)}
 
-{table(["Ours", "The faster peer", "Ratio", "Target"], ratios)}"""
+{table(["Ours", "The faster peer", "Ratio"], ratios)}"""
 
 
 def scaling_section(files: dict[str, bytes]) -> str:
@@ -160,7 +157,7 @@ thread takes about a tenth of a millisecond, so small batches gain little from t
 
 {table(header, rows)}
 
-Other paths can be run in threads of your own, with separate games in each. The target is 1.7.
+Other paths can be run in threads of your own, with separate games in each.
 Playouts are all compiled and touch little memory, so they show the most that this machine gives.
 The PettingZoo loop is mostly Python, which runs one thread at a time: use processes for it.
 
@@ -201,9 +198,9 @@ def states_section(files: dict[str, bytes]) -> str:
     header = ["`States`", "Step ÷ `BatchEnv` step", "World ÷ `steps` step", "Bytes a state"]
     return f"""## Searching
 
-One core and 4,096 games, with random legal actions. A step of `States` is `step` with `observe`,
-and its target is at most 1.3. A world is one game's share of `repeat(64)` with `resample`. It is
-set against a `BatchEnv` step in the `steps` encoding, and its target is at most 4.
+One core and 4,096 games, with random legal actions. A step of `States` is `step` with `observe`.
+A world is one game's share of `repeat(64)` with `resample`. It is
+set against a `BatchEnv` step in the `steps` encoding.
 
 {table(header, rows)}"""
 
