@@ -11,7 +11,7 @@ CACHING := PYTHONDONTWRITEBYTECODE=
 # The tests that need neither torch nor OpenSpiel.
 BASE_TESTS := -m 'not slow' tests/engine tests/envs --ignore tests/envs/test_open_spiel.py \
 	tests/agents/ui --ignore tests/agents/ui/browser --ignore tests/agents/ui/test_web.py \
-	$(addprefix tests/agents/, test_baselines.py test_parallel.py search/test_champion.py \
+	$(addprefix tests/agents/, test_baselines.py test_parallel.py search/test_beliefs.py \
 	search/test_search.py evaluation/test_evaluation.py evaluation/test_tournament.py)
 OLDEST_TESTS := -m 'not slow' tests/engine tests/envs tests/test_samples.py tests/agents/training \
 	tests/agents/test_parallel.py tests/agents/evaluation/test_tournament.py

@@ -120,7 +120,10 @@ def test_the_benchmarks_table_is_that_of_its_stored_scores():
 
 
 def test_the_table_of_the_cards_suite_is_that_of_its_stored_scores():
-    suite, page = read_suite("cards"), text_of(ROOT / "docs/results.md")
+    suite, page = (
+        read_suite("cards"),
+        text_of(ROOT / "docs/results.md").partition("## The benchmark")[2],
+    )
     results = summarise(suite, read_scores(PUBLISHED["cards"], suite), {}, [])
     assert len(results["tasks"]) == 4
     for task in results["tasks"]:
