@@ -7,7 +7,8 @@ from textarena import ObservationType
 from textarena.envs.registration import register_with_versions
 from textarena.wrappers import GameMessagesAndCurrentBoardObservationWrapper
 
-from casino_env.envs.text import describe_rules, listed_moves, prompt, read_move
+from casino_env.envs.text import listed_moves, prompt, read_move
+from casino_env.envs.text.prompts import introduction
 from casino_env.errors import CasinoError, IllegalMove, ResetNeeded
 from casino_env.game import Game
 from casino_env.rules import PRESETS, Rules
@@ -49,10 +50,9 @@ class TextArenaEnv(textarena.Env):  # type: ignore[misc]
         self.game = Game(self.rules, seed)
         self._errors = 0
         self.state = textarena.State(self.rules.players)
-        introduction = f"You are playing the card game Casino.\n\n{describe_rules(self.rules)}"
         self.state.standard_resets(
             game_state={},
-            player_prompt_function=lambda **_: introduction,
+            player_prompt_function=lambda **_: introduction(self.rules),
             role_mapping={seat: f"Seat {seat}" for seat in range(self.rules.players)},
         )
         self._begin_turn()

@@ -8,7 +8,8 @@ import numpy as np
 
 from casino_env import CasinoError, IllegalMove, View
 from casino_env.engine.packing import pack
-from casino_env.envs.text import describe_rules, listed_moves, prompt, read_move
+from casino_env.envs.text import listed_moves, prompt, read_move
+from casino_env.envs.text.prompts import introduction
 from casino_env.players.agents import BatchAgent
 from casino_env.players.asking import ChoiceFailed, as_opponent, choose_one
 from casino_env.players.views import Views
@@ -63,7 +64,7 @@ class TextAgent(BatchAgent):
         self.exchanges = []
         each = list(views)
         moves = np.empty(len(each), np.int64)
-        rules = f"You are playing the card game Casino.\n\n{describe_rules(views.rules)}\n\n"
+        rules = introduction(views.rules) + "\n\n"
         prompts = {}
         for game, view in enumerate(each):
             first, *others = itertools.islice(view.legal_moves(), 2)

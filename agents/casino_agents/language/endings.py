@@ -12,7 +12,8 @@ from casino_env import CasinoError, Game, IllegalMove, Move, Rules, States, View
 from casino_env.cards import format_cards
 from casino_env.engine.game.chance import TRAINING
 from casino_env.engine.packing import seed_series, unpack
-from casino_env.envs.text import describe_rules, listed_moves, prompt, read_move
+from casino_env.envs.text import listed_moves, prompt, read_move
+from casino_env.envs.text.prompts import introduction
 from casino_env.errors import NeedsUpgrade
 from casino_env.rules.rules import check_rules
 from casino_env.support.checks import flag, integer
@@ -78,12 +79,12 @@ def _puzzle(view: View, list_moves: bool) -> dict[str, Any] | None:
         f" {format_cards(view.unseen)}. Find the move that ends the round best for you, in the"
         " difference of your points and theirs, if both of you play perfectly."
     )
-    paragraphs = describe_rules(view.rules), task, prompt(view, list_moves)
+    paragraphs = introduction(view.rules), task, prompt(view, list_moves)
     return {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "rules": view.rules.to_dict(),
-        "prompt": "\n\n".join(("You are playing the card game Casino.", *paragraphs)),
+        "prompt": "\n\n".join(paragraphs),
         "listed": list(map(str, listed_moves(view))) if list_moves else [],
         "losses": {
             str(unpack(move)): int(values.max() - value)

@@ -26,7 +26,7 @@ REPORT_FILES = (
 )
 EXCEPTIONS = "Exceptions"
 IMPORTED = "read from a CSV file"
-"""The one exception that does not make a comparison unequal. It says only that we did not check."""
+"""The exception of scores from a user's file. Unlike the others, it does not cost them a star."""
 _BOUND = "A response wins"
 _FIGURE = re.compile(r"(overall|\d+-[a-z0-9-]+)\.svg")
 _MARKDOWN_FORMS = {"heading": "## {}", "warning": "**{}**", "paragraph": "{}"}
@@ -126,7 +126,7 @@ def task_table(task: Results) -> Table:
 
 def overall_table(results: Results) -> Table:
     """The algorithms that ran on all tasks, from the best down."""
-    labels = _overall_labels(results)
+    labels = _labels(*_tasks_together(results))
     rows = [
         [labels[row["algorithm"]], str(row["runs"]), _shown(row["score"], ".3f")]
         for row in results["overall"]["algorithms"]
@@ -153,9 +153,9 @@ def _mark(exceptions: Sequence[str]) -> str:
     return " (from CSV)" if exceptions else ""
 
 
-def _overall_labels(results: Results) -> dict[str, str]:
-    together = results["overall"]["tasks"]
-    return _labels(*(task for task in results["tasks"] if task["name"] in together))
+def _tasks_together(results: Results) -> list[Results]:
+    """The tasks that the overall figures cover."""
+    return [task for task in results["tasks"] if task["name"] in results["overall"]["tasks"]]
 
 
 def _algorithms(results: Results) -> list[str]:
@@ -237,7 +237,7 @@ def _parts(results: Results) -> Iterator[_Part]:
             " On each task, random scores 0 and counter scores 1. Every task weighs the same.",
         )
         yield overall_table(results)
-        labels = _overall_labels(results)
+        labels = _labels(*_tasks_together(results))
         names = [labels[row["algorithm"]] for row in overall["algorithms"]]
         bars = [_as_bar(row["score"]) for row in overall["algorithms"]]
         yield _Figure(
@@ -317,16 +317,14 @@ def _markdown(title: str, parts: Sequence[_Part]) -> str:
     return "\n\n".join(blocks)
 
 
-def _exceptions_in_tasks(results: Results, row: Results) -> list[str]:
-    """Those behind a row of all tasks together. A task's own row has none from elsewhere."""
-    if "exceptions" in row:
-        return []
+def _overall_exceptions(results: Results, algorithm: str) -> list[str]:
+    """An algorithm's exceptions in the tasks that the overall figures cover."""
     return [
         f"{task['name']}: {exception}"
-        for task in results["tasks"]
-        for own in task["algorithms"]
-        if task["name"] in results["overall"]["tasks"] and own["algorithm"] == row["algorithm"]
-        for exception in own["exceptions"]
+        for task in _tasks_together(results)
+        for row in task["algorithms"]
+        if row["algorithm"] == algorithm
+        for exception in row["exceptions"]
     ]
 
 
@@ -341,7 +339,10 @@ def _csv_files(results: Results) -> dict[str, str]:
             key = [FORMAT_VERSION, section["name"], row["algorithm"]]
             runs = row.get("seeds", row.get("runs"))
             score = [row["score"][part] for part in ESTIMATE_PARTS]
-            exceptions = "; ".join(row.get("exceptions") or _exceptions_in_tasks(results, row))
+            if "exceptions" in row:
+                exceptions = "; ".join(row["exceptions"])
+            else:
+                exceptions = "; ".join(_overall_exceptions(results, row["algorithm"]))
             summary.append([*key, runs, *score, row.get("cpu_seconds"), exceptions])
             curve = row.get("curve", {"steps": []})
             for index, steps in enumerate(curve["steps"]):

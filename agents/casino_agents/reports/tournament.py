@@ -83,7 +83,7 @@ def advantage(results: Results, margin: Estimate) -> Estimate:
 
 
 def advantage_name(results: Results) -> str:
-    """What reports call that."""
+    """The heading of the figures that ``advantage`` gives."""
     return "advantage" if _lowest_wins(results) else "margin"
 
 

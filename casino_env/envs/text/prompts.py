@@ -24,6 +24,11 @@ def describe_rules(rules: Rules | str) -> str:
     return "\n\n".join(f"{heading}: {text}" for heading, text in rulebook(check_rules(rules)))
 
 
+def introduction(rules: Rules | str) -> str:
+    """What a model is told before its first position: the game's name and its rules."""
+    return f"You are playing the card game Casino.\n\n{describe_rules(rules)}"
+
+
 def listed_moves(view: View) -> list[Move]:
     """The moves that ``prompt`` numbers, from 1."""
     return moves_on_offer(movers_view(view), _MOST_LISTED)[0]
