@@ -56,23 +56,25 @@ def in_scan(env: Any, step: Any, games: int = 1024, length: int = 16) -> Loop:
     import jax
     import jax.numpy as jnp
 
-    # XLA finds the greatest of 32 numbers quickly, and that of more slowly, so they go in parts.
     places = np.arange(env.num_actions, dtype=np.uint32)
-    spare = -len(places) % min(len(places), 32)
-    places = np.pad(places, (0, spare)).reshape(-1, min(len(places), 32))
-    factors = np.random.default_rng(0).integers(2**32, size=places.shape, dtype=np.uint32) | 1
+    factors = np.random.default_rng(0).integers(2**32, size=len(places), dtype=np.uint32) | 1
+    # XLA finds the greatest of 32 numbers quickly, and that of more slowly, so they go in parts.
+    # The last part overlaps the one before it, since padding would copy the masks.
+    width = min(len(places), 32)
+    starts = [*range(0, len(places) - width, width), len(places) - width]
+    spans = [slice(start, start + width) for start in starts]
 
     def advance(state: Any, key: Any) -> tuple[Any, Any]:
         keys = jax.random.split(key, games)
-        legal = jnp.pad(state.legal_action_mask, ((0, 0), (0, spare))).reshape(-1, *places.shape)
+        legal = state.legal_action_mask
         parts = (
-            jnp.where(legal[:, part], (keys[:, :1] * factors[part]) >> 8 << 8 | places[part], 0)
-            for part in range(len(places))
+            jnp.where(legal[:, span], (keys[:, :1] * factors[span]) >> 8 << 8 | places[span], 0)
+            for span in spans
         )
         actions = functools.reduce(jnp.maximum, parts).max(axis=1) & 0xFF
         return jax.vmap(step)(state, actions.astype(np.int32), keys), None
 
-    @jax.jit
+    @functools.partial(jax.jit, donate_argnums=0)
     def run(state: Any, key: Any) -> Any:
         keys = jax.random.split(key, length + 1)
         return jax.lax.scan(advance, state, keys[1:])[0], keys[0]
@@ -213,9 +215,15 @@ def reading_records(rules: str) -> Loop:
 
 
 def searching(spec: str, rules: str) -> Loop:
-    """An agent's first move in each of a few games."""
+    """An agent's move at each turn of a round, each time in another game."""
     agent = casino_agents.load(spec, seed=0)
-    views = [casino_env.Game(rules, seed).view(0) for seed in range(4)]
+    net = casino_agents.load("net")
+    views = []
+    for plies in range(48):
+        game = casino_env.Game(rules, seed=plies)
+        for _ in range(plies):
+            game.play(net.choose(game.view(game.to_move)))
+        views.append(game.view(game.to_move))
     return lambda: len(list(map(agent.choose, views)))
 
 

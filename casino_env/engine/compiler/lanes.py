@@ -190,24 +190,12 @@ def greatest(lanes: Lanes) -> int:
     return int(lanes.max())
 
 
-def _in_memory(builder: Any, lanes: Any) -> list[Any]:
-    """Each lane, read back from memory. LLVM would rather pick them out, which is slower."""
-    start = builder.bitcast(cgutils.alloca_once_value(builder, lanes), _INT32.as_pointer())
-    builder.asm(ir.FunctionType(ir.VoidType(), [start.type]), "", "r,~{memory}", [start], True)
-    places = (builder.gep(start, [_INT64(lane)]) for lane in range(WIDTH))
-    return [builder.sext(builder.load(place), _INT64) for place in places]
+def _emit_dot(builder: Any, given: Arguments) -> Any:
+    left, right = (builder.sext(_lanes(given, place), _vector_of(_INT64)) for place in range(2))
+    return _intrinsic(builder, "vector.reduce.add", _INT64, builder.mul(left, right))
 
 
-def _emit_weighed(builder: Any, given: Arguments) -> Any:
-    total = _INT64(0)
-    indexes = _in_memory(builder, _lanes(given, 1))
-    weights = _in_memory(builder, _lanes(given, 2))
-    for index, weight in zip(indexes, weights, strict=True):
-        total = builder.add(total, builder.mul(builder.load(given.items(0, index, 1)), weight))
-    return total
-
-
-@instructions(types.int64, _emit_weighed)
-def weighed(table: Any, indexes: Lanes, weights: Lanes) -> int:
-    """The sum of some items of an int64 table, each times its weight."""
-    return int(table[indexes] @ weights)
+@instructions(types.int64, _emit_dot)
+def dot(left: Lanes, right: Lanes) -> int:
+    """The sum of the lanes' products, which has 64 bits."""
+    return int(left @ right)

@@ -12,7 +12,6 @@ import numpy as np
 
 from casino_env.engine.compiler.bits import (
     NOT_ZERO,
-    below,
     bit,
     choose,
     count,
@@ -27,12 +26,12 @@ from casino_env.engine.compiler.lanes import (
     all_lanes,
     bits_of,
     counts_in,
+    dot,
     greatest,
     lane_numbers,
     lanes_from,
     store,
     sum_of,
-    weighed,
     where,
 )
 from casino_env.engine.compiler.structs import Int64, copy_struct, scratch, struct_type
@@ -52,6 +51,7 @@ _INFORMED_SHIFT = 8  # the cards in the informed pool
 _UNSEEN_SHIFT = 16
 _BYTE = 0xFF
 
+_SMALL_HAND = 5  # the orders in which so many cards can be drawn fit into a lane
 _LANE_BITS = 4  # room for a lane's number
 _CAPTURE_RISK, _SWEEP_RISK, _EXPECTED_LOSS = range(3)  # places in the field `informed`
 
@@ -173,16 +173,32 @@ def percent(chance: float) -> int:
 
 
 @inlined
-def expected_loss(known: Knowledge, rules: RuleTable, losses: Lanes, above: Lanes) -> int:
-    """The sum, over the next seat's possible hands, of the worth of its richest capture.
+def orders(cards: Lanes, drawn: int) -> Lanes:
+    """In how many orders a small hand can be drawn from each lane's number of cards."""
+    found = all_lanes(1)
+    for before in range(_SMALL_HAND):
+        found = found * where(all_lanes(before < drawn), cards - before, 1)
+    return found
+
+
+@inlined
+def expected_loss(known: Knowledge, rules: RuleTable, losses: Lanes, above: Lanes) -> float:
+    """The mean, over the next seat's possible hands, of the worth of its richest capture.
 
     By kind, ``losses`` is its capture's worth, and ``above`` how many cards have a richer one.
     """
     # A kind's capture is the richest in those hands that hold it and no kind ranked above it.
-    ways = rules.ways[known.next_free]
     within = known.pool - above
     without = within - lanes_from(known.copies, 1)
-    return weighed(ways, within, losses) - weighed(ways, without, losses)
+    drawn = known.next_free
+    if drawn <= _SMALL_HAND:
+        total = dot(orders(within, drawn) - orders(without, drawn), losses)
+        return float(total / orders(all_lanes(known.pool), drawn)[0])
+    ways = rules.ways[drawn]
+    total = 0
+    for lane in range(WIDTH):
+        total += losses[lane] * (ways[within[lane]] - ways[without[lane]])
+    return float(total / ways[known.pool])
 
 
 @inlined
@@ -230,9 +246,8 @@ def write_threats(
             capture_risk = percent(next_holds(supposed, rules, capturing, capturing_copies))
             clearing_copies = (clearers >> shift) & _BYTE
             sweep_risk = percent(next_holds(supposed, rules, clearing, clearing_copies))
-            total = expected_loss(supposed, rules, losses, (above >> shift) & _BYTE)
-            hands = rules.ways[supposed.next_free, supposed.pool]
-            expected = observed_worth(certain + total / hands)
+            further = expected_loss(supposed, rules, losses, (above >> shift) & _BYTE)
+            expected = observed_worth(certain + further)
         if is_informed:
             row[IN_ROW.informed + _CAPTURE_RISK] = capture_risk
             row[IN_ROW.informed + _SWEEP_RISK] = sweep_risk
@@ -275,14 +290,10 @@ def write_prospects(
         best_cards = choose(worth > best, captured[kind], best_cards)
         best = max(best, worth)
         if card_points and not captures:  # which cards, once trailed, would let it capture?
-            freeing = 0
-            sums = 1
-            if has(rules.valued, card):
-                sums = subset_sums(rules, after.loose) & below(kind)
-            while sums:
-                freeing |= rules.on_table[kind - lowest(sums)]
-                sums = without_lowest(sums)
-            helpers += card_points * count(freeing & informed.unseen)
+            sums = subset_sums(rules, after.loose) if has(rules.valued, card) else 1
+            lacking = kind - 1 - lane_numbers()  # beside a trailed card of each kind
+            frees = where(lacking > -1, (all_lanes(sums) >> lacking) & 1, 0)
+            helpers += card_points * sum_of(frees * counts_in(rules.on_table, 1, informed.unseen))
     row[IN_ROW.own_capturers] = capturers
     row[IN_ROW.own_sweep] = clears
     # The best capture survives unless the next seat holds a kind that takes one of its cards.

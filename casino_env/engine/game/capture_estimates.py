@@ -10,6 +10,7 @@ cards that it would capture, and that set's worth.
 
 from casino_env.engine.compiler.bits import (
     NOT_ZERO,
+    below,
     bit,
     choose,
     count,
@@ -36,12 +37,13 @@ from casino_env.support.checks import Array
 
 KINDS = MAX_VALUE + 1
 _PARTIAL_SUMS = 96  # the most sets of table cards that an estimate goes on adding cards to
-_TOO_HIGH = KINDS  # a spare place for sums that no card takes, so that loops need no branch
 # A set of cards has a *tag*: its worth, above the sum of its values. One addition adds both.
 _SUM_BITS = 6
 _SUM_MASK = (1 << _SUM_BITS) - 1
 
-by_kind = scratch("int64", KINDS + 1)
+# Each sum that is too high for any card has a spare place, so that loops need no branch. With one
+# place for them all, each turn of a loop would wait for the one before.
+by_kind = scratch("int64", 2 * KINDS)
 _partials = scratch("int64", _PARTIAL_SUMS + 1)
 
 
@@ -87,7 +89,7 @@ def estimate_takes(
     """
     sets = _partials()
     tags = _partials()
-    for kind in range(KINDS + 1):
+    for kind in range(2 * KINDS):
         worths[kind] = captures[kind] = 0
     sets[0] = tags[0] = 0
     table_total = 0
@@ -99,15 +101,16 @@ def estimate_takes(
         card = highest(cards)
         cards ^= bit(card)
         value = rules.table_value[card]
+        has_partner = (sums & below(KINDS - value) & NOT_ZERO) != 0
         sums |= shift_left(sums, value)
         table_total += value
         tag = (rules.worth[card] << _SUM_BITS) | value
-        for index in range(size):
+        for index in range(choose(has_partner, size, 1)):  # the first set is the empty one
             group = sets[index] | bit(card)
             sets[size] = group
             joined = tags[index] + tag
             tags[size] = joined
-            total = min(joined & _SUM_MASK, _TOO_HIGH)
+            total = joined & _SUM_MASK
             worth = joined >> _SUM_BITS
             may_grow = (total < MAX_VALUE) & (size < _PARTIAL_SUMS)
             size += may_grow

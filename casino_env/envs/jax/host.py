@@ -124,16 +124,24 @@ class Host:
         )
         seen.current_player[:] = seats
         self._encoding._add_history(self._rule_tables, logs, states, seats, seen.observation)
-        ended = np.flatnonzero(seen.terminated | seen.truncated)
-        if len(ended) and not self._restarts:  # the kernel has dealt them anew, so put them back
-            finals = select(final_states, ended)
-            words.state[ended] = finals.view(np.uint32).reshape(len(ended), -1)
-            logs[ended] = final_logs[ended]
-            opened = self._encoding._open(self._rule_tables, finals)
-            observed = self._encoding._observe(self._rule_tables, opened, finals, logs[ended])
-            seen.observation[ended], seen.legal_action_mask[ended] = observed
-            seen.current_player[ended] = finals["to_move"]
+        if not self._restarts:
+            self._put_back(words, seen, final_states, final_logs)
         self._seal(words)
+
+    def _put_back(self, words: Words, seen: Seen, final_states: Array, final_logs: Array) -> None:
+        """The kernel deals finished games anew. Undo that, so that they stay as they ended."""
+        ended = np.flatnonzero(seen.terminated | seen.truncated)
+        if not len(ended):
+            return
+        finals = select(final_states, ended)
+        logs = final_logs[ended]
+        words.state[ended] = finals.view(np.uint32).reshape(len(ended), -1)
+        if self._encoding.history:
+            words.log.view(np.int64)[ended] = logs
+        opened = self._encoding._open(self._rule_tables, finals)
+        observed = self._encoding._observe(self._rule_tables, opened, finals, logs)
+        seen.observation[ended], seen.legal_action_mask[ended] = observed
+        seen.current_player[ended] = finals["to_move"]
 
     def observe(self, words: Words, seen: Seen, seats: Array) -> None:
         self._check(words)
