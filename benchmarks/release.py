@@ -48,7 +48,7 @@ LOOPS: dict[str, Callable[[str], Loop]] = {
     "playouts": loops.states_played_out,
     "records": loops.reading_records,
     "net": partial(loops.choosing, 1024),
-    "champion": partial(loops.searching, "champion"),
+    **{name: partial(loops.searching, name) for name in ("search", "champion", "master")},
 }
 
 

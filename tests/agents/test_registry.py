@@ -94,12 +94,12 @@ def test_exploitability_names_the_agent_that_plays(casino):
 
 
 def test_master_hands_over_to_champion_at_its_own_budget():
-    assert playing_spec("master", Rules(players=3)) == "champion:worlds=250"
+    assert playing_spec("master", Rules(players=3)) == "champion:worlds=320"
 
 
 @pytest.mark.parametrize("spec", ["net", "champion", "pro", "master"])
 def test_a_shipped_agents_hash_covers_every_network(monkeypatch, spec):
-    networks = shipped.shipped_networks()
+    networks = shipped.shipped_networks("net")
     hashes = {load(spec).sha256}
     for name, network in list(networks.items()):
         monkeypatch.setitem(networks, name, dataclasses.replace(network, sha256="changed"))

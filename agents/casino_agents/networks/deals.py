@@ -11,7 +11,7 @@ the final deal, and ``value`` judges the public position between deals. A scorin
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from casino_agents.networks.kernels.deal_inputs import (
     read_deals,
     tables_of,
 )
+from casino_agents.networks.kernels.sparse import sparse_layer
 from casino_agents.networks.operations import NUMPY, Operations
 from casino_agents.networks.storage import StoredNetwork
 from casino_env import CasinoError, Encoding
@@ -207,32 +208,23 @@ class DealNetwork(StoredNetwork):
         }
 
     @functools.cached_property
-    def _layers(self) -> dict[str, tuple[Array, Array]]:
+    def _layers(self) -> dict[str, tuple[Any, Array]]:
         weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
-        names = layer_sizes(self._widths, self._depths)
-        return {name: standardised(weights, name) for name in names}
+        return {
+            name: sparse_layer(*standardised(weights, name), name.endswith(("belief", "out")))
+            for name in layer_sizes(self._widths, self._depths)
+        }
 
     def _settings(self) -> dict[str, Any]:
         options = {"widths": list(self._widths.values()), "depths": list(self._depths.values())}
         return {"network": self.name, "network_options": options}
 
-    @classmethod
-    def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
-        arrays.pop("rounds", None)  # which the first releases added to a shipped network
-        return cls(arrays, *others)
-
     def legal_scores(self, observations: Array, legal: Array) -> Array:
         reader = reader_of(self.encoding)
+        layers = self._layers.__getitem__
         scores = np.zeros(legal.shape, np.float32)
         for tower, chosen in reader.by_tower(observations, legal).items():
-            (positions, games, moves, effects), actions = reader.read(observations, legal, chosen)
-            inputs = DealInputs(
-                positions.astype(np.float32),
-                games,
-                moves.astype(np.float32),
-                effects.astype(np.float32),
-            )
-            layers = self._layers.__getitem__
+            inputs, actions = reader.read(observations, legal, chosen)
             found, _ = score_moves(layers, tower, self._depths[tower], inputs, NUMPY)
-            scores[chosen[games], actions] = found[:, 0]
+            scores[chosen[inputs.games], actions] = found[:, 0]
         return np.asarray(scores[legal])

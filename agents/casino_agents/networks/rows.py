@@ -4,11 +4,11 @@ import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from casino_agents.networks.kernels.sparse import SparseMatrix, padded
+from casino_agents.networks.kernels.sparse import SparseMatrix, sparse_layer
 from casino_agents.networks.operations import NUMPY, Operations
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.observations.menus import (
@@ -20,8 +20,6 @@ from casino_agents.observations.menus import (
 )
 from casino_env import CasinoError, Encoding, Rules
 from casino_env.support.checks import Array
-
-_VALUE_PREFIX = "outlook."  # of arrays that the first releases added to a shipped network
 
 
 def input_sizes(encoding: Encoding) -> tuple[int, int]:
@@ -93,15 +91,13 @@ class Network(StoredNetwork):
 
     @functools.cached_property
     def _sparse_weights(self) -> dict[str, Any]:
-        """Most inputs and units are 0. Only a last layer after others stays a plain array."""
-        last = f"layers.{len(self._hidden_sizes)}." if self._hidden_sizes else None
-        found: dict[str, Any] = {}
-        for name, array in self.weights.items():
-            array = padded(array.astype(np.float32))
-            if last and name.startswith(last):
-                found[name] = array[:1]
-            else:
-                found[name] = SparseMatrix(array) if array.ndim == 2 else array
+        """Most inputs and units are 0, and are passed over."""
+        weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
+        found: dict[str, Any] = {"summary.weight": SparseMatrix(weights["summary.weight"])}
+        for layer in range(len(weights) // 2):
+            weight, bias = f"layers.{layer}.weight", f"layers.{layer}.bias"
+            is_last = 0 < layer == len(self._hidden_sizes)
+            found[weight], found[bias] = sparse_layer(weights[weight], weights[bias], is_last)
         return found
 
     def encoding_for(self, rules: Rules) -> Encoding:
@@ -125,8 +121,3 @@ class Network(StoredNetwork):
 
     def _settings(self) -> dict[str, Any]:
         return {"network": self.name, "layers": self._hidden_sizes}
-
-    @classmethod
-    def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
-        names = (name for name in arrays if not name.startswith(_VALUE_PREFIX))
-        return cls({name: arrays[name].astype(np.float32) for name in names}, *others)

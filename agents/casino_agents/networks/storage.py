@@ -22,6 +22,7 @@ from casino_env.support.reading import parse_json
 _KEY = "casino"
 _LENGTH_BYTES = 8  # a safetensors file begins with the length of its JSON index
 _LONGEST_INDEX = 100_000_000  # that safetensors reads
+_UNUSED = ("outlook.", "rounds")  # arrays that the first releases added to a shipped network
 FORMAT_VERSION = 1
 STATE = "training."
 """In a checkpoint, the names of the learner's own arrays begin with this."""
@@ -160,9 +161,6 @@ class StoredNetwork(ABC):
     def _settings(self) -> dict[str, Any]:
         """The settings of training, beside those of the encoding, that make such a network."""
 
-    def _arrays(self) -> dict[str, Array]:
-        return self.weights
-
     def _details(self) -> dict[str, Any]:
         """What its kind adds to the header."""
         return {}
@@ -170,7 +168,8 @@ class StoredNetwork(ABC):
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
         """From a file's content. ``others`` are the encoding, ``about`` and the hash."""
-        return cls(arrays, *others)
+        names = (name for name in arrays if not name.startswith(_UNUSED))
+        return cls({name: arrays[name].astype(np.float32) for name in names}, *others)
 
     def save(self, path: str | os.PathLike[str], training: dict[str, Array] | None = None) -> None:
         """Write the file, atomically. A checkpoint adds the learner's state as ``training``."""
@@ -183,7 +182,7 @@ class StoredNetwork(ABC):
             **encoding_header(self.encoding),
             "about": self.about,
         }
-        write_file(path, with_header(self._arrays() | state, header | self._details()))
+        write_file(path, with_header(self.weights | state, header | self._details()))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -210,7 +209,7 @@ class StoredNetwork(ABC):
 
     def _array_with_nan(self) -> str | None:
         """Infinities are allowed, since a user's network may keep a mask of them."""
-        return next((name for name, array in self._arrays().items() if np.isnan(array).any()), None)
+        return next((name for name, array in self.weights.items() if np.isnan(array).any()), None)
 
     def _check_layer(self, name: str, shape: tuple[int, ...]) -> None:
         """Refuse an array of a built-in network that is misshapen or not finite."""

@@ -27,21 +27,21 @@ class ChampionAgent(Search):
     name = "champion"
 
     def __init__(
-        self, worlds: int = 64, objective: str = "margin", seed: int | None = None
+        self, worlds: int = 24, objective: str = "margin", seed: int | None = None
     ) -> None:
         super().__init__("net", worlds=worlds, objective=objective, seed=seed)
 
 
 class MasterAgent(Search):
-    """A search on ``pro``. Under rules that have none, it plays as ``champion`` does."""
+    """A search on ``pro``, against ``pro`` and ``net``. Without a ``pro``, it is ``champion``."""
 
     name = "master"
 
     def __init__(
-        self, worlds: int = 250, objective: str = "margin", seed: int | None = None
+        self, worlds: int = 320, objective: str = "margin", seed: int | None = None
     ) -> None:
-        super().__init__("pro", worlds=worlds, objective=objective, seed=seed)
+        opponents = ["pro", "net"]
+        super().__init__("pro", worlds=worlds, opponent=opponents, objective=objective, seed=seed)
 
     def _stand_in(self, rules: Rules) -> str | None:
-        spec = super()._stand_in(rules)
-        return spec and spec.replace("net:search=", "champion:worlds=")
+        return None if pro_name(rules) else f"champion:{self._options('worlds')}"

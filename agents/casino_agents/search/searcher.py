@@ -49,11 +49,12 @@ class Search:
     """Improves on a ``policy``, an agent or a spec, by playing its moves out.
 
     Each is tried in up to ``worlds`` guesses at the hidden hands. The policy plays on to the deal's
-    end, with ``opponent`` in the other seats if one is given. With two players, the final deal is
-    solved. The ``objective`` is the round's ``margin``, or to ``win`` the match.
+    end, with ``opponent`` in the other seats if one is given. A list of opponents share the worlds
+    out, so that no plan leans on the quirks of one. With two players, the final deal is solved. The
+    ``objective`` is the round's ``margin``, or to ``win`` the match.
 
     ``belief`` weighs the guesses. It is an agent or a spec that resembles the other players, by
-    default the one that plays their seats; or ``"uniform"``; or a function of a view, a count and a
+    default the (first) opponent; or ``"uniform"``; or a function of a view, a count and a
     seed that gives worlds and weights, as ``beliefs`` does. ``value`` judges what a deal leaves. It
     is a function like ``deal_values``, in the objective's unit, and by default that one.
     """
@@ -82,22 +83,27 @@ class Search:
         self._policy = _agent(policy, allow_pickle)
         if isinstance(self._policy, Search):
             raise CasinoError("this policy searches already: give it more worlds instead")
-        self._opponent = self._policy if opponent is None else _agent(opponent, allow_pickle)
+        given = opponent if isinstance(opponent, list | tuple) else [opponent]
+        if not given:
+            raise CasinoError("opponent is an empty list: leave it out, or name an agent")
+        self._opponents = [
+            self._policy if each is None else _agent(each, allow_pickle) for each in given
+        ]
         self._proposer = sampling(self._policy)
-        self._belief: Rival | Callable[..., Any] | None = Lookalike(self._opponent)
+        self._belief: Rival | Callable[..., Any] | None = Lookalike(self._opponents[0])
         if callable(belief) and not is_agent(belief):
             self._belief = belief
         elif belief is not None:
             self._belief = None if belief == "uniform" else Lookalike(_agent(belief, allow_pickle))
-        self._agents = [self._policy, self._opponent]
-        if isinstance(self._belief, Rival):
-            self._agents.append(self._belief.agent)
-        for agent in self._agents[:2]:
+        self._agents = [self._policy, *self._opponents]
+        for agent in self._agents:
             if is_recurrent(agent) and agent is not getattr(self._belief, "agent", None):
                 raise CasinoError(
                     "a recurrent agent's memory is made again while the hands are weighed, so it"
                     " must be the belief too"
                 )
+        if isinstance(self._belief, Rival):
+            self._agents.append(self._belief.agent)
         self.trained_rules = trained_rules(self._policy)
         self.remembers = "deal" if all(Rival(a).forgets_deals for a in self._agents) else "round"
         hashes = [getattr(agent, "sha256", None) or "" for agent in self._agents]
@@ -107,20 +113,20 @@ class Search:
     def reseed(self, seed: int | None) -> None:
         """Begin a new random stream, and give its agents theirs."""
         self._rng = generator(seed)
-        for agent in self._agents:
-            own_seed = self._seed()
+        for agent, stream in zip(self._agents, self._rng.spawn(len(self._agents)), strict=True):
             if hasattr(agent, "reseed"):
-                agent.reseed(own_seed)
+                agent.reseed(int(stream.integers(2**63)))
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**63))
 
     def _stand_in(self, rules: Rules) -> str | None:
         spec = stand_in(self._policy, rules) if self._is_plain else None
-        if spec is None:
-            return None
-        objective = ",objective=win" if self._to_win else ""
-        return f"{spec}{',' if ':' in spec else ':'}search={self._worlds}{objective}"
+        return spec and f"{spec}{',' if ':' in spec else ':'}{self._options('search')}"
+
+    def _options(self, budget: str) -> str:
+        """Its settings as a spec's options, with that name for the worlds."""
+        return f"{budget}={self._worlds}" + (",objective=win" if self._to_win else "")
 
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
@@ -217,8 +223,8 @@ class Search:
         information_sets = which_move  # equal where the searching seat cannot tell games apart
         for ply in range(plies - players):
             if (ply + 1) % players:
-                states.play(self._opponent)
-                information_sets, _ = label(information_sets, states.last_moves.codes)
+                answers = self._answer(states, which_world)
+                information_sets, _ = label(information_sets, answers)
             elif is_recurrent(self._policy):
                 states.play(self._policy)
             else:
@@ -229,6 +235,16 @@ class Search:
         if plies:  # a last card leaves little choice
             states.play_out(_GREEDY, until="deal")
         return states
+
+    def _answer(self, states: States, which_world: Array) -> Array:
+        """Let each world's opponent move. Give the packed moves."""
+        count = len(self._opponents)
+        codes = np.empty(len(states), np.int64)
+        for place, opponent in enumerate(self._opponents):
+            is_own = which_world % count == place
+            states.play(opponent, where=is_own if count > 1 else None)
+            codes[is_own] = states.last_moves.codes[is_own]
+        return codes
 
     def _judge(self, states: States) -> Array:
         """Games × seats: the values of games in step, whose deal has just ended."""
@@ -255,7 +271,7 @@ class Search:
         if len(best) > 1 and 1 < min(view.hand_sizes) <= _TRAP_CARDS and len(view.table) <= ROOMY:
             world = States.from_views(view, seed=0, max_rounds=1)
             gains: Counter[int] = Counter()
-            for rival in map(Rival, (self._opponent, _GREEDY)):
+            for rival in map(Rival, (self._opponents[0], _GREEDY)):
                 legal, found = Solver(rival, view.seat).move_values(world, np.ones(1))
                 gains.update(dict(zip(legal.codes.tolist(), found, strict=True)))
             moves[best] = sorted(moves[best].tolist(), key=lambda move: -gains[move])

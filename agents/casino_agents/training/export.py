@@ -12,7 +12,7 @@ from torch import nn
 
 from casino_agents.agent import TIED
 from casino_agents.extras import imported
-from casino_agents.networks import ProAgent, ShippedAgent
+from casino_agents.networks import ShippedAgent
 from casino_agents.networks.agents import NetworkAgent, RecurrentAgent
 from casino_agents.networks.storage import StoredNetwork, encoding_header
 from casino_agents.registry import files_read, load, rules_for
@@ -74,7 +74,7 @@ def export_onnx(
 
 
 def _network(player: Any, rules: Any) -> tuple[StoredNetwork, Encoding]:
-    if not isinstance(player, NetworkAgent | RecurrentAgent | ShippedAgent | ProAgent):
+    if not isinstance(player, NetworkAgent | RecurrentAgent | ShippedAgent):
         raise CasinoError("only a plain network can be exported: net, a run or a policy file")
     if (
         rules is None

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from casino_agents.networks import ProAgent, ShippedAgent
+from casino_agents.networks import ShippedAgent
 from casino_agents.networks.storage import StoredNetwork
 from casino_agents.registry import load
 from casino_env import CasinoError, Rules
@@ -14,7 +14,7 @@ def network_of(source: Any, rules: Rules, *, allow_pickle: bool = False) -> Stor
     """The network with which a spec's agent, or an agent, plays some rules."""
     is_spec = isinstance(source, str | os.PathLike)
     agent = load(source, allow_pickle=allow_pickle) if is_spec else source
-    if isinstance(agent, ShippedAgent | ProAgent):
+    if isinstance(agent, ShippedAgent):
         return agent.network_for(rules)
     network = getattr(agent, "network", agent)
     if not isinstance(network, StoredNetwork):

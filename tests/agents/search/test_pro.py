@@ -5,7 +5,7 @@ import random
 import pytest
 
 from casino_agents import evaluate, load
-from casino_agents.networks.shipped import WEIGHTS, pro_networks
+from casino_agents.networks.shipped import WEIGHTS, shipped_networks
 from casino_agents.registry import playing_spec
 from casino_agents.search.agents import strongest
 from casino_agents.training import TrainConfig, read_config
@@ -18,7 +18,7 @@ GAMES = ["finnish", "classic", "scopa", "escoba", "pasur", "royal"]
 @pytest.mark.parametrize("rules", GAMES)
 def test_a_shipped_file_is_small_and_says_how_it_was_made(rules):
     name = f"{rules}-2"
-    network, file = pro_networks()[name], WEIGHTS / "pro" / f"{name}.safetensors"
+    network, file = shipped_networks("pro")[name], WEIGHTS / "pro" / f"{name}.safetensors"
     config = TrainConfig.from_dict(read_config(file.with_suffix(".toml")))
     assert file.stat().st_size < 3_000_000
     assert network.about["command"].endswith(f"shipping pro/{name}")

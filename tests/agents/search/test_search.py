@@ -237,3 +237,19 @@ solve(Rules.preset("classic", deck="AS 2S 2H 3C 4H 5S 5H 6D 7S", hand_size=2, ta
 """
     ran = run_python("-c", script, env={"NUMBA_BOUNDSCHECK": "1"})
     assert ran.returncode == 0, ran.stderr
+
+
+def test_a_list_of_opponents_share_the_worlds_out():
+    view = Game("finnish", seed=3).view(0)
+    worlds = States.from_views(view, copies=8, seed=0)
+    moves = np.array([pack(next(view.legal_moves()))])
+
+    def endings(opponent):
+        return Search("net", opponent=opponent)._play_out(view, worlds, moves).position_keys()
+
+    greedy, counter, mixed = map(endings, ["greedy", "counter", ["greedy", "counter"]])
+    assert (greedy[1::2] != counter[1::2]).any()
+    assert (mixed[::2] == greedy[::2]).all()
+    assert (mixed[1::2] == counter[1::2]).all()
+    with pytest.raises(CasinoError, match="empty list"):
+        Search("net", opponent=[])

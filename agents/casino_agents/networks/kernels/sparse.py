@@ -34,6 +34,13 @@ class SparseMatrix:
         return sums
 
 
+def sparse_layer(weight: Array, bias: Array, is_last: bool) -> tuple[SparseMatrix | Array, Array]:
+    """A layer for ``padded`` inputs. A last one has few outputs, and so stays a plain array."""
+    if is_last:
+        return padded(weight)[: len(weight)], bias
+    return SparseMatrix(weight), padded(bias)
+
+
 @entry
 def _add_products(tiles: Array, inputs: Array, spare: Array, sums: Array) -> None:
     for row in range(len(inputs)):

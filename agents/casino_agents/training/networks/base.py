@@ -1,6 +1,5 @@
 """What the built-in torch modules share: their operations, and checks of their batches."""
 
-import functools
 import math
 from typing import Any
 
@@ -19,6 +18,7 @@ MASKED = -1e8
 """The score of an illegal action."""
 _LEAST_SPREAD = 0.5
 _LEAST_ROWS = 128
+_HAS_BFLOAT16 = processor_has("avx512bf16")
 
 
 class Diverged(CasinoError):
@@ -88,11 +88,6 @@ def standardising(sample: Array, module: nn.Module) -> nn.Module:
     return module
 
 
-@functools.cache
-def _has_bfloat16() -> bool:
-    return processor_has("avx512bf16")
-
-
 class ReadsBatches:
     """A network that refuses observations which are not of its ``encoding``."""
 
@@ -118,7 +113,7 @@ class ReadsBatches:
         zeros then fill them up to one of a few sizes, since torch compiles its products for each.
         """
         is_index = tensor.dtype == torch.int64
-        if not (self.may_round and tensor.is_cpu and _has_bfloat16()):
+        if not (self.may_round and tensor.is_cpu and _HAS_BFLOAT16):
             return tensor if is_index else tensor.float()
         step = max(2 ** len(tensor).bit_length() // 16, _LEAST_ROWS)
         padded = tensor.new_empty(

@@ -86,7 +86,7 @@ def check_network(config: TrainConfig) -> None:
                 f'the network {config.network} needs {name} = "{value}", not'
                 f' "{getattr(config, name)}": change that, or choose another network'
             )
-    if is_recurrent(config) and not _model(config).trains_memory:
+    if is_recurrent(config) and not settings_model(config.algo).trains_memory:
         raise CasinoError(
             f"network {config.network} has a memory, since it has initial_state, and"
             f" {config.algo} cannot train one: choose ppo or mmd"
@@ -108,17 +108,13 @@ def is_recurrent(config: TrainConfig) -> bool:
     return hasattr(module_class(config.network), "initial_state")
 
 
-def _model(config: TrainConfig) -> Any:
-    return settings_model(config.algo)
-
-
 def _options(config: TrainConfig) -> dict[str, Any]:
     """The arguments of the network's class."""
     kind = module_class(config.network)
     decided = {name: getattr(config, name) for name in getattr(kind, "options_in_settings", ())}
     if "layers" not in decided and not is_default(config, "layers"):
         raise CasinoError(f"layers is for the network rows: {config.network} takes network_options")
-    if not _model(config).needs_values:
+    if not settings_model(config.algo).needs_values:
         decided |= getattr(kind, "options_without_values", {})
     for name in decided.keys() & config.network_options.keys():
         reason = (
