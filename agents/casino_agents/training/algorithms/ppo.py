@@ -33,7 +33,7 @@ class PPOSettings(OnPolicySettings):
     defaults_by_network: ClassVar[dict[str, dict[str, Any]]] = {
         # A round of the usual games has 48 moves, so each of these rollouts ends with one.
         "rows": {
-            "steps": 2_650_000,
+            "steps": 3_200_000,
             "layers": (64, 32),
             "rollout": 48,
             "learning_rate": 0.012,
