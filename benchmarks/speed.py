@@ -259,7 +259,8 @@ when first used. The code is cached in `NUMBA_CACHE_DIR` if that is set, else be
 else in the user's cache folder. If none is writable, each process compiles for itself. Processes
 that start together wait for one of them to compile.
 
-`casino warm` compiles everything ahead, on all cores. Run it when you build an image, or on each
+`casino warm` compiles everything ahead, on all cores, and with `--training` only what `train.py`
+needs. Run it when you build an image, or on each
 node of a cluster. The cache may then be read-only, and be copied or moved. Its code serves only the
 kind of processor that compiled it: for an image that runs on several, set `NUMBA_CPU_NAME=generic`
 both when you build it and when you run it, at some cost in speed."""

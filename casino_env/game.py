@@ -24,6 +24,8 @@ class Game(Visible):
 
     ``leader`` leads the first round. ``decks`` stacks the first rounds, top card first; later ones
     are shuffled from ``seed``, which is drawn at random if not given.
+
+    ``rules`` is a preset's name, a ``Rules`` or a TOML file.
     """
 
     _stacked: tuple[tuple[Card, ...], ...] = ()
@@ -72,6 +74,8 @@ class Game(Visible):
         for most spades, as a pair or as ``{"cards": 1, "spades": 2}``; any other of
         ``rules.majorities`` follow. ``last_capturer`` is a seat. If every side is given a sweep,
         they cancel as the rules say. Later rounds use the whole deck, shuffled from ``seed``.
+
+        ``table`` has the loose cards, and ``to_move`` is a seat.
         """
         rules = check_rules(rules)
         if isinstance(carried, Mapping):
@@ -214,6 +218,8 @@ class View(Visible):
         """A game that this could be a view of, with the unseen cards dealt at random.
 
         Every deal that fits what builds and forced trails have proved is as likely.
+
+        ``rng`` is a seed or a numpy generator.
         """
         if isinstance(rng, np.random.Generator):
             rng = int(rng.integers(2**63))

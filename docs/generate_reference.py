@@ -1,18 +1,13 @@
-"""A Sphinx extension that writes the folder ``reference``: names, commands and settings."""
+"""A Sphinx extension that writes the folder ``reference``: the names and the commands."""
 
 import importlib
 import inspect
-import json
 from pathlib import Path
 
 import typer
 from typer.cli import get_docs_for_click
 
 from casino_agents.cli import app
-from casino_agents.reports.text import markdown_table
-from casino_agents.training.config import settings_model
-from casino_agents.training.registry import ALGORITHMS
-from casino_agents.training.settings import SharedSettings
 
 PAGES = {
     "casino_env": ["casino_env", "casino_env.envs.text", "casino_env.envs.jax"],
@@ -62,33 +57,13 @@ def _commands() -> str:
     )
 
 
-def _settings() -> str:
-    def table(model: type[SharedSettings], names: list[str]) -> str:
-        defaults = model.defaults()
-        rows = [
-            [name, json.dumps(defaults[name]), model.model_fields[name].description or ""]
-            for name in names
-        ]
-        return markdown_table(["Setting", "Default", "Meaning"], rows)
-
-    shared = SharedSettings.defaults()
-    parts = ["# Training settings", "## Every algorithm", table(SharedSettings, list(shared))]
-    for algo in ALGORITHMS:
-        model = settings_model(algo)
-        own = [
-            name for name, value in model.defaults().items() if (name, value) not in shared.items()
-        ]
-        parts += f"## {algo}", table(model, own)
-    return "\n\n".join(parts) + "\n"
-
-
 def setup(sphinx) -> dict[str, bool]:
     folder = Path(sphinx.srcdir, "reference")
     folder.mkdir(exist_ok=True)
     files = {
         f"{title}.rst": _api(f"The package {title}", modules) for title, modules in PAGES.items()
     }
-    files |= {"commands.md": _commands(), "settings.md": _settings()}
+    files |= {"commands.md": _commands()}
     for name, text in files.items():
         (folder / name).write_text(text, "utf-8")
     return {"parallel_read_safe": True}

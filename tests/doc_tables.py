@@ -1,8 +1,13 @@
-"""The tables of docs/environments.md that come from the code. As a module, it writes them."""
+"""The manual's tables that come from the code. As a module, it writes them."""
 
+import json
 import warnings
 
 import casino_env
+from casino_agents.training.config import _complete, settings_model
+from casino_agents.training.networks.choice import NetworkSettings
+from casino_agents.training.registry import ALGORITHMS
+from casino_agents.training.settings import SharedSettings
 from casino_env import Encoding, Game, Rules
 from casino_env.engine.encoding import draft
 from casino_env.engine.encoding.fields import REWARDS
@@ -146,7 +151,32 @@ def observations():
     return "\n\n".join(tables)
 
 
+def settings():
+    def section(title, model, defaults, listed):
+        """The settings that are not yet listed, and then the other defaults of those that are."""
+        rows = [
+            (f"`{name}`", f"`{json.dumps(value)}`", model.model_fields[name].description)
+            for name, value in defaults.items()
+            if name not in listed
+        ]
+        others = [
+            f"`{name} = {json.dumps(value)}`"
+            for name, value in defaults.items()
+            if name != "algo" and listed.get(name, value) != value
+        ]
+        parts = [f"## {title}", markdown(("Setting", "Default", "Meaning"), rows)]
+        return parts + [f"It has other defaults too: {', '.join(others)}."] * bool(others)
+
+    shared, of_networks = SharedSettings.defaults(), NetworkSettings.defaults()
+    parts = section("Every algorithm", SharedSettings, shared, {})
+    parts += section("Every algorithm but `nfsp`", NetworkSettings, of_networks, shared)
+    for algo in ALGORITHMS:
+        parts += section(f"`{algo}`", settings_model(algo), _complete(algo, {}), of_networks)
+    return "\n\n".join(parts)
+
+
 PAGES = {
+    ROOT / "docs/settings.md": (settings,),
     ROOT / "docs/environments.md": (actions, rewards),
     ROOT / "docs/observations.md": (observations,),
 }

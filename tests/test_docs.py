@@ -12,17 +12,12 @@ from casino_agents.benchmarking.suite import read_suite
 from casino_agents.benchmarking.summary import summarise
 from casino_agents.cli import app
 from casino_agents.reports.benchmark import task_table
-from casino_agents.training.config import settings_model
-from casino_agents.training.networks.choice import NetworkSettings
-from casino_agents.training.registry import ALGORITHMS
-from casino_agents.training.settings import SharedSettings
 from casino_env import Rules
 from casino_env.rules.rules import FAMILY_FIELDS
 from tests import doc_tables
 from tests.helpers import NOTEBOOKS, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-ALGORITHMS_SETTINGS = {name for algo in ALGORITHMS for name in settings_model(algo).names()}
 
 
 def text_of(page):
@@ -76,8 +71,6 @@ def test_the_environments_tables_are_those_of_the_code(page):
     [
         ([f.name for f in dataclasses.fields(Rules) if f.name not in FAMILY_FIELDS], "rules.md"),
         (FAMILY_FIELDS, "family.md"),
-        (SharedSettings.names(), "training.md"),
-        (sorted(ALGORITHMS_SETTINGS - {*NetworkSettings.names(), "partner"}), "algorithms.md"),
     ],
 )
 def test_every_setting_is_documented(settings, page):

@@ -111,6 +111,9 @@ def from_function(
     that it was made for. If ``batched``, it is given many of each at once. Probabilities are
     sampled, unless ``sample`` is false. With the ``rules`` that it was made for, evaluations play
     those by default, and it refuses observations of another layout.
+
+    An observation has ``layout.size`` values and a mask ``action_count``, or in a batch games ×
+    those. ``seed`` begins the agent's random stream.
     """
     if not callable(function):
         raise CasinoError(

@@ -47,6 +47,8 @@ class Encoding:
     """The observations and actions of an environment, usable without one.
 
     With ``layout="family"`` they are of one size under all rules, and a field tells the rules.
+
+    The other arguments are those of :func:`casino_env.env`.
     """
 
     rules: Rules
@@ -189,7 +191,7 @@ class Encoding:
         return spaces.Discrete(self.action_count)
 
     def observe(self, view: View) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-        """A seat's observation (``layout.size``) and mask (``action_count``) before it acts."""
+        """A view's observation (``layout.size``) and mask (``action_count``), before any action."""
         self._check_rules_of(view.rules)
         turns = self._new_turns(1)
         if view._may_move():

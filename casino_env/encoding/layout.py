@@ -82,13 +82,13 @@ class Layout(Mapping[str, slice]):
         return self.fields[name]
 
     def parts(self, name: str) -> "Layout":
-        """The layout within the menu's ``summary``, or within each of ``rows`` or ``history``."""
+        """The layout inside a field: the ``summary``, or each of ``rows`` or ``history``."""
         if (parts := self.field(name).parts) is None:
             raise CasinoError(f"the field {name} has no parts")
         return parts
 
     def read(self, observations: Any, name: str) -> Any:
-        """A field of one observation or of a batch, in its own shape."""
+        """The field ``name`` of an observation in its own shape, or of a batch as games × that."""
         field = self.field(name)
         return observations[..., field.slice].reshape(*observations.shape[:-1], *field.shape)
 

@@ -21,7 +21,14 @@ _MOST_IDLE_TURNS = 1000
 
 
 class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
-    """Casino for all seats. It makes the checks of PettingZoo's wrappers itself, so needs none."""
+    """Casino for all seats. It makes the checks of PettingZoo's wrappers itself, so needs none.
+
+    It takes the ``rules`` and the other ``arguments`` of :func:`casino_env.env`. A loop over
+    ``agent_iter()`` that does not call ``step`` gets a warning, and an error after 1,000 turns.
+    Behind a wrapper the loop is the wrapper's, so put ``OrderEnforcingWrapper`` outermost for that
+    check. If a wrapper sets an agent's ``truncations`` or ``terminations``, the episode ends for
+    all at that agent's turn.
+    """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "casino_v0",
@@ -65,15 +72,18 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
             raise unknown("agent", agent, self.possible_agents) from None
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """A dict of the flat ``observation`` and the ``action_mask``."""
+        """An agent's dict of the flat ``observation`` and the ``action_mask``."""
         return self.observation_spaces[self.possible_agents[self._seat_of(agent)]]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
-        """The actions, most of which are masked at any time."""
+        """An agent's actions, most of which are masked at any time."""
         return self.action_spaces[self.possible_agents[self._seat_of(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a new game, or begin from a copy of ``options["game"]``."""
+        """Deal a new game, or begin from a copy of ``options["game"]``.
+
+        A ``seed`` deals the decks of ``Game(rules, seed)``, and later resets follow from it.
+        """
         self._episode.reset(seed, reset_options(options, ["game"]).get("game"))
         self._idle_turns = 0
         self.agents = self.possible_agents.copy()
@@ -92,7 +102,10 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> Any:
-        """The selected agent's observation, reward since it acted, flags and info."""
+        """The selected agent's observation, reward since it acted, flags and info.
+
+        Without ``observe``, the observation is ``None``.
+        """
         if not self.agents:
             self._refuse_without_episode()
         agent = self.agent_selection
@@ -105,7 +118,7 @@ class CasinoAECEnv(PlaysEpisode, AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """The agent to step next, until all have left."""
+        """The agent to step next, until all have left or ``max_iter`` have been given."""
         self.game  # noqa: B018 - raises before the first reset
         self._idle_turns = 0
         return self._agents_in_turn(max_iter)
@@ -193,7 +206,35 @@ def env(
     history: str | None = None,
     **switches: Any,
 ) -> CasinoAECEnv:
-    """A PettingZoo AEC environment. docs/environments.md explains each argument."""
+    """A PettingZoo AEC environment. All the other environments take these arguments too.
+
+    An argument that would do nothing raises ``CasinoError``, such as ``menu_size`` under ``steps``.
+    So does a reset option that is another environment's, a misspelling of one, or an argument's
+    name. Any other option may be meant for a wrapper, and gets a warning.
+
+    Args:
+        rules: A preset's name, a ``Rules``, or the path of a TOML file of rules.
+        actions: ``steps``, in which an action is a part of a move, or ``menu``, in which it is a
+            whole move from a list.
+        episode: A ``match``, or one ``round`` whose leader is drawn at random.
+        reward: ``win`` pays at the end. ``points`` pays a side's points as they are won, and
+            ``margin`` those less the other sides' mean.
+        illegal: What an action outside the mask does: ``raise`` or ``forfeit``. By default it
+            forfeits with a warning, but raises once a game has forfeited four episodes in a row.
+        max_rounds: A match is truncated so many rounds after the reset.
+        menu_size: The most moves on a ``menu``, up to 1,024.
+        lookahead: Whether a menu's rows say what each move leaves open.
+        render_mode: ``ansi``, ``human`` or ``rgb_array``. ``BatchEnv`` does not render.
+        render_hands: Whose cards show: ``all``, or the ``own`` of the mover or the learner, which
+            is the default under Gymnasium.
+        version: Pins the observations, actions, rewards and seeding. Only 0 exists.
+        dtype: That of the observations: ``int8``, or ``float32``, which is the default under
+            Gymnasium and Stable-Baselines3. Both hold the same values. ``int8`` is quicker and a
+            quarter of the size, but cannot hold normalised values.
+        history: ``deal`` or ``round`` adds the moves made so far to the observations.
+        switches: Any field of ``Rules``, such as ``players=4``. Also ``layout="family"``, which
+            gives observations and actions of one size under all rules.
+    """
     return CasinoAECEnv(
         rules,
         actions=actions,

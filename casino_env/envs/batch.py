@@ -44,11 +44,13 @@ class BatchStep(NamedTuple):
     rewards: NDArray[np.float32]
     """Games × seats: what this step paid, on whoever's turn."""
     terminated: NDArray[np.bool_]
+    """For each game: whether its episode ended by the rules."""
     truncated: NDArray[np.bool_]
+    """For each game: whether ``max_rounds`` cut it off."""
 
 
 class BatchEnv(PlaysGames):
-    """Many games, with every seat played by the caller. Finished games restart by themselves.
+    """``num_games`` games, with every seat played by the caller. Finished ones restart at once.
 
     It takes the arguments of :func:`casino_env.env`. Each step overwrites the arrays of the last,
     unless ``copy`` is set. Results depend neither on ``threads`` nor on the number of games.
@@ -171,7 +173,7 @@ class BatchEnv(PlaysGames):
         return step
 
     def step(self, actions: Any) -> BatchStep:
-        """Take one action in each game. If any is refused, no game changes."""
+        """Take ``actions``, an integer for each game. If any is refused, no game changes."""
         return self._stepped(self._guard.checked(self._games, actions))
 
     def _stepped(self, actions: Array) -> BatchStep:
@@ -199,11 +201,11 @@ class BatchEnv(PlaysGames):
         return self._converted(step)
 
     def final_game(self, index: int) -> Game:
-        """A game that the last step ended, as it stood then."""
+        """The game at an index, as it stood when the last step ended it."""
         return self._finals.game(self._just_ended(index))
 
     def final_observation(self, index: int) -> Array:
-        """Each seat's last observation (seats × values) of a game that the last step ended.
+        """Each seat's last observation (seats × values) in the game at an index, if it just ended.
 
         After a truncation it is the start of the round not played, to bootstrap values from.
         """

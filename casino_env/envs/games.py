@@ -295,6 +295,6 @@ class PlaysGames(Configured):
         return np.array(self._games.states["hands"][:, : self.rules.players])
 
     def game(self, index: int) -> Game:
-        """A copy of a game as it stands. Its history has at least its round's moves."""
+        """A copy of the game at an index. Its history has at least its round's moves."""
         self._games.require_dealt()
         return self._games.game(integer("a game's index", index, 0, self._games.count - 1))

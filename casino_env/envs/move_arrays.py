@@ -15,7 +15,11 @@ from casino_env.support.checks import Array, indexes_among, integer, listed
 
 
 class Moves:
-    """A row of moves, which may have gaps. In a gap, ``card`` is −1."""
+    """A row of moves, which may have gaps. In a gap, ``card`` is −1.
+
+    Make one with :meth:`of`. It is indexed as ``States`` is, and each array has an entry for each
+    move.
+    """
 
     def __init__(self, packed: Array) -> None:
         if not (isinstance(packed, np.ndarray) and packed.dtype == np.int64):
@@ -68,7 +72,7 @@ class Moves:
         return self._part(self._packed & ALL_CARDS)
 
     def move(self, index: int) -> Move | None:
-        """One of them."""
+        """The one at an index."""
         packed = int(self._packed[integer("a game's index", index, 0, len(self) - 1)])
         return None if packed == NO_MOVE else unpack(packed)
 

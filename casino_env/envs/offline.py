@@ -45,6 +45,7 @@ class OfflineData:
     masks: NDArray[np.int8]
     """Rows × actions."""
     actions: NDArray[np.int64]
+    """Under ``steps``, a move has a row for each action that is not forced."""
     rewards: NDArray[np.float32]
     """All that the seat is paid until its next row, on whoever's turn.
 
@@ -53,6 +54,7 @@ class OfflineData:
     returns: NDArray[np.float32]
     """The seat's rewards from here on, discounted once for each of its own rows."""
     seats: NDArray[np.int8]
+    """The seat that acted."""
     episodes: NDArray[np.int64]
     """Which record the row is from, counted from 0."""
     finished: NDArray[np.bool_]
@@ -128,6 +130,8 @@ def records_to_arrays(
     seats of that name. A legal move that a cut menu lacks has no action: with ``off_menu="skip"``
     it is played and paid but gets no row, and a warning counts such moves; ``"raise"`` refuses it.
     Unfinished games are kept as truncated episodes, and ``finished`` marks their rows.
+
+    ``gamma`` discounts the returns. The other arguments are those of :func:`casino_env.env`.
     """
     one_of("way to handle a move off the menu", off_menu, ("skip", "raise"))
     gamma = fraction("gamma", gamma)

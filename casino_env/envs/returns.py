@@ -45,6 +45,8 @@ def seat_returns(
 
     An estimate may be NaN, as for a forced action that no network was asked about. The return then
     passes through that step undiscounted, and its own return, advantage and ``known`` are 0.
+
+    ``gae_lambda`` is the λ of the method: at 1, returns do not lean on ``values``.
     """
     paid = as_array("rewards", rewards).astype(np.float64, copy=False)
     if paid.ndim != 3:

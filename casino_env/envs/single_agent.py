@@ -58,7 +58,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal, or begin from a copy of ``options["game"]``, and play on to the learner's turn."""
+        """Deal from ``seed``, or copy ``options["game"]``, and play on to the learner's turn."""
         episode = self._episode
         meet_stable_baselines()
         episode.reset(seed, reset_options(options, ["game"]).get("game"))
@@ -113,7 +113,7 @@ class CasinoEnv(PlaysEpisode, gymnasium.Env[Any, Any]):
 class MaskInObservation(
     gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
-    """Observes a dict of the flat array and the action mask, under the two keys given.
+    """Wraps ``env`` to observe a dict, whose keys are named by ``observation`` and ``mask``.
 
     Tianshou reads ``obs`` and ``mask``. The mask has the observation's dtype, so that wrappers may
     normalise the whole dict.
@@ -139,5 +139,6 @@ class MaskInObservation(
         self.observation_space = spaces.Dict({observation: env.observation_space, mask: masks})
 
     def observation(self, observation: Any) -> dict[str, Any]:
+        """The dict that holds a flat observation and the present mask."""
         mask = self._game.action_masks().astype(self._dtype)
         return dict(zip(self._keys, (observation, mask), strict=True))

@@ -38,6 +38,8 @@ class States(PlaysGames):
 
     They come from ``batch.states()`` or a ``from_`` method, which takes ``threads`` and the
     arguments of :func:`casino_env.env`. docs/searching.md shows how to search with them.
+
+    ``states[indexes]`` gives copies of some, by an index, a list, a slice or a mask.
     """
 
     def __init__(self, games: Games) -> None:
@@ -96,7 +98,7 @@ class States(PlaysGames):
         seed: int | None = None,
         **arguments: Any,
     ) -> "States":
-        """So many games for each view, side by side, with the cards that it hides drawn to fit."""
+        """``copies`` games for each view, side by side, with hidden cards from ``seed``."""
         given = listed_as(views, View)
         originals = np.arange(len(given)).repeat(copy_counts(copies, len(given)))
         games = begun_from(given, seed_series(0, BATCH, len(given)), arguments).selected(originals)
@@ -111,7 +113,7 @@ class States(PlaysGames):
 
     @classmethod
     def concatenate(cls, parts: Iterable["States"]) -> "States":
-        """Copies of all the games of several, which must share their rules and arguments."""
+        """Copies of all the games of some ``parts``, which must share their rules and arguments."""
         given = listed_as(parts, States)
         game_count(sum(map(len, given)), 0)
         for part in given:
@@ -181,7 +183,7 @@ class States(PlaysGames):
         return no_moves if self._last is None else self._last
 
     def view(self, index: int) -> View:
-        """What a game's mover knows. An unfinished move is no part of it."""
+        """What the mover knows in the game at an index. An unfinished move is no part of it."""
         game = self.game(index)
         if self._games.episodes["ended"][index]:
             raise CasinoError(
@@ -207,7 +209,7 @@ class States(PlaysGames):
         return self._settings.cast(observations), masks
 
     def actions_for(self, index: int, move: MoveLike) -> list[int]:
-        """The actions that make a legal move in a game. None do, if the menu has no room for it."""
+        """The actions that make a move in the game at an index, or none if its menu lacks it."""
         code = self.view(index)._checked(move)
         games = self._games.selected(np.array([index]))
         if self.encoding.actions == "menu" and unpack(code) not in menu_moves(games.turns):
@@ -267,6 +269,9 @@ class States(PlaysGames):
         """A copy in which all that each mover cannot see is drawn again, later shuffles included.
 
         Every deal that fits what builds and forced trails have proved is as likely.
+
+        The mover's observation stays the same, and only its memory is kept if an agent is
+        recurrent. The result depends on ``seed``, and not on the real hidden cards.
         """
         other = self.copy()
         movers = self.seat
@@ -316,9 +321,11 @@ class States(PlaysGames):
         return self
 
     def rewound(self, to: str = "deal") -> "States":
-        """Copies as they stood when this ``deal`` or ``round`` began, as new episodes.
+        """Copies that go back ``to`` the start of this ``deal`` or ``round``, as new episodes.
 
         The cards are dealt so that the same moves lead back here.
+
+        A game that began from a described position is refused.
         """
         self._require_running("rewound")
         other = States(self._games.selected(np.arange(len(self))))
@@ -351,6 +358,9 @@ class States(PlaysGames):
 
         ``where`` is a mask or indexes of the games to move in. An agent that acts in ``steps`` goes
         on with an unfinished move, and any other chooses afresh. If it fails, no game changes.
+
+        The rewards are games × seats. An agent with ``act_batch`` is asked once for all games. A
+        recurrent agent's state is kept for each game and seat, and goes with the copies.
         """
         wanted = self._games.running
         if where is not None:
@@ -369,6 +379,8 @@ class States(PlaysGames):
         """The whole moves that an agent may make in each game, or else all legal ones.
 
         An agent without ``policy`` is asked for one move. No game changes, nor does a memory.
+
+        A game with 8,192 legal moves or more is refused.
         """
         player = None if agent is None else self._player(agent)
         indexes = np.flatnonzero(self._games.running)
@@ -418,10 +430,12 @@ class States(PlaysGames):
         return self._advance(state_calls.make_moves, (), packed)
 
     def play_out(self, agent: Any, until: str = "end") -> Array:
-        """Let an agent play every seat to the ``end`` of the game, the ``round`` or the ``deal``.
+        """Let an agent play every seat ``until`` the ``end``, or that of the ``round`` or ``deal``.
 
         Each game that goes on makes at least one move. The result is the sum of the rewards.
         ``greedy`` and ``random`` play all of it in one compiled call.
+
+        It is games × seats. If the agent fails, the moves made so far are kept.
         """
         stop = state_calls.STOPS.index(one_of("value of until", until, state_calls.STOPS))
         agent = self._player(agent).agent

@@ -30,6 +30,10 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
 
     ``random`` and ``greedy`` play inside those calls, and an agent with ``act_batch`` is asked once
     for all games. With ``copy=False`` each step overwrites the last one's observations and masks.
+
+    It has ``num_envs`` games, which are shared among ``threads``, and takes the other arguments of
+    ``CasinoEnv``. Observations are games × values, and ``infos["action_mask"]`` is games × actions.
+    ``autoreset_mode`` is Gymnasium's: ``NextStep``, ``SameStep`` or ``Disabled``.
     """
 
     def __init__(
@@ -125,7 +129,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
                 learners[index] = game.to_move  # the seat drawn might never move
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        """Take one action in each game. If any is refused, no game changes."""
+        """Take ``actions``, an integer for each game. If any is refused, no game changes."""
         games = self._games
         ended = games.episodes["ended"]
         resting = np.flatnonzero(ended)
@@ -254,7 +258,7 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         self._lineup.set_opponents(opponent)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions are legal in each game. None are in a game that is about to restart."""
+        """Games × actions: which are legal. None are in a game that is about to restart."""
         self._games.require_dealt()
         return self._masks.astype(np.bool_)
 
@@ -272,7 +276,10 @@ class CasinoVectorEnv(PlaysGames, VectorEnv):
         return self.call(name)
 
     def call(self, name: str, *arguments: Any) -> tuple[Any, ...]:
-        """For each game, the attribute of a single environment, or what its method gives."""
+        """For each game, a single environment's attribute ``name``, or what its method gives.
+
+        The names are ``action_masks``, ``render``, ``state`` and ``game``, among others.
+        """
         if name == "set_opponents":
             self.set_opponents(*arguments)
             return (None,) * self.num_envs

@@ -13,7 +13,7 @@ from casino_env.support.files import replacing
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """Each record of a file in turn, holding one line in memory at a time.
+    """Each record of the file at ``path`` in turn, holding one line in memory at a time.
 
     A bad line raises ``CasinoError`` when it is reached, with the file, the line and the cause.
     """
@@ -34,7 +34,7 @@ def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
 
 
 def write_records(path: str | os.PathLike[str], games: Iterable[Game | Record]) -> int:
-    """Write games or records, and say how many. The file appears whole or not at all."""
+    """Write games or records to ``path``, whole or not at all. Give how many there were."""
     if isinstance(games, Game | Record):
         games = [games]
     if isinstance(games, str | bytes) or not isinstance(games, Iterable):

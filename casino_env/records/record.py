@@ -54,7 +54,10 @@ class Record:
 
     @classmethod
     def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "Record":
-        """The record of a game as it stands. ``agents`` has a name for each seat."""
+        """The record of a game as it stands. ``agents`` has a name for each seat.
+
+        A game from ``from_position`` has no first deck, and is refused.
+        """
         return cls(game, agents)
 
     @classmethod
@@ -91,7 +94,7 @@ class Record:
 
     @property
     def game(self) -> Game:
-        """A new game, after the record's last move."""
+        """A new game, after the last move. Any later rounds are shuffled from seed 0."""
         return self._game.copy()
 
     def start(self) -> Game:

@@ -78,6 +78,9 @@ def benchmark(
 
     ``progress`` is told the jobs done and their number. ``workers`` and ``ray`` are as in
     ``evaluate``.
+
+    ``device`` is as in training, but ``nfsp`` stays on the CPU. A task whose rules have no measure
+    of luck keeps its luck, and ``correct_luck`` is refused if it fits no task.
     """
     algorithms = _names("algorithms", algorithms)
     tasks = _names("tasks", tasks)
@@ -95,6 +98,8 @@ def benchmark(
         allow_pickle=flag("allow_pickle", allow_pickle),
     )
     ours = _published(suite, plan, correct_luck) if flag("published", published) else {}
+    if published and seeds is not None and not algorithms:
+        raise CasinoError("published scores have their own seeds: name an algorithm to train too")
     if not flag("train", train) or (published and not algorithms):
         if algorithms or seeds is not None or not (csv or published):
             raise CasinoError("without training, give a csv of scores, and no algorithms or seeds")

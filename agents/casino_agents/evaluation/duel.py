@@ -50,6 +50,9 @@ def evaluate(
 
     ``correct_luck`` adds a ``corrected_margin``, which has the same mean and a narrower interval.
     ``transcripts`` is a file for the prompts and the replies of agents that are asked in words.
+
+    ``seed`` fixes the deals and the agents' chance. A match is cut off after ``max_rounds``.
+    ``allow_pickle`` lets a spec name a file that runs code.
     """
     a = entered(a, allow_pickle=allow_pickle)
     b = entered(b, allow_pickle=allow_pickle)

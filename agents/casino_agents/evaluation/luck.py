@@ -135,7 +135,7 @@ def _played_out(states: States, imitators: list[Any], seated: Array) -> Array:
 
 
 def luck_of(record: Record) -> list[float]:
-    """The points that the cards added to seat 0's lead over seat 1, in each finished round."""
+    """The points that the cards added to seat 0's lead, in each finished round of a record."""
     check_luck(record.rules)
     game = record.game
     if not game.rounds:

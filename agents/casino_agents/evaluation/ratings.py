@@ -112,7 +112,7 @@ class Ratings:
         return Interval(*(MEAN_RATING + figure for figure in lead))
 
     def lead(self, agent: int, other: int) -> Interval:
-        """One rating less another. Judge a difference by this, not by two intervals' overlap."""
+        """An agent's rating less the ``other``'s. Judge by this, not by two intervals' overlap."""
         return self._lead(agent, [other])
 
     def _lead(self, agent: int, others: list[int]) -> Interval:
@@ -157,6 +157,8 @@ def fit_ratings(
     ``wins[a, b]`` is, for each deal, ``a``'s mean share of the win over the ``sides`` games in
     which ``b`` played all the other sides. A resample weighs the deals alike in every pairing,
     so luck that they share stays shared.
+
+    There are so many ``resamples``, drawn from ``seed``.
     """
     sides = integer("sides", sides, 2, 4)
     resamples = integer("resamples", resamples, 1)

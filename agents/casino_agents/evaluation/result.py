@@ -222,7 +222,11 @@ class Evaluation:
         }
 
     def save_deals(self, path: str | os.PathLike[str]) -> None:
-        """Write a CSV file with a row for each game."""
+        """Write a CSV file to ``path``, with a row for each game.
+
+        Its columns are ``version``, ``deal``, ``side_of_a``, ``rounds``, ``points_a``,
+        ``points_b``, ``margin`` and ``win``.
+        """
         outcomes = self._outcomes
         points = self._outcomes.sheets.sum(axis=2)
         deals, seatings = np.indices(outcomes.rounds.shape)

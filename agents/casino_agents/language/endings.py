@@ -32,6 +32,9 @@ def puzzles(
 
     Each is ready for JSON. It has a ``prompt``, and by move the ``losses``: how many points of the
     round's margin that move gives up against the best, if both seats play best after it.
+
+    There are ``count``, from games under the ``rules`` that ``seed`` deals. With ``list_moves``, a
+    prompt numbers the legal moves.
     """
     rules = check_rules(rules).replace(rounds=1)
     if rules.players != 2 or (len(rules.deck) - rules.table_size) % 2:
@@ -106,7 +109,7 @@ def _puzzle(view: View, list_moves: bool) -> dict[str, Any] | None:
 
 
 def score_reply(puzzle: Mapping[str, Any], reply: str) -> float:
-    """A reward: 0 for a best move, and less by the points that another loses.
+    """A reply's reward in a puzzle: 0 for a best move, and less by the points that another loses.
 
     A reply that names no legal move gets one point less than the worst move.
     """

@@ -290,6 +290,8 @@ def _task_parts(task: Results, file: str, everyone: list[str]) -> Iterator[_Part
     curves = {labels[row["algorithm"]]: row["curve"] for row in task["algorithms"]}
     everyone = [labels.get(name, name) for name in everyone]
     levels = {name: score for name, score in references.items() if name != "random"}
+    if _is_exact(task):
+        levels["equilibrium"] = 0.0
     yield _Figure(
         file,
         curve_chart(curves, levels, "The learner's moves", _measure(task), everyone),

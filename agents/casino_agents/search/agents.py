@@ -11,7 +11,10 @@ def strongest(rules: Rules) -> str:
 
 
 class SearchAgent(Search):
-    """A search on ``greedy``, which needs no trained policy."""
+    """A search on ``greedy``, which needs no trained policy.
+
+    ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
+    """
 
     name = "search"
 
@@ -22,7 +25,10 @@ class SearchAgent(Search):
 
 
 class ChampionAgent(Search):
-    """A search on ``net``."""
+    """A search on ``net``.
+
+    ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
+    """
 
     name = "champion"
 
@@ -33,7 +39,10 @@ class ChampionAgent(Search):
 
 
 class MasterAgent(Search):
-    """A search on ``pro``, against ``pro`` and ``net``. Without a ``pro``, it is ``champion``."""
+    """A search on ``pro``, against ``pro`` and ``net``. Without a ``pro``, it is ``champion``.
+
+    ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
+    """
 
     name = "master"
 

@@ -57,6 +57,8 @@ class Search:
     default the (first) opponent; or ``"uniform"``; or a function of a view, a count and a
     seed that gives worlds and weights, as ``beliefs`` does. ``value`` judges what a deal leaves. It
     is a function like ``deal_values``, in the objective's unit, and by default that one.
+
+    ``seed`` begins its random stream, and ``allow_pickle`` is as in ``load``.
     """
 
     deterministic = False

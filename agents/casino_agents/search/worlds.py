@@ -29,7 +29,7 @@ def beliefs(
     in a game that began from a described position.
 
     If the mover's view leaves at most ``count`` ways to deal the hands, each is there once.
-    Otherwise so many are drawn. Any ``arguments`` are those of ``States``.
+    Otherwise so many are drawn, from ``seed``. Any ``arguments`` are those of ``States``.
     """
     if not isinstance(view, View):
         raise CasinoError(f"beliefs takes a View, as from game.view(seat), not {shown(view)}")

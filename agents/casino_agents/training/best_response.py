@@ -36,6 +36,8 @@ def exploitability_bound(
     With ``init``, such as the agent's own spec, it starts from that network. ``progress`` shows a
     bar, or is told the steps done and their number. Without ``rules``, the game is the one that
     the agent learned, or else ``finnish``.
+
+    ``seed``, ``workers`` and ``allow_pickle`` are as in ``evaluate``.
     """
     if not isinstance(agent, str | os.PathLike):
         raise CasinoError(f"training takes an agent's spec, not {shown(agent)}")

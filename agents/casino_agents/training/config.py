@@ -34,7 +34,7 @@ _DEVICE = re.compile(r"cpu|auto|mps|cuda(:\d{1,3})?")
 
 
 class TrainConfig:
-    """Everything that decides a run, as attributes. docs/training.md explains each setting.
+    """Everything that decides a run, as attributes. docs/settings.md explains each setting.
 
     Those left out take the algorithm's defaults. A bad one raises ``CasinoError``.
     """
@@ -182,7 +182,7 @@ def read_config(
     overrides: Mapping[str, Any] | None = None,
     allow_pickle: bool = False,
 ) -> dict[str, Any]:
-    """The settings in a TOML file, with any ``overrides``, for :meth:`TrainConfig.from_dict`.
+    """The settings in the TOML file ``path``, with any ``overrides``, for ``from_dict``.
 
     A file cannot vouch for itself, so any ``allow_pickle`` in it is left out. Without the argument,
     it is refused if it names a ``package.module:name`` in a setting that is not overridden.

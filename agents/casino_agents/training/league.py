@@ -28,7 +28,7 @@ class LeagueSettings(NetworkSettings):
 
     partner: str = setting(NONE, "In teams, who plays beside the learner.")
     games: int = setting(256, "The games played at once.", (1, 65_536))
-    rollout: int = setting(16, "Their steps between updates.", (2, 65_536))
+    rollout: int = setting(16, "Each game's actions between updates.", (2, 65_536))
     minibatch: int = setting(512, "The moves in a gradient step.", (2, _MAX_ROLLOUT))
     learning_rate: float = setting(0.002, "Adam's, which falls linearly to 0.", (1e-12, 1))
     gamma: float = setting(1.0, "The discount for each of a seat's own actions.", (0, 1))

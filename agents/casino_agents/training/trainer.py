@@ -79,6 +79,8 @@ def train(
 
     ``callback(steps, metrics)`` is called after each update. If it gives ``False``, the run is
     saved and ends. With ``overwrite``, an earlier run stays until this one is seen to work.
+
+    ``config`` has the settings, and ``progress`` shows a bar in a terminal.
     """
     config = config or TrainConfig()
     _check_callback(callback)
@@ -118,10 +120,12 @@ def resume(
     callback: Callback | None = None,
     allow_pickle: bool = False,
 ) -> RunSummary:
-    """Go on from a run's last checkpoint: to its planned steps, or to ``steps`` in all.
+    """Go on from the last checkpoint in ``out``: to its planned steps, or to ``steps`` in all.
 
     A run that names code, such as a user's algorithm, network or opponent, or a file that runs
     code, needs ``allow_pickle``.
+
+    ``device`` replaces the run's. ``progress`` and ``callback`` are as in ``train``.
     """
     _check_callback(callback)
     allow_pickle = flag("allow_pickle", allow_pickle)

@@ -59,7 +59,7 @@ class State:
         return self._env._host.game(words)
 
     def save_svg(self, filename: PathLike) -> None:
-        """Draw that game, with all hands face up."""
+        """Draw that game into a file, with all hands face up."""
         write_file(filename, svg.document(picture.picture(scene_of(self.to_game()))))
 
 
@@ -89,7 +89,7 @@ class Env(Configured):
         return f"<Env {self.id}>"
 
     def init(self, key: jax.Array) -> State:
-        """A new game. ``PRNGKey(n)`` deals it as the other environments' ``reset(seed=n)`` does."""
+        """A new game. The key ``PRNGKey(n)`` deals it as ``reset(seed=n)`` does elsewhere."""
         words, seen = self._on_host(self._host.begin, None, _key_words(key))
         return self._state(words, seen, jnp.int32(0))
 
@@ -124,7 +124,7 @@ class Env(Configured):
         return self._state(words, seen, steps)
 
     def observe(self, state: State, player_id: Any = None) -> jax.Array:
-        """What a player sees, by default the current one."""
+        """What the seat ``player_id`` sees of a state, by default the current player."""
         seat = jnp.asarray(state.current_player if player_id is None else player_id, jnp.int32)
         if seat.ndim > state.terminated.ndim:
             raise CasinoError("player_id is one integer: for many, use jax.vmap")
@@ -132,7 +132,7 @@ class Env(Configured):
         return jnp.asarray(seen.observation, self._settings.dtype)
 
     def resample(self, state: State, key: jax.Array) -> State:
-        """The state with all that the current player cannot see drawn again, later shuffles too."""
+        """The state with all that its player cannot see drawn from ``key``, later shuffles too."""
         words, _ = self._on_host(self._host.resample, state._words, _key_words(key))
         return state.replace(_words=words)
 
@@ -214,7 +214,7 @@ def _key_words(key: jax.Array) -> jax.Array:
 
 
 def make(rules: Rules | str = "finnish", *, auto_reset: bool = False, **arguments: Any) -> Env:
-    """An environment with the arguments of :func:`casino_env.env`.
+    """An environment with the ``rules`` and the other arguments of :func:`casino_env.env`.
 
     With ``auto_reset``, a step that ends a game gives its rewards and flags beside the start of
     the next, as ``BatchEnv`` does. That is much quicker than pgx's wrapper of the same name, which

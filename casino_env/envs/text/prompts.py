@@ -30,12 +30,12 @@ def introduction(rules: Rules | str) -> str:
 
 
 def listed_moves(view: View) -> list[Move]:
-    """The moves that ``prompt`` numbers, from 1."""
+    """The moves that ``prompt`` numbers in a view, from 1."""
     return moves_on_offer(movers_view(view), _MOST_LISTED)[0]
 
 
 def prompt(view: View, list_moves: bool = True) -> str:
-    """The position of the seat to move, this deal's moves, and how to answer.
+    """The position in a view of the mover, this deal's moves, and how to answer.
 
     With ``list_moves`` it numbers the legal moves. A long list is cut, and says so.
     """

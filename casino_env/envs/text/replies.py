@@ -70,7 +70,7 @@ class AmbiguousMove(IllegalMove):
 
 
 def read_move(reply: str, view: View, listed: Sequence[Move] | None = None) -> Move:
-    """The legal move that a reply names, or else ``IllegalMove`` with the reason.
+    """The legal move in a view that a reply names, or else ``IllegalMove`` with the reason.
 
     A number stands for a move among those ``listed``, which by default are the prompt's. A reply
     that names several moves must mark its answer, or it raises ``AmbiguousMove``.

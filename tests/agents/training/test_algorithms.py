@@ -186,7 +186,7 @@ def test_a_stored_run_of_nfsp_plays_and_resumes(tmp_path):
 @pytest.mark.slow
 def test_the_manuals_algorithm_plugs_in_and_learns(tmp_path, monkeypatch):
     page = (ROOT / "docs/algorithms.md").read_text(encoding="utf-8")
-    (tmp_path / "manual.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+    (tmp_path / "manual.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.syspath_prepend(tmp_path)
     config = TrainConfig(algo="manual:Reinforce", steps=24_000, evaluations=1, evaluation_rounds=50)
     run = resume(train(config, tmp_path / "run").folder, steps=30_000, allow_pickle=True)

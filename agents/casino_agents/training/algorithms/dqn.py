@@ -22,12 +22,12 @@ from casino_env.support.checks import Array
 
 
 class DQNSettings(LeagueSettings):
-    gradient_steps: int = setting(4, "After each rollout.", (1, 100_000))
-    buffer_size: int = setting(50_000, "The transitions kept.", (1, 1 << 22))
+    gradient_steps: int = setting(4, "The gradient steps after each rollout.", (1, 100_000))
+    buffer_size: int = setting(50_000, "The transitions kept, at 7 kB each.", (1, 1 << 22))
     learning_starts: int = setting(4096, "Those needed before learning begins.", (0, 1 << 22))
     target_update: int = setting(4096, "The moves between copies to the target.", (1, 10**12))
     epsilon_start: float = setting(1.0, "The first chance of a random move.", (0, 1))
-    epsilon_end: float = setting(0.05, "Its last.", (0, 1))
+    epsilon_end: float = setting(0.05, "The last such chance.", (0, 1))
     epsilon_fraction: float = setting(0.1, "The share of the run in which it falls.", (1e-6, 1))
 
 

@@ -35,11 +35,11 @@ class ExpertSettings(NetworkSettings):
     games: int = setting(128, "The rounds in an update.", (1, 4096))
     minibatch: int = setting(512, "The searched positions in a gradient step.", (2, 1 << 16))
     learning_rate: float = setting(0.003, "AdamW's, at its highest.", (1e-12, 1))
-    temperature: float = setting(0.05, "A move so much worse is played e times less.", (1e-3, 10))
-    doubt: float = setting(0.7, "A move so much worse is tried e times less.", (1e-3, 100))
+    temperature: float = setting(0.05, "The softmax's for playing, in points.", (1e-3, 10))
+    doubt: float = setting(0.7, "The same for choosing the moves to try.", (1e-3, 100))
     breadth: int = setting(4, "The most moves that are played out at a turn.", (2, 32))
-    side_lines: float = setting(1.0, "The playouts a game that go on for one more deal.", (0, 8))
-    memory: int = setting(16, "The updates whose endings are kept.", (1, 1024))
+    side_lines: float = setting(1.0, "A game's playouts that go on for another deal.", (0, 8))
+    memory: int = setting(16, "The updates whose endings are kept, at 4 kB each.", (1, 1024))
     reviews: int = setting(1, "How often each ending is learned.", (1, 64))
 
 

@@ -28,7 +28,7 @@ class MMDSettings(OnPolicySettings):
         "cards": {"network_options": {"width": 128}}
     }
 
-    temperature_start: float = setting(0.3, "The magnet's first pull, in points.", (1e-6, 100))
+    temperature_start: float = setting(0.3, "The first weight of entropy, in points.", (1e-6, 100))
     temperature_end: float = setting(0.1, "Its last. It falls geometrically.", (1e-6, 100))
     exploration_start: float = setting(0.4, "The first chance of a random action.", (0, 1))
     exploration_end: float = setting(0.1, "Its last. It falls linearly.", (0, 1))

@@ -31,7 +31,8 @@ _GAME_COUNTS = (32, 64, 128, 256, 512, 1024)
 class PPOSettings(OnPolicySettings):
     agent_settings: ClassVar[tuple[str, ...]] = ("teacher", "init", "partner")
     defaults_by_network: ClassVar[dict[str, dict[str, Any]]] = {
-        # A round of the usual games has 48 moves, so each of these rollouts ends with one.
+        # A round of the usual games has 48 moves. Shorter rollouts show an update only a part of
+        # one, and learn worse. A larger network learns more from a move, but no more in a second.
         "rows": {
             "steps": 3_200_000,
             "layers": (64, 32),

@@ -177,13 +177,13 @@ class Rows(nn.Module, ReadsBatches):
 
 
 class MoveScorer(Rows):
-    """``rows`` without its critic, for a learner of your own. An illegal action scores −1e8."""
+    """``rows`` without its critic, for a ``menu`` encoding. ``layers`` lists the hidden sizes."""
 
     def __init__(self, encoding: Encoding, layers: Sequence[int] = (96, 48)) -> None:
         super().__init__(encoding, layers, value_layers=None)
 
     def forward(self, observations: Any, masks: Any = None) -> Any:
-        """Games × actions: a logit, or a value. ``masks`` only saves time."""
+        """Games × actions: a logit or a value, and −1e8 if illegal. ``masks`` only saves time."""
         return super().forward(observations, masks)[0]
 
     def start_from(self, source: Any) -> Self:

@@ -226,6 +226,8 @@ def from_sb3(
 
     ``version`` is that of the environment that it was trained in. The model's own ``VecNormalize``
     is applied. A loaded model has none, so give it, or the pickle that it saved, as ``normalize``.
+
+    With ``sample`` it draws its moves, from a stream that ``seed`` begins.
     """
     if not isinstance(model, BaseAlgorithm):
         raise CasinoError(

@@ -20,6 +20,8 @@ class SelfPlayPPO(MaskablePPO):
     does, what the step paid the other seats is scaled alike. Any other change to rewards is
     refused, and so is any to observations but that of ``VecNormalize``.
     A truncated match is bootstrapped from the value of each seat's last observation.
+
+    Its arguments are those of ``MaskablePPO``.
     """
 
     keeps_seats_apart = True

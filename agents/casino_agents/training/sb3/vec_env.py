@@ -147,7 +147,8 @@ def _batch_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
 class CasinoVecEnv(_BatchVecEnv):
     """One learner in each game, against ``opponent``. Any algorithm that masks can train on it.
 
-    It takes the arguments of ``CasinoVectorEnv``, and the reset option ``game``.
+    It takes ``num_envs``, the ``rules`` and the other arguments of ``CasinoVectorEnv``, and the
+    reset option ``game``. Observations are games × values.
     """
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
@@ -201,6 +202,8 @@ class SelfPlayVecEnv(_BatchVecEnv):
     A step's reward is that of the seat that acted. ``seats`` holds the seats to move, and
     ``seat_rewards`` what the last step paid to every seat. Episodes are reported for seat 0.
     It also takes ``render_mode`` and ``render_hands``, and the reset option ``game``.
+
+    It has ``num_envs`` games. Observations are games × values, and ``seat_rewards`` games × seats.
     """
 
     def __init__(self, num_envs: int, rules: Rules | str = "finnish", **arguments: Any) -> None:
