@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 project = "casino-env"
 release = casino_env.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "generate_reference"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "generate_reference"]
 html_theme = "furo"
 html_title = project
 html_show_copyright = False

@@ -36,6 +36,14 @@ def _is_ours(kind: type) -> bool:
     return kind.__module__.startswith("casino_")
 
 
+def _signature(kind: type) -> str:
+    """That of ``__init__`` if a class has ``__new__`` too, which Sphinx would otherwise show."""
+    if not {"__new__", "__init__"} <= vars(kind).keys():
+        return ""
+    _, *parameters = inspect.signature(kind.__init__).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
 def _api(title: str, modules: list[str]) -> str:
     lines = [title, "=" * len(title)]
     for module, names in public_names(modules).items():
@@ -45,7 +53,7 @@ def _api(title: str, modules: list[str]) -> str:
                 lines += ["", f".. autofunction:: {name}"]
                 continue
             foreign = ", ".join(base.__name__ for base in own.__mro__ if not _is_ours(base))
-            lines += ["", f".. autoclass:: {name}", "   :members:"]
+            lines += ["", f".. autoclass:: {name}{_signature(own)}", "   :members:"]
             lines.append(f"   :inherited-members: {foreign}")
     return "\n".join(lines) + "\n"
 

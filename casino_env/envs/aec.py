@@ -212,28 +212,27 @@ def env(
     So does a reset option that is another environment's, a misspelling of one, or an argument's
     name. Any other option may be meant for a wrapper, and gets a warning.
 
-    Args:
-        rules: A preset's name, a ``Rules``, or the path of a TOML file of rules.
-        actions: ``steps``, in which an action is a part of a move, or ``menu``, in which it is a
-            whole move from a list.
-        episode: A ``match``, or one ``round`` whose leader is drawn at random.
-        reward: ``win`` pays at the end. ``points`` pays a side's points as they are won, and
-            ``margin`` those less the other sides' mean.
-        illegal: What an action outside the mask does: ``raise`` or ``forfeit``. By default it
-            forfeits with a warning, but raises once a game has forfeited four episodes in a row.
-        max_rounds: A match is truncated so many rounds after the reset.
-        menu_size: The most moves on a ``menu``, up to 1,024.
-        lookahead: Whether a menu's rows say what each move leaves open.
-        render_mode: ``ansi``, ``human`` or ``rgb_array``. ``BatchEnv`` does not render.
-        render_hands: Whose cards show: ``all``, or the ``own`` of the mover or the learner, which
-            is the default under Gymnasium.
-        version: Pins the observations, actions, rewards and seeding. Only 0 exists.
-        dtype: That of the observations: ``int8``, or ``float32``, which is the default under
-            Gymnasium and Stable-Baselines3. Both hold the same values. ``int8`` is quicker and a
-            quarter of the size, but cannot hold normalised values.
-        history: ``deal`` or ``round`` adds the moves made so far to the observations.
-        switches: Any field of ``Rules``, such as ``players=4``. Also ``layout="family"``, which
-            gives observations and actions of one size under all rules.
+    :param rules: A preset's name, a ``Rules``, or the path of a TOML file of rules.
+    :param actions: ``steps``, in which an action is a part of a move, or ``menu``, in which it is a
+        whole move from a list.
+    :param episode: A ``match``, or one ``round`` whose leader is drawn at random.
+    :param reward: ``win`` pays at the end. ``points`` pays a side's points as they are won, and
+        ``margin`` those less the other sides' mean.
+    :param illegal: What an action outside the mask does: ``raise`` or ``forfeit``. By default it
+        forfeits with a warning, but raises once a game has forfeited four episodes in a row.
+    :param max_rounds: A match is truncated so many rounds after the reset.
+    :param menu_size: The most moves on a ``menu``, up to 1,024.
+    :param lookahead: Whether a menu's rows say what each move leaves open.
+    :param render_mode: ``ansi``, ``human`` or ``rgb_array``. ``BatchEnv`` does not render.
+    :param render_hands: Whose cards show: ``all``, or the ``own`` of the mover or the learner,
+        which is the default under Gymnasium.
+    :param version: Pins the observations, actions, rewards and seeding. Only 0 exists.
+    :param dtype: That of the observations: ``int8``, or ``float32``, which is the default under
+        Gymnasium and Stable-Baselines3. Both hold the same values. ``int8`` is quicker and a
+        quarter of the size, but cannot hold normalised values.
+    :param history: ``deal`` or ``round`` adds the moves made so far to the observations.
+    :param switches: Any field of ``Rules``, such as ``players=4``. Also ``layout="family"``, which
+        gives observations and actions of one size under all rules.
     """
     return CasinoAECEnv(
         rules,

@@ -37,7 +37,7 @@ class States(PlaysGames):
     """Games of one set of rules, each with its unfinished move. None restarts when it ends.
 
     They come from ``batch.states()`` or a ``from_`` method, which takes ``threads`` and the
-    arguments of :func:`casino_env.env`. docs/searching.md shows how to search with them.
+    arguments of :func:`casino_env.env`. The guide *Searching* shows how to use them.
 
     ``states[indexes]`` gives copies of some, by an index, a list, a slice or a mask.
     """

@@ -8,6 +8,7 @@ import pytest
 
 from casino_agents.cli import main
 from casino_agents.reports.text import shell_word
+from casino_env import __version__
 from tests.helpers import ROOT, run_python
 
 USERS = "tests.agents.users_agents"
@@ -163,3 +164,7 @@ def test_without_torch_a_run_still_plays_and_train_says_what_to_install():
     )
     done = run_main(prelude, "train")
     assert (done.returncode, "train extra" in done.stderr) == (2, True)
+
+
+def test_the_version_is_printed(casino):
+    assert casino("--version")[:2] == (0, f"casino-env {__version__}\n")

@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -20,6 +21,7 @@ from casino_agents.cli.tournament import tournament_command
 from casino_agents.cli.train import train_command
 from casino_agents.cli.warm import warm_command
 from casino_agents.reports.text import printable
+from casino_env import __version__
 from casino_env.errors import AgentError, CasinoError
 
 __all__ = ["main"]
@@ -30,7 +32,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"casino-env {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command("train")(train_command)
 app.command("eval")(eval_command)
 app.command("tournament")(tournament_command)

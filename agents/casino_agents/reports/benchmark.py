@@ -183,8 +183,8 @@ def _overview(results: Results) -> Iterator[_Part]:
         yield _Text(
             "paragraph",
             "Interquartile means, in points a round. ★ is the best, and ☆ the best by a lead that"
-            " is not significant: against some other algorithm, the interval of the chance that"
-            " its run wins reaches 50%. Below six seeds it always does. A tie wins no star. Nor"
+            " is not significant: its runs are not shown to beat those of every other algorithm"
+            " more than half of the time. That takes six seeds. A tie wins no star. Nor"
             " does a score with exceptions, such as another budget, which its task's table lists.",
         )
 
