@@ -2,8 +2,15 @@
 
 import json
 import warnings
+from collections import defaultdict
+
+import numpy as np
 
 import casino_env
+from casino_agents.benchmarking import PUBLISHED
+from casino_agents.benchmarking.scores import read_scores
+from casino_agents.benchmarking.statistics import interquartile_mean
+from casino_agents.benchmarking.suite import read_suite
 from casino_agents.training.config import _complete, settings_model
 from casino_agents.training.networks.choice import NetworkSettings
 from casino_agents.training.registry import ALGORITHMS
@@ -175,7 +182,42 @@ def settings():
     return "\n\n".join(parts)
 
 
+def published():
+    parts = []
+    for name in ("full", "cards", "family", "transfer"):
+        suite = read_suite(name)
+        runs = defaultdict(list)
+        for (task, algorithm, _), curve in read_scores(PUBLISHED[name], suite).items():
+            runs[task, algorithm].append(curve.points[-1])
+        algorithms = list(dict.fromkeys(algorithm for _, algorithm in runs))
+        rows = []
+        for task in suite.tasks:
+            form = ".3f" if task.judge == "exploitability" else "+.2f"
+            cells = [_figure(runs[task.name, algorithm], form) for algorithm in algorithms]
+            rows += [(f"`{task.name}`", *cells)] * any(cells)
+        longest = [
+            max(end.cpu_seconds for key, ends in runs.items() for end in ends if key[1] == each)
+            for each in algorithms
+        ]
+        rows.append(("CPU seconds of the longest run", *map(round, longest)))
+        header = ("Task", *(f"`{algorithm}`" for algorithm in algorithms))
+        parts += f"### The suite `{name}`", f"This is version {suite.version}."
+        parts.append(markdown(header, rows))
+    return "\n\n".join(parts)
+
+
+def _figure(ends, form):
+    """The interquartile mean of some runs' last scores, and their range."""
+    if not ends:
+        return ""
+    assert len(ends) >= 6
+    scores = np.array([end.score for end in ends])
+    mean = interquartile_mean([scores])["mean"]
+    return f"{mean:{form}} ({scores.min():{form}} to {scores.max():{form}})".replace("-", "−")
+
+
 PAGES = {
+    ROOT / "docs/results.md": (published,),
     ROOT / "docs/settings.md": (settings,),
     ROOT / "docs/environments.md": (actions, rewards),
     ROOT / "docs/observations.md": (observations,),

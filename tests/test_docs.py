@@ -6,12 +6,7 @@ import tomllib
 import pytest
 import typer
 
-from casino_agents.benchmarking import PUBLISHED
-from casino_agents.benchmarking.scores import read_scores
-from casino_agents.benchmarking.suite import read_suite
-from casino_agents.benchmarking.summary import summarise
 from casino_agents.cli import app
-from casino_agents.reports.benchmark import task_table
 from casino_env import Rules
 from casino_env.rules.rules import FAMILY_FIELDS
 from tests import doc_tables
@@ -62,7 +57,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("page", doc_tables.PAGES, ids=lambda page: page.name)
-def test_the_environments_tables_are_those_of_the_code(page):
+def test_the_tables_are_those_of_the_code_and_the_published_scores(page):
     assert text_of(page) == doc_tables.page(page)
 
 
@@ -99,28 +94,3 @@ def test_the_architecture_lists_the_layers_that_the_linter_checks():
         table = page.partition(f"| In `{contract['containers'][0]}` |")[2].partition("\n\n")[0]
         listed = re.findall(r"\w+", " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE)))
         assert listed == re.findall(r"\w+", " ".join(contract["layers"]))
-
-
-def test_the_benchmarks_table_is_that_of_its_stored_scores():
-    suite, page = read_suite("full"), text_of(ROOT / "docs/results.md")
-    results = summarise(suite, read_scores(PUBLISHED["full"], suite), {}, [])
-    for task in results["tasks"]:
-        line = re.search(rf"^\| `{task['name']}`[^|]*\| \d+ \|.*", page, re.MULTILINE)[0]
-        seeds, *cells = (cell.strip() for cell in line.split("|")[2:7])
-        stated = dict(zip(["ppo", "dmc", "dqn", "nfsp"], cells, strict=True))
-        found = {name: (count, score) for name, count, score, *_ in task_table(task).rows}
-        assert found == {name: (seeds, score) for name, score in stated.items() if score}
-
-
-def test_the_table_of_the_cards_suite_is_that_of_its_stored_scores():
-    suite, page = (
-        read_suite("cards"),
-        text_of(ROOT / "docs/results.md").partition("## The benchmark")[2],
-    )
-    results = summarise(suite, read_scores(PUBLISHED["cards"], suite), {}, [])
-    assert len(results["tasks"]) == 4
-    for task in results["tasks"]:
-        lines = re.findall(rf"^\| `{task['name']}` \|[^|]*\|(.*)\|$", page, re.MULTILINE)
-        stated = zip(*(map(str.strip, line.split("|")) for line in lines), strict=True)
-        found = {name: tuple(cells[:-1]) for name, _, *cells in task_table(task).rows}
-        assert found == dict(zip(["ppo", "dmc", "mmd"], stated, strict=True))

@@ -75,8 +75,10 @@ def test_published_scores_stand_beside_a_users_without_training_or_a_mark(casino
     status, _, _ = casino("benchmark --suite full --task mini --published --csv mine.csv --out out")
     page = (tmp_path / "out/report.md").read_text().replace("\\", "")
     assert (status, (tmp_path / "out/runs").exists()) == (0, False)
-    assert "| Task | ppo | dmc (published) | ppo (published) |" in page
-    assert "| ☆ 0.100 (from CSV) | 0.324 | 0.373 |" in page
+    assert "| Task | ppo | ppo (published) | dmc (published) |" in page
+    assert "| ☆ 0.100 (from CSV) | 0.249 | 0.273 |" in page
+    assert "equilibrium" in (tmp_path / "out/figures/1-mini.svg").read_text()
+    assert "their own seeds" in casino("benchmark --published --suite full --seeds 3")[2][0]
     assert f"version 1 of the suite full, reported by casino-env {__version__}" in page
     for options, cause in (("quick", "only for the suites"), ("full --correct-luck", "otherwise")):
         assert cause in casino(f"benchmark --published --suite {options}")[2][0]

@@ -190,6 +190,6 @@ def test_a_bound_is_reported_beside_the_margin_and_read_back(tmp_path):
 def test_published_scores_are_reported_without_training(casino, tmp_path):
     command = ["benchmark", "--suite", "full", "--task", "mini", "--workers", 1, "--no-train"]
     status, printed, _ = casino([*command, "--csv", PUBLISHED["full"]])
-    assert (status, "0.324" in printed) == (0, True)
+    assert (status, "0.273" in printed) == (0, True)
     assert not list(tmp_path.glob("runs/*/runs"))
     assert "give a csv" in casino(command)[2][-1]

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from casino_agents import evaluate, exploitability, load
+from casino_agents.networks import NetworkAgent
 from casino_agents.training import (
     MoveScorer,
     MoveScoringPolicy,
@@ -326,7 +327,7 @@ def test_a_run_from_net_plays_as_net_at_step_0(algo, games):
     own = {"records": games} if algo == "clone" else {}
     network = Trainee(tiny(algo, rules="classic", init="net", **own)).network()
     assert network._settings()["layers"] == (128, 64)
-    start = type(load("net")._agents["classic-2"])(network)
+    start = NetworkAgent(network)
     assert moves_of(start, "classic") == moves_of("net", "classic")
 
 

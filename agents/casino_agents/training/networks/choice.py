@@ -86,7 +86,8 @@ def check_network(config: TrainConfig) -> None:
                 f'the network {config.network} needs {name} = "{value}", not'
                 f' "{getattr(config, name)}": change that, or choose another network'
             )
-    if is_recurrent(config) and not settings_model(config.algo).trains_memory:
+    model: Any = settings_model(config.algo)
+    if is_recurrent(config) and not model.trains_memory:
         raise CasinoError(
             f"network {config.network} has a memory, since it has initial_state, and"
             f" {config.algo} cannot train one: choose ppo or mmd"
@@ -114,7 +115,8 @@ def _options(config: TrainConfig) -> dict[str, Any]:
     decided = {name: getattr(config, name) for name in getattr(kind, "options_in_settings", ())}
     if "layers" not in decided and not is_default(config, "layers"):
         raise CasinoError(f"layers is for the network rows: {config.network} takes network_options")
-    if not settings_model(config.algo).needs_values:
+    model: Any = settings_model(config.algo)
+    if not model.needs_values:
         decided |= getattr(kind, "options_without_values", {})
     for name in decided.keys() & config.network_options.keys():
         reason = (
