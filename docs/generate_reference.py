@@ -71,7 +71,7 @@ def setup(sphinx) -> dict[str, bool]:
     files = {
         f"{title}.rst": _api(f"The package {title}", modules) for title, modules in PAGES.items()
     }
-    files |= {"commands.md": _commands()}
+    files["commands.md"] = _commands()
     for name, text in files.items():
         (folder / name).write_text(text, "utf-8")
     return {"parallel_read_safe": True}

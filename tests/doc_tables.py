@@ -172,7 +172,9 @@ def settings():
             if name != "algo" and listed.get(name, value) != value
         ]
         parts = [f"## {title}", markdown(("Setting", "Default", "Meaning"), rows)]
-        return parts + [f"It has other defaults too: {', '.join(others)}."] * bool(others)
+        if others:
+            parts.append(f"It has other defaults too: {', '.join(others)}.")
+        return parts
 
     shared, of_networks = SharedSettings.defaults(), NetworkSettings.defaults()
     parts = section("Every algorithm", SharedSettings, shared, {})
@@ -194,7 +196,8 @@ def published():
         for task in suite.tasks:
             form = ".3f" if task.judge == "exploitability" else "+.2f"
             cells = [_figure(runs[task.name, algorithm], form) for algorithm in algorithms]
-            rows += [(f"`{task.name}`", *cells)] * any(cells)
+            if any(cells):
+                rows.append((f"`{task.name}`", *cells))
         longest = [
             max(end.cpu_seconds for key, ends in runs.items() for end in ends if key[1] == each)
             for each in algorithms

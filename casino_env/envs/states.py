@@ -270,8 +270,8 @@ class States(PlaysGames):
 
         Every deal that fits what builds and forced trails have proved is as likely.
 
-        The mover's observation stays the same, and only its memory is kept if an agent is
-        recurrent. The result depends on ``seed``, and not on the real hidden cards.
+        The result depends on ``seed``, and not on the real hidden cards. Of a recurrent agent's
+        memories only the mover's is kept, since the others remember their old cards.
         """
         other = self.copy()
         movers = self.seat
@@ -435,7 +435,7 @@ class States(PlaysGames):
         Each game that goes on makes at least one move. The result is the sum of the rewards.
         ``greedy`` and ``random`` play all of it in one compiled call.
 
-        It is games × seats. If the agent fails, the moves made so far are kept.
+        The rewards are games × seats. If the agent fails, the moves made so far are kept.
         """
         stop = state_calls.STOPS.index(one_of("value of until", until, state_calls.STOPS))
         agent = self._player(agent).agent

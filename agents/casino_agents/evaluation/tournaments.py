@@ -69,7 +69,7 @@ def tournament(
     ``progress`` is told the deals done and their number, over all pairings. ``workers``,
     ``ray`` and ``correct_luck`` are as in ``evaluate``. Ratings go by wins, which keep their luck.
 
-    ``seed``, ``max_rounds`` and ``allow_pickle`` are as there too.
+    ``seed``, ``max_rounds`` and ``allow_pickle`` are also as in ``evaluate``.
     """
     given = entered_agents(agents, allow_pickle=allow_pickle)
     rules = rules_for([entrant for _, entrant in given], rules)

@@ -91,7 +91,7 @@ class Network(StoredNetwork):
 
     @functools.cached_property
     def _sparse_weights(self) -> dict[str, Any]:
-        """Most inputs and units are 0, and are passed over."""
+        """Most inputs and units are 0. Only a last layer after others stays a plain array."""
         weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
         found: dict[str, Any] = {"summary.weight": SparseMatrix(weights["summary.weight"])}
         for layer in range(len(weights) // 2):

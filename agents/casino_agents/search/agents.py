@@ -39,8 +39,9 @@ class ChampionAgent(Search):
 
 
 class MasterAgent(Search):
-    """A search on ``pro``, against ``pro`` and ``net``. Without a ``pro``, it is ``champion``.
+    """A search on ``pro``, which imagines ``pro`` and ``net`` as its opponents.
 
+    Under rules that ``pro`` has no network for, ``champion`` plays for it.
     ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
     """
 

@@ -126,9 +126,9 @@ class Search:
         spec = stand_in(self._policy, rules) if self._is_plain else None
         return spec and f"{spec}{',' if ':' in spec else ':'}{self._options('search')}"
 
-    def _options(self, budget: str) -> str:
-        """Its settings as a spec's options, with that name for the worlds."""
-        return f"{budget}={self._worlds}" + (",objective=win" if self._to_win else "")
+    def _options(self, worlds_option: str) -> str:
+        """Its settings as a spec's options, such as ``search=100`` or ``worlds=100``."""
+        return f"{worlds_option}={self._worlds}" + (",objective=win" if self._to_win else "")
 
     def choose(self, view: View) -> Move:
         """The move to make, in a view of the seat to move."""
@@ -225,8 +225,8 @@ class Search:
         information_sets = which_move  # equal where the searching seat cannot tell games apart
         for ply in range(plies - players):
             if (ply + 1) % players:
-                answers = self._answer(states, which_world)
-                information_sets, _ = label(information_sets, answers)
+                replies = self._play_opponents(states, which_world)
+                information_sets, _ = label(information_sets, replies)
             elif is_recurrent(self._policy):
                 states.play(self._policy)
             else:
@@ -238,7 +238,7 @@ class Search:
             states.play_out(_GREEDY, until="deal")
         return states
 
-    def _answer(self, states: States, which_world: Array) -> Array:
+    def _play_opponents(self, states: States, which_world: Array) -> Array:
         """Let each world's opponent move. Give the packed moves."""
         count = len(self._opponents)
         codes = np.empty(len(states), np.int64)

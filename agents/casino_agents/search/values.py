@@ -13,7 +13,7 @@ OBJECTIVES = ("margin", "win")
 def deal_values(states: States, objective: str = "margin") -> Array:
     """Games × seats: the margin that each can expect of this round, or its chance to ``win``.
 
-    The ``objective`` chooses between those, and the ``states`` are the games.
+    The ``objective`` is ``"margin"`` or ``"win"``.
 
     Each game must be finished, or stand before the first move of a deal. The hands just dealt play
     no part, so the value is the mean over all that could have come. A finished game has the margin

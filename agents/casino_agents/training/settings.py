@@ -100,7 +100,7 @@ class SharedSettings(BaseModel):
 
     rules: _Games = setting("finnish", "A preset, a list of presets, or a TOML file of rules.")
     players: int = setting(2, "The number of seats. By default, the preset's.")
-    switches: dict[str, Any] = setting({}, "Changes to the rules. For no limit, write none.")
+    switches: dict[str, Any] = setting({}, "Changes to the rules. A limit may be none.")
     algo: str = setting("ppo", "An algorithm's name, or package.module:name.")
     opponent: _Opponent = setting(SELF_PLAY, "An agent's spec, or a table of specs and weights.")
     seed: int = setting(0, "Fixes the deals and the weights.", (0, 2**63 - 1))
