@@ -1,5 +1,7 @@
 """The ``casino`` command. Each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -65,6 +67,7 @@ app.command("warm")(warm_command)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake gets one line on standard error, and status 2."""
+    _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
@@ -81,6 +84,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _say("error", lines)
         status = 2
     sys.exit(status or 0)
+
+
+def _collect_garbage_seldom() -> None:
+    """torch and numba make a million lasting objects. Looking them over would take seconds."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or Python would look once more as it ends
 
 
 def _users_mistake(error: Exception) -> list[str] | None:

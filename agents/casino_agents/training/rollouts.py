@@ -12,6 +12,7 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from casino_agents.training.adam import Adam
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.critic import CentralCritic
 from casino_agents.training.games import TrainingGames
@@ -36,9 +37,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         self.module, self.critic = self._parts
         is_fused = self.device.type == "cpu"
-        self.optimizer = torch.optim.Adam(
-            self.parameters(), lr_schedule(1), eps=1e-5, fused=is_fused or None
-        )
+        self.optimizer: Any = Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=is_fused)
 
     def judge(self, turns: Turns, hidden: Array, states: Any = None) -> Judgement:
         """The network's judgement. ``hidden`` is what the central critic alone is shown."""

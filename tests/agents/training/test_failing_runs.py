@@ -12,6 +12,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from casino_agents import load
 from casino_agents.networks.storage import read_file, with_header
 from casino_agents.training import TrainConfig, read_config, resume, train
+from casino_agents.training.adam import Adam
 from casino_agents.training.registry import ALGORITHMS
 from casino_env import CasinoError
 from tests.agents.training import test_algorithms
@@ -40,7 +41,7 @@ def diverging_runs():
 
 @pytest.mark.parametrize(("algo", "settings", "number"), list(diverging_runs()))
 def test_weights_that_stop_being_finite_stop_the_run_and_the_last_policy_stays(
-    algo, settings, number, request, tmp_path
+    algo, settings, number, request, tmp_path, monkeypatch
 ):
     if algo == "clone":
         settings = settings | {"rules": "classic", "records": request.getfixturevalue("games")}
@@ -55,6 +56,9 @@ def test_weights_that_stop_being_finite_stop_the_run_and_the_last_policy_stays(
         if sound:
             with torch.no_grad():
                 optimiser.param_groups[0]["params"][0].fill_(number)
+
+    step = Adam.step
+    monkeypatch.setattr(Adam, "step", lambda optimiser: (step(optimiser), spoil(optimiser)))
 
     stopped = pytest.raises(CasinoError, match=r"^training stopped: .*NaN or infinity.*is kept")
     with register_optimizer_step_post_hook(spoil), stopped:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from casino_agents.training.adam import Adam
 from casino_agents.training.config import TrainConfig, check_within, is_default
 from casino_agents.training.networks.choice import NetworkSettings, check_network
 from casino_agents.training.networks.scorer import Scorer
@@ -107,7 +108,7 @@ class CloneLearner:
         self.steps = steps
         encoding = config.game_encoding()
         self._scorer = Scorer(config)
-        self._optimiser = torch.optim.Adam(self._scorer.parameters(), config.learning_rate)
+        self._optimiser = Adam(self._scorer.parameters(), config.learning_rate)
         self._examples = read_examples(config, encoding)
         self._fingerprint = _fingerprint(self._examples)
         self._rng = np.random.default_rng(config.seed_at(steps))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from casino_agents.training.adam import Adam
 from casino_agents.training.config import TrainConfig
 from casino_agents.training.games import TrainingGames
 from casino_agents.training.league import League, LeagueSettings, check_league
@@ -82,7 +83,7 @@ class DMCLearner:
         self._games = TrainingGames(config, self._league, seed)
         self._rng = np.random.default_rng(seed)
         self._episodes = Episodes(config.gamma, self._estimate)
-        self._optimiser = torch.optim.Adam(self._scorer.parameters(), config.learning_rate)
+        self._optimiser = Adam(self._scorer.parameters(), config.learning_rate)
 
     def update(self) -> dict[str, float]:
         """Play a rollout, then learn from the episodes that it ended."""

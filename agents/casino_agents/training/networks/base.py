@@ -27,7 +27,7 @@ class Diverged(CasinoError):
 
 def check_finite(network: str, answers: torch.Tensor) -> None:
     """Refuse NaN or infinity, which would otherwise pass for the choice of the first action."""
-    if not torch.jit.is_tracing() and not answers.detach().sum().isfinite():  # type: ignore[attr-defined, no-untyped-call]
+    if not torch.jit.is_tracing() and not math.isfinite(answers.detach().sum()):  # type: ignore[attr-defined, no-untyped-call]
         raise Diverged(f"network {network} gives numbers that are not finite (NaN or infinity)")
 
 
