@@ -173,15 +173,6 @@ def percent(chance: float) -> int:
 
 
 @inlined
-def orders(cards: Lanes, drawn: int) -> Lanes:
-    """In how many orders a small hand can be drawn from each lane's number of cards."""
-    found = all_lanes(1)
-    for before in range(_SMALL_HAND):
-        found = found * where(all_lanes(before < drawn), cards - before, 1)
-    return found
-
-
-@inlined
 def expected_loss(known: Knowledge, rules: RuleTable, losses: Lanes, above: Lanes) -> float:
     """The mean, over the next seat's possible hands, of the worth of its richest capture.
 
@@ -191,9 +182,14 @@ def expected_loss(known: Knowledge, rules: RuleTable, losses: Lanes, above: Lane
     within = known.pool - above
     without = within - lanes_from(known.copies, 1)
     drawn = known.next_free
-    if drawn <= _SMALL_HAND:
-        total = dot(orders(within, drawn) - orders(without, drawn), losses)
-        return float(total / orders(all_lanes(known.pool), drawn)[0])
+    if drawn <= _SMALL_HAND:  # counting the orders of drawing, in all lanes at once, is quicker
+        orders_within = orders_without = all_lanes(1)
+        all_orders = 1
+        for before in range(drawn):
+            orders_within = orders_within * (within - before)
+            orders_without = orders_without * (without - before)
+            all_orders *= known.pool - before
+        return float(dot(orders_within - orders_without, losses) / all_orders)
     ways = rules.ways[drawn]
     total = 0
     for lane in range(WIDTH):
@@ -331,7 +327,7 @@ def write_build_risks(row: Array, known: Knowledge, after: State, rules: RuleTab
     row[IN_ROW.raise_risk] = percent(1.0 - unraised)
 
 
-@kernel
+@inlined
 def write_lookahead(
     row: Array, known: Knowledge, informed: Knowledge, after: State, rules: RuleTable
 ) -> None:

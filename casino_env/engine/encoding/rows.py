@@ -1,7 +1,7 @@
 """The part of an observation that the ``menu`` encoding adds: a summary, and a row a move."""
 
 from casino_env.engine.compiler.bits import bit, count, has
-from casino_env.engine.compiler.jit import kernel
+from casino_env.engine.compiler.jit import inlined, kernel
 from casino_env.engine.compiler.lanes import counts_in, store, sum_of, where
 from casino_env.engine.compiler.structs import copy_struct
 from casino_env.engine.encoding.fields import IN_PRIMIERA_MOVE, IN_ROW, IN_SUMMARY, Spec
@@ -89,7 +89,7 @@ def write_summary(out: Array, state: State, rules: RuleTable, seat: int) -> None
         write_primiera_summary(out, state, rules, seat)
 
 
-@kernel
+@inlined
 def write_move(row: Array, state: State, after: State, rules: RuleTable, move: int) -> None:
     """Describe a move, and the table and hand that it leaves."""
     card = card_of(move)

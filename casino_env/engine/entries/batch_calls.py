@@ -14,7 +14,7 @@ Every entry, here and in the files beside this, names its arrays alike:
 """
 
 from casino_env.engine.compiler.bits import wrapping_product, wrapping_sum
-from casino_env.engine.compiler.jit import entry
+from casino_env.engine.compiler.jit import entry, inlined
 from casino_env.engine.compiler.structs import copy_struct
 from casino_env.engine.encoding.draft import random_move
 from casino_env.engine.encoding.episode import (
@@ -59,15 +59,27 @@ def derive_seeds(seed: int, purpose: int, first: int, out: Array) -> None:
         out[index] = derive(derive(seed, purpose), first + index)
 
 
+@inlined
+def _weighted_sum(words: Array, factors: Array) -> int:
+    total = 0
+    for place in range(len(words)):
+        total = wrapping_sum(total, wrapping_product(words[place], factors[place]))
+    return total
+
+
 @entry
-def add_checksums(words: Array, factors: Array, sums: Array) -> None:
-    """Add a hash of each row of 32-bit ``words`` to its sum. Those have 64 bits, and wrap."""
-    for game in range(len(words)):
-        row = words[game]
-        total = sums[game]
-        for place in range(len(factors)):
-            total = wrapping_sum(total, wrapping_product(row[place], factors[place]))
-        sums[game] = total
+def write_checksums(
+    states: Array, episodes: Array, turns: Array, logs: Array, factors: Array, sums: Array
+) -> None:
+    """A 64-bit hash of each game, whose four structs are given as rows of 32-bit words.
+
+    ``factors`` has a row for each of those, as long as the longest.
+    """
+    for game in range(len(sums)):
+        total = wrapping_sum(factors[0, 0], _weighted_sum(states[game], factors[0]))
+        total = wrapping_sum(total, _weighted_sum(episodes[game], factors[1]))
+        total = wrapping_sum(total, _weighted_sum(turns[game], factors[2]))
+        sums[game] = wrapping_sum(total, _weighted_sum(logs[game], factors[3]))
 
 
 @entry

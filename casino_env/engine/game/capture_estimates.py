@@ -36,7 +36,7 @@ from casino_env.rules.fields import MAX_VALUE
 from casino_env.support.checks import Array
 
 KINDS = MAX_VALUE + 1
-_PARTIAL_SUMS = 96  # the most sets of table cards that an estimate goes on adding cards to
+_PARTIAL_SUMS = 95  # the most sets of table cards that an estimate goes on adding cards to
 # A set of cards has a *tag*: its worth, above the sum of its values. One addition adds both.
 _SUM_BITS = 6
 _SUM_MASK = (1 << _SUM_BITS) - 1
@@ -44,7 +44,7 @@ _SUM_MASK = (1 << _SUM_BITS) - 1
 # Each sum that is too high for any card has a spare place, so that loops need no branch. With one
 # place for them all, each turn of a loop would wait for the one before.
 by_kind = scratch("int64", 2 * KINDS)
-_partials = scratch("int64", _PARTIAL_SUMS + 1)
+_partials = scratch("int64", 2 * _PARTIAL_SUMS + 2)  # one card may double the sets
 
 
 @kernel
@@ -80,6 +80,17 @@ def foresee(worths: Array, captures: Array, state: State, rules: RuleTable) -> t
 
 
 @inlined
+def offer_group(worths: Array, captures: Array, group: int, tag: int, may_join: int) -> None:
+    """Join a group to the best capture of its sum so far, or else keep the richer of the two."""
+    total = tag & _SUM_MASK
+    worth = tag >> _SUM_BITS
+    best_worth = worths[total]
+    best = captures[total]
+    captures[total] = choose(may_join, best | group, choose(worth > best_worth, group, best))
+    worths[total] = choose(may_join, best_worth + worth, max(worth, best_worth))
+
+
+@inlined
 def estimate_takes(
     worths: Array, captures: Array, state: State, rules: RuleTable
 ) -> tuple[int, int]:
@@ -91,9 +102,8 @@ def estimate_takes(
     tags = _partials()
     for kind in range(2 * KINDS):
         worths[kind] = captures[kind] = 0
-    sets[0] = tags[0] = 0
     table_total = 0
-    size = 1
+    size = 0
     sums = 1
     cards = state.loose & rules.valued
     takes_several = rules.takes_one_group == 0
@@ -105,23 +115,20 @@ def estimate_takes(
         sums |= shift_left(sums, value)
         table_total += value
         tag = (rules.worth[card] << _SUM_BITS) | value
-        for index in range(choose(has_partner, size, 1)):  # the first set is the empty one
+        earlier = choose(has_partner, size, 0)
+        sets[size] = bit(card)
+        tags[size] = tag
+        size += value < MAX_VALUE
+        offer_group(worths, captures, bit(card), tag, takes_several)
+        for index in range(earlier):
             group = sets[index] | bit(card)
-            sets[size] = group
             joined = tags[index] + tag
+            sets[size] = group
             tags[size] = joined
-            total = joined & _SUM_MASK
-            worth = joined >> _SUM_BITS
-            may_grow = (total < MAX_VALUE) & (size < _PARTIAL_SUMS)
-            size += may_grow
-            # Join the group to the best capture so far if they share no card, or else compare them.
-            best = captures[total]
-            best_worth = worths[total]
-            is_apart = ((best & group) == 0) & takes_several
-            group = group | choose(is_apart, best, 0)
-            worth = worth + choose(is_apart, best_worth, 0)
-            captures[total] = choose(worth > best_worth, group, best)
-            worths[total] = max(worth, best_worth)
+            size += (joined & _SUM_MASK) < MAX_VALUE
+            is_apart = (captures[joined & _SUM_MASK] & group) == 0
+            offer_group(worths, captures, group, joined, is_apart & takes_several)
+        size = min(size, _PARTIAL_SUMS)
     kinds = sums & rules.hand_values
     faces = state.loose & ~rules.valued
     while faces:

@@ -171,7 +171,8 @@ class Env(Configured):
             count = math.prod(batch)
 
             def rows(buffer: Any) -> Any:
-                return np.asarray(buffer).reshape(count, *buffer.shape[len(batch) :])
+                array = np.asarray(buffer)
+                return array.reshape(count, *array.shape[len(batch) :])
 
             new_words = Words(*map(rows, results[0]))
             for new, old in zip(new_words, map(rows, buffers[:kept]), strict=False):

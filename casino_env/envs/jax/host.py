@@ -55,19 +55,16 @@ class Host:
         # Other rules or arguments give other factors, so their states are refused too.
         described = f"{settings.rules.to_dict()} {self._specs.tobytes()!r} {self.sizes}"
         rng = np.random.default_rng(zlib.crc32(described.encode()))
-        self._factors = [rng.integers(2**32, size=n, dtype=np.uint32) | 1 for n in self.sizes[:-1]]
-
-    def _checksums(self, words: Words) -> Array:
-        sums = np.full(len(words.state), self._factors[0][0], np.int64)
-        for own, factors in zip(words, self._factors, strict=False):
-            batch_calls.add_checksums(own, factors, sums)
-        return sums
+        shape = len(self.sizes) - 1, max(self.sizes)
+        self._factors = rng.integers(2**32, size=shape, dtype=np.uint32) | 1
 
     def _seal(self, words: Words) -> None:
-        words.checksum.view(np.int64)[:, 0] = self._checksums(words)
+        batch_calls.write_checksums(*words[:-1], self._factors, words.checksum.view(np.int64)[:, 0])
 
     def _check(self, words: Words) -> None:
-        is_damaged = words.checksum.view(np.int64)[:, 0] != self._checksums(words)
+        sums = np.empty(len(words.state), np.int64)
+        batch_calls.write_checksums(*words[:-1], self._factors, sums)
+        is_damaged = words.checksum.view(np.int64)[:, 0] != sums
         if is_damaged.any():
             raise CasinoError(
                 f"game {is_damaged.argmax()} of this state is damaged, or is another environment's:"
@@ -136,8 +133,7 @@ class Host:
         finals = select(final_states, ended)
         logs = final_logs[ended]
         words.state[ended] = finals.view(np.uint32).reshape(len(ended), -1)
-        if self._encoding.history:
-            words.log.view(np.int64)[ended] = logs
+        self._structs(words)[-1][ended] = logs
         opened = self._encoding._open(self._rule_tables, finals)
         observed = self._encoding._observe(self._rule_tables, opened, finals, logs)
         seen.observation[ended], seen.legal_action_mask[ended] = observed
