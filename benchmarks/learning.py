@@ -1,6 +1,7 @@
 """The default ``train.py`` beside another commit's: ``python -m benchmarks.learning COMMIT``.
 
-Each runs on all cores with a warm cache. With ``--fresh``, it times ``make train`` in new clones.
+They take turns, since a machine's speed drifts, on all cores and with a warm cache. With
+``--fresh``, it times ``make train`` in new clones.
 """
 
 import os
@@ -41,20 +42,26 @@ def _compare(commit: str, folder: Path) -> None:
     for name, version in ("ours", ours), ("theirs", theirs):
         _train(version, folder / f"warm-{name}", "--steps", "1")
     for rules in "finnish", "classic":
-        their_seconds, their_peak = _train(theirs, folder / f"theirs-{rules}", "--rules", rules)
-        print(f"{rules}, {commit}: {their_seconds:.1f} s, {their_peak:.0f} MB", flush=True)
         margins = []
+        ratios = []
         for seed in _SEEDS:
+            options = "--rules", rules, "--seed", str(seed)
             run = folder / f"{rules}-{seed}"
-            seconds, peak = _train(ours, run, "--rules", rules, "--seed", str(seed))
+            their_seconds, their_peak = _train(theirs, folder / f"theirs-{run.name}", *options)
+            seconds, peak = _train(ours, run, *options)
             mean, low, high = evaluate(run, "greedy", rules, rounds=_DEALS).margin
             margins.append(mean)
+            ratios.append(seconds / their_seconds)
             print(
-                f"{rules}, seed {seed}: {seconds:.1f} s ({seconds / their_seconds:.2f} of theirs),"
-                f" {peak:.0f} MB, {mean:+.3f} ({low:+.2f} to {high:+.2f}) against greedy",
+                f"{rules}, seed {seed}: {mean:+.3f} ({low:+.2f} to {high:+.2f}) against greedy,"
+                f" {seconds:.1f} s and {peak:.0f} MB;"
+                f" at {commit}, {their_seconds:.1f} s and {their_peak:.0f} MB",
                 flush=True,
             )
-        print(f"{rules}, mean margin: {statistics.mean(margins):+.3f}")
+        print(
+            f"{rules}, means: {statistics.mean(margins):+.3f}, in {statistics.mean(ratios):.2f}"
+            f" ({min(ratios):.2f} to {max(ratios):.2f}) of the time"
+        )
 
 
 def _first_use(commit: str, clone: Path) -> float:

@@ -137,9 +137,9 @@ class ProAgent(ShippedAgent):
         """An action for each of a batch in the default ``menu``, with ``history="deal"``."""
         observations, masks = as_batch(observations, masks)
         observations = as_counts(observations)
-        for (owner, _), agent in self._agents.items():
-            if owner == "pro" and not mismatch(agent.encoding, observations, masks):
-                return agent._act(observations, masks)
+        for name, network in shipped_networks("pro").items():
+            if not mismatch(network.encoding, observations, masks):
+                return self._agents["pro", name]._act(observations, masks)
         raise not_readable(
             self.name,
             'they are not all of one game that it has a network for, with actions="menu" and'

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from casino_env import CasinoError, Encoding, Rules
 from casino_env.encoding import Layout
 from casino_env.support.checks import Array
@@ -33,6 +35,15 @@ def summaries_and_rows(observations: Any, menu_size: int, like: Layout) -> tuple
         raise CasinoError('these observations are too short to be of actions="menu"')
     rows = observations[:, start:].reshape(-1, menu_size, row_size)
     return observations[:, start - summary_size : start], rows
+
+
+def legal_rows(rows: Any, legal: Any) -> Any:
+    """``rows[legal]``. numpy is twice as quick at that if it takes each row for a single item."""
+    if not (isinstance(rows, np.ndarray) and rows.strides[-1] == rows.itemsize):
+        return rows[legal]
+    size = rows.shape[-1]
+    items = rows.view(np.dtype((np.void, size * rows.itemsize)))[:, :, 0]
+    return items[legal].view(rows.dtype).reshape(-1, size)
 
 
 @functools.lru_cache(maxsize=256)

@@ -74,6 +74,7 @@ class CheckedModule(nn.Module, ReadsBatches):
         self.encoding = encoding
         self._name = name
         self._options = options
+        self.register_buffer("_on_device", torch.empty(0), persistent=False)
         kind = module_class(name)
         try:
             self.network = kind(encoding, **options)
@@ -128,7 +129,7 @@ class CheckedModule(nn.Module, ReadsBatches):
 
     def tensor(self, array: Any) -> torch.Tensor:
         """On the network's device."""
-        return torch.as_tensor(array, device=next(self.parameters()).device)
+        return torch.as_tensor(array, device=self._on_device.device)
 
     @contextlib.contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -151,7 +152,7 @@ class CheckedModule(nn.Module, ReadsBatches):
                 f" rows, not {shown(_shapes(states))}. Stack an LSTM's hidden and cell states"
                 " on the second axis"
             )
-        return states.to(next(self.parameters()).device)
+        return self.tensor(states)
 
     def read(self, observations: Array, legal: Array, asked: Array | None = None) -> Turns:
         """A copy of what it needs of some games: those ``asked`` about, by their flags, or all."""

@@ -14,7 +14,7 @@ from casino_agents.networks import Network, NetworkAgent
 from casino_agents.networks.operations import NUMPY
 from casino_agents.networks.rows import input_sizes, score_rows, with_game
 from casino_agents.networks.storage import StoredNetwork
-from casino_agents.observations.menus import summaries_and_rows
+from casino_agents.observations.menus import legal_rows, summaries_and_rows
 from casino_agents.training.networks.base import (
     MASKED,
     TORCH,
@@ -121,7 +121,7 @@ class Rows(nn.Module, ReadsBatches):
     def compact(self, observations: Any, legal: Any) -> tuple[Any, Any]:
         """All that it reads: each game's summary, and the row of each legal action."""
         summaries, rows = _summaries_and_rows(self.encoding, observations)
-        return summaries, rows[legal]
+        return summaries, legal_rows(rows, legal)
 
     def forward_compact(self, summaries: Any, rows: Any, games: Any) -> tuple[Any, Any]:
         """A score for each row, and a value for each game. ``games`` picks each row's summary."""
