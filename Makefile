@@ -21,12 +21,12 @@ KERNELS := $(shell find casino_env/engine casino_env/rules agents/casino_agents/
 
 .PHONY: warm train ready-to-train test test-slow test-newest test-integrations test-oldest test-notebooks test-package docs lint benchmark notebooks dist
 
-# The kernels need no torch, so they compile while it installs.
+# The kernels need no torch, so they compile while it is installed and first imported.
 train:
 	@$(MAKE) --no-print-directory --jobs 2 ready-to-train
 	$(CACHING) $(BIN)/python train.py $(ARGS)
 
-ready-to-train: $(VENV)/.train $(VENV)/.training-kernels
+ready-to-train: $(VENV)/.training-modules $(VENV)/.training-kernels
 	@:
 
 warm: $(VENV)/.warm
@@ -91,6 +91,10 @@ $(VENV)/.base: $(VENV)/.python pyproject.toml
 # It imports from the checkout, since pip may be installing the package again meanwhile.
 $(VENV)/.training-kernels: $(VENV)/.base
 	$(CACHING) PYTHONPATH=.:agents $(BIN)/python -m casino_agents.cli warm --training
+	@touch $@
+
+$(VENV)/.training-modules: $(VENV)/.train
+	$(CACHING) $(BIN)/python -c 'import casino_agents.training.trainer, sb3_contrib'
 	@touch $@
 
 # Linux's default torch brings gigabytes of CUDA, so ask for the CPU build by name: from the
