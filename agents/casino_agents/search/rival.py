@@ -64,10 +64,14 @@ class Rival:
 
 
 class Lookalike(Rival):
-    """An agent as the model of another player, who does not quite share its opinions."""
+    """An agent as the model of another player, who does not quite share its opinions.
 
-    def __init__(self, agent: Any) -> None:
+    With ``others``, a move's likelihood is the mean of all, so that no quirk rules a hand out.
+    """
+
+    def __init__(self, agent: Any, *others: Any) -> None:
         super().__init__(sampling(agent))
+        self._others = list(map(Lookalike, others))
 
     def options(self, states: States) -> Options:
         games, moves, chances = super().options(states)
@@ -80,4 +84,6 @@ class Lookalike(Rival):
     def likelihoods(self, states: States, code: int) -> Array:
         games, moves, chances = self.options(states)
         slips = np.where(np.bincount(games) == 1, SURE_SLIP, 1e-6)
-        return np.asarray(np.bincount(games, chances * (moves.codes == code)) + slips)
+        own = np.bincount(games, chances * (moves.codes == code)) + slips
+        others = (other.likelihoods(states, code) for other in self._others)
+        return np.asarray(np.mean([own, *others], axis=0))

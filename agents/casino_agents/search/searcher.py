@@ -54,7 +54,7 @@ class Search:
     ``objective`` is the round's ``margin``, or to ``win`` the match.
 
     ``belief`` weighs the guesses. It is an agent or a spec that resembles the other players, by
-    default the (first) opponent; or ``"uniform"``; or a function of a view, a count and a
+    default all the opponents together; or ``"uniform"``; or a function of a view, a count and a
     seed that gives worlds and weights, as ``beliefs`` does. ``value`` judges what a deal leaves. It
     is a function like ``deal_values``, in the objective's unit, and by default that one.
 
@@ -92,7 +92,7 @@ class Search:
             self._policy if each is None else _agent(each, allow_pickle) for each in given
         ]
         self._proposer = sampling(self._policy)
-        self._belief: Rival | Callable[..., Any] | None = Lookalike(self._opponents[0])
+        self._belief: Rival | Callable[..., Any] | None = Lookalike(*self._opponents)
         if callable(belief) and not is_agent(belief):
             self._belief = belief
         elif belief is not None:

@@ -253,3 +253,17 @@ def test_a_list_of_opponents_share_the_worlds_out():
     assert (mixed[1::2] == counter[1::2]).all()
     with pytest.raises(CasinoError, match="empty list"):
         Search("net", opponent=[])
+
+
+def test_all_the_opponents_together_explain_a_move():
+    game = Game("finnish", seed=3)
+    game.play(load("net").choose(game.view(0)))
+    code = pack(game.history[0])
+    before = States.from_views(game.view(1), copies=40, seed=0).rewound()
+
+    def likelihoods(opponent):
+        return Search("net", opponent=opponent)._belief.likelihoods(before, code)
+
+    pro, net, both = map(likelihoods, ["pro", "net", ["pro", "net"]])
+    assert abs(pro - net).max() > 0.05
+    assert both == pytest.approx((pro + net) / 2)
