@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 # Tests run side by side, so each keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# torch, jax and numba make so many lasting objects that frequent collecting slows the tests.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
