@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -37,11 +38,11 @@ def _train(version: dict[str, str], out: Path, *options: str) -> tuple[float, fl
     return _timed([sys.executable, str(ROOT / "train.py"), "--out", str(out), *options], variables)
 
 
-def _compare(commit: str, folder: Path) -> None:
+def _compare(commit: str, games: list[str], folder: Path) -> None:
     ours, theirs = versions(commit)
     for name, version in ("ours", ours), ("theirs", theirs):
         _train(version, folder / f"warm-{name}", "--steps", "1")
-    for rules in "finnish", "classic":
+    for rules in games:
         margins = []
         ratios = []
         for seed in _SEEDS:
@@ -71,12 +72,18 @@ def _first_use(commit: str, clone: Path) -> float:
     return _timed(["make", "-C", str(clone), "train"], variables)[0]
 
 
-def main(commit: str, fresh: bool = False) -> None:
+def main(
+    commit: str,
+    rules: Annotated[list[str] | None, typer.Option(help="Else finnish and classic.")] = None,
+    fresh: bool = False,
+) -> None:
     """Print the time, the memory and the strength of default runs, or the time of a first use."""
+    if fresh and rules:
+        raise typer.BadParameter("--fresh times make train with its default rules")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if not fresh:
-            _compare(commit, folder)
+            _compare(commit, rules or ["finnish", "classic"], folder)
             return
         ours = _first_use("HEAD", folder / "ours")
         theirs = _first_use(commit, folder / "theirs")

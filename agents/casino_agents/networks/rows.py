@@ -14,6 +14,7 @@ from casino_agents.networks.storage import StoredNetwork
 from casino_agents.observations.menus import (
     GAME,
     game_shown,
+    legal_rows,
     menu_layout,
     summaries_and_rows,
     with_room_for,
@@ -113,10 +114,10 @@ class Network(StoredNetwork):
         layout = menu_layout(self.encoding.lookahead, has_primiera)
         summaries, rows = summaries_and_rows(observations, legal.shape[1], layout)
         summaries = with_game(self.encoding, summaries, observations, NUMPY)
-        games, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
+        games = np.flatnonzero(legal) // legal.shape[1]
         # The primiera's part comes last, so a network that never saw one can leave it out.
         summary_size, row_size = input_sizes(self.encoding)
-        inputs = summaries[:, :summary_size], rows[games, actions, :row_size]
+        inputs = summaries[:, :summary_size], legal_rows(rows[:, :, :row_size], legal != 0)
         return np.asarray(score_rows(self._sparse_weights, *inputs, games, NUMPY)[:, 0])
 
     def _settings(self) -> dict[str, Any]:

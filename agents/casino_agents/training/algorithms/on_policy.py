@@ -14,6 +14,7 @@ from casino_agents.training.critic import CentralCritic
 from casino_agents.training.games import TrainingGames, without_env
 from casino_agents.training.league import League, LeagueSettings, check_league
 from casino_agents.training.networks.choice import is_recurrent, new_module
+from casino_agents.training.networks.rows import Rows
 from casino_agents.training.rollouts import NetworkPolicy, RecurrentRollouts, Rollout, Rollouts
 from casino_agents.training.settings import setting
 from casino_agents.training.torch_state import restore_into, state_of, use_threads
@@ -121,8 +122,11 @@ class OnPolicyLearner:
         self._league.renew(self.steps)
         self.games.begin()
         if self._config.overlap:
-            self._rollouts.actor.load_state_dict(self._policy.state_dict())
-            self._rollouts.actor.exploration = self._policy.exploration
+            actor = self._rollouts.actor
+            actor.load_state_dict(self._policy.state_dict())
+            actor.exploration = self._policy.exploration
+            if isinstance(actor.module.network, Rows):
+                actor.module.network.freeze()
 
     def _play_now(self) -> Rollout:
         self._ready_players()

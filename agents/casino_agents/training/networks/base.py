@@ -32,10 +32,10 @@ def check_finite(network: str, answers: torch.Tensor) -> None:
 
 
 def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
-    weight = weight.to(inputs.dtype).T
+    weight = weight.to(inputs.dtype)
     if added.ndim == 2:
-        return added.addmm_(inputs, weight)
-    return torch.addmm(added.to(inputs.dtype), inputs, weight)
+        return added.addmm_(inputs, weight.T)
+    return nn.functional.linear(inputs, weight, added.to(inputs.dtype))
 
 
 def _shares(logits: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
@@ -112,17 +112,14 @@ class ReadsBatches:
         Where the processor has bfloat16, which is twice as quick, they may get that type. Rows of
         zeros then fill them up to one of a few sizes, since torch compiles its products for each.
         """
-        is_index = tensor.dtype == torch.int64
-        if not (self.may_round and tensor.is_cpu and _HAS_BFLOAT16):
-            return tensor if is_index else tensor.float()
-        step = max(2 ** len(tensor).bit_length() // 16, _LEAST_ROWS)
-        padded = tensor.new_empty(
-            (math.ceil(len(tensor) / step) * step, *tensor.shape[1:]),
-            dtype=torch.int64 if is_index else torch.bfloat16,
-        )
-        padded[: len(tensor)] = tensor
-        padded[len(tensor) :] = 0
-        return padded
+        rounds = self.may_round and tensor.is_cpu and _HAS_BFLOAT16
+        if rounds:
+            step = max(2 ** tensor.shape[0].bit_length() // 16, _LEAST_ROWS)
+            other_axes = (0, 0) * (tensor.ndim - 1)
+            tensor = nn.functional.pad(tensor, (*other_axes, 0, -tensor.shape[0] % step))
+        if tensor.dtype == torch.int64:
+            return tensor
+        return tensor.bfloat16() if rounds else tensor.float()
 
 
 def trust_batches(module: nn.Module, *, may_round: bool = False) -> None:

@@ -81,8 +81,6 @@ class CheckedModule(nn.Module, ReadsBatches):
         except Exception as error:
             reason = str(error) if isinstance(error, CasinoError) else cause(error)
             raise CasinoError(f"cannot make network {name} with {options}: {reason}") from error
-        if next(self.parameters(), None) is None:
-            raise CasinoError(f"network {name} has no parameters to learn")
         self.is_recurrent = hasattr(self.network, "initial_state")
         self.is_compact = hasattr(self.network, "forward_compact") and not self.is_recurrent
         if self._lazy_tensors():
@@ -274,9 +272,8 @@ class ModuleNetwork(StoredNetwork):
     @classmethod
     def _of_file(cls, arrays: dict[str, Array], header: dict[str, Any], *others: Any) -> Self:
         encoding, about, sha256 = others
-        name = str(header["network"])
         options = dict(header["network_options"])
-        return cls(arrays, encoding, about, sha256, name, options)
+        return cls(arrays, encoding, about, sha256, str(header["network"]), options)
 
     @functools.cached_property
     def checked_module(self) -> CheckedModule:

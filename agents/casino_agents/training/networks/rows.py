@@ -71,6 +71,7 @@ class Rows(nn.Module, ReadsBatches):
     """The arguments that it gets under an algorithm which needs no critic."""
     scores_moves_alone = True
     """A move's score does not depend on the other legal moves, so ``dmc`` keeps only its row."""
+    _frozen_weights: dict[str, torch.Tensor] | None = None
 
     def __init__(
         self,
@@ -126,7 +127,8 @@ class Rows(nn.Module, ReadsBatches):
     def forward_compact(self, summaries: Any, rows: Any, games: Any) -> tuple[Any, Any]:
         """A score for each row, and a value for each game. ``games`` picks each row's summary."""
         inputs = self._layer_input(summaries), self._layer_input(rows), self._layer_input(games)
-        outputs = score_rows(self._plain_weights(), *inputs, TORCH)[: games.shape[0]].float()
+        weights = self._frozen_weights or self._plain_weights()
+        outputs = score_rows(weights, *inputs, TORCH)[: games.shape[0]].float()
         scores = outputs[:, 0]
         count = summaries.shape[0]
         if self.summary_value is None:
@@ -135,6 +137,11 @@ class Rows(nn.Module, ReadsBatches):
         standard = (summaries - self.standard_summary.mean) * self.standard_summary.scale
         own = self.summary_value(standard)[:, 0]
         return scores, own + sums_by_game(chances * outputs[:, 1], games, count)
+
+    @torch.no_grad()
+    def freeze(self) -> None:
+        """Save work in a copy that only plays. It must be called again after any change."""
+        self._frozen_weights = self._plain_weights()
 
     def _plain_weights(self) -> dict[str, torch.Tensor]:
         """The layers for inputs as the observation has them. It learns for standardised ones."""
