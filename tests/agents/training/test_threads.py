@@ -92,3 +92,15 @@ def test_threads_sizes_the_pools_for_the_run_alone(tmp_path):
 @pytest.mark.parametrize(("steps", "games"), [(1000, 32), (524_288, 128), (10**8, 1024)])
 def test_a_short_run_gets_fewer_games(steps, games):
     assert TrainConfig(steps=steps).games == games
+
+
+def test_the_copy_that_plays_scores_by_the_weights_that_it_was_last_given():
+    learner = Trainee(TrainConfig(**SMALL, overlap=True))._learner
+    learner.update()
+    learner._ready_players()
+    turns = learner._module.read(learner.games.observations, learner.games.legal)
+    played, learned = (
+        policy.module.judge(turns).scores.tolist()
+        for policy in (learner._rollouts.actor, learner._policy)
+    )
+    assert played == learned
