@@ -11,7 +11,7 @@ def strongest(rules: Rules) -> str:
 
 
 class SearchAgent(Search):
-    """A search on ``greedy``, which needs no trained policy.
+    """A search on ``counter``, which needs no trained policy.
 
     ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
     """
@@ -19,9 +19,9 @@ class SearchAgent(Search):
     name = "search"
 
     def __init__(
-        self, worlds: int = 500, objective: str = "margin", seed: int | None = None
+        self, worlds: int = 160, objective: str = "margin", seed: int | None = None
     ) -> None:
-        super().__init__("greedy", worlds=worlds, objective=objective, seed=seed)
+        super().__init__("counter", worlds=worlds, objective=objective, seed=seed)
 
 
 class ChampionAgent(Search):

@@ -199,7 +199,7 @@ def test_rules_without_a_value_network_are_played_out_to_the_end():
     rules = Rules(card_points={"7S": 15}, rounds=1)
     hands, table = ["7H 2C KD QS", "8H 9C JD JS"], "7S 3H KC 4D"
     view = Game.from_position(rules, hands, table, deck="rest", seed=0).view(0)
-    values = load("search:worlds=50", seed=0).move_values(view)
+    values = Search("greedy", worlds=50, seed=0).move_values(view)
     assert str(next(iter(values))) == "7H takes 3H 4D 7S"
     assert 11 < max(values.values()) < 22
 
