@@ -84,13 +84,13 @@ $(VENV)/.python: constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	@touch $@
 
+# torch may arrive meanwhile, still without what it needs.
 $(VENV)/.base: $(VENV)/.python pyproject.toml
-	$(INSTALL) --editable .
+	$(INSTALL) --no-warn-conflicts --editable .
 	@touch $@
 
-# It imports from the checkout, since pip may be installing the package again meanwhile.
 $(VENV)/.training-kernels: $(VENV)/.base
-	$(CACHING) PYTHONPATH=.:agents $(BIN)/python -m casino_agents.cli warm --training
+	$(CACHING) $(BIN)/casino warm --training
 	@touch $@
 
 $(VENV)/.training-modules: $(VENV)/.train
@@ -105,9 +105,11 @@ ifeq ($(shell uname -s),Linux)
 endif
 	@touch $@
 
-$(VENV)/.train: $(VENV)/.base
-	@$(MAKE) --no-print-directory $(VENV)/.torch
-	$(INSTALL) --editable '.[train,web]'
+# Naming the extras' packages saves pip from building ours again.
+$(VENV)/.train: $(VENV)/.base $(VENV)/.torch
+	$(INSTALL) $$($(BIN)/python -c 'import tomllib; \
+		extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
+		print(*extras["train"], *extras["web"])')
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.train
