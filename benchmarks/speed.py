@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 from matplotlib.figure import Figure
 
@@ -269,15 +270,18 @@ both when you build it and when you run it, at some cost in speed."""
 def training_section(files: dict[str, bytes]) -> str:
     from benchmarks import training
 
-    seconds, ours, share = training.ours()
+    runs = [training.ours() for _ in range(2)]
     stock = training.stock(os.cpu_count() or 1)
+    runs += (training.ours() for _ in range(2))
+    seconds, ours, share = np.mean(runs, axis=0)
     rows = [
         ["`train.py` with its defaults, evaluations and checkpoints included", f"{ours:,.0f}"],
         ["MaskablePPO's defaults, `MlpPolicy`, 64 `Finnish-v0`, one iteration", f"{stock:,.0f}"],
     ]
     return f"""## Training
 
-One run of each, in wall time with a warm cache.
+In wall time with a warm cache. `train.py` has the mean of two runs before the other's, and two
+after it.
 
 {table(["Trainer", "Steps a second"], rows)}
 

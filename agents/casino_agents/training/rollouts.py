@@ -39,6 +39,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         is_fused = self.device.type == "cpu"
         self.optimizer: Any = Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=is_fused)
 
+    def parameters(self, recurse: bool = True) -> Iterator[torch.nn.Parameter]:
+        """``MaskablePPO`` asks at each minibatch, and the optimiser has them at hand."""
+        if recurse and hasattr(self, "optimizer"):
+            return iter(self.optimizer.param_groups[0]["params"])
+        return super().parameters(recurse)
+
     def judge(self, turns: Turns, hidden: Array, states: Any = None) -> Judgement:
         """The network's judgement. ``hidden`` is what the central critic alone is shown."""
         judged = self.module.judge(turns, states)
