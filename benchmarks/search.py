@@ -20,7 +20,7 @@ from casino_env import Rules, States, View
 from casino_env.engine.game.chance import EVALUATION
 from casino_env.engine.packing import seed_series
 
-_BUDGETS = [25, 250, 2500]
+_BUDGETS = [32, 320, 3200]
 
 
 class _Seer:
