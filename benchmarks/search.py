@@ -64,9 +64,9 @@ def _draw(points: dict[int, tuple[Interval, float]], rules: str, file: Path) -> 
     axes.errorbar(times, means, [means - lows, highs - means], marker="o", capsize=3)
     for worlds, place in zip(points, zip(times, means, strict=True), strict=True):
         axes.annotate(f"{worlds:,} worlds", place, (6, -14), textcoords="offset points")
-    axes.set(xscale="log", xlabel="Milliseconds a move", ylabel="Points a round", ylim=(0, None))
+    axes.set(xlabel="Milliseconds a move", xlim=(0, 1.3 * max(times)))
+    axes.set(ylabel="Points a round", ylim=(0, None))
     axes.set_title(f"master against pro in {rules}, with 95% intervals")
-    axes.margins(x=0.2)
     figure.savefig(file)
 
 

@@ -42,8 +42,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def parameters(self, recurse: bool = True) -> Iterator[torch.nn.Parameter]:
         """``MaskablePPO`` asks at each minibatch, and the optimiser has them at hand."""
         if recurse and hasattr(self, "optimizer"):
-            return iter(self.optimizer.param_groups[0]["params"])
-        return super().parameters(recurse)
+            yield from self.optimizer.param_groups[0]["params"]
+        else:
+            yield from super().parameters(recurse)
 
     def judge(self, turns: Turns, hidden: Array, states: Any = None) -> Judgement:
         """The network's judgement. ``hidden`` is what the central critic alone is shown."""

@@ -127,7 +127,7 @@ class CheckedModule(nn.Module, ReadsBatches):
 
     def tensor(self, array: Any) -> torch.Tensor:
         """On the network's device."""
-        return torch.as_tensor(array, device=self._on_device.device)
+        return torch.as_tensor(array, device=self.get_buffer("_on_device").device)
 
     @contextlib.contextmanager
     def _blamed(self) -> Iterator[None]:
