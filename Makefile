@@ -84,7 +84,7 @@ $(VENV)/.python: constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	@touch $@
 
-# torch may arrive meanwhile, still without what it needs.
+# torch may be installed at the same time, without its dependencies, which pip would warn of.
 $(VENV)/.base: $(VENV)/.python pyproject.toml
 	$(INSTALL) --no-warn-conflicts --editable .
 	@touch $@

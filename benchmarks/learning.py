@@ -1,7 +1,7 @@
 """The default ``train.py`` beside another commit's: ``python -m benchmarks.learning COMMIT``.
 
-They take turns, since a machine's speed drifts, on all cores and with a warm cache. With
-``--fresh``, it times ``make train`` in new clones.
+Each runs on all cores with a warm cache. They take turns, since a machine's speed drifts.
+With ``--fresh``, it times ``make train`` in new clones.
 """
 
 import os

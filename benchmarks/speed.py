@@ -280,8 +280,8 @@ def training_section(files: dict[str, bytes]) -> str:
     ]
     return f"""## Training
 
-In wall time with a warm cache. `train.py` has the mean of two runs before the other's, and two
-after it.
+In wall time with a warm cache. The figure for `train.py` is the mean of four runs: two before
+MaskablePPO's run, and two after it.
 
 {table(["Trainer", "Steps a second"], rows)}
 

@@ -87,9 +87,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _collect_garbage_seldom() -> None:
-    """torch and numba make a million lasting objects. Looking them over would take seconds."""
+    """Importing torch and numba makes many lasting objects, which take seconds to scan."""
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # or Python would look once more as it ends
+    atexit.register(gc.freeze)  # or Python would scan them again at exit
 
 
 def _users_mistake(error: Exception) -> list[str] | None:

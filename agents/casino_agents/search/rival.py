@@ -66,7 +66,8 @@ class Rival:
 class Lookalike(Rival):
     """An agent as the model of another player, who does not quite share its opinions.
 
-    With ``others``, a move's likelihood is the mean of all, so that no quirk rules a hand out.
+    ``others`` are further agents. A move's likelihood is the mean over all the agents, so that no
+    hand is ruled out by the habits of one. ``options`` asks only the first.
     """
 
     def __init__(self, agent: Any, *others: Any) -> None:

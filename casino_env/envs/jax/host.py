@@ -133,7 +133,8 @@ class Host:
         finals = select(final_states, ended)
         logs = final_logs[ended]
         words.state[ended] = finals.view(np.uint32).reshape(len(ended), -1)
-        self._structs(words)[-1][ended] = logs
+        if self._encoding.history:
+            words.log.view(np.int64)[ended] = logs
         opened = self._encoding._open(self._rule_tables, finals)
         observed = self._encoding._observe(self._rule_tables, opened, finals, logs)
         seen.observation[ended], seen.legal_action_mask[ended] = observed

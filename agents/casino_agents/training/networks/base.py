@@ -112,14 +112,14 @@ class ReadsBatches:
         Where the processor has bfloat16, which is twice as quick, they may get that type. Rows of
         zeros then fill them up to one of a few sizes, since torch compiles its products for each.
         """
-        rounds = self.may_round and tensor.is_cpu and _HAS_BFLOAT16
-        if rounds:
+        in_bfloat16 = self.may_round and tensor.is_cpu and _HAS_BFLOAT16
+        if in_bfloat16:
             step = max(2 ** tensor.shape[0].bit_length() // 16, _LEAST_ROWS)
             other_axes = (0, 0) * (tensor.ndim - 1)
             tensor = nn.functional.pad(tensor, (*other_axes, 0, -tensor.shape[0] % step))
         if tensor.dtype == torch.int64:
             return tensor
-        return tensor.bfloat16() if rounds else tensor.float()
+        return tensor.bfloat16() if in_bfloat16 else tensor.float()
 
 
 def trust_batches(module: nn.Module, *, may_round: bool = False) -> None:

@@ -140,7 +140,7 @@ class Rows(nn.Module, ReadsBatches):
 
     @torch.no_grad()
     def freeze(self) -> None:
-        """Save work in a copy that only plays. It must be called again after any change."""
+        """Work the plain weights out once, for a copy that only plays. Call it after each load."""
         self._frozen_weights = self._plain_weights()
 
     def _plain_weights(self) -> dict[str, torch.Tensor]:
