@@ -13,6 +13,7 @@ from tests import doc_tables
 from tests.helpers import NOTEBOOKS, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW_PAGES = ("benchmark.md", "jax.md")
 
 
 def text_of(page):
@@ -22,7 +23,7 @@ def text_of(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=pytest.mark.slow if page.name == "jax.md" else [], id=page.name)
+        pytest.param(page, marks=pytest.mark.slow if page.name in SLOW_PAGES else [], id=page.name)
         for page in PAGES
         if "```python" in text_of(page)
     ],

@@ -146,6 +146,7 @@ def run_main(prelude, *arguments):
     return run_python("-c", script, *arguments)
 
 
+@pytest.mark.slow
 def test_what_an_agent_prints_in_a_worker_stays_out_of_the_json():
     arguments = f"eval {USERS}:Breaks:how=never greedy --rounds 20 --workers 2 --json".split()
     assert json.loads(run_main("pass", *arguments).stdout)["deals"] == 20

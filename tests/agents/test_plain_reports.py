@@ -70,6 +70,7 @@ def test_where_the_lowest_total_wins_the_better_agent_is_shown_ahead(tmp_path):
     assert set(re.findall(r">([-+])\d+\.\d\d<", (out / "report.html").read_text())) == {"+"}
 
 
+@pytest.mark.slow
 def test_published_scores_stand_beside_a_users_without_training_or_a_mark(casino, tmp_path):
     (tmp_path / "mine.csv").write_text("task,algorithm,seed,steps,score\nmini,ppo,0,262144,0.1")
     status, _, _ = casino("benchmark --suite full --task mini --published --csv mine.csv --out out")

@@ -36,6 +36,7 @@ def uniform_rounds(preset, count):
     return states
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "shares"),
     [("scopone", (45.7, 41.7, 12.6)), ("scopone_scientifico", (48.3, 39.6, 12.1))],

@@ -103,6 +103,7 @@ def test_an_illegal_action_loses_at_once(action):
     assert (state.rewards.tolist(), bool(state.terminated)) == ([-1, 1], True)
 
 
+@pytest.mark.slow
 def test_it_is_pure_under_nested_maps_and_scans_and_pgxs_wrapper():
     from pgx.experimental import auto_reset
 

@@ -85,6 +85,7 @@ def test_a_seed_fixes_the_metrics_and_the_weights(algo, settings, tmp_path):
     assert resume(first, steps=steps + 1).steps > steps
 
 
+@pytest.mark.slow
 def test_a_run_resumes_from_whatever_a_kill_between_two_writes_leaves(tmp_path, monkeypatch):
     out = tmp_path / "run"
     left = []
