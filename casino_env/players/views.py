@@ -142,7 +142,7 @@ def move_odds(encoding: Encoding, views: Views, odds: Callable[[Array, Array], A
             rule_tables, turns, states, None if logs is None else logs[games]
         )
         chances = odds(observations, masks) * masks
-        parents, actions = (index.copy() for index in np.nonzero(chances))
+        parents, actions = np.divmod(np.flatnonzero(chances != 0), chances.shape[1])
         if len(parents) > _MAX_PATHS:
             if len(views) == 1:
                 raise CasinoError("this table has too many moves to give each one's probability")

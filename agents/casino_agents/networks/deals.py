@@ -210,6 +210,8 @@ class DealNetwork(StoredNetwork):
     @functools.cached_property
     def _layers(self) -> dict[str, tuple[Any, Array]]:
         weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
+        # Play needs only each tower's first output. The others are side tasks of training.
+        weights |= {name: array[:1] for name, array in weights.items() if "_out." in name}
         return {
             name: sparse_layer(*standardised(weights, name), name.endswith(("belief", "out")))
             for name in layer_sizes(self._widths, self._depths)
