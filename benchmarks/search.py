@@ -20,7 +20,7 @@ from casino_env import Rules, States, View
 from casino_env.engine.game.chance import EVALUATION
 from casino_env.engine.packing import seed_series
 
-_BUDGETS = [32, 320, 3200]
+_BUDGETS = [75, 750, 7500]
 
 
 class _Seer:

@@ -94,7 +94,7 @@ def test_exploitability_names_the_agent_that_plays(casino):
 
 
 def test_master_hands_over_to_champion_at_its_own_budget():
-    assert playing_spec("master", Rules(players=3)) == "champion:worlds=320"
+    assert playing_spec("master", Rules(players=3)) == "champion:worlds=750"
 
 
 @pytest.mark.parametrize("spec", ["net", "champion", "pro", "master"])

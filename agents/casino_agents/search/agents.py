@@ -39,7 +39,7 @@ class ChampionAgent(Search):
 
 
 class MasterAgent(Search):
-    """A search on ``pro``, which imagines ``pro`` and ``net`` as its opponents.
+    """A search on ``pro``, which imagines ``pro`` and ``net`` as opponents who read its hand.
 
     Under rules that ``pro`` has no network for, ``champion`` plays for it.
     ``worlds``, ``objective`` and ``seed`` are as in ``Search``.
@@ -48,10 +48,16 @@ class MasterAgent(Search):
     name = "master"
 
     def __init__(
-        self, worlds: int = 320, objective: str = "margin", seed: int | None = None
+        self, worlds: int = 750, objective: str = "margin", seed: int | None = None
     ) -> None:
-        opponents = ["pro", "net"]
-        super().__init__("pro", worlds=worlds, opponent=opponents, objective=objective, seed=seed)
+        super().__init__(
+            "pro",
+            worlds=worlds,
+            opponent=["pro", "net"],
+            secrecy=0.03,
+            objective=objective,
+            seed=seed,
+        )
 
     def _stand_in(self, rules: Rules) -> str | None:
         return None if pro_name(rules) else f"champion:{self._options('worlds')}"

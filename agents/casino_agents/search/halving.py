@@ -1,13 +1,15 @@
 """Sharing playouts out among moves, so that the best ones get the most.
 
-This is sequential halving: Karnin, Koren and Somekh, "Almost optimal exploration in multi-armed
-bandits", 2013. The policy's opinion is added as in Danihelka and others, "Policy improvement by
-planning with Gumbel", 2022, and fades as the playouts grow in number.
+The moves are tried in stages, as in sequential halving: Karnin, Koren and Somekh, "Almost optimal
+exploration in multi-armed bandits", 2013. But a move is dropped only when the gain that could be
+expected from it is not worth its playouts. The policy's opinion is added as in Danihelka and
+others, "Policy improvement by planning with Gumbel", 2022, and fades as playouts grow in number.
 """
 
 import math
 from collections.abc import Callable
 from itertools import pairwise
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,13 @@ import numpy as np
 from casino_env.support.checks import Array
 
 _FIRST_STAGE = 32  # worlds, about. Each later stage has twice as many as the one before
-_DOUBT = 2.0  # a move is dropped once it trails by so many standard errors
+_MOST_STAGES = 4  # a budget too large for so many stages makes each of them larger
+# A move is kept while its expected gain is above a price, which rises with the worlds played. Once
+# the whole budget is spent, the price is so many standard errors of a mean over all its worlds.
+_PRICE = 0.5
+# A few worlds may miss a rare event, and so show too little variance in the gap between two moves.
+# The variance among all the moves is mixed in with this weight.
+_POOLING = 0.2
 _PRIOR = 0.8  # a unit of log-odds is worth so many times one playout's noise
 
 
@@ -28,13 +36,16 @@ class Playouts(NamedTuple):
     """Whether these are all the worlds that there are."""
 
 
-def halve(priors: Array, budget: int, play: Callable[[Array, int], Playouts]) -> Array:
+def halve(
+    priors: Array, budget: int, play: Callable[[Array, int], Playouts], penalties: Array
+) -> Array:
     """Each move's value, from its log-odds and from playouts in at most ``budget`` worlds.
 
     ``play(moves, count)`` tries some moves in so many new worlds. A move is compared with the
-    winner in the worlds that both had.
+    winner in the worlds that both had. ``penalties`` are taken off the values, in units of one
+    playout's noise, so that they suit any game and any objective.
     """
-    stages = max(round(math.log2(budget / _FIRST_STAGE + 1)), 1)
+    stages = min(max(round(math.log2(budget / _FIRST_STAGE + 1)), 1), _MOST_STAGES)
     ends = [round(budget * (2**stage - 1) / (2**stages - 1)) for stage in range(stages + 1)]
     left = np.arange(len(priors))
     found = np.zeros((len(priors), 0))  # for the moves that are left
@@ -50,21 +61,43 @@ def halve(priors: Array, budget: int, play: Callable[[Array, int], Playouts]) ->
             found = np.hstack([found, new.values])
             weights = np.append(weights, new.weights * (played - before))
         means = found @ weights / played
-        noise = _noise(found - means[:, None], weights / played)
-        scores = means + _PRIOR * noise / played * priors[left]
-        order = np.lexsort((-priors[left], -scores))
+        shares = weights / played
+        deviations = found - means[:, None]
+        noise = _noise(deviations, shares)
+        scores = means + noise * (_PRIOR / played * priors[left] - penalties[left])
+        best = np.lexsort((-priors[left], -scores))[0]
+        winner = left[best]
         dropped.append((left, scores))
-        is_close = scores > scores.max() - _DOUBT * noise * math.sqrt(2 / played)
-        kept = min(int(is_close.sum()), max(math.ceil(len(left) / 2), 3))
-        left = left[order[: max(kept, 1)]]
-        found = found[order[:kept]]
-        if kept < 2 or played == budget:
+        if not before:  # set once, since the noise falls when only similar moves are left
+            price_a_world = _PRICE * noise / math.sqrt(budget) / budget
+        errors = _gap_errors(deviations - deviations[best], shares, noise)
+        is_kept = _expected_gains(scores[best] - scores, errors) > price_a_world * played
+        is_kept[best] = True
+        left = left[is_kept]
+        found = found[is_kept]
+        if len(left) < 2 or played == budget:
             break
     values = np.empty(len(priors))
     for tried, then in dropped:  # each move's last stage counts
-        gaps = then[tried == left[0]] - then
-        values[tried] = scores.max() - np.where(tried == left[0], 0, np.maximum(gaps, 1e-9))
+        gaps = then[tried == winner] - then
+        values[tried] = scores.max() - np.where(tried == winner, 0, np.maximum(gaps, 1e-9))
     return values
+
+
+def _gap_errors(deviations: Array, weights: Array, noise: float) -> Array:
+    """The standard error of each move's gap to the best, from how that gap varies by world."""
+    variances = np.square(deviations) @ weights
+    variances += _POOLING * (2 * noise**2 - variances)
+    return np.asarray(np.sqrt(variances * (weights @ weights)))
+
+
+@np.vectorize
+def _expected_gains(gap: float, error: float) -> float:
+    """What a move that seems ``gap`` behind would gain on average, if its true value were known."""
+    if not error:
+        return 0.0
+    normal = NormalDist()
+    return error * normal.pdf(gap / error) - gap * normal.cdf(-gap / error)
 
 
 def _noise(deviations: Array, weights: Array) -> float:

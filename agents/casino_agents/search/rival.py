@@ -57,10 +57,10 @@ class Rival:
         self.questions += len(states)
         return states.options(self.agent)
 
-    def likelihoods(self, states: States, code: int) -> Array:
-        """In each game, the chance of a move. It is never quite 0, so that some world fits."""
+    def likelihoods(self, states: States, codes: Array) -> Array:
+        """In each game, the chance of its packed move. It is never 0, so that some world fits."""
         games, moves, chances = self.options(states)
-        return np.bincount(games, chances * (moves.codes == code)) + 1e-12
+        return np.bincount(games, chances * (moves.codes == codes[games])) + 1e-12
 
 
 class Lookalike(Rival):
@@ -82,9 +82,9 @@ class Lookalike(Rival):
             blurred += share * odds / np.bincount(games, odds)[games]
         return Options(games, moves, blurred)
 
-    def likelihoods(self, states: States, code: int) -> Array:
+    def likelihoods(self, states: States, codes: Array) -> Array:
         games, moves, chances = self.options(states)
         slips = np.where(np.bincount(games) == 1, SURE_SLIP, 1e-6)
-        own = np.bincount(games, chances * (moves.codes == code)) + slips
-        others = (other.likelihoods(states, code) for other in self._others)
+        own = np.bincount(games, chances * (moves.codes == codes[games])) + slips
+        others = (other.likelihoods(states, codes) for other in self._others)
         return np.asarray(np.mean([own, *others], axis=0))

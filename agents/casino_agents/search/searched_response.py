@@ -13,7 +13,7 @@ from casino_env.game import movers_view
 from casino_env.players.asking import has_policy
 
 QUESTIONS_A_ROUND = 35_000
-"""About how many moves it asks of the agent in a round of ``finnish``. Small decks take fewer."""
+"""A generous estimate of how many moves it asks of the agent in a round with a full deck."""
 
 _WORLDS = 480
 _WEIGHED_WORLDS = 1000  # that is all of them, once the agent holds two cards

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import warnings
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -11,22 +10,29 @@ import numpy as np
 
 from casino_agents.agent import sampling
 from casino_agents.registry import load, stand_in, trained_rules
-from casino_agents.search.exact_response import Solver
+from casino_agents.search.endings import (
+    NETWORK_WORTH,
+    TIE_BREAK,
+    corrections,
+    is_ending,
+    is_ending_near,
+    solved_moves,
+)
 from casino_agents.search.halving import Playouts, halve
-from casino_agents.search.kernels.ending import NO_PAYOFFS, ROOMY, solved_ending
+from casino_agents.search.kernels.ending import ROOMY
 from casino_agents.search.kernels.labels import label
-from casino_agents.search.match_chances import MOST_POINTS, match_chances
+from casino_agents.search.match_chances import match_chances
 from casino_agents.search.rival import SURE_SLIP, Lookalike, Rival
 from casino_agents.search.value_network import shipped_hash, value_network
 from casino_agents.search.values import OBJECTIVES, expected_points, margins
-from casino_agents.search.worlds import drawn_worlds, weighed_worlds
+from casino_agents.search.worlds import drawn_worlds, given_away, weighed_worlds
 from casino_env import CasinoError, Encoding, Move, Moves, Rules, States, View
 from casino_env.engine.packing import pack, unpack
 from casino_env.game import movers_view
 from casino_env.players.agents import GreedyAgent, generator
 from casino_env.players.asking import check_agent, is_agent, is_recurrent, odds_all
 from casino_env.players.views import Views
-from casino_env.support.checks import Array, as_array, integer, one_of, shown
+from casino_env.support.checks import Array, as_array, fraction, integer, one_of, shown
 
 _CANDIDATES = Encoding(Rules(), "menu", menu_size=64)
 _GREEDY = GreedyAgent()
@@ -34,8 +40,9 @@ _MOST_WORLDS = 100_000
 _LEAST_ODDS = 1e-5  # no move counts as less likely than this, against the policy's favourite
 _MOST_MOVES = 10  # that are tried for a choice, if the policy ranks them
 _IMAGINED = 2  # so many worlds are weighed for each that is played in
-_TRAP_CARDS = 4  # with more in each hand, an ending is too large to set traps in
-_TIE_BREAK = 1e-4  # the share of a win that a point of margin adds, so that points settle ties
+_WORLDS_A_SPLIT = 10  # for so many worlds, one way to split the last cards is solved
+_CLOSE = 0.25  # points. The value network is seldom so wrong about the gap between two moves
+_SCRATCH_BYTES = 30 << 20  # just under the largest array whose size glibc adapts to
 
 
 class MoveValues(dict[Move, float]):
@@ -58,6 +65,10 @@ class Search:
     seed that gives worlds and weights, as ``beliefs`` does. ``value`` judges what a deal leaves. It
     is a function like ``deal_values``, in the objective's unit, and by default that one.
 
+    With ``secrecy``, from 0 to 1, ``choose`` prefers a move that tells less about its hand to a
+    player who shares its belief. About 0.03 pays against such a player, and costs a little against
+    one who does not read hands. ``move_values`` is the same with it or without.
+
     ``seed`` begins its random stream, and ``allow_pickle`` is as in ``load``.
     """
 
@@ -71,6 +82,7 @@ class Search:
         belief: Any = None,
         value: Callable[[States], Any] | None = None,
         opponent: Any = None,
+        secrecy: float = 0.0,
         objective: str = "margin",
         seed: int | None = None,
         allow_pickle: bool = False,
@@ -81,7 +93,8 @@ class Search:
         if not (value is None or callable(value)):
             raise CasinoError(f"value must be a function of States, not {shown(value)}")
         self._value = value
-        self._is_plain = belief is None and value is None and opponent is None
+        self._secrecy = fraction("secrecy", secrecy)
+        self._is_plain = belief is None and value is None and opponent is None and not secrecy
         self._policy = _agent(policy, allow_pickle)
         if isinstance(self._policy, Search):
             raise CasinoError("this policy searches already: give it more worlds instead")
@@ -106,11 +119,16 @@ class Search:
                 )
         if isinstance(self._belief, Rival):
             self._agents.append(self._belief.agent)
+        if secrecy and (not isinstance(self._belief, Rival) or self._belief.is_recurrent):
+            raise CasinoError("secrecy needs a belief that is an agent, and not a recurrent one")
         self.trained_rules = trained_rules(self._policy)
         self.remembers = "deal" if all(Rival(a).forgets_deals for a in self._agents) else "round"
         hashes = [getattr(agent, "sha256", None) or "" for agent in self._agents]
         self.sha256 = hashlib.sha256("".join([*hashes, shipped_hash()]).encode()).hexdigest()
         self.reseed(seed)
+        # Once glibc has freed so large an array, it reuses the memory of smaller ones instead of
+        # asking the system for it again at each stage. That saves a tenth of a large search's time.
+        np.empty(_SCRATCH_BYTES, np.uint8)
 
     def reseed(self, seed: int | None) -> None:
         """Begin a new random stream, and give its agents theirs."""
@@ -144,7 +162,7 @@ class Search:
         whether the ending was solved. A warning says so if it was too large for that.
         """
         moves, values, is_solved = self._rank(movers_view(view), values_all=True)
-        if _is_ending(view) and not is_solved:
+        if is_ending(view) and not is_solved:
             warnings.warn(
                 "this ending is too large to solve, so its values are estimates, not exact",
                 stacklevel=2,
@@ -156,12 +174,14 @@ class Search:
 
     def _rank(self, view: View, *, values_all: bool) -> tuple[Array, Array, bool]:
         """Packed moves, best first; their values; and whether the ending was solved."""
-        moves, values = self._solve(view) if _is_ending(view) else ((), ())
+        moves = values = np.empty(0)
+        if is_ending(view):
+            moves, values = solved_moves(view, self._opponents[0], to_win=self._to_win)
         is_solved = len(moves) > 0
         if not is_solved:
             moves, values = self._search(view, values_all=values_all)
-        order = np.argsort(np.negative(values), kind="stable")
-        return np.asarray(moves)[order], np.asarray(values)[order], is_solved
+        order = np.argsort(-values, kind="stable")
+        return moves[order], values[order], is_solved
 
     def _search(self, view: View, *, values_all: bool) -> tuple[Array, Array]:
         """Packed moves and their values. Unless ``values_all``, only the best one's counts."""
@@ -183,7 +203,33 @@ class Search:
             values = self._judge(self._play_out(view, worlds[drawn], moves[tried]))[:, view.seat]
             return Playouts(values.reshape(len(tried), -1), draws / draws.sum(), is_exhaustive)
 
-        return moves, halve(priors, self._worlds, play)
+        penalties = np.zeros(len(moves))
+        # Without its own network, master is reported as champion, which has no secrecy.
+        if self._secrecy and not (values_all or self._stand_in(view.rules)):
+            assert isinstance(self._belief, Rival)
+            penalties = self._secrecy * given_away(view, moves, self._belief, self._seed())
+        values = halve(priors, self._worlds, play, penalties)
+        close = np.flatnonzero(values > values.max() - _CLOSE)
+        if len(close) > 1 and self._solves_ahead(view):
+            values[close] += self._corrections(view, moves[close])
+        return moves, values
+
+    def _solves_ahead(self, view: View) -> bool:
+        """Whether the value network's margins are in use, and the budget can improve on them."""
+        return (
+            self._worlds // _WORLDS_A_SPLIT >= NETWORK_WORTH
+            and not (self._to_win or self._value)
+            and is_ending_near(view)
+            and value_network(view.rules) is not None
+        )
+
+    def _corrections(self, view: View, moves: Array) -> Array:
+        """What to add to some moves' values, by solving endings that they lead to."""
+        worlds, weights = self._beliefs(view, self._worlds)
+        drawn, draws = drawn_worlds(weights, self._worlds // _WORLDS_A_SPLIT, self._rng)
+        endings = self._play_out(view, worlds[drawn.repeat(draws.astype(int))], moves)
+        estimates = self._judge(endings)[:, view.seat].reshape(len(moves), -1)
+        return corrections(endings, estimates, view.seat, self._rng)
 
     def _priors(self, view: View) -> tuple[Array, Array]:
         """The menu's packed moves, likeliest first, and their log-odds against the first."""
@@ -259,40 +305,8 @@ class Search:
         points = expected_points(states)
         values = margins(rules, points)
         if self._to_win:
-            values = match_chances(rules).of_games(states, points) + _TIE_BREAK * values
+            values = match_chances(rules).of_games(states, points) + TIE_BREAK * values
         return values[:, np.arange(rules.players) % rules.sides]
-
-    def _solve(self, view: View) -> tuple[Array, Array]:
-        """An ending's packed moves and their values, against best play.
-
-        A choice among the best ones costs nothing, so it may as well count on mistakes. The one
-        comes first that could win the most from the opponent and from ``greedy`` together.
-        """
-        moves, values = solved_ending(view, self._payoffs(view))
-        best = np.flatnonzero(values == values.max(initial=-np.inf))
-        if len(best) > 1 and 1 < min(view.hand_sizes) <= _TRAP_CARDS and len(view.table) <= ROOMY:
-            world = States.from_views(view, seed=0, max_rounds=1)
-            gains: Counter[int] = Counter()
-            for rival in map(Rival, (self._opponents[0], _GREEDY)):
-                legal, found = Solver(rival, view.seat).move_values(world, np.ones(1))
-                gains.update(dict(zip(legal.codes.tolist(), found, strict=True)))
-            moves[best] = sorted(moves[best].tolist(), key=lambda move: -gains[move])
-        return moves, values
-
-    def _payoffs(self, view: View) -> Array:
-        """To win: the mover's chance, by its points in this round and the other seat's."""
-        if not self._to_win:
-            return NO_PAYOFFS
-        totals = view.scores[view.leader], view.scores[1 - view.leader]
-        chances = match_chances(view.rules).by_points(totals, view._number("finished"))
-        own, other = np.ogrid[:MOST_POINTS, :MOST_POINTS]
-        chances = chances if view.seat == view.leader else 1 - chances.T
-        return np.asarray(chances + _TIE_BREAK * view.rules.aim * (own - other))
-
-
-def _is_ending(view: View) -> bool:
-    """Whether no card is hidden any more."""
-    return view.rules.players == 2 and view.deck_size == 0
 
 
 def _agent(given: Any, allow_pickle: bool) -> Any:

@@ -11,6 +11,8 @@ from casino_env.envs.games import MAX_GAMES
 from casino_env.players.asking import as_opponent
 from casino_env.support.checks import Array, flag, integer, shown
 
+_HANDS_A_CARD = 16  # given_away draws enough hands for each card to be in about so many
+
 
 def beliefs(
     view: View,
@@ -68,12 +70,35 @@ def weighed_worlds(
         if not allowed.all():
             states = states[allowed]
             odds = odds[allowed]
+        codes = np.full(len(states), code)
         if states.seat[0] != view.seat:
-            odds = odds * rival.likelihoods(states, code)
+            odds = odds * rival.likelihoods(states, codes)
             odds /= odds.max()
         shown_to = rival.agent if rival.is_recurrent else None
-        states.make(Moves(np.full(len(states), code)), shown_to=shown_to)
+        states.make(Moves(codes), shown_to=shown_to)
     return states, odds / odds.sum()
+
+
+def given_away(view: View, moves: Array, reader: Rival, seed: int) -> Array:
+    """What each of the mover's packed moves would tell the next seat about its hand, in nats.
+
+    That is the log of how much likelier the move is with this hand than with any that allows it,
+    in the eyes of a ``reader``. It is 0 once either seat holds fewer than two cards.
+    """
+    watcher = (view.seat + 1) % view.rules.players
+    if min(len(view.hand), view.hand_sizes[watcher]) < 2:
+        return np.zeros(len(moves))
+    real = States.from_views(view, seed=seed)
+    unseen = view.deck_size + sum(view.hand_sizes) - view.hand_sizes[watcher]
+    count = _HANDS_A_CARD * unseen // len(view.hand)
+    guesses = States.from_views(real.game(0).view(watcher), copies=count, seed=seed + 1)
+    # The real hand comes first. It counts as a guess too, so that each move has one.
+    states = States.concatenate([real, guesses])
+    allowed = [states.allows(Moves(np.full(len(states), move))) for move in moves]
+    which_move, which_hand = np.nonzero(allowed)
+    chances = reader.likelihoods(states[which_hand], moves[which_move])
+    usual = np.bincount(which_move, chances) / np.bincount(which_move)
+    return np.asarray(np.log(chances[which_hand == 0] / usual))
 
 
 def drawn_worlds(odds: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

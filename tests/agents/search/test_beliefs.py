@@ -5,7 +5,10 @@ import pytest
 
 from casino_agents import load
 from casino_agents.search import beliefs
-from casino_env import CasinoError, Game, Rules
+from casino_agents.search.rival import Lookalike, Rival
+from casino_agents.search.worlds import given_away
+from casino_env import CasinoError, Game, Move, Rules
+from casino_env.engine.packing import pack
 
 
 def after_a_trail():
@@ -69,3 +72,19 @@ def test_bad_arguments_are_named():
         beliefs(game.view(0), count=0)
     with pytest.raises(CasinoError, match="needs a model"):
         beliefs(game.view(0), None, blur=True)
+
+
+def test_a_move_gives_away_as_much_as_it_is_likelier_with_the_real_hand():
+    hands, table = ["2H 5C 7D KS", "8H QC JD 6S"], "AS 3H 4D 5H"
+    game = Game.from_position("finnish", hands, table, deck="rest", seed=0)
+    texts = "KS takes AS 3H 4D 5H", "5C takes AS 4D 5H"
+    moves = np.array([pack(Move.parse(text)) for text in texts])
+    sweep, bluff = given_away(game.view(0), moves, Lookalike(load("net")), 0)
+    assert sweep == pytest.approx(0, abs=0.2)  # whoever holds that king sweeps
+    assert bluff < -1  # it says that the hand has no king
+
+
+def test_nothing_is_given_away_to_a_seat_that_has_no_choice_of_card_left():
+    game = Game.from_position("finnish", ["2H 5C", "8H"], "3H 4D 6C", deck="rest", seed=0)
+    moves = np.array(list(map(pack, game.legal_moves())))
+    assert given_away(game.view(0), moves, Rival(load("greedy")), 0).tolist() == [0, 0]

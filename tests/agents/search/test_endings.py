@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from casino_agents import load
+from casino_agents.search import Search, deal_values, ending_values
+from casino_agents.search.endings import NETWORK_WORTH, corrections
 from casino_agents.search.kernels.ending import best_in_endings, new_task, solved_ending
 from casino_env import Game, Rules, States
 from casino_env.engine.packing import unpack
@@ -117,3 +119,49 @@ def test_among_equal_moves_a_search_sets_traps_for_its_opponent(rules):
         return np.mean(games.scores[:, 0] - games.scores[:, 1])
 
     assert mean_lead(load("search", seed=0)) > mean_lead(FirstAmongEquals()) + 0.02
+
+
+def last_cards_before_the_ending(rules):
+    """Choices with the last card before the final deal: view, moves, and the games after them."""
+    states = States.from_seeds(range(40), rules, actions="menu", episode="round")
+    while sum((view := states.view(0)).hand_sizes) > 1 or view.deck_size > 2 * view.rules.hand_size:
+        states.play("net")
+    for index in range(len(states)):
+        moves = states[index].options().moves
+        if len(moves) > 1:
+            after = states[index].repeat(len(moves))
+            after.make(moves)
+            yield states.view(index), list(moves), after
+
+
+def solved_for_the_dealer(after):
+    """Each game's margin, over all the ways to deal its last cards."""
+    endings, origins = after.every_deal()
+    margins = -np.nanmax(ending_values(endings, budget=10**7), axis=1)
+    return np.bincount(origins, margins) / np.bincount(origins)
+
+
+@pytest.mark.parametrize("rules", ["finnish", "scopa"])
+def test_corrections_move_the_networks_gaps_towards_the_solved_ones(rules):
+    view, _, after = next(last_cards_before_the_ending(rules))
+    estimates = deal_values(after)[:, view.seat]
+    errors = solved_for_the_dealer(after) - estimates
+    splits = 70  # with hands of three or of four, each way to split is then used equally often
+    repeated = estimates[:, None].repeat(splits, axis=1)
+    found = corrections(after.repeat(splits), repeated, view.seat, np.random.default_rng(0))
+    assert np.ptp(errors) > 0.01
+    assert found == pytest.approx((errors - errors.mean()) * splits / (splits + NETWORK_WORTH))
+
+
+def test_a_large_search_judges_the_ending_ahead_better_than_the_network_does():
+    errors = []
+    for view, moves, after in last_cards_before_the_ending("finnish"):
+        estimates = deal_values(after)[:, view.seat]
+        second, best = np.argsort(estimates)[-2:]
+        if estimates[best] - estimates[second] < 0.25:
+            values = Search("greedy", worlds=1000, seed=0).move_values(view)
+            gap = np.subtract(*solved_for_the_dealer(after[[best, second]]))
+            searched = values[moves[best]] - values[moves[second]]
+            errors.append([searched - gap, estimates[best] - estimates[second] - gap])
+    by_search, by_network = np.abs(errors).mean(axis=0)
+    assert by_search < by_network / 2

@@ -8,6 +8,8 @@ import pytest
 from casino_agents import evaluate, from_function, load
 from casino_agents.search import Search, beliefs, deal_values
 from casino_agents.search.halving import Playouts, halve
+from casino_agents.search.rival import Lookalike
+from casino_agents.search.worlds import given_away
 from casino_env import CasinoError, Encoding, Game, Rules, States
 from casino_env.engine.packing import pack
 from tests.agents.users_agents import Tally
@@ -104,18 +106,37 @@ def test_halving_finds_the_best_move_and_spends_least_on_the_worst():
         values = truth[moves, None] + 5 * rng.normal(size=count)
         return Playouts(values + rng.normal(size=values.shape), np.ones(count) / count, False)
 
-    values = halve(np.zeros(6), 2000, play)
+    values = halve(np.zeros(6), 2000, play, np.zeros(6))
     assert values.argmax() == 1
     assert values - values[1] == pytest.approx(truth - truth[1], abs=0.6)
     assert spent[3] == spent[5] < spent[1] / 4 <= 500
 
 
-def test_the_policy_decides_between_moves_that_playouts_hardly_tell_apart():
+def test_halving_stops_once_the_moves_that_are_left_are_all_but_the_same():
+    rng, spent = np.random.default_rng(0), []
+
+    def play(moves, count):
+        spent.append(count)
+        values = 0.001 * rng.normal(size=(3, count))
+        values[2] += rng.normal(-2, size=count)
+        return Playouts(values[moves], np.ones(count) / count, False)
+
+    assert halve(np.zeros(3), 3000, play, np.zeros(3)).argmin() == 2
+    assert spent[0] == 200
+    assert len(spent) <= 2
+
+
+@pytest.mark.parametrize(
+    ("priors", "penalties", "best"),
+    [([0, 0], [0, 0], 0), ([-3, 0], [0, 0], 1), ([0, 0], [0.1, 0], 1)],
+)
+def test_priors_and_penalties_decide_between_moves_that_are_hard_to_tell_apart(
+    priors, penalties, best
+):
     table = np.random.default_rng(1).normal(size=(2, 30))
     table += [[0.05], [0]] - table.mean(axis=1, keepdims=True)
-    for priors, best in ([0, 0], 0), ([-3, 0], 1):
-        values = halve(np.array(priors), 30, lambda *_: Playouts(table, np.ones(30) / 30, False))
-        assert values.argmax() == best
+    playouts = Playouts(table, np.ones(30) / 30, False)
+    assert halve(np.array(priors), 30, lambda *_: playouts, np.array(penalties)).argmax() == best
 
 
 def test_a_value_of_ones_own_judges_what_the_deal_leaves():
@@ -258,12 +279,38 @@ def test_a_list_of_opponents_share_the_worlds_out():
 def test_all_the_opponents_together_explain_a_move():
     game = Game("finnish", seed=3)
     game.play(load("net").choose(game.view(0)))
-    code = pack(game.history[0])
+    codes = np.full(40, pack(game.history[0]))
     before = States.from_views(game.view(1), copies=40, seed=0).rewound()
 
     def likelihoods(opponent):
-        return Search("net", opponent=opponent)._belief.likelihoods(before, code)
+        return Search("net", opponent=opponent)._belief.likelihoods(before, codes)
 
     pro, net, both = map(likelihoods, ["pro", "net", ["pro", "net"]])
     assert abs(pro - net).max() > 0.05
     assert both == pytest.approx((pro + net) / 2)
+
+
+def test_secrecy_changes_choices_towards_moves_that_tell_less_and_leaves_values_alone():
+    told = []
+    for seed in range(12):
+        view = played("finnish", 2, seed).view(0)
+        plain, secret = (Search("net", secrecy=share, seed=0) for share in (0, 0.5))
+        assert plain.move_values(view) == secret.move_values(view)
+        moves = np.array([pack(agent.choose(view)) for agent in (plain, secret)])
+        told.append(given_away(view, moves, Lookalike(load("net")), seed))
+    plainly, secretly = np.mean(told, axis=0)
+    assert secretly < plainly - 0.3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"secrecy": 2}, "secrecy must be from 0 to 1"),
+        ({"secrecy": 0.1, "belief": "uniform"}, "needs a belief that is an agent"),
+        ({"secrecy": 0.1, "belief": beliefs}, "needs a belief that is an agent"),
+        ({"secrecy": 0.1, "policy": Tally()}, "not a recurrent one"),
+    ],
+)
+def test_secrecy_is_refused_where_it_could_not_take_effect(arguments, cause):
+    with pytest.raises(CasinoError, match=cause):
+        Search(**arguments)

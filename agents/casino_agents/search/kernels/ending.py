@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from casino_env import CasinoError, States, View
+from casino_env import CasinoError, Rules, States, View
 from casino_env.engine.compiler.bits import count
 from casino_env.engine.compiler.jit import entry, kernel
 from casino_env.engine.compiler.structs import Float64, Int64, copy_struct, scratch, struct_type
@@ -26,7 +26,7 @@ _UNLISTED = -1
 # to twelve cards. Larger hands are seldom within any budget, so they give up sooner.
 _SOLVER_BUDGET = 50_000_000
 _LARGE_HANDS_BUDGET = 400_000
-_ORDINARY_CARDS = 8  # in both hands together
+ORDINARY_CARDS = 8  # in both hands together
 NO_PAYOFFS = np.zeros((0, 0))
 
 
@@ -58,6 +58,12 @@ _node_stack = scratch(struct_type(Node), _DEPTH)
 def new_task(budget: int, *, values_all: bool, greedy_last_card: bool = False) -> Array:
     """An array of one ``Task``."""
     return np.array([(budget, values_all, greedy_last_card, 0, NO_MOVE, 0)], TASK)
+
+
+def quick_task(rules: Rules, budget: int, *, values_all: bool) -> Array:
+    """The same, leaving the last card to ``greedy`` where the rules make that exact."""
+    is_plain = not (rules.is_beyond_casino or rules.leftover_points)
+    return new_task(budget, values_all=values_all, greedy_last_card=is_plain)
 
 
 def new_workspace() -> Array:
@@ -163,7 +169,7 @@ def _solve_each(
 
 def solved_ending(view: View, payoffs: Array = NO_PAYOFFS) -> tuple[Array, Array]:
     """Every packed move in a two-player final deal, and its value. Empty if it is too large."""
-    budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= _ORDINARY_CARDS else _LARGE_HANDS_BUDGET
+    budget = _SOLVER_BUDGET if sum(view.hand_sizes) <= ORDINARY_CARDS else _LARGE_HANDS_BUDGET
     task = new_task(budget, values_all=True)
     workspace = new_workspace()
     values = np.empty(WIDTH)
@@ -195,10 +201,7 @@ def ending_values(states: States, budget: int = 100_000) -> Array:
     is_no_ending = (games.states["stock"] != 0) | states.done
     if is_no_ending.any():
         raise CasinoError(f"game {is_no_ending.argmax()} is not in its final deal")
-    is_plain = not (rules.is_beyond_casino or rules.leftover_points)
-    task = new_task(
-        integer("budget", budget, 1, 10**12), values_all=True, greedy_last_card=is_plain
-    )
+    task = quick_task(rules, integer("budget", budget, 1, 10**12), values_all=True)
     found = np.full((len(states), states.encoding.action_count), np.nan)
     arrays = NO_PAYOFFS, new_workspace(), np.empty(WIDTH), found
     _solve_menus(task, games.rule_tables, games.states, games.turns, *arrays)
