@@ -153,9 +153,11 @@ def move_odds(encoding: Encoding, views: Views, odds: Callable[[Array, Array], A
         made = actions.copy()
         games = games[parents]
         reach = reach[parents] * chances[parents, actions]
-        batch_calls.take_actions(rule_tables, turns, states, actions, made)
+        unfinished = batch_calls.take_actions(rule_tables, turns, states, actions, made)
         is_made = made != NO_MOVE
         found.append(Odds(games[is_made], made[is_made], reach[is_made]))
+        if not unfinished:
+            break
         going = np.flatnonzero(~is_made)
         turns = select(turns, going)
         states = select(states, going)

@@ -142,7 +142,7 @@ def standardised(weights: Mapping[str, Any], name: str) -> tuple[Any, Any]:
 
 def _through(hidden: Any, layers: Layers, tower: str, depth: int, do: Operations) -> Any:
     for layer in range(depth):
-        hidden = hidden + do.relu(do.linear(hidden, *layers(f"{tower}_hidden{layer}")))
+        hidden = hidden + do.linear(hidden, *layers(f"{tower}_hidden{layer}"), relu=True)
     return do.linear(do.floats(hidden), *layers(f"{tower}_out"))
 
 
@@ -155,7 +155,7 @@ def score_moves(
     hand would add to it. The second has the share of each value that it expects in that hand.
     """
     positions, games, moves, effects = inputs
-    position = do.relu(do.linear(positions, *layers(f"{tower}_position")))
+    position = do.linear(positions, *layers(f"{tower}_position"), relu=True)
     unseen = positions[:, IN_POSITION.unseen : IN_POSITION.unseen + VALUES]
     shares = do.shares(do.linear(position, *layers(f"{tower}_belief")), unseen)
     # The rival's hand size comes as flags, after the mover's four.
@@ -168,13 +168,13 @@ def score_moves(
     weight, bias = layers(f"{tower}_context")
     threat_weight, threat_bias = layers(f"{tower}_threats")
     sums = do.select(do.linear(position, weight, bias + move_bias + threat_bias), games)
-    hidden = do.relu(do.linear(threats, threat_weight, do.linear(moves, move_weight, sums)))
+    hidden = do.linear(threats, threat_weight, do.linear(moves, move_weight, sums), relu=True)
     return LOGITS_A_POINT * _through(hidden, layers, tower, depth, do), shares
 
 
 def judge(layers: Layers, depth: int, positions: Any, do: Operations) -> Any:
     """By position: the margin still to come, and what each of the hands' ``TALLIES`` adds to it."""
-    hidden = do.relu(do.linear(positions[:, :PUBLIC], *layers("value_position")))
+    hidden = do.linear(positions[:, :PUBLIC], *layers("value_position"), relu=True)
     return _through(hidden, layers, "value", depth, do)
 
 

@@ -12,8 +12,11 @@ from casino_env.support.checks import Array
 class Operations(NamedTuple):
     """Those that numpy and torch spell differently."""
 
-    linear: Callable[[Any, Any, Any], Any]
-    """Of inputs, a weight, and a bias or else the sums to add to, which it may overwrite."""
+    linear: Callable[..., Any]
+    """Of inputs, a weight, and a bias or else the sums to add to, which it may overwrite.
+
+    With ``relu=True`` a ReLU follows, which is quicker than one by itself.
+    """
     relu: Callable[[Any], Any]
     """It overwrites its input."""
     sigmoid: Callable[[Any], Any]
@@ -35,10 +38,15 @@ class Operations(NamedTuple):
     """Of rows, a group for each and the number of groups: each group's sum."""
 
 
-def _linear(inputs: Array, weight: Array | SparseMatrix, added: Array) -> Array:
+def _relu(units: Array) -> Array:
+    return units.clip(0, np.inf, out=units)  # four times as fast as maximum
+
+
+def _linear(inputs: Array, weight: Array | SparseMatrix, added: Array, relu: bool = False) -> Array:
     if isinstance(weight, SparseMatrix):
-        return weight.times(inputs, added)
-    return np.asarray(inputs @ weight.T + added)
+        return weight.times(inputs, added, relu)
+    sums = np.asarray(inputs @ weight.T + added)
+    return _relu(sums) if relu else sums
 
 
 def _shares(logits: Array, counts: Array) -> Array:
@@ -55,7 +63,7 @@ def _sums_by(rows: Array, groups: Array, count: int) -> Array:
 
 NUMPY = Operations(
     linear=_linear,
-    relu=lambda units: units.clip(0, np.inf, out=units),  # four times as fast as maximum
+    relu=_relu,
     sigmoid=lambda inputs: 0.5 + 0.5 * np.tanh(0.5 * inputs),
     shares=_shares,
     join=lambda parts: np.concatenate(parts, axis=1),

@@ -42,14 +42,13 @@ def score_rows(
 ) -> Any:
     """Rows × outputs, of which the first is the logit. ``games`` picks each row's summary."""
     context = do.linear(summaries, weights["summary.weight"], weights["layers.0.bias"])
-    hidden = do.linear(rows, weights["layers.0.weight"], do.select(context, games))
-    depth = len(weights) // 2
-    for layer in range(1, depth):
-        hidden = do.relu(hidden)
-        if layer == depth - 1:
-            hidden = do.floats(hidden)
-        name = f"layers.{layer}"
-        hidden = do.linear(hidden, weights[f"{name}.weight"], weights[f"{name}.bias"])
+    sums = do.select(context, games)
+    last = len(weights) // 2 - 1
+    hidden = do.linear(rows, weights["layers.0.weight"], sums, relu=last > 0)
+    for layer in range(1, last + 1):
+        weight, bias = weights[f"layers.{layer}.weight"], weights[f"layers.{layer}.bias"]
+        inputs = do.floats(hidden) if layer == last else hidden
+        hidden = do.linear(inputs, weight, bias, relu=layer < last)
     return hidden
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from casino_env.engine.compiler.jit import entry
+from casino_env.engine.compiler.jit import entry, inlined
 from casino_env.engine.compiler.sparse import BLOCK, add_product, used_inputs
 from casino_env.support.checks import Array
 
 _ALIGNMENT = 16  # floats. A block that straddles cache lines takes twice as long to read
+_ROWS_TOGETHER = 32  # these take their turns at a tile while it is in the nearest cache
+_NO_BIAS = np.empty(0, np.float32)
 
 
 def padded(array: Array) -> Array:
@@ -24,13 +26,16 @@ class SparseMatrix:
         self._tiles = room[-room.ctypes.data // room.itemsize % _ALIGNMENT :][: blocks.size]
         self._tiles[:] = blocks.transpose(2, 0, 3, 1).ravel()
 
-    def times(self, inputs: Array, added: Array) -> Array:
+    def times(self, inputs: Array, added: Array, relu: bool) -> Array:
         """Rows × outputs. ``added`` is a padded bias, or sums of that shape, which it adds to."""
-        sums = added if added.ndim == 2 else added[None].repeat(len(inputs), axis=0)
+        if added.ndim == 1:
+            bias, sums = added, np.empty((len(inputs), len(added)), np.float32)
+        else:
+            bias, sums = _NO_BIAS, added
         assert sums.shape == (len(inputs), self._outputs)
         assert inputs.shape[1] <= self._inputs
-        spare = np.zeros(self._inputs, np.float32)
-        _add_products(self._tiles, np.ascontiguousarray(inputs), spare, sums)
+        spare = np.zeros((min(len(inputs), _ROWS_TOGETHER), self._inputs), np.float32)
+        _add_products(self._tiles, np.ascontiguousarray(inputs), spare, bias, sums, relu)
         return sums
 
 
@@ -41,15 +46,36 @@ def sparse_layer(weight: Array, bias: Array, is_last: bool) -> tuple[SparseMatri
     return SparseMatrix(weight), padded(bias)
 
 
+@inlined
+def _copy(given: Array, into: Array) -> None:
+    for place in range(len(given)):
+        into[place] = given[place]
+
+
+@inlined
+def _relu(units: Array) -> None:
+    for place in range(len(units)):
+        units[place] *= units[place] > 0
+
+
 @entry
-def _add_products(tiles: Array, inputs: Array, spare: Array, sums: Array) -> None:
-    for row in range(len(inputs)):
-        given = inputs[row]
-        for place in range(len(given)):
-            spare[place] = given[place]
-        tile = 0
-        for first_input in range(0, len(spare), BLOCK):
-            used = used_inputs(spare, first_input)
-            for first_output in range(0, sums.shape[1], BLOCK):
-                add_product(sums[row], first_output, spare, first_input, tiles, tile, used)
-                tile += BLOCK * BLOCK
+def _add_products(
+    tiles: Array, inputs: Array, spare: Array, bias: Array, sums: Array, relu: bool
+) -> None:
+    outputs = sums.shape[1]
+    for first_row in range(0, len(inputs), _ROWS_TOGETHER):
+        rows = min(len(inputs) - first_row, _ROWS_TOGETHER)
+        for row in range(rows):
+            _copy(inputs[first_row + row], spare[row])
+            _copy(bias, sums[first_row + row])
+        for first_input in range(0, spare.shape[1], BLOCK):
+            for row in range(rows):
+                floats = spare[row]
+                total = sums[first_row + row]
+                used = used_inputs(floats, first_input)
+                for first_output in range(0, outputs, BLOCK):
+                    tile = first_input * outputs + first_output * BLOCK
+                    add_product(total, first_output, floats, first_input, tiles, tile, used)
+        if relu:
+            for row in range(rows):
+                _relu(sums[first_row + row])

@@ -31,11 +31,15 @@ def check_finite(network: str, answers: torch.Tensor) -> None:
         raise Diverged(f"network {network} gives numbers that are not finite (NaN or infinity)")
 
 
-def _linear(inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor) -> torch.Tensor:
+def _linear(
+    inputs: torch.Tensor, weight: torch.Tensor, added: torch.Tensor, relu: bool = False
+) -> torch.Tensor:
     weight = weight.to(inputs.dtype)
     if added.ndim == 2:
-        return added.addmm_(inputs, weight.T)
-    return nn.functional.linear(inputs, weight, added.to(inputs.dtype))
+        sums = added.addmm_(inputs, weight.T)
+    else:
+        sums = nn.functional.linear(inputs, weight, added.to(inputs.dtype))
+    return sums.relu_() if relu else sums
 
 
 def _shares(logits: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
