@@ -17,7 +17,7 @@ import numpy as np
 from casino_agents.search.kernels.labels import Labels, label
 from casino_agents.search.rival import Rival
 from casino_agents.search.values import margins
-from casino_agents.search.worlds import weighed_worlds
+from casino_agents.search.worlds import Belief
 from casino_env import CasinoError, Game, Move, Moves, Options, Rules, States, View
 from casino_env.game import movers_view
 from casino_env.rules.mixes import rank_over_limit
@@ -287,6 +287,6 @@ class ExactResponse:
     def _solve(self, view: View) -> Move:
         if view.rules.replace(rounds=1) != self._rules:
             raise CasinoError(f"this best response was solved for {self._rules}, not {view.rules}")
-        worlds = weighed_worlds(view, self._rival, max_rounds=1)
+        worlds = Belief(view, self._rival).worlds(max_rounds=1)
         moves, values = self._solvers[view.seat].move_values(*worlds)
         return list(moves)[values.argmax()]  # type: ignore[no-any-return]

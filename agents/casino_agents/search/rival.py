@@ -1,12 +1,14 @@
 """A model of the other seats: an agent that is asked what it would do in many games at once."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from casino_agents.agent import ObservingAgent, sampling
 from casino_agents.networks import ShippedAgent
-from casino_env import Moves, Options, States
+from casino_env import Moves, Options, Rules, States
+from casino_env.cards import DECK
 from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import is_recurrent
 from casino_env.support.checks import Array
@@ -57,6 +59,10 @@ class Rival:
         self.questions += len(states)
         return states.options(self.agent)
 
+    def hand_keys(self, states: States) -> Array:
+        """For games in step: numbers that are equal where it would play the movers' hands alike."""
+        return states.hands()[:, states.seat[0]]
+
     def likelihoods(self, states: States, codes: Array) -> Array:
         """In each game, the chance of its packed move. It is never 0, so that some world fits."""
         games, moves, chances = self.options(states)
@@ -73,6 +79,14 @@ class Lookalike(Rival):
     def __init__(self, agent: Any, *others: Any) -> None:
         super().__init__(sampling(agent))
         self._others = list(map(Lookalike, others))
+        self._ignores_suits = all(isinstance(each, ShippedAgent) for each in (agent, *others))
+
+    def hand_keys(self, states: States) -> Array:
+        hands = super().hand_keys(states)
+        if not self._ignores_suits:
+            return hands
+        cards = hands[:, None] >> np.arange(len(DECK)) & 1
+        return np.asarray(cards @ _card_keys(states.rules))
 
     def options(self, states: States) -> Options:
         games, moves, chances = super().options(states)
@@ -88,3 +102,23 @@ class Lookalike(Rival):
         own = np.bincount(games, chances * (moves.codes == codes[games])) + slips
         others = (other.likelihoods(states, codes) for other in self._others)
         return np.asarray(np.mean([own, *others], axis=0))
+
+
+@functools.lru_cache(maxsize=256)
+def _card_keys(rules: Rules) -> Array:
+    """A power of two for each card, which those that the rules do not tell apart share.
+
+    ``net`` and ``pro`` see no more of a card than the rules do. The powers are so far apart that
+    a hand's sum tells how many it holds of each kind.
+    """
+    by_card = rules.hand_values, rules.table_values, rules.second_values, rules.card_points
+    kinds = [
+        (
+            card.rank,
+            card.suit if rules.primiera_points or card.suit == rules.majority_suit else "",
+            card in rules.sweepers,
+            *(numbers[card] for numbers in by_card),
+        )
+        for card in DECK
+    ]
+    return np.array([1 << sorted(kinds).index(kind) for kind in kinds])

@@ -51,7 +51,7 @@ class SearchedResponse(Search):
         legal = list(view.legal_moves())
         if len(legal) == 1:
             return legal[0]
-        worlds, weights = self._beliefs(view, _WEIGHED_WORLDS)
+        worlds, weights = self._beliefs(view)(_WEIGHED_WORLDS)
         drawn, draws = drawn_worlds(weights, _SOLVED_WORLDS, self._rng)
         solver = Solver(self._rival, view.seat, lambda states: self._judge(states)[:, view.seat])
         moves, values = solver.move_values(worlds[drawn], draws)

@@ -25,7 +25,7 @@ from casino_agents.search.match_chances import match_chances
 from casino_agents.search.rival import SURE_SLIP, Lookalike, Rival
 from casino_agents.search.value_network import shipped_hash, value_network
 from casino_agents.search.values import OBJECTIVES, expected_points, margins
-from casino_agents.search.worlds import drawn_worlds, given_away, weighed_worlds
+from casino_agents.search.worlds import Belief, drawn_worlds, given_away
 from casino_env import CasinoError, Encoding, Move, Moves, Rules, States, View
 from casino_env.engine.packing import pack, unpack
 from casino_env.game import movers_view
@@ -192,10 +192,11 @@ class Search:
             if len(moves) > _MOST_MOVES and priors[1] > priors[-1]:
                 moves = moves[:_MOST_MOVES]
                 priors = priors[:_MOST_MOVES]
+        imagine = self._beliefs(view)
 
         def play(tried: Array, count: int) -> Playouts:
             imagined = count * (1 if self._belief is None else _IMAGINED)
-            worlds, weights = self._beliefs(view, imagined)
+            worlds, weights = imagine(imagined)
             is_exhaustive = len(worlds) < imagined
             drawn, draws = drawn_worlds(
                 weights, self._worlds if is_exhaustive else count, self._rng
@@ -211,7 +212,7 @@ class Search:
         values = halve(priors, self._worlds, play, penalties)
         close = np.flatnonzero(values > values.max() - _CLOSE)
         if len(close) > 1 and self._solves_ahead(view):
-            values[close] += self._corrections(view, moves[close])
+            values[close] += self._corrections(view, moves[close], *imagine(self._worlds))
         return moves, values
 
     def _solves_ahead(self, view: View) -> bool:
@@ -223,9 +224,8 @@ class Search:
             and value_network(view.rules) is not None
         )
 
-    def _corrections(self, view: View, moves: Array) -> Array:
+    def _corrections(self, view: View, moves: Array, worlds: States, weights: Array) -> Array:
         """What to add to some moves' values, by solving endings that they lead to."""
-        worlds, weights = self._beliefs(view, self._worlds)
         drawn, draws = drawn_worlds(weights, self._worlds // _WORLDS_A_SPLIT, self._rng)
         endings = self._play_out(view, worlds[drawn.repeat(draws.astype(int))], moves)
         estimates = self._judge(endings)[:, view.seat].reshape(len(moves), -1)
@@ -237,7 +237,8 @@ class Search:
         if len(menu) == 1:
             return np.array(menu), np.zeros(1)
         if is_recurrent(self._policy):
-            _, offered, chances = self._beliefs(view, 1)[0][0].options(self._policy)
+            worlds, _ = self._beliefs(view)(1)
+            _, offered, chances = worlds[0].options(self._policy)
             codes = offered.codes
         else:  # a policy that acts in steps cannot weigh all the moves of a crowded table
             asked = self._proposer if len(view.table) <= ROOMY else self._policy
@@ -249,17 +250,13 @@ class Search:
         order = np.argsort(-odds, kind="stable")
         return moves[order], np.log(np.maximum(odds[order], least))
 
-    def _beliefs(self, view: View, count: int) -> tuple[States, Array]:
-        """Worlds whose games end with this round, and their weights."""
-        if not callable(self._belief):
-            return weighed_worlds(view, self._belief, count, self._seed(), max_rounds=1)
-        worlds, weights = self._belief(view, count, self._seed())
-        weights = _checked("belief", weights, (len(worlds),))
-        if not isinstance(worlds, States) or (weights < 0).any() or not weights.any():
-            raise CasinoError(
-                "belief must give States, and weights that are 0 or more and not all 0"
-            )
-        return States.from_games(map(worlds.game, range(len(worlds))), max_rounds=1), weights
+    def _beliefs(self, view: View) -> Callable[[int], tuple[States, Array]]:
+        """A function of a count, which gives worlds that end with this round, and their weights."""
+        own = self._belief
+        if callable(own):
+            return lambda count: _checked_worlds(*own(view, count, self._seed()))
+        belief = Belief(view, own)
+        return lambda count: belief.worlds(count, self._seed(), max_rounds=1)
 
     def _play_out(self, view: View, worlds: States, moves: Array) -> States:
         """For each move, every world after it and the rest of the deal."""
@@ -312,6 +309,14 @@ class Search:
 def _agent(given: Any, allow_pickle: bool) -> Any:
     is_spec = isinstance(given, str | os.PathLike)
     return load(given, 0, allow_pickle=allow_pickle) if is_spec else check_agent(given)
+
+
+def _checked_worlds(worlds: Any, weights: Any) -> tuple[States, Array]:
+    """What a user's belief gave, as games that end with this round."""
+    weights = _checked("belief", weights, (len(worlds),))
+    if not isinstance(worlds, States) or (weights < 0).any() or not weights.any():
+        raise CasinoError("belief must give States, and weights that are 0 or more and not all 0")
+    return States.from_games(map(worlds.game, range(len(worlds))), max_rounds=1), weights
 
 
 def _checked(name: str, given: Any, shape: tuple[int, ...]) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from casino_agents.search.kernels.labels import Labels
 from casino_agents.search.rival import Lookalike, Rival
 from casino_env import CasinoError, Moves, States, View
 from casino_env.envs.games import MAX_GAMES
@@ -39,44 +40,71 @@ def beliefs(
     if blur and model is None:
         raise CasinoError("blur flattens a model's chances, so it needs a model")
     rival = None if model is None else kind(as_opponent(model))
-    return weighed_worlds(view, rival, integer("count", count, 1, MAX_GAMES), seed, **arguments)
+    return Belief(view, rival).worlds(integer("count", count, 1, MAX_GAMES), seed, **arguments)
 
 
-def weighed_worlds(
-    view: View, rival: Rival | None, most: float = math.inf, seed: int | None = 0, **arguments: Any
-) -> tuple[States, Array]:
-    """``beliefs``, for a model that is at hand. A recurrent one is left remembering the round."""
-    if view.seat == view.to_move and _ways_to_deal(view) <= most:
-        worlds, _ = States.from_views(view, seed=seed, **arguments).every_deal(keep_mover=True)
-    else:
-        worlds = States.from_views(view, copies=int(most), seed=seed, **arguments)
-    odds = np.ones(len(worlds))
-    equally_likely = (worlds, odds / len(worlds))
-    plies = sum(map(len, view.played))
-    if rival is not None and rival.is_recurrent:
-        plies = len(worlds.game(0).history)
-    elif rival is None or len(worlds) == 1:
-        return equally_likely
-    if not plies:
-        return equally_likely
-    try:
-        states = worlds.rewound("round" if rival.is_recurrent else "deal")
-    except CasinoError:  # the game began from a described position, and has no past to learn from
-        return equally_likely
-    for code in view._past.moves[-plies:]:
-        allowed = states.allows(Moves(np.full(len(states), code)))
-        if not allowed.any():
-            return equally_likely
-        if not allowed.all():
-            states = states[allowed]
-            odds = odds[allowed]
+class Belief:
+    """``beliefs``, for one view and a model that is at hand.
+
+    The model is asked only once about each hand, however often worlds are drawn.
+    """
+
+    def __init__(self, view: View, rival: Rival | None) -> None:
+        self._view = view
+        self._rival = rival
+        self._hands = Labels()
+        self._likelihoods = np.empty(0)  # by the label of a hand
+
+    def worlds(
+        self, most: float = math.inf, seed: int | None = 0, **arguments: Any
+    ) -> tuple[States, Array]:
+        """Worlds and their weights. A recurrent model is left remembering the round in each."""
+        view = self._view
+        if view.seat == view.to_move and _ways_to_deal(view) <= most:
+            worlds, _ = States.from_views(view, seed=seed, **arguments).every_deal(keep_mover=True)
+        else:
+            worlds = States.from_views(view, copies=int(most), seed=seed, **arguments)
+        weighed = self._rival and self._replayed(worlds, self._rival)
+        states, odds = weighed or (worlds, np.ones(len(worlds)))
+        return states, odds / odds.sum()
+
+    def _replayed(self, worlds: States, rival: Rival) -> tuple[States, Array] | None:
+        """The worlds that allow the past moves, and their odds. None if the past tells nothing."""
+        view = self._view
+        plies = sum(map(len, view.played))
+        if rival.is_recurrent:
+            plies = len(worlds.game(0).history)
+        elif len(worlds) == 1:
+            return None
+        if not plies:
+            return None
+        try:
+            states = worlds.rewound("round" if rival.is_recurrent else "deal")
+        except CasinoError:  # the game began from a described position
+            return None
+        odds = np.ones(len(worlds))
+        for code in view._past.moves[-plies:]:
+            allowed = states.allows(Moves(np.full(len(states), code)))
+            if not allowed.any():
+                return None
+            if not allowed.all():
+                states = states[allowed]
+                odds = odds[allowed]
+            if states.seat[0] != view.seat:
+                odds = odds * self._likelihoods_of(code, states, rival)
+                odds /= odds.max()
+            shown_to = rival.agent if rival.is_recurrent else None
+            states.make(Moves(np.full(len(states), code)), shown_to=shown_to)
+        return states, odds
+
+    def _likelihoods_of(self, code: int, states: States, rival: Rival) -> Array:
+        """Those of a past move. Its mover could tell the worlds apart by its own hand alone."""
         codes = np.full(len(states), code)
-        if states.seat[0] != view.seat:
-            odds = odds * rival.likelihoods(states, codes)
-            odds /= odds.max()
-        shown_to = rival.agent if rival.is_recurrent else None
-        states.make(Moves(codes), shown_to=shown_to)
-    return states, odds / odds.sum()
+        labels, new = self._hands.add(np.column_stack([codes, rival.hand_keys(states)]))
+        if len(new):
+            found = rival.likelihoods(states[new], codes[new])
+            self._likelihoods = np.append(self._likelihoods, found)
+        return np.asarray(self._likelihoods[labels])
 
 
 def given_away(view: View, moves: Array, reader: Rival, seed: int) -> Array:

@@ -6,8 +6,8 @@ import pytest
 from casino_agents import load
 from casino_agents.search import beliefs
 from casino_agents.search.rival import Lookalike, Rival
-from casino_agents.search.worlds import given_away
-from casino_env import CasinoError, Game, Move, Rules
+from casino_agents.search.worlds import Belief, given_away
+from casino_env import Card, CasinoError, Game, Move, Rules
 from casino_env.engine.packing import pack
 
 
@@ -62,6 +62,50 @@ def test_a_seed_fixes_the_worlds_and_without_a_model_all_weigh_the_same():
     (first, weights), (same, _), (other, _) = (beliefs(view, None, 9, seed) for seed in (1, 1, 2))
     assert first.hands().tolist() == same.hands().tolist() != other.hands().tolist()
     assert weights == pytest.approx([1 / 9] * 9)
+
+
+def late_in_a_deal(rules, seed):
+    """The view of a seat whose opponent holds two cards."""
+    game = Game(rules, seed=seed)
+    while (view := game.view(game.to_move)).hand_sizes[1 - view.seat] > 2:
+        game.play(load("net").choose(view))
+    return view
+
+
+def test_a_belief_asks_about_each_hand_once_and_weighs_as_a_new_one_would():
+    view = late_in_a_deal("finnish", 0)
+    rival = Rival(load("net:sample=true"))
+    belief = Belief(view, rival)
+    belief.worlds(300, seed=1)
+    worlds, weights = belief.worlds()
+    assert rival.questions == len(worlds) * len(view.played[1 - view.seat])
+    assert weights == pytest.approx(beliefs(view, rival.agent)[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("rules", ["finnish", "classic", "scopa", "pasur", "royal", "spade"])
+def test_cards_that_the_rules_do_not_tell_apart_share_their_likelihoods(rules):
+    view = late_in_a_deal(rules, 1)
+    merging, asking_all = (Lookalike(load("pro"), load("net")) for _ in range(2))
+    asking_all._ignores_suits = False
+    _, merged = Belief(view, merging).worlds()
+    assert merged == pytest.approx(Belief(view, asking_all).worlds()[1], rel=1e-3)
+    assert (merging.questions < asking_all.questions) == (not view.rules.primiera_points)
+
+
+def test_a_model_of_ones_own_may_tell_any_suits_apart():
+    class HeartsFirst:
+        def choose(self, view):
+            card = max(view.hand, key=lambda card: (card.suit == "H", card))
+            return Move(card, "trails")
+
+    hands = ["6H 9H 9C TS", "2S 3C 5D JH"]
+    game = Game.from_position("finnish", hands, "AS 4C 7S 7D", deck="rest", seed=0)
+    for card in "6H", "JH", "9H", "5D":
+        game.play(f"{card} trails")
+    worlds, weights = beliefs(game.view(0), HeartsFirst(), blur=True)
+    held = worlds.hands()[:, 1]
+    with_heart, with_diamond = (held >> Card(card) & 1 == 1 for card in ("4H", "4D"))
+    assert weights[with_heart].mean() < weights[with_diamond].mean() / 2
 
 
 def test_bad_arguments_are_named():
