@@ -16,7 +16,6 @@ _EXTRA_OF_MODULE = {
     "sb3_contrib": "train",
     "stable_baselines3": "train",
     "tensorboard": "train",
-    "threadpoolctl": "train",
     "torch": "train",
     "werkzeug": "web",
 }

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casino_agents.blas import one_blas_thread
 from casino_agents.evaluation.arena import Arena, Outcomes, Seated
 from casino_agents.evaluation.entrants import Entrant, Side
 from casino_agents.evaluation.intervals import ERROR_RATE
@@ -115,7 +116,7 @@ class Duel:
         seeds = seed_series(terms.seed, EVALUATION, end - first, first).view(np.uint64)
         streams = np.random.SeedSequence(terms.seed, spawn_key=[first]).generate_state(4)
         rules = terms.rules.replace(rounds=1) if terms.unit == "rounds" else terms.rules
-        with warnings.catch_warnings(record=True) as caught:
+        with one_blas_thread(), warnings.catch_warnings(record=True) as caught:
             lineups = [
                 list(map(Seated.of, side, own))
                 for side, own in zip(self.sides, streams.reshape(2, 2).T.tolist(), strict=True)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from casino_agents.agent import sampling
+from casino_agents.blas import one_blas_thread
 from casino_agents.registry import load, stand_in, trained_rules
 from casino_agents.search.endings import (
     NETWORK_WORTH,
@@ -172,6 +173,7 @@ class Search:
         found.exact = is_solved and not self._to_win  # a win chance leans on estimates even then
         return found
 
+    @one_blas_thread()
     def _rank(self, view: View, *, values_all: bool) -> tuple[Array, Array, bool]:
         """Packed moves, best first; their values; and whether the ending was solved."""
         moves = values = np.empty(0)
