@@ -51,6 +51,11 @@ def unpack(code: int) -> Move:
     return move
 
 
+def card_flags(sets: Array) -> Array:
+    """Sets of cards, as ``States.hands`` gives them, with a new last axis: 1 for each card held."""
+    return np.asarray(sets[..., None] >> np.arange(len(DECK)) & 1)
+
+
 def structs_from(raw: bytes, dtype: np.dtype[Any]) -> Array:
     """A new array of structs from their bytes. Far quicker than numpy's copy, field by field."""
     return np.frombuffer(bytearray(raw), dtype)

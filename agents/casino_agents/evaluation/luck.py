@@ -20,7 +20,7 @@ from casino_agents.registry import load
 from casino_agents.search.value_network import require_value_network, value_network
 from casino_agents.search.values import expected_points
 from casino_env import CasinoError, Moves, Record, Rules, States
-from casino_env.cards import DECK
+from casino_env.engine.packing import card_flags
 from casino_env.players.agents import GreedyAgent
 from casino_env.support.checks import Array
 
@@ -109,7 +109,7 @@ def _other_hands(states: States, shuffles: Array, rng: np.random.Generator) -> A
     """
     hands = states.hands()
     unplayed = states._games.states["stock"] | hands.sum(axis=1)
-    cards = np.nonzero(unplayed[:, None] >> np.arange(len(DECK)) & 1)[1].reshape(len(states), -1)
+    cards = np.nonzero(card_flags(unplayed))[1].reshape(len(states), -1)
     size = int(hands[0, 0]).bit_count()
     deals = cards.shape[1] // (2 * size)  # from one mixing
     _, shuffles = np.unique(shuffles, return_inverse=True)

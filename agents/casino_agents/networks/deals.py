@@ -28,6 +28,7 @@ from casino_agents.networks.kernels.sparse import sparse_layer
 from casino_agents.networks.operations import NUMPY, Operations
 from casino_agents.networks.storage import StoredNetwork
 from casino_env import CasinoError, Encoding
+from casino_env.engine.packing import card_flags
 from casino_env.support.checks import Array
 
 TOWERS = ("deal", "ending")
@@ -104,8 +105,7 @@ class DealReader:
         kinds, _, spades, points, _ = self._facts
         by_value = kinds[:, None] == np.arange(1, VALUES + 1)
         table = np.hstack([by_value, by_value * spades[:, None], by_value * points[:, None]])
-        cards = hands[:, None] >> np.arange(len(kinds)) & 1
-        return np.asarray(cards.astype(np.float32) @ table.astype(np.float32))
+        return np.asarray(card_flags(hands).astype(np.float32) @ table.astype(np.float32))
 
 
 reader_of = functools.lru_cache(maxsize=16)(DealReader)

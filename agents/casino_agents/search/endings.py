@@ -18,7 +18,7 @@ from casino_agents.search.kernels.ending import (
 from casino_agents.search.match_chances import MOST_POINTS, match_chances
 from casino_agents.search.rival import Rival
 from casino_env import States, View
-from casino_env.cards import DECK
+from casino_env.engine.packing import card_flags
 from casino_env.players.agents import GreedyAgent
 from casino_env.support.checks import Array
 
@@ -30,7 +30,6 @@ NETWORK_WORTH = 32
 _TRAP_CARDS = 4  # with more in each hand, an ending is too large to set traps in
 _NEAR_CARDS = 3  # with more in hand, a move leads to so many endings that their errors cancel
 _SOLVER_BUDGET = 20_000  # moves, for each ending that is only foreseen
-_CARD_BITS = 1 << np.arange(len(DECK))
 
 
 def is_ending(view: View) -> bool:
@@ -101,8 +100,8 @@ def corrections(endings: States, estimates: Array, seat: int, rng: np.random.Gen
 
 def _splits(pools: Array, rng: np.random.Generator) -> Array:
     """Two hands from each set of cards. All ways to halve a set are used before any is repeated."""
-    bits = pools[:, None] & _CARD_BITS
-    cards = bits[bits != 0].reshape(len(pools), -1)
+    _, indexes = np.nonzero(card_flags(pools))
+    cards = 1 << indexes.reshape(len(pools), -1)  # each as a set of one card
     size = cards.shape[1]
     halves = [half for half in combinations(range(size), size // 2) if 0 in half]
     places = np.resize(rng.permutation(halves), (len(pools), size // 2))

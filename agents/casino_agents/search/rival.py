@@ -9,6 +9,7 @@ from casino_agents.agent import ObservingAgent, sampling
 from casino_agents.networks import ShippedAgent
 from casino_env import Moves, Options, Rules, States
 from casino_env.cards import DECK
+from casino_env.engine.packing import card_flags
 from casino_env.players.agents import GreedyAgent, RandomAgent
 from casino_env.players.asking import is_recurrent
 from casino_env.support.checks import Array
@@ -85,8 +86,7 @@ class Lookalike(Rival):
         hands = super().hand_keys(states)
         if not self._ignores_suits:
             return hands
-        cards = hands[:, None] >> np.arange(len(DECK)) & 1
-        return np.asarray(cards @ _card_keys(states.rules))
+        return np.asarray(card_flags(hands) @ _card_keys(states.rules))
 
     def options(self, states: States) -> Options:
         games, moves, chances = super().options(states)

@@ -17,10 +17,9 @@ from casino_agents.search.kernels.value_inputs import INPUTS, describe_deals
 from casino_agents.search.value_network import ValueNetwork
 from casino_agents.training.torch_state import aside
 from casino_env import Rules, States
-from casino_env.cards import DECK
 from casino_env.engine.game.chance import TRAINING
 from casino_env.engine.game.rule_table import hand_kinds
-from casino_env.engine.packing import seed_series
+from casino_env.engine.packing import card_flags, seed_series
 from casino_env.rules.fields import MAX_VALUE
 from casino_env.support.checks import Array
 
@@ -94,7 +93,7 @@ def _surpluses(states: States) -> Array:
     hands = np.roll(states.hands(), -states.seat[0], axis=1)
     sets = np.column_stack([hands, states._games.states["stock"]])
     by_kind = np.equal.outer(hand_kinds(states.rules), 1 + np.arange(MAX_VALUE))
-    counts = (sets[..., None] >> np.arange(len(DECK)) & 1).astype(np.float32) @ by_kind
+    counts = card_flags(sets).astype(np.float32) @ by_kind
     expected = counts.sum(axis=1, keepdims=True) * counts[0, 0].sum() / counts[0].sum()
     return np.asarray((counts[:, :-1] - expected).reshape(len(states), -1))
 
