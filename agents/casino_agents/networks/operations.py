@@ -15,7 +15,7 @@ class Operations(NamedTuple):
     linear: Callable[..., Any]
     """Of inputs, a weight, and a bias or else the sums to add to, which it may overwrite.
 
-    With ``relu=True`` a ReLU follows, which is quicker than one by itself.
+    With ``relu=True`` it also applies a ReLU, which is quicker than calling ``relu`` afterwards.
     """
     relu: Callable[[Any], Any]
     """It overwrites its input."""

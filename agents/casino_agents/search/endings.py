@@ -25,7 +25,7 @@ from casino_env.support.checks import Array
 TIE_BREAK = 1e-4
 """The share of a win that a point of margin adds, so that points settle ties."""
 NETWORK_WORTH = 32
-"""The value network judges an ending about as well as solving so many ways to split its cards."""
+"""The value network judges an ending about as well as solving this many deals of its cards."""
 
 _TRAP_CARDS = 4  # with more in each hand, an ending is too large to set traps in
 _NEAR_CARDS = 3  # with more in hand, a move leads to so many endings that their errors cancel
@@ -56,7 +56,7 @@ def solved_moves(view: View, opponent: Any, *, to_win: bool) -> tuple[Array, Arr
 
 
 def _win_chances(view: View) -> Array:
-    """The mover's, by its points in this round and the other seat's."""
+    """The mover's chance to win the match, by its points in this round × the other seat's."""
     totals = view.scores[view.leader], view.scores[1 - view.leader]
     chances = match_chances(view.rules).by_points(totals, view._number("finished"))
     own, other = np.ogrid[:MOST_POINTS, :MOST_POINTS]

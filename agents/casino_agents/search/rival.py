@@ -61,7 +61,7 @@ class Rival:
         return states.options(self.agent)
 
     def hand_keys(self, states: States) -> Array:
-        """For games in step: numbers that are equal where it would play the movers' hands alike."""
+        """A key for the mover's hand in each game. The agent plays hands with equal keys alike."""
         return states.hands()[:, states.seat[0]]
 
     def likelihoods(self, states: States, codes: Array) -> Array:
@@ -106,7 +106,7 @@ class Lookalike(Rival):
 
 @functools.lru_cache(maxsize=256)
 def _card_keys(rules: Rules) -> Array:
-    """A power of two for each card, which those that the rules do not tell apart share.
+    """A power of two for each card. Cards that the rules do not tell apart get the same one.
 
     ``net`` and ``pro`` see no more of a card than the rules do. The powers are so far apart that
     a hand's sum tells how many it holds of each kind.

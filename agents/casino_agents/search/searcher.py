@@ -41,7 +41,7 @@ _MOST_WORLDS = 100_000
 _LEAST_ODDS = 1e-5  # no move counts as less likely than this, against the policy's favourite
 _MOST_MOVES = 10  # that are tried for a choice, if the policy ranks them
 _IMAGINED = 2  # so many worlds are weighed for each that is played in
-_WORLDS_A_SPLIT = 10  # for so many worlds, one way to split the last cards is solved
+_WORLDS_A_SPLIT = 10  # worlds of the budget for each deal of the last cards that is solved ahead
 _CLOSE = 0.25  # points. The value network is seldom so wrong about the gap between two moves
 _SCRATCH_BYTES = 30 << 20  # just under the largest array whose size glibc adapts to
 

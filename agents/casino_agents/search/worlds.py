@@ -44,7 +44,7 @@ def beliefs(
 
 
 class Belief:
-    """``beliefs``, for one view and a model that is at hand.
+    """Draws worlds that fit one view, and weighs them by a model of the other seats.
 
     The model is asked only once about each hand, however often worlds are drawn.
     """
@@ -53,7 +53,7 @@ class Belief:
         self._view = view
         self._rival = rival
         self._hands = Labels()
-        self._likelihoods = np.empty(0)  # by the label of a hand
+        self._likelihoods = np.empty(0)  # by the label of a past move and its mover's hand
 
     def worlds(
         self, most: float = math.inf, seed: int | None = 0, **arguments: Any
@@ -64,8 +64,10 @@ class Belief:
             worlds, _ = States.from_views(view, seed=seed, **arguments).every_deal(keep_mover=True)
         else:
             worlds = States.from_views(view, copies=int(most), seed=seed, **arguments)
-        weighed = self._rival and self._replayed(worlds, self._rival)
-        states, odds = weighed or (worlds, np.ones(len(worlds)))
+        replayed = None if self._rival is None else self._replayed(worlds, self._rival)
+        if replayed is None:
+            return worlds, np.ones(len(worlds)) / len(worlds)
+        states, odds = replayed
         return states, odds / odds.sum()
 
     def _replayed(self, worlds: States, rival: Rival) -> tuple[States, Array] | None:
@@ -98,7 +100,7 @@ class Belief:
         return states, odds
 
     def _likelihoods_of(self, code: int, states: States, rival: Rival) -> Array:
-        """Those of a past move. Its mover could tell the worlds apart by its own hand alone."""
+        """In each world, the chance of a past move. That depends only on its mover's hand."""
         codes = np.full(len(states), code)
         labels, new = self._hands.add(np.column_stack([codes, rival.hand_keys(states)]))
         if len(new):

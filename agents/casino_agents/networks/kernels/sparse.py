@@ -7,7 +7,7 @@ from casino_env.engine.compiler.sparse import BLOCK, add_product, used_inputs
 from casino_env.support.checks import Array
 
 _ALIGNMENT = 16  # floats. A block that straddles cache lines takes twice as long to read
-_ROWS_TOGETHER = 32  # these take their turns at a tile while it is in the nearest cache
+_ROWS_TOGETHER = 32  # rows that reuse a tile of weights while it is in the L1 cache
 _NO_BIAS = np.empty(0, np.float32)
 
 

@@ -61,7 +61,7 @@ def new_task(budget: int, *, values_all: bool, greedy_last_card: bool = False) -
 
 
 def quick_task(rules: Rules, budget: int, *, values_all: bool) -> Array:
-    """The same, leaving the last card to ``greedy`` where the rules make that exact."""
+    """A task that leaves the last card to ``greedy``, under rules where its move is the best."""
     is_plain = not (rules.is_beyond_casino or rules.leftover_points)
     return new_task(budget, values_all=values_all, greedy_last_card=is_plain)
 
