@@ -14,6 +14,7 @@ from casino_env import AgentError, CasinoError, Game, Rules
 from tests.helpers import ROOT
 
 KEY = "sk-a-secret-of-this-test"
+PATIENCE = 30  # seconds, which no reply needs even on a busy machine
 
 
 def first_listed(prompt):
@@ -127,7 +128,12 @@ def server(monkeypatch):
 
 
 def test_a_served_model_plays_and_its_key_is_kept_nowhere(server, casino, tmp_path):
+    overlapped = threading.Event()
+
     def slow_and_indiscreet(prompt):
+        if server.at_once == 1:  # the first request waits for a second
+            overlapped.wait(PATIENCE)
+        overlapped.set()
         time.sleep(0.02)
         return 200, f"Your key is {KEY}.\n{first_listed(prompt)}"
 
@@ -166,17 +172,17 @@ def test_a_passing_failure_is_tried_again_and_is_no_illegal_reply(server):
 
 
 @pytest.mark.parametrize(
-    ("script", "cause"),
+    ("script", "timeout", "cause"),
     [
-        (lambda _: (401, {"error": {"message": f"{KEY} is wrong"}}), "[the key] is wrong"),
-        (lambda _: (500, {}), "500"),
-        (lambda _: (200, {"choices": []}), "no chat completion"),
-        (lambda _: time.sleep(0.3) or (200, "1"), "timed out"),
+        (lambda _: (401, {"error": {"message": f"{KEY} is bad"}}), PATIENCE, "[the key] is bad"),
+        (lambda _: (500, {}), PATIENCE, "500"),
+        (lambda _: (200, {"choices": []}), PATIENCE, "no chat completion"),
+        (lambda _: time.sleep(PATIENCE) or (200, "1"), 0.1, "timed out"),
     ],
 )
-def test_a_server_that_fails_ends_the_run_at_once(server, casino, script, cause):
+def test_a_server_that_fails_ends_the_run_at_once(server, casino, script, timeout, cause):
     server.script = script
-    options = "parallel=1,attempts=1,timeout=0.1"
+    options = f"parallel=1,attempts=1,timeout={timeout}"
     status, printed, said = casino(f"eval {server.spec},{options} random --rounds 50")
     assert (status, printed, "gave no reply" in said[0], cause in said[0]) == (2, "", True, True)
     assert (KEY in " ".join(said), len(server.requests) < 5) == (False, True)

@@ -52,8 +52,13 @@ def untimed(folder):
     return [row | {"cpu_seconds": None} for row in rows(folder / "scores.csv")]
 
 
+def stored_runs(folder):
+    return list(folder.glob("runs/*/result.json"))
+
+
 def stamps(folder):
-    return {file: file.stat().st_mtime_ns for file in folder.glob("r*s/*/*")}
+    """When each stored file was written. Hidden ones are those of a write that was cut short."""
+    return {file: file.stat().st_mtime_ns for file in folder.glob("r*s/*/[!.]*")}
 
 
 @pytest.fixture(scope="module")
@@ -113,12 +118,13 @@ def test_a_killed_benchmark_resumes_to_the_same_scores(tmp_path):
     env = os.environ | {"STALL_SIGN": str(sign)}
     with subprocess.Popen([sys.executable, *command, "--workers=1"], env=env, cwd=ROOT) as driver:
         try:
-            while not sign.exists() and driver.poll() is None:
+            # The worker may stall in the second run before the driver has stored the first.
+            while driver.poll() is None and not (sign.exists() and stored_runs(out)):
                 time.sleep(0.1)
         finally:
             driver.kill()
     kept = stamps(out)
-    assert len(list(out.glob("runs/*/result.json"))) == 1
+    assert len(stored_runs(out)) == 1
     for folder in (out, tmp_path / "b"):
         benchmark(suite, folder, workers=1, assume_unchanged=True, allow_pickle=True)
     assert kept.items() <= stamps(out).items()
@@ -142,7 +148,7 @@ def test_a_failed_run_loses_no_other_but_the_survivors_get_no_figure(tmp_path, c
     said = capsys.readouterr()
     (failure,), (task,) = (json.loads(said.out)[key] for key in ("failures", "tasks"))
     assert (failure["seed"], task["algorithms"]) == (1, [])
-    kept = [json.loads(file.read_text()) for file in tmp_path.glob("runs/*/result.json")]
+    kept = [json.loads(file.read_text()) for file in stored_runs(tmp_path)]
     assert [run["exceptions"] for run in kept] == [["another network than the task's"]] * 2
     assert "Traceback" in (tmp_path / failure["folder"] / "error.txt").read_text()
     for text in (said.err, (tmp_path / "report.md").read_text(encoding="utf-8")):
@@ -188,7 +194,7 @@ def test_a_stored_benchmark_of_version_1_gives_its_figures_again():
 
 def test_a_folder_with_other_results_or_a_damaged_run_is_refused_and_kept(finished, tmp_path):
     out = shutil.copytree(finished[0], tmp_path / "out")
-    next(out.glob("runs/*/result.json")).write_text("{")
+    stored_runs(out)[0].write_text("{")
     written(tmp_path / "report.md", "mine")
     tournament = shutil.copytree(ROOT / "tests/samples/tournament-v1", tmp_path / "tournament")
     for folder, cause in (
