@@ -61,3 +61,7 @@ class MasterAgent(Search):
 
     def _stand_in(self, rules: Rules) -> str | None:
         return None if pro_name(rules) else f"champion:{self._options('worlds')}"
+
+    def _hides_hand(self, rules: Rules) -> bool:
+        """Not where ``champion`` plays for it, since that has no secrecy."""
+        return self._stand_in(rules) is None

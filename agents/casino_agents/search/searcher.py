@@ -19,11 +19,11 @@ from casino_agents.search.endings import (
     is_ending_near,
     solved_moves,
 )
-from casino_agents.search.halving import Playouts, halve
 from casino_agents.search.kernels.ending import ROOMY
 from casino_agents.search.kernels.labels import label
 from casino_agents.search.match_chances import match_chances
 from casino_agents.search.rival import SURE_SLIP, Lookalike, Rival
+from casino_agents.search.stages import Playouts, staged_values
 from casino_agents.search.value_network import shipped_hash, value_network
 from casino_agents.search.values import OBJECTIVES, expected_points, margins
 from casino_agents.search.worlds import Belief, drawn_worlds, given_away
@@ -207,15 +207,17 @@ class Search:
             return Playouts(values.reshape(len(tried), -1), draws / draws.sum(), is_exhaustive)
 
         penalties = np.zeros(len(moves))
-        # Without its own network, master is reported as champion, which has no secrecy.
-        if self._secrecy and not (values_all or self._stand_in(view.rules)):
+        if not values_all and self._hides_hand(view.rules):
             assert isinstance(self._belief, Rival)
             penalties = self._secrecy * given_away(view, moves, self._belief, self._seed())
-        values = halve(priors, self._worlds, play, penalties)
+        values = staged_values(priors, self._worlds, play, penalties)
         close = np.flatnonzero(values > values.max() - _CLOSE)
         if len(close) > 1 and self._solves_ahead(view):
             values[close] += self._corrections(view, moves[close], *imagine(self._worlds))
         return moves, values
+
+    def _hides_hand(self, rules: Rules) -> bool:
+        return self._secrecy > 0
 
     def _solves_ahead(self, view: View) -> bool:
         """Whether the value network's margins are in use, and the budget can improve on them."""

@@ -7,8 +7,8 @@ import pytest
 
 from casino_agents import evaluate, from_function, load
 from casino_agents.search import Search, beliefs, deal_values
-from casino_agents.search.halving import Playouts, halve
 from casino_agents.search.rival import Lookalike
+from casino_agents.search.stages import Playouts, staged_values
 from casino_agents.search.worlds import given_away
 from casino_env import CasinoError, Encoding, Game, Rules, States
 from casino_env.engine.packing import pack
@@ -97,7 +97,7 @@ def test_playouts_equal_the_policys_play_in_the_same_worlds(players):
         assert each.history == ended.game(index).history
 
 
-def test_halving_finds_the_best_move_and_spends_least_on_the_worst():
+def test_stages_find_the_best_move_and_spend_least_on_the_worst():
     rng, truth = np.random.default_rng(0), np.array([0, 0.3, -0.1, -3, 0.2, -2])
     spent = np.zeros(6)
 
@@ -106,13 +106,13 @@ def test_halving_finds_the_best_move_and_spends_least_on_the_worst():
         values = truth[moves, None] + 5 * rng.normal(size=count)
         return Playouts(values + rng.normal(size=values.shape), np.ones(count) / count, False)
 
-    values = halve(np.zeros(6), 2000, play, np.zeros(6))
+    values = staged_values(np.zeros(6), 2000, play, np.zeros(6))
     assert values.argmax() == 1
     assert values - values[1] == pytest.approx(truth - truth[1], abs=0.6)
     assert spent[3] == spent[5] < spent[1] / 4 <= 500
 
 
-def test_halving_stops_once_the_moves_that_are_left_are_all_but_the_same():
+def test_stages_stop_once_the_moves_that_are_left_are_all_but_the_same():
     rng, spent = np.random.default_rng(0), []
 
     def play(moves, count):
@@ -121,7 +121,7 @@ def test_halving_stops_once_the_moves_that_are_left_are_all_but_the_same():
         values[2] += rng.normal(-2, size=count)
         return Playouts(values[moves], np.ones(count) / count, False)
 
-    assert halve(np.zeros(3), 3000, play, np.zeros(3)).argmin() == 2
+    assert staged_values(np.zeros(3), 3000, play, np.zeros(3)).argmin() == 2
     assert spent[0] == 200
     assert len(spent) <= 2
 
@@ -136,7 +136,8 @@ def test_priors_and_penalties_decide_between_moves_that_are_hard_to_tell_apart(
     table = np.random.default_rng(1).normal(size=(2, 30))
     table += [[0.05], [0]] - table.mean(axis=1, keepdims=True)
     playouts = Playouts(table, np.ones(30) / 30, False)
-    assert halve(np.array(priors), 30, lambda *_: playouts, np.array(penalties)).argmax() == best
+    values = staged_values(np.array(priors), 30, lambda *_: playouts, np.array(penalties))
+    assert values.argmax() == best
 
 
 def test_a_value_of_ones_own_judges_what_the_deal_leaves():

@@ -36,7 +36,7 @@ class Playouts(NamedTuple):
     """Whether these are all the worlds that there are."""
 
 
-def halve(
+def staged_values(
     priors: Array, budget: int, play: Callable[[Array, int], Playouts], penalties: Array
 ) -> Array:
     """Each move's value, from its log-odds and from playouts in at most ``budget`` worlds.
