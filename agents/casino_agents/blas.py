@@ -24,7 +24,10 @@ def _pools() -> Any:
 
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last of its holders has left."""
+    """Give numpy one thread within the block.
+
+    The limit applies to the whole process, so it is lifted only when the last such block ends.
+    """
     global _holders
     with _lock:
         if not _holders:

@@ -63,5 +63,5 @@ class MasterAgent(Search):
         return None if pro_name(rules) else f"champion:{self._options('worlds')}"
 
     def _hides_hand(self, rules: Rules) -> bool:
-        """Not where ``champion`` plays for it, since that has no secrecy."""
+        """Under rules where it plays as ``champion``, it has no secrecy either."""
         return self._stand_in(rules) is None

@@ -217,6 +217,7 @@ class Search:
         return moves, values
 
     def _hides_hand(self, rules: Rules) -> bool:
+        """Whether ``secrecy`` applies under some rules."""
         return self._secrecy > 0
 
     def _solves_ahead(self, view: View) -> bool:
